@@ -1,0 +1,38 @@
+import { invalidArgument } from './memory-error.js';
+
+/** Writes any value for a message, without running its code. */
+export function show(value: unknown): string {
+  if (typeof value === 'string') return `'${value}'`;
+  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value === 'function') return 'a function';
+  if (typeof value === 'object' && value !== null) return Array.isArray(value) ? 'an array' : 'an object';
+  return String(value);
+}
+
+/** Returns `value` if it is a whole number from `min` to `max`. */
+export function checkInteger(what: string, value: unknown, min: number, max: number = Number.MAX_SAFE_INTEGER): number {
+  if (Number.isInteger(value) && (value as number) >= min && (value as number) <= max) return value as number;
+  throw invalidArgument(`${what} must be a whole number from ${min} to ${max}, not ${show(value)}.`);
+}
+
+/** Returns the position of `value` in `choices`. */
+export function checkChoice<T>(what: string, value: unknown, choices: readonly T[]): number {
+  const index = choices.indexOf(value as T);
+  if (index >= 0) return index;
+  throw invalidArgument(`${what} must be one of ${choices.map(show).join(', ')}, not ${show(value)}.`);
+}
+
+export function checkObject<T>(what: string, value: T): T & object {
+  if (typeof value === 'object' && value !== null) return value;
+  throw invalidArgument(`${what} must be an object, not ${show(value)}.`);
+}
+
+export function checkBoolean(what: string, value: unknown): boolean {
+  if (typeof value === 'boolean') return value;
+  throw invalidArgument(`${what} must be true or false, not ${show(value)}.`);
+}
+
+export function checkArray<T>(what: string, value: readonly T[]): readonly T[] {
+  if (Array.isArray(value)) return value as readonly T[];
+  throw invalidArgument(`${what} must be an array, not ${show(value)}.`);
+}
