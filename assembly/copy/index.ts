@@ -1,0 +1,1 @@
+export { copyBytes, fillBytes, isAllZero } from './bytes';
