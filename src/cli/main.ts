@@ -1,7 +1,12 @@
 #!/usr/bin/env node
+// A command's file only declares its options. Its action imports the rest, so no command loads another's dependencies.
 import { program } from 'commander';
+import { register as registerDemo } from './demo/command.js';
+import { register as registerReplay } from './replay/command.js';
+import { register as registerReport } from './report/command.js';
 
 program.name('resheap').description("Direct3D 12's memory model for JavaScript");
+for (const register of [registerDemo, registerReport, registerReplay]) register(program);
 
 try {
   await program.parseAsync();
