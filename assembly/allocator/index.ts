@@ -1,7 +1,5 @@
 // A two-level segregated-fit allocator of offsets: O(1), with alignment and immediate coalescing.
-import {
-  BIN_COUNT, EDGE, HEADS, MAX_SIZE, RANGES, RANGE_BYTES, Range, TAIL, WORDS, WORD_COUNT, binNextLink, binOf,
-} from './layout';
+import { BIN_COUNT, EDGE, HEADS, MAX_SIZE, RANGES, RANGE_BYTES, Range, TAIL, WORDS, WORD_COUNT } from './layout';
 
 export { allocatorBytes } from './layout';
 
@@ -34,7 +32,7 @@ const PROBES: u32 = 8;
   allocate(size: u64, alignment: u64): u32 {
     if (size - 1 >= this.size || alignment > MAX_SIZE || this.allocationCount == this.maxAllocations) return 0;
     const mask = alignment - <u64>(alignment != 0);
-    let id = this.head(this.filledBinFrom(binOf(size)));
+    let id = this.head(this.filledBinFrom(Range.binOf(size)));
     if (!this.fits(id, size, mask)) {
       id = this.search(size, mask);
       if (!id) return 0;
@@ -144,8 +142,8 @@ const PROBES: u32 = 8;
       for (let id = this.head(bin); id; id = this.at(id).binNext) {
         if (id >= this.rangeCount || !holes--) return false;
         const hole = this.at(id);
-        if (!hole.size || hole.binLink != link || binOf(hole.size) != bin) return false;
-        link = binNextLink(id);
+        if (!hole.size || hole.binLink != link || Range.binOf(hole.size) != bin) return false;
+        link = Range.binNextLink(id);
       }
     }
     return !holes && !(this.filledWords >> WORD_COUNT);
@@ -153,7 +151,7 @@ const PROBES: u32 = 8;
 
   /** Looks at a few holes that may fit, then one that must, then the tail. Only before failing does it look at them all. */
   private search(size: u64, mask: u64): u32 {
-    const sureBin = binOf(size + mask - 1) + 1;
+    const sureBin = Range.binOf(size + mask - 1) + 1;
     let id = this.probe(size, mask, sureBin, PROBES);
     if (!id) id = this.head(this.filledBinFrom(sureBin));
     if (id) return id;
@@ -161,7 +159,7 @@ const PROBES: u32 = 8;
   }
 
   private probe(size: u64, mask: u64, endBin: u32, probes: u32): u32 {
-    for (let bin = this.filledBinFrom(binOf(size)); bin && bin < endBin; bin = this.filledBinFrom(bin + 1)) {
+    for (let bin = this.filledBinFrom(Range.binOf(size)); bin && bin < endBin; bin = this.filledBinFrom(bin + 1)) {
       for (let id = this.head(bin); id; id = this.at(id).binNext) {
         if (this.fits(id, size, mask)) return id;
         if (!--probes) return 0;
@@ -233,11 +231,11 @@ const PROBES: u32 = 8;
 
   @inline private list(id: u32): void {
     const hole = this.at(id);
-    const bin = binOf(hole.size);
+    const bin = Range.binOf(hole.size);
     const next = this.head(bin);
     hole.binNext = next;
     hole.binLink = HEADS + bin * 4;
-    this.setBinLink(next, binNextLink(id));
+    this.setBinLink(next, Range.binNextLink(id));
     store<u32>(changetype<usize>(this) + bin * 4, id, HEADS);
     this.setWord(bin >> 6, this.word(bin >> 6) | (<u64>1 << bin));
     this.filledWords |= 1 << (bin >> 6);

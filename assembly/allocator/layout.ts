@@ -33,16 +33,16 @@ export const TAIL: u32 = 1;
   binNext: u32;
   /** Where in the bookkeeping this hole's id is stored: a bin's head or another hole's `binNext`. 0 unless a hole. */
   binLink: u32;
-}
 
-/** Sizes below 64 have a bin each. */
-@inline export function binOf(size: u64): u32 {
-  const shift = 63 - BIN_BITS - <u32>clz(size | (1 << BIN_BITS));
-  return (shift << BIN_BITS) + <u32>(size >> shift);
-}
+  /** Sizes below 64 have a bin each. */
+  @inline static binOf(size: u64): u32 {
+    const shift = 63 - BIN_BITS - <u32>clz(size | (1 << BIN_BITS));
+    return (shift << BIN_BITS) + <u32>(size >> shift);
+  }
 
-@inline export function binNextLink(range: u32): u32 {
-  return RANGES + range * RANGE_BYTES + <u32>offsetof<Range>('binNext');
+  @inline static binNextLink(range: u32): u32 {
+    return RANGES + range * RANGE_BYTES + <u32>offsetof<Range>('binNext');
+  }
 }
 
 /** A hole is followed by a used range, so there are never more holes than allocations. */
