@@ -37,18 +37,12 @@ const PROBES: u32 = 8;
       id = this.search(size, mask);
       if (!id) return 0;
     }
-    this.allocationCount++;
-    this.usedSize += size;
+    return this.carve(id, size, mask);
+  }
 
-    if (id == TAIL) id = this.splitFront(TAIL, (-this.at(TAIL).offset & mask) + size);
-    else this.unlist(id);
-    const range = this.at(id);
-    const padding = -range.offset & mask;
-    if (padding) this.list(this.splitFront(id, padding));
-    if (range.size == size) return id;
-    const used = this.splitFront(id, size);
-    this.list(id);
-    return used;
+  /** Allocates at the first aligned offset of a free range, where the request must fit. */
+  allocateIn(freeRange: u32, size: u64, alignment: u64): u32 {
+    return this.carve(freeRange, size, alignment - 1);
   }
 
   free(range: u32): void {
@@ -63,6 +57,15 @@ const PROBES: u32 = 8;
 
   @inline sizeOf(range: u32): u64 {
     return this.at(range).size;
+  }
+
+  /** A used range has room for one word of the caller's. */
+  @inline tagOf(range: u32): u32 {
+    return this.at(range).binNext;
+  }
+
+  @inline setTag(range: u32, tag: u32): void {
+    this.at(range).binNext = tag;
   }
 
   /** Extends the end. */
@@ -88,6 +91,28 @@ const PROBES: u32 = 8;
   /** Where the last used range ends. */
   @inline get usedEnd(): u64 {
     return this.at(TAIL).offset;
+  }
+
+  @inline get lastUsed(): u32 {
+    return this.at(TAIL).before;
+  }
+
+  /** Frees the end of a used range, down to a smaller `size` above 0. Returns the range that takes its place. */
+  shrink(range: u32, size: u64): u32 {
+    const used = this.at(range);
+    const excess = used.size - size, id = used.after;
+    this.usedSize -= excess;
+    if (!this.isFree(id)) {
+      const kept = this.splitFront(range, size);
+      this.list(range);
+      return kept;
+    }
+    if (id != TAIL) this.unlist(id);
+    used.size = size;
+    this.at(id).offset -= excess;
+    this.at(id).size += excess;
+    if (id != TAIL) this.list(id);
+    return range;
   }
 
   /** Moves a used range to the start of the hole just before it, if there is one. Its id stays; its alignment may not. */
@@ -179,6 +204,21 @@ const PROBES: u32 = 8;
     if (bits) return bin + <u32>ctz(bits);
     const words = this.filledWords & (<u32>-2 << (bin >> 6));
     return words ? (ctz(words) << 6) + <u32>ctz(this.word(ctz(words))) : 0;
+  }
+
+  /** Takes `size` aligned units from a free range, and lists what is left on either side. */
+  @inline private carve(id: u32, size: u64, mask: u64): u32 {
+    this.allocationCount++;
+    this.usedSize += size;
+    if (id == TAIL) id = this.splitFront(TAIL, (-this.at(TAIL).offset & mask) + size);
+    else this.unlist(id);
+    const range = this.at(id);
+    const padding = -range.offset & mask;
+    if (padding) this.list(this.splitFront(id, padding));
+    if (range.size == size) return id;
+    const used = this.splitFront(id, size);
+    this.list(id);
+    return used;
   }
 
   /** Turns an unlisted range into free space, merged with its free neighbours. */

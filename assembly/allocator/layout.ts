@@ -29,7 +29,7 @@ export const TAIL: u32 = 1;
   /** Neighbours by address: offset + size = after.offset. */
   before: u32;
   after: u32;
-  /** The next hole in the bin, or the next spare range. */
+  /** The next hole in the bin, the next spare range, or a used range's tag. */
   binNext: u32;
   /** Where in the bookkeeping this hole's id is stored: a bin's head or another hole's `binNext`. 0 unless a hole. */
   binLink: u32;

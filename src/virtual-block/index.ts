@@ -1,1 +1,4 @@
-export {};
+export { VirtualBlock } from './block.js';
+export { attachVirtualBlock, createVirtualBlock } from './create.js';
+export type { DefragmentLimits, Move, SharedVirtualBlock, VirtualBlockOptions, VirtualBlockStats } from './types.js';
+export { UploadRing, createUploadRing, type FenceLike, type UploadRingOptions } from './upload-ring.js';
