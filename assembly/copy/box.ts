@@ -6,7 +6,7 @@ import { Surface, SWIZZLE_RUN_BYTES, SWIZZLE_RUN_ROWS } from './surface';
 import { copyRunByRun, copyWholeRuns } from './swizzle';
 
 /**
- * The address space in which every address is a pointer. Any unmanaged class with such a `locate` can stand in for
+ * The address space in which every address is a pointer. Any unmanaged class with these two methods can stand in for
  * it: `copyBoxIn` is compiled for the class that it is given, as a function pointer would need a data segment.
  */
 @unmanaged
@@ -22,7 +22,7 @@ class PlainMemory {
   }
 }
 
-/** A piece starts and ends on the edges of runs; bits 0 to 5 of an offset are its place within a run. */
+/** Whether a piece starts and ends on the edges of runs; bits 0 to 5 of an offset are its place within a run. */
 @inline
 function isWholeRuns(offset: u32, bytes: u32, rows: u32): bool {
   return !((offset & 63) | (bytes & (SWIZZLE_RUN_BYTES - 1)) | (rows & (SWIZZLE_RUN_ROWS - 1)));

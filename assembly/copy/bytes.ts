@@ -2,7 +2,7 @@
 // so loops count offsets and never compare end pointers.
 
 /** From here up the C library behind `memory.copy` and `memory.fill` repays the cost of calling out to it. */
-export const BULK_MIN_BYTES: usize = 512;
+export const BULK_MIN_BYTES: usize = 256;
 
 /** Copies the first and the last `T` of a run, which covers any size from one `T` to two. Both loads precede both stores. */
 @inline

@@ -1,7 +1,4 @@
-import { copyBytes, copyLine, copyShort } from './bytes';
-
-/** Below this a SIMD loop beats one call to `memory.copy` for each row. */
-const BULK_MIN_ROW_BYTES: usize = 2048;
+import { BULK_MIN_BYTES, copyBytes, copyLine, copyShort } from './bytes';
 
 /** Copies `rows` rows of `rowBytes` each, and leaves the padding between them alone. The two sides must not overlap. */
 export function copyRows(target: usize, targetPitch: usize, source: usize, sourcePitch: usize, rowBytes: usize, rows: u32): void {
@@ -11,7 +8,7 @@ export function copyRows(target: usize, targetPitch: usize, source: usize, sourc
     for (; rows; rows--, target += targetPitch, source += sourcePitch) copyLine(target, source);
   } else if (rowBytes < 64) {
     for (; rows; rows--, target += targetPitch, source += sourcePitch) copyShort(target, source, rowBytes);
-  } else if (rowBytes < BULK_MIN_ROW_BYTES) {
+  } else if (rowBytes < BULK_MIN_BYTES) {
     const last = rowBytes - 64;
     for (; rows; rows--, target += targetPitch, source += sourcePitch) {
       for (let done: usize = 0; done < last; done += 64) copyLine(target + done, source + done);
