@@ -1,7 +1,7 @@
 // Allocate and free. The quick paths are inlined into the module's exports; the rest stays out of line.
 import { Block, FREED, Slot } from './layout';
 import { HANDLE_MASK, Status } from './protocol';
-import { QuickLists, flush, releaseHead, settle } from './quick-lists';
+import { MAX_DEFERRED, QuickLists, flush, releaseHead, settle } from './quick-lists';
 import { findSpareSlots } from './tables';
 
 export class Allocations {
@@ -67,6 +67,7 @@ function allocateRange(block: Block, size: u64, alignmentLog: u32, list: u32): i
   slot.range = range;
   slot.offset = allocator.offsetOf(range);
   slot.list = <u16>list;
+  QuickLists.updateLimit(block);
   return Allocations.issue(block, slot, rangeSize, size, alignmentLog);
 }
 
@@ -74,6 +75,7 @@ function freeRange(block: Block, index: u32): void {
   block.allocator.free(block.slot(index).range);
   block.addSpare(index);
   if (block.eagerFrees) block.eagerFrees--;
-  // Lists that nobody takes from would otherwise keep the room for ever.
-  else if (block.deferredCount && !QuickLists.hasRoom(block, block.deferredBytes >> 4)) flush(block);
+  // Lists that nobody takes from would otherwise keep their room for ever.
+  if (++block.directFrees % (2 * MAX_DEFERRED) == 0) flush(block);
+  QuickLists.updateLimit(block);
 }

@@ -46,10 +46,14 @@ export const FREED: u32 = 1 << 31;
   /** The sum of the sizes asked for: allocator.usedSize = usedBytes + slack + deferredBytes. */
   usedBytes: u64;
   deferredBytes: u64;
+  /** The largest range that may be deferred now. */
+  deferredSizeLimit: u64;
   size: u64;
   deferredCount: u32;
   /** How many more frees are carried out at once before any is deferred. */
   eagerFrees: u32;
+  /** Counts the frees that were not deferred. */
+  directFrees: u32;
   maxAllocations: u32;
   firstSpare: u32;
   allocator: Allocator;

@@ -8,7 +8,8 @@ const CLASS_BITS: u32 = 4;
 /** Keeps the lists of ten alignments apart over twelve powers of two. A clash costs time only. */
 const ALIGNMENT_STRIDE: u32 = 197;
 /** Bounds the time of a flush. */
-const MAX_DEFERRED: u32 = 8192;
+export const MAX_DEFERRED: u32 = 8192;
+const SMALL_SIZE: u64 = 1 << 18;
 /** Keeps slack within 32 bits. */
 const MAX_DEFERRED_SIZE: u64 = 1 << 32;
 
@@ -27,14 +28,19 @@ export class QuickLists {
     return slot.size - size <= size >> CLASS_BITS && <u32>ctz(slot.offset) >= alignmentLog;
   }
 
-  /** Deferring spreads allocations out, so it is only for ranges that are small beside what is live, in a block under 3/4 full. */
   @inline static accepts(block: Block, size: u64): bool {
-    return !block.eagerFrees && size <= min(block.usedBytes >> 5, MAX_DEFERRED_SIZE) && QuickLists.hasRoom(block, size);
+    return <bool>(<u32>(size <= block.deferredSizeLimit) & <u32>(block.deferredBytes + size <= block.size >> 3)
+      & <u32>(block.deferredCount < MAX_DEFERRED));
   }
 
-  @inline static hasRoom(block: Block, size: u64): bool {
-    return block.deferredCount < MAX_DEFERRED && block.deferredBytes + size <= block.size >> 4
-      && block.allocator.usedSize <= block.size - (block.size >> 2);
+  /**
+   * Follows each change to the allocator. Deferring spreads allocations out, so it is only for a block under 3/4 full,
+   * and only for ranges that are small, in themselves or beside what is live.
+   */
+  @inline static updateLimit(block: Block): void {
+    const roomy = block.allocator.usedSize <= block.size - (block.size >> 2);
+    block.deferredSizeLimit = roomy && !block.eagerFrees ? min(max(block.usedBytes >> 5, SMALL_SIZE), MAX_DEFERRED_SIZE) : 0;
+    if (!roomy && block.deferredCount) flush(block);
   }
 
   @inline static push(block: Block, index: u32, slot: Slot): void {
@@ -84,5 +90,6 @@ export function settle(block: Block): bool {
   }
   // This took time in proportion to the tables, so as many frees must pass before it can be needed again.
   block.eagerFrees = LIST_COUNT + block.slotMask;
+  block.deferredSizeLimit = 0;
   return true;
 }

@@ -25,7 +25,7 @@ export function create(size: f64, maxAllocations: u32, seed: u32): i32 {
 export function clear(block: Block): void {
   memory.fill(block.slots - LISTS_BYTES, 0, LISTS_BYTES);
   block.allocator.init(block.size, block.slotMask);
-  block.usedBytes = block.deferredBytes = 0;
+  block.usedBytes = block.deferredBytes = block.deferredSizeLimit = 0;
   block.allocationCount = block.deferredCount = block.firstSpare = block.lastMoved = 0;
   block.eagerFrees = FIRST_EAGER_FREES;
   block.slot(0).handle |= FREED;

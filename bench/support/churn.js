@@ -5,16 +5,17 @@ import { createVirtualBlock } from 'resheap';
 import { BlockAllocator } from '../../node_modules/playcanvas/build/playcanvas/src/core/block-allocator.js';
 import { timed } from './measure.js';
 import { nativeFrom } from './native.js';
-import { logUniform, roundUp } from './workloads.js';
+import { churnSteps, logUniform, roundUp } from './workloads.js';
 
 /** The request of the headline rows. */
 export const typicalRequest = (random) => [roundUp(logUniform(random, 256, 65536), 256), 256];
 
-/** A power of two of at least 1 GiB that `live` allocations fill by a quarter to a half. */
-export function blockSizeFor(steps, live) {
+/** Describes a run. By default the block is a power of two, of at least 1 GiB, and at most half full. */
+export function churn(live, request, { shared = false, fullness } = {}) {
+  const steps = churnSteps(live, request);
   let bytes = 0;
-  for (let slot = 0; slot < live; slot++) bytes += steps[3 * slot + 1] + steps[3 * slot + 2];
-  return 2 ** Math.max(30, Math.ceil(Math.log2(bytes * 2)));
+  for (let slot = 0; slot < live; slot++) bytes += roundUp(steps[3 * slot + 1], steps[3 * slot + 2]);
+  return { steps, live, shared, size: fullness ? roundUp(bytes / fullness, 256) : 2 ** Math.max(30, Math.ceil(Math.log2(bytes * 2))) };
 }
 
 /** Checks that the ranges do not overlap. */
@@ -33,8 +34,8 @@ function churnBlock(block, slots, steps, at, count) {
   return at;
 }
 
-export async function resheapChurn(steps, live, shared, defer) {
-  const block = await createVirtualBlock({ size: blockSizeFor(steps, live), shared });
+export async function resheapChurn({ steps, live, size, shared }, defer) {
+  const block = await createVirtualBlock({ size, shared });
   const slots = Int32Array.from({ length: live }, (_, slot) => block.allocate(steps[3 * slot + 1], steps[3 * slot + 2]));
   defer(() => {
     assert(disjoint(Array.from(slots, (slot) => block.offsetOf(slot)), Array.from(slots, (slot) => block.sizeOf(slot))));
@@ -45,13 +46,13 @@ export async function resheapChurn(steps, live, shared, defer) {
   return timed((count) => void (at = churnBlock(block, slots, steps, at, count)), didLastStep);
 }
 
-export const vmaChurn = (steps, live, shared) => nativeFrom(steps, 'vma', 'churn', blockSizeFor(steps, live), live, ...shared ? ['locked'] : []);
+export const vmaChurn = ({ steps, live, size, shared }) => nativeFrom(steps, 'vma', 'churn', size, live, ...shared ? ['locked'] : []);
 
 /** PlayCanvas has no alignment, so it counts in units of 256 bytes. */
 export const createPlayCanvas = (bytes) => new BlockAllocator(bytes / 256);
 
-export function playCanvasChurn(steps, live) {
-  const allocator = createPlayCanvas(blockSizeFor(steps, live));
+export function playCanvasChurn({ steps, live, size }) {
+  const allocator = createPlayCanvas(size);
   const slots = Array.from({ length: live }, (_, slot) => allocator.allocate(steps[3 * slot + 1] >> 8));
   let at = 0;
   return timed((count) => {
@@ -65,8 +66,8 @@ export function playCanvasChurn(steps, live) {
 }
 
 /** It manages real memory, under 2 GiB, and aligns every block alike. */
-export function thingChurn(steps, live) {
-  const pool = new MemPool({ size: Math.min(blockSizeFor(steps, live), 2 ** 31 - 256), align: 256 });
+export function thingChurn({ steps, live, size }) {
+  const pool = new MemPool({ size: Math.min(size, 2 ** 31 - 256), align: 256 });
   const slots = Uint32Array.from({ length: live }, (_, slot) => pool.malloc(steps[3 * slot + 1]));
   let at = 0;
   return timed((count) => {

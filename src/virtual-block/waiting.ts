@@ -2,8 +2,8 @@
 // terminated cannot be told from a slow one, so a waiter only ever gives up: it takes nothing and marks nothing.
 import { Status } from '../../assembly/virtual-block/protocol.js';
 
-/** How long a thread that must not sleep keeps trying: under a frame, and longer than most time slices. */
-const SPIN_MS = 10;
+/** How long a thread that must not sleep keeps trying: long enough for a holder that lost its core to get it back. */
+const SPIN_MS = 50;
 const FIRST_NAP_MS = 0.02;
 const LONGEST_NAP_MS = 1;
 
