@@ -7,6 +7,7 @@ import { nativeFrom, row } from '../support/index.js';
 import { fillSteps, lifetimeSteps } from '../support/workloads.js';
 
 const SEEDS = 20;
+const FILLS = [['1 GiB block, sizes to 16 MiB', GiB, 16 * MiB], ['16 MiB block, sizes to 64 KiB', 16 * MiB, 64 * KiB]];
 
 /** Runs the steps up to the first failure. */
 async function replay(steps, size) {
@@ -34,7 +35,7 @@ function playCanvasUsedBytes(steps, size) {
   }
 }
 
-for (const [name, size, maxSize] of [['1 GiB block, sizes to 16 MiB', GiB, 16 * MiB], ['16 MiB block, sizes to 64 KiB', 16 * MiB, 64 * KiB]]) {
+for (const [name, size, maxSize] of FILLS) {
   await row(`in use at the first failure, ${name}`, { unit: '%', higherIsBetter: true, within: { 'VMA (native)': 1 }, rounds: 1 }, () => {
     const workloads = Array.from({ length: SEEDS }, (_, seed) => fillSteps(seed, size, maxSize));
     const meanShare = (usedBytes) => async () => {

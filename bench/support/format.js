@@ -1,4 +1,5 @@
-const figure = (value) => value.toLocaleString('en-US', Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+const figure = (value) => value.toLocaleString('en-US',
+  Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 
 function line(name, value, unit, { ratio, target, met } = {}) {
   const verdict = target === undefined ? '' : `target ${target.padEnd(12)} ${met ? 'met' : 'MISSED'}`;

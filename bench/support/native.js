@@ -34,7 +34,8 @@ function compile(name) {
   if (existsSync(binary) && statSync(binary).mtimeMs > changed) return binary;
 
   const compiler = process.env.CXX ?? 'c++';
-  const flags = [source, '-std=c++17', '-O3', '-march=native', '-DNDEBUG', '-pthread', ...words(process.env.CXXFLAGS), ...DRIVERS[name].flags?.() ?? []];
+  const flags = [source, '-std=c++17', '-O3', '-march=native', '-DNDEBUG', '-pthread'];
+  flags.push(...words(process.env.CXXFLAGS), ...DRIVERS[name].flags?.() ?? []);
   mkdirSync(BINARIES, { recursive: true });
   try {
     execFileSync(compiler, [...flags, '-o', binary], { env: { ...process.env, LC_ALL: 'C' }, stdio: 'pipe' });

@@ -17,8 +17,9 @@ export async function row(name, options, setUp) {
       unit: settings.unit,
       ours,
       ...(Object.keys(peers).length === 0 && judgeAlone(ours, settings)),
-      peers: Object.entries(peers).map(([peer, value]) => (
-        value instanceof Unavailable ? { name: peer, unavailable: value.message } : { name: peer, value, ...judge(ours, value, peer, settings) })),
+      peers: Object.entries(peers).map(([peer, value]) => (value instanceof Unavailable
+        ? { name: peer, unavailable: value.message }
+        : { name: peer, value, ...judge(ours, value, peer, settings) })),
     };
     if (process.send) await new Promise((resolve) => process.send(result, resolve));
     else console.log(formatRow(result));
@@ -59,6 +60,7 @@ function judge(ours, theirs, peer, settings) {
   const ratio = settings.higherIsBetter || settings.atMost !== undefined ? ours / theirs : theirs / ours;
   if (atLeast !== undefined) return { ratio, target: `>= ${atLeast}x`, met: ratio >= atLeast };
   if (atMost !== undefined) return { ratio, target: `<= ${atMost}x`, met: ratio <= atMost };
-  if (within !== undefined) return { ratio, target: `within ${within}`, met: (settings.higherIsBetter ? theirs - ours : ours - theirs) <= within };
+  const shortfall = settings.higherIsBetter ? theirs - ours : ours - theirs;
+  if (within !== undefined) return { ratio, target: `within ${within}`, met: shortfall <= within };
   return { ratio };
 }

@@ -14,7 +14,8 @@ const CLOSED = -1;
 let dropped: FinalizationRegistry<[Exports, number, number]> | undefined;
 
 /** Whatever cannot be a handle becomes 0, which no allocation has. */
-const toHandle = (allocation: number): number => (typeof allocation === 'number' && (allocation & HANDLE_MASK) === allocation ? allocation : 0);
+const toHandle = (allocation: number): number => (
+  typeof allocation === 'number' && (allocation & HANDLE_MASK) === allocation ? allocation : 0);
 
 /** Hands out aligned ranges of offsets in O(1). An allocation is a positive integer, so making one leaves no garbage. */
 export class VirtualBlock {
@@ -72,7 +73,9 @@ export class VirtualBlock {
   /** Gives an allocation back. Throws `E_INVALIDARG` if it was freed before or is another block's. */
   free(allocation: number): void {
     const handle = toHandle(allocation);
-    let status = this.#shared ? this.#wasm.freeShared(this.#index, this.#serial, handle) : this.#wasm.free(this.#index, this.#serial, handle);
+    let status = this.#shared
+      ? this.#wasm.freeShared(this.#index, this.#serial, handle)
+      : this.#wasm.free(this.#index, this.#serial, handle);
     if (status === 0) return;
     if (status === Status.Busy) status = retry(this.#freeAttempt(handle), this.#settings.lockTimeout);
     if (status !== 0) throw this.#error(status, allocation, 'freeAsync');
@@ -219,9 +222,11 @@ export class VirtualBlock {
       return invalidArgument(`${this.#label} has no allocation ${show(allocation)}: it was freed, or did not come from this block.`);
     }
     if (instead && !nap(0)) {
-      return new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING', `${this.#label} is locked by another thread, and this one must not wait. Call ${instead}.`);
+      return new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING',
+        `${this.#label} is locked by another thread, and this one must not wait. Call ${instead}.`);
     }
-    return new MemoryError('DXGI_ERROR_WAIT_TIMEOUT', `${this.#label} stayed locked by another thread for ${this.#settings.lockTimeout} ms. `
+    return new MemoryError('DXGI_ERROR_WAIT_TIMEOUT',
+      `${this.#label} stayed locked by another thread for ${this.#settings.lockTimeout} ms. `
       + 'If that thread is only slow, try again or raise lockTimeout. If it was terminated, destroy the block.');
   }
 }

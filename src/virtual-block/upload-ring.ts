@@ -38,7 +38,8 @@ function fencedWork(fence: FenceLike, value: unknown): Work {
   if (typeof fence?.completedValue !== 'bigint' || typeof fence.waitAsync !== 'function') {
     throw invalidArgument(`retire needs a promise, or a fence and a value, not ${show(fence)}.`);
   }
-  const target = typeof value === 'bigint' && BigInt.asUintN(64, value) === value ? value : BigInt(checkInteger('The fence value', value, 0));
+  const isUint64 = typeof value === 'bigint' && BigInt.asUintN(64, value) === value;
+  const target = isUint64 ? value : BigInt(checkInteger('The fence value', value, 0));
   let reached = false;
   return { isDone: () => reached ||= fence.completedValue >= target, wait: () => fence.waitAsync(target).then(() => reached = true) };
 }
