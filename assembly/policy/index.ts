@@ -1,109 +1,336 @@
-// The replacement policy: which unpinned object leaves memory first. It sees ids and sizes only.
+// The replacement policy: which unpinned object leaves memory first. It sees ids and sizes only. docs/policy.md explains it.
+//
+//            use            grace period ends
+//   absent -------> TRIAL ----------------------> SPARE ---> paged out
+//                              \      /
+//                             shouldKeep
+//            use               /      \
+//   KEPT ---------> KEPT_RECENT ----------------> KEPT
+//
+// Time is the count of bytes accessed. An object's age is the time since its last use.
+import { Entry, KEPT, KEPT_RECENT, NEVER, NORMAL_PRIORITY, QUEUE_COUNT, SPARE, TRIAL } from './entry';
+import { Grace, GRACE_BYTES } from './grace';
+import { NO_PRIORITY, Queues } from './queues';
+import { Shadow } from './shadow';
+import { Spacing } from './spacing';
 
-export const POLICY_BYTES: usize = 256;
-export const POLICY_ENTRY_BYTES: usize = 64;
+export { POLICY_ENTRY_BYTES } from './entry';
 
-const NORMAL_PRIORITY: u32 = 0x78000000;
+const QUEUES_OFFSET: usize = (offsetof<Policy>() + 7) & ~7;
+const SPACING_OFFSET: usize = (QUEUES_OFFSET + offsetof<Queues>() + 7) & ~7;
+const SHADOW_OFFSET: usize = (SPACING_OFFSET + offsetof<Spacing>() + 7) & ~7;
+const GRACE_OFFSET: usize = (SHADOW_OFFSET + offsetof<Shadow>() + 7) & ~7;
+export const POLICY_BYTES: usize = (GRACE_OFFSET + GRACE_BYTES + 63) & ~63;
 
-/** All-zero is a fresh entry of normal priority. */
-@unmanaged class Entry {
-  previous: u32;
-  next: u32;
-  priorityBits: u32;
-  offered: bool;
-}
+/** No call moves more objects than this between queues, so none takes long. The rest wait for the next call. */
+const MAX_MOVES = 4;
+/** A gap is near if it is under this share of an age. The margin absorbs the jitter between threads. */
+const NEAR_SHARE: f64 = 0.7;
+/** A round lasts one horizon, within 1 and this many capacities. */
+const LONGEST_ROUND: i64 = 32;
+/** The most that the reserve grows by in one step. */
+const MAX_GROWTH: f64 = 4;
 
 /** The caller locks. Several policies may share one entry table; an id belongs to one of them. */
 @unmanaged export class Policy {
-  private table: usize;
-  private first: u32;
-  private last: u32;
-  private count: u32;
-  private capacity: u64;
+  private now: i64;
+  private capacity: i64;
+  /** Of the candidates in KEPT and KEPT_RECENT, and in SPARE. */
+  private keptBytes: i64;
+  private spareBytes: i64;
+  /** The room that kept objects must leave for trials and pins: the most that those needed in this round or the last. */
+  private reserve: i64;
+  private roundReserve: i64;
+  private roundEnd: i64;
+  private highestId: u32;
   private lru: bool;
 
-  /** The entry of `id` is at `entryTable + id * POLICY_ENTRY_BYTES`. */
+  /** The entry of `id` is at `entryTable + id * POLICY_ENTRY_BYTES`. With `lru`, it is plain LRU within each priority. */
   init(entryTable: usize, lru: bool): void {
     memory.fill(changetype<usize>(this), 0, POLICY_BYTES);
-    this.table = entryTable;
+    this.queues.table = this.shadow.table = entryTable;
+    this.grace.reset();
     this.lru = lru;
   }
 
+  /** The room there is for the objects that the policy may evict. */
   setCapacity(bytes: u64): void {
-    this.capacity = bytes;
+    this.capacity = <i64>min<u64>(bytes, NEVER / LONGEST_ROUND);
   }
 
+  /** A use, hit or miss. The object may be offered or not. */
   access(id: u32, bytes: u64): void {
-    if (this.isOffered(id)) this.offer(id, bytes);
+    const entry = this.queues.entry(id);
+    const offered = entry.offered;
+    if (offered) this.unlink(id);
+    this.shadow.resize(entry, bytes);
+    this.highestId = max(this.highestId, id);
+    if (!this.lru) {
+      this.learnFromUse(entry);
+      this.shadow.remove(id);
+      this.shadow.append(id, this.capacity);
+    }
+    this.now += bytes;
+    entry.lastUse = this.now;
+    entry.inUse = !offered;
+    if (offered) this.link(id, entry.kept ? KEPT_RECENT : TRIAL);
+    this.endGrace(entry.priority);
   }
 
+  /** The object is in memory and unpinned: a candidate. */
   offer(id: u32, bytes: u64): void {
+    const entry = this.queues.entry(id);
     this.withdraw(id);
-    const entry = this.entry(id);
-    let previous = this.last;
-    while (previous && this.priorityOf(previous) > this.priorityOf(id)) previous = this.entry(previous).previous;
-    const next = previous ? this.entry(previous).next : this.first;
-    this.join(previous, id);
-    this.join(id, next);
-    entry.offered = bytes >= 0;
-    this.count++;
+    if (!entry.gap) entry.gap = NEVER;
+    if (entry.inUse) this.extendUse(entry);
+    this.shadow.resize(entry, bytes);
+    entry.lastUse = this.now;
+    entry.inUse = false;
+    entry.offered = entry.inMemory = true;
+    this.highestId = max(this.highestId, id);
+    this.link(id, entry.kept ? KEPT_RECENT : TRIAL);
+    this.endGrace(entry.priority);
   }
 
+  /** The object is pinned again: not a candidate until the next offer. */
   withdraw(id: u32): void {
-    const entry = this.entry(id);
+    const entry = this.queues.entry(id);
     if (!entry.offered) return;
-    this.join(entry.previous, entry.next);
+    this.unlink(id);
     entry.offered = false;
-    this.count--;
   }
 
+  /** The candidate to page out first; 0 only when there is none. Changes nothing. */
   victim(): u32 {
-    return this.first;
+    return this.firstFrom(this.queues.lowestPriority(0), 0);
   }
 
+  /** The likely victim after the candidate `id`, or 0. From `victim()` it reaches every candidate once. */
   nextVictim(id: u32): u32 {
-    return this.entry(id).next;
+    const entry = this.queues.entry(id);
+    if (!entry.offered) return 0;
+    const next = this.goesNewestFirst(entry.priority, entry.queue) ? entry.older : entry.newer;
+    return next != this.firstOf(entry.priority, entry.queue) ? next : this.firstFrom(entry.priority, this.turnOf(entry.queue) + 1);
   }
 
+  /** A candidate, not always the victim, left memory. */
   pagedOut(id: u32): void {
+    const entry = this.queues.entry(id);
+    // One that is taken straight after its offer, and out of turn, did not leave for lack of room.
+    const wasCrowdedOut = entry.offered && !this.lru && (this.ageOf(id) > 0 || id == this.victim());
+    if (wasCrowdedOut && entry.queue == KEPT && !this.isFar(entry.gap, this.horizon(entry.priority))) {
+      this.grace.noteOldLoss(entry.bytes);
+    }
     this.withdraw(id);
+    entry.kept = entry.inUse = entry.inMemory = false;
+    if (wasCrowdedOut) this.measureReserve(entry);
   }
 
+  /** Lower priorities go first, whatever else is known. */
   setPriority(id: u32, priority: u32): void {
-    this.entry(id).priorityBits = priority ^ NORMAL_PRIORITY;
-    this.access(id, 0);
+    const entry = this.queues.entry(id);
+    if (priority == entry.priority) return;
+    if (entry.offered) this.queues.remove(id);
+    entry.priorityBits = priority ^ NORMAL_PRIORITY;
+    if (entry.offered) this.queues.append(id, entry.queue);
   }
 
   priorityOf(id: u32): u32 {
-    return this.entry(id).priorityBits ^ NORMAL_PRIORITY;
+    return this.queues.entry(id).priority;
   }
 
   isOffered(id: u32): bool {
-    return this.entry(id).offered;
+    return this.queues.entry(id).offered;
   }
 
+  /** Whether the policy means to keep this candidate. Such a one is the victim only for want of another: don't write it ahead. */
+  isKept(id: u32): bool {
+    return this.queues.entry(id).kept;
+  }
+
+  /** The object was destroyed, in any state. An entry that was never used is only read, so its page stays untouched. */
   forget(id: u32): void {
+    const entry = this.queues.entry(id);
+    if (!(entry.gap | entry.lastUse | entry.priorityBits)) return;
     this.withdraw(id);
-    this.entry(id).priorityBits = 0;
+    this.shadow.remove(id);
+    memory.fill(changetype<usize>(entry), 0, offsetof<Entry>());
   }
 
+  /** Whether the links and the totals agree. Ends whatever they are. */
   validate(): bool {
-    let id = this.first;
-    for (let left = this.count; left; left--) {
-      if (!id || !this.isOffered(id)) return false;
-      id = this.entry(id).next;
+    if (!this.queues.validate(this.highestId) || !this.shadow.validate(this.highestId)) return false;
+    let keptBytes: i64 = 0, spareBytes: i64 = 0;
+    for (let id = this.victim(); id; id = this.nextVictim(id)) {
+      const entry = this.queues.entry(id);
+      if (entry.kept != entry.queue >= KEPT) return false;
+      if (entry.kept) keptBytes += entry.bytes;
+      if (entry.queue == SPARE) spareBytes += entry.bytes;
     }
-    return !id;
+    return keptBytes == this.keptBytes && spareBytes == this.spareBytes;
   }
 
-  private entry(id: u32): Entry {
-    return changetype<Entry>(this.table + id * POLICY_ENTRY_BYTES);
+  @inline private get queues(): Queues {
+    return changetype<Queues>(changetype<usize>(this) + QUEUES_OFFSET);
   }
 
-  private join(previous: u32, next: u32): void {
-    if (previous) this.entry(previous).next = next;
-    else this.first = next;
-    if (next) this.entry(next).previous = previous;
-    else this.last = previous;
+  @inline private get spacing(): Spacing {
+    return changetype<Spacing>(changetype<usize>(this) + SPACING_OFFSET);
+  }
+
+  @inline private get shadow(): Shadow {
+    return changetype<Shadow>(changetype<usize>(this) + SHADOW_OFFSET);
+  }
+
+  @inline private get grace(): Grace {
+    return changetype<Grace>(changetype<usize>(this) + GRACE_OFFSET);
+  }
+
+  /** How many more bytes may be kept; negative when too many are. */
+  @inline private get room(): i64 {
+    return this.capacity - this.reserve - this.keptBytes;
+  }
+
+  @inline private ageOf(id: u32): i64 {
+    return id ? this.now - this.queues.entry(id).lastUse : 0;
+  }
+
+  /** The age of the oldest candidate that is not spare. */
+  @inline private horizon(priority: u32): i64 {
+    const kept = this.queues.oldest(priority, KEPT);
+    if (kept) return this.ageOf(kept);
+    return max(this.ageOf(this.queues.oldest(priority, TRIAL)), this.ageOf(this.queues.oldest(priority, KEPT_RECENT)));
+  }
+
+  /** Whether an object with this gap is no better than one of this age. */
+  @inline private isFar(gap: i64, age: i64): bool {
+    return <f64>gap >= <f64>age * NEAR_SHARE;
+  }
+
+  @inline private link(id: u32, queue: u32): void {
+    const entry = this.queues.entry(id);
+    this.queues.append(id, queue);
+    entry.kept = queue >= KEPT;
+    if (queue >= KEPT) this.keptBytes += entry.bytes;
+    else if (queue == SPARE) this.spareBytes += entry.bytes;
+  }
+
+  @inline private unlink(id: u32): void {
+    const entry = this.queues.entry(id);
+    this.queues.remove(id);
+    if (entry.kept) this.keptBytes -= entry.bytes;
+    else if (entry.queue == SPARE) this.spareBytes -= entry.bytes;
+  }
+
+  /** Time spent pinned counts towards the gap, or an object that is prefetched would seem to come back sooner than the rest. */
+  @inline private extendUse(entry: Entry): void {
+    entry.gap = min(entry.gap + this.now - entry.lastUse, NEVER);
+  }
+
+  @inline private learnFromUse(entry: Entry): void {
+    const age = this.now - entry.lastUse;
+    if (entry.inUse) {
+      this.extendUse(entry);
+      return;
+    }
+    this.shadow.score(entry, this.capacity);
+    if (this.shadow.forgives(entry, age * 8 < this.grace.period, this.capacity)) this.grace.reset();
+    if (!entry.gap) {
+      entry.gap = NEVER;
+    } else {
+      if (entry.onTrial) this.grace.noteReturn(age, entry.bytes);
+      if (entry.kept && age * 2 > this.horizon(entry.priority)) this.grace.noteOldHit(entry.bytes);
+      // Uses within the grace period are one burst, such as a stencil's three looks at a chunk.
+      if (age >= this.grace.period) entry.gap = age;
+    }
+    entry.onTrial = !entry.kept;
+    if (entry.kept) return;
+    this.grace.noteTrial(entry.bytes);
+    if (this.grace.isDue(this.capacity)) this.grace.review(this.capacity, this.horizon(entry.priority), this.shadow.trust(this.capacity));
+  }
+
+  /** Settles the objects whose grace period is over, oldest first. */
+  private endGrace(priority: u32): void {
+    if (this.lru) return;
+    for (let moves = 0; moves < MAX_MOVES; moves++) {
+      const trial = this.queues.oldest(priority, TRIAL), recent = this.queues.oldest(priority, KEPT_RECENT);
+      const id = this.ageOf(trial) > this.ageOf(recent) ? trial : recent;
+      if (this.ageOf(id) < this.grace.period) return;
+      const entry = this.queues.entry(id);
+      const keep = this.shouldKeep(entry);
+      // First uses stay on trial, so the period is known by the time memory fills.
+      if (keep && entry.onTrial && entry.gap != NEVER) {
+        this.grace.cancelTrial(entry.bytes);
+        entry.onTrial = false;
+      }
+      this.unlink(id);
+      this.link(id, keep ? KEPT : SPARE);
+    }
+  }
+
+  @inline private shouldKeep(entry: Entry): bool {
+    if (entry.gap == NEVER) {
+      const keep = entry.kept || this.room >= entry.bytes;
+      this.spacing.noteNew(entry.bytes, keep);
+      return keep;
+    }
+    if (this.isFar(entry.gap, this.horizon(entry.priority))) {
+      return this.spacing.shouldKeep(this.now, entry.gap, entry.bytes, entry.kept, this.room, this.capacity - this.reserve);
+    }
+    if (!entry.kept) this.displaceOldest(entry);
+    return true;
+  }
+
+  /** Makes room for an object that came back sooner than the oldest kept ones have. */
+  private displaceOldest(entry: Entry): void {
+    for (let moves = 0, freed: i64 = 0; moves < MAX_MOVES && freed < entry.bytes && this.room < entry.bytes; moves++) {
+      const id = this.queues.oldest(entry.priority, KEPT);
+      if (this.isFar(entry.gap, this.ageOf(id))) return;
+      freed += this.queues.entry(id).bytes;
+      this.grace.noteOldLoss(this.queues.entry(id).bytes);
+      this.unlink(id);
+      this.link(id, SPARE);
+    }
+  }
+
+  /** Memory is full as `victim` leaves, so whatever is neither kept nor spare is needed for trials and pins. */
+  @inline private measureReserve(victim: Entry): void {
+    let needed = this.capacity - this.keptBytes - this.spareBytes;
+    if (victim.queue == TRIAL) {
+      const shortfall = <f64>this.grace.period / <f64>(this.now - victim.lastUse + 1);
+      needed = <i64>min(<f64>this.capacity, <f64>victim.bytes + <f64>needed * max(1, min(shortfall, MAX_GROWTH)));
+    }
+    if (this.now >= this.roundEnd) {
+      this.reserve = this.roundReserve;
+      this.roundReserve = 0;
+      this.roundEnd = this.now + max(this.capacity, min(this.horizon(victim.priority), this.capacity * LONGEST_ROUND));
+    }
+    this.roundReserve = max(this.roundReserve, needed);
+    this.reserve = max(this.reserve, needed);
+  }
+
+  /** Queues give victims in their order, but KEPT goes before TRIAL while too much is kept. This is its own inverse. */
+  @inline private turnOf(queue: u32): u32 {
+    return this.room < 0 && (queue == TRIAL || queue == KEPT) ? TRIAL + KEPT - queue : queue;
+  }
+
+  /** On a sweep, the kept object that was used last is the one needed last. */
+  private goesNewestFirst(priority: u32, queue: u32): bool {
+    return queue == KEPT && this.isFar(this.queues.entry(this.queues.newest(priority, KEPT)).gap, this.horizon(priority));
+  }
+
+  @inline private firstOf(priority: u32, queue: u32): u32 {
+    const oldest = this.queues.oldest(priority, queue);
+    return oldest && this.goesNewestFirst(priority, queue) ? this.queues.entry(oldest).older : oldest;
+  }
+
+  private firstFrom(priority: u64, turn: u32): u32 {
+    for (; priority != NO_PRIORITY; priority = this.queues.lowestPriority(priority + 1), turn = 0) {
+      for (; turn < QUEUE_COUNT; turn++) {
+        const id = this.firstOf(<u32>priority, this.turnOf(turn));
+        if (id) return id;
+      }
+    }
+    return 0;
   }
 }
