@@ -24,7 +24,7 @@ export const QUEUE_COUNT: u32 = 4;
   /** Children in the tree of queues, while it is the oldest of a queue there. */
   low: u32;
   high: u32;
-  /** The shadow's list, while inShadow. */
+  /** The shadow's list, while inShadow and not outranks. */
   shadowOlder: u32;
   shadowNewer: u32;
   bytes: i64;
@@ -43,7 +43,9 @@ export const QUEUE_COUNT: u32 = 4;
   onTrial: bool;
   /** Offered since it was last paged out. */
   inMemory: bool;
+  /** LRU would hold it: in the shadow's list or, if it outranks the victims, beside it. */
   inShadow: bool;
+  outranks: bool;
 
   @inline get priority(): u32 {
     return this.priorityBits ^ NORMAL_PRIORITY;

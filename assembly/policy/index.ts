@@ -48,7 +48,8 @@ const MAX_GROWTH: f64 = 4;
   /** The entry of `id` is at `entryTable + id * POLICY_ENTRY_BYTES`. With `lru`, it is plain LRU within each priority. */
   init(entryTable: usize, lru: bool): void {
     memory.fill(changetype<usize>(this), 0, POLICY_BYTES);
-    this.queues.table = this.shadow.table = entryTable;
+    this.queues.table = entryTable;
+    this.shadow.init(entryTable);
     this.grace.reset();
     this.lru = lru;
   }
@@ -123,6 +124,7 @@ const MAX_GROWTH: f64 = 4;
     }
     this.withdraw(id);
     entry.kept = entry.inUse = entry.inMemory = false;
+    this.shadow.notePagedOut(id);
     if (wasCrowdedOut) this.measureReserve(entry);
   }
 

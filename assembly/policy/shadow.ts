@@ -10,16 +10,24 @@ const ALLOWANCE: f32 = 0.02;
 const MAX_PARDONS: i64 = 4;
 
 @unmanaged export class Shadow {
-  table: usize;
+  private table: usize;
   /** The list of what LRU would hold. */
   private oldest: u32;
   private newest: u32;
   private bytes: i64;
+  /** What is past LRU's end, but stays because its priority is above the last victim's. */
+  private outrankingBytes: i64;
+  private victimPriority: u32;
   /** Bytes that the policy has saved over LRU of late; negative when it is behind. */
   private lead: f32;
   /** Bytes that LRU has missed in a row while the policy was behind. */
   private drought: i64;
   private pardons: i64;
+
+  init(table: usize): void {
+    this.table = table;
+    this.victimPriority = u32.MAX_VALUE;
+  }
 
   /** From 1, while the policy keeps up with LRU, down to 0. */
   @inline trust(capacity: i64): f32 {
@@ -54,20 +62,31 @@ const MAX_PARDONS: i64 = 4;
     this.join(id, 0);
     entryAt(this.table, id).inShadow = true;
     this.bytes += entryAt(this.table, id).bytes;
-    for (let trims = 0; trims < MAX_TRIMS && this.bytes > capacity; trims++) this.remove(this.oldest);
+    for (let trims = 0; trims < MAX_TRIMS && this.oldest && this.bytes + this.outrankingBytes > capacity; trims++) {
+      const entry = entryAt(this.table, this.oldest);
+      this.remove(this.oldest);
+      if (!entry.inMemory || entry.priority <= this.victimPriority) continue;
+      entry.inShadow = entry.outranks = true;
+      this.outrankingBytes += entry.bytes;
+    }
   }
 
   @inline remove(id: u32): void {
     const entry = entryAt(this.table, id);
     if (!entry.inShadow) return;
-    this.join(entry.shadowOlder, entry.shadowNewer);
-    entry.inShadow = false;
-    this.bytes -= entry.bytes;
+    if (!entry.outranks) this.join(entry.shadowOlder, entry.shadowNewer);
+    this.count(entry, -entry.bytes);
+    entry.inShadow = entry.outranks = false;
   }
 
-  /** Follows a change of size. */
+  @inline notePagedOut(id: u32): void {
+    this.victimPriority = entryAt(this.table, id).priority;
+    if (entryAt(this.table, id).outranks) this.remove(id);
+  }
+
+  /** Sets an entry's size. */
   @inline resize(entry: Entry, bytes: i64): void {
-    if (entry.inShadow) this.bytes += bytes - entry.bytes;
+    if (entry.inShadow) this.count(entry, bytes - entry.bytes);
     entry.bytes = bytes;
   }
 
@@ -79,6 +98,11 @@ const MAX_PARDONS: i64 = 4;
       bytes += entryAt(this.table, id).bytes;
     }
     return previous == this.newest && bytes == this.bytes;
+  }
+
+  @inline private count(entry: Entry, bytes: i64): void {
+    if (entry.outranks) this.outrankingBytes += bytes;
+    else this.bytes += bytes;
   }
 
   @inline private limit(capacity: i64): f32 {
