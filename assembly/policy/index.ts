@@ -198,7 +198,7 @@ const MAX_GROWTH: f64 = 4;
   }
 
   /** The age of the oldest candidate that is not spare. */
-  @inline private horizon(priority: u32): i64 {
+  private horizon(priority: u32): i64 {
     const kept = this.queues.oldest(priority, KEPT);
     if (kept) return this.ageOf(kept);
     return max(this.ageOf(this.queues.oldest(priority, TRIAL)), this.ageOf(this.queues.oldest(priority, KEPT_RECENT)));
@@ -209,7 +209,7 @@ const MAX_GROWTH: f64 = 4;
     return <f64>gap >= <f64>age * NEAR_SHARE;
   }
 
-  @inline private link(id: u32, queue: u32): void {
+  private link(id: u32, queue: u32): void {
     const entry = this.queues.entry(id);
     this.queues.append(id, queue);
     entry.kept = queue >= KEPT;
@@ -217,7 +217,7 @@ const MAX_GROWTH: f64 = 4;
     else if (queue == SPARE) this.spareBytes += entry.bytes;
   }
 
-  @inline private unlink(id: u32): void {
+  private unlink(id: u32): void {
     const entry = this.queues.entry(id);
     this.queues.remove(id);
     if (entry.kept) this.keptBytes -= entry.bytes;
@@ -270,7 +270,7 @@ const MAX_GROWTH: f64 = 4;
     }
   }
 
-  @inline private shouldKeep(entry: Entry): bool {
+  private shouldKeep(entry: Entry): bool {
     if (entry.gap == NEVER) {
       const keep = entry.kept || this.room >= entry.bytes;
       this.spacing.noteNew(entry.bytes, keep);
@@ -296,7 +296,7 @@ const MAX_GROWTH: f64 = 4;
   }
 
   /** Memory is full as `victim` leaves, so whatever is neither kept nor spare is needed for trials and pins. */
-  @inline private measureReserve(victim: Entry): void {
+  private measureReserve(victim: Entry): void {
     let needed = this.capacity - this.keptBytes - this.spareBytes;
     if (victim.queue == TRIAL) {
       const shortfall = <f64>this.grace.period / <f64>(this.now - victim.lastUse + 1);
@@ -321,7 +321,7 @@ const MAX_GROWTH: f64 = 4;
     return queue == KEPT && this.isFar(this.queues.entry(this.queues.newest(priority, KEPT)).gap, this.horizon(priority));
   }
 
-  @inline private firstOf(priority: u32, queue: u32): u32 {
+  private firstOf(priority: u32, queue: u32): u32 {
     const oldest = this.queues.oldest(priority, queue);
     return oldest && this.goesNewestFirst(priority, queue) ? this.queues.entry(oldest).older : oldest;
   }
