@@ -111,7 +111,8 @@ const MAX_GROWTH: f64 = 4;
     const entry = this.queues.entry(id);
     if (!entry.offered) return 0;
     const next = this.goesNewestFirst(entry.priority, entry.queue) ? entry.older : entry.newer;
-    return next != this.firstOf(entry.priority, entry.queue) ? next : this.firstFrom(entry.priority, this.turnOf(entry.queue) + 1);
+    if (next != this.firstOf(entry.priority, entry.queue)) return next;
+    return this.firstFrom(entry.priority, this.turnOf(entry.priority, entry.queue) + 1);
   }
 
   /** A candidate, not always the victim, left memory. */
@@ -311,9 +312,22 @@ const MAX_GROWTH: f64 = 4;
     this.reserve = max(this.reserve, needed);
   }
 
-  /** Queues give victims in their order, but KEPT goes before TRIAL while too much is kept. This is its own inverse. */
-  @inline private turnOf(queue: u32): u32 {
-    return this.room < 0 && (queue == TRIAL || queue == KEPT) ? TRIAL + KEPT - queue : queue;
+  /** The queues give victims in their order, except that TRIAL waits for this turn while too much is kept. */
+  private trialTurn(priority: u32): u32 {
+    if (this.room >= 0) return TRIAL;
+    const isYounger = this.ageOf(this.queues.oldest(priority, TRIAL)) < this.ageOf(this.queues.oldest(priority, KEPT_RECENT));
+    return isYounger ? KEPT_RECENT : KEPT;
+  }
+
+  @inline private turnOf(priority: u32, queue: u32): u32 {
+    const trialTurn = this.trialTurn(priority);
+    return queue == TRIAL ? trialTurn : queue - u32(queue > TRIAL && queue <= trialTurn);
+  }
+
+  @inline private queueAt(priority: u32, turn: u32): u32 {
+    if (turn < TRIAL) return turn;
+    const trialTurn = this.trialTurn(priority);
+    return turn == trialTurn ? TRIAL : turn + u32(turn < trialTurn);
   }
 
   /** On a sweep, the kept object that was used last is the one needed last. */
@@ -329,7 +343,7 @@ const MAX_GROWTH: f64 = 4;
   private firstFrom(priority: u64, turn: u32): u32 {
     for (; priority != NO_PRIORITY; priority = this.queues.lowestPriority(priority + 1), turn = 0) {
       for (; turn < QUEUE_COUNT; turn++) {
-        const id = this.firstOf(<u32>priority, this.turnOf(turn));
+        const id = this.firstOf(<u32>priority, this.queueAt(<u32>priority, turn));
         if (id) return id;
       }
     }

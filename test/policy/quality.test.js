@@ -59,6 +59,15 @@ describe('bytes paged in', () => {
     }
   });
 
+  it('are at most two misses for each object of a new phase that fits', () => {
+    for (const seed of range(20)) {
+      const before = [make.zipf(490, 4900, 0.5 + seed / 20, seed), make.stencil(160, 4)];
+      const start = before[0].length + before[1].length;
+      const misses = page(make.phases(...before, make.threads(3, 80, 10, make.stencil)), 290 * UNIT);
+      expect(misses.filter((position) => position >= start).length).toBeLessThanOrEqual(2 * 240);
+    }
+  });
+
   it('are one pass when the sweep just fits', () => {
     expect(page(sweep(100, 10), 100 * UNIT)).toEqual(range(100));
   });
