@@ -4,6 +4,13 @@ import { importX } from 'eslint-plugin-import-x';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
+/** Decorators on free functions are AssemblyScript's own syntax, so they are blanked before TypeScript's parser sees them. */
+const parser = {
+  meta: { name: 'typescript-and-assemblyscript' },
+  parseForESLint: (source, options) =>
+    typescript.parser.parseForESLint(source.replace(/^@(inline|lazy|unsafe|external\(.*\))/gm, (text) => ' '.repeat(text.length)), options),
+};
+
 export default typescript.config(
   { ignores: ['build', 'dist'] },
   js.configs.recommended,
@@ -12,7 +19,6 @@ export default typescript.config(
     plugins: { 'import-x': importX },
     settings: {
       'import-x/extensions': ['.ts', '.js'],
-      'import-x/parsers': { '@typescript-eslint/parser': ['.ts'] },
       'import-x/resolver-next': [createTypeScriptImportResolver()],
     },
     rules: { eqeqeq: 'error', 'prefer-const': 'error' },
@@ -20,6 +26,7 @@ export default typescript.config(
   {
     files: ['**/*.ts'],
     extends: [typescript.configs.recommended],
+    languageOptions: { parser },
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       'import-x/no-cycle': ['error', { ignoreExternal: true }],
@@ -27,11 +34,6 @@ export default typescript.config(
   },
   {
     files: ['assembly/**/*.ts'],
-    // Decorators on free functions are AssemblyScript's own syntax, which the parser rejects.
-    processor: {
-      preprocess: (source) => [source.replace(/^@(inline|lazy|unsafe|external\(.*\))/gm, (decorator) => ' '.repeat(decorator.length))],
-      postprocess: (messages) => messages.flat(),
-    },
     rules: { eqeqeq: 'off', 'no-loss-of-precision': 'off' },
   },
 );

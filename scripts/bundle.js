@@ -9,7 +9,7 @@ const COMPILED = 'build/js/src';
 const isPackage = (id) => !isAbsolute(id) && !/^[.#]/.test(id);
 
 /** Resolves `#platform` and `#wasm/NAME`, and inlines the service thread's code as the string `#service-source`. */
-function inlineParts(platform) {
+function inlineParts(platform, isService = false) {
   return {
     name: 'inline-parts',
     resolveId(id) {
@@ -19,15 +19,16 @@ function inlineParts(platform) {
     },
     async load(id) {
       if (id !== '#service-source') return null;
-      const build = await rollup({ input: resolve(COMPILED, 'service/main.js'), external: isPackage, plugins: [inlineParts(platform)] });
+      if (isService) return "export default '';";
+      const build = await rollup({ input: resolve(COMPILED, 'service/main.js'), external: isPackage, plugins: [inlineParts(platform, true)] });
       const { output } = await build.generate({ format: platform === 'node' ? 'cjs' : 'es' });
       return `export default ${JSON.stringify(output[0].code)};`;
     },
   };
 }
 
-async function write(input, plugins, output) {
-  const build = await rollup({ input: resolve(COMPILED, input), external: isPackage, plugins });
+async function write(input, plugins, output, options) {
+  const build = await rollup({ input: resolve(COMPILED, input), external: isPackage, plugins, ...options });
   await build.write({ format: 'es', ...output });
 }
 
@@ -36,7 +37,9 @@ export async function bundle() {
     if (!existsSync(resolve(COMPILED, 'platform', platform, 'index.js')) && platform === 'browser') continue;
     await write('index.js', [inlineParts(platform)], { dir: `dist/${platform}` });
   }
-  await write('index.d.ts', [dts({ tsconfig: 'tsconfig.json' })], { file: 'dist/index.d.ts' });
+  // Internal declarations refer to others that were stripped. None of them reaches the bundle.
+  const skipStripped = { shimMissingExports: true, onwarn: (warning, warn) => warning.code === 'SHIMMED_EXPORT' || warn(warning) };
+  await write('index.d.ts', [dts({ tsconfig: 'tsconfig.json' })], { file: 'dist/index.d.ts' }, skipStripped);
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
   chmodSync('dist/cli/main.js', 0o755);
 }

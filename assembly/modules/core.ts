@@ -1,1 +1,15 @@
-export function abiVersion(): i32 { return 1; }
+// The device core's exports.
+export { chunkOfArray, createPagedArray, destroyPagedArray, nextUnflushedChunk } from '../arrays/paged-array';
+export { copyBytes, fillBytes } from '../copy';
+export * from '../device/calls';
+export { initialize, overheadPages } from '../layout/plan';
+export { mapBuffer, mapPart, unmapBuffer, unmapPart } from '../mapping/map';
+export {
+  createPageable, createPlaced, describeLabel, describeResidency, destroyObject, identifyObject, indexOfRecord, isAlive, nextObject,
+  recordOfIndex, setPriority,
+} from '../objects/calls';
+export { nextTransfer } from '../paging/steps';
+export * from '../residency/calls';
+export * from '../threads/barrier';
+export { beginWaiting, endWaiting, signal, sleep } from '../threads/signals';
+export { join, lastThreadId, markDead, probeOfThread, scratch, tokenOfThread } from '../threads/thread';

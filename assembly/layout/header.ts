@@ -1,0 +1,154 @@
+// The fixed start of a device's memory. docs/architecture.md draws the whole of it.
+import { Counter, MAX_THREADS, PAGE_SHIFT, Removal, SCRATCH_BYTES, Word } from '../abi';
+import { Allocator } from '../allocator';
+
+/** Atomic words besides those of `Word`. */
+export const LOCK: usize = 512;
+/** The top of the stack of objects whose gates changed without the lock. */
+export const TOUCHED: usize = 640;
+/** How many waits are in progress: nobody is woken while it is 0. */
+export const SLEEPERS: usize = 768;
+/** Set bits send lock-free calls down the locked path. Written under the lock. */
+export const DETOURS: usize = 396;
+/** Threads known to be dead and not yet cleared up after. */
+export const UNREAPED: usize = 400;
+export const SERVICE_ASLEEP: usize = 260;
+
+export const enum Detour {
+  Removed = 1,
+  Tracing = 2,
+  Waiters = 4,
+  OverBudget = 8,
+}
+
+export const MAX_JOBS: u32 = 1024;
+export const JOB_BYTES: usize = 64;
+export const THREAD_BYTES: usize = 128;
+export const MAX_WISHES: u32 = 65536;
+
+const LAYOUT: usize = 1024;
+const SHARED: usize = 1280;
+const COUNTERS: usize = 1536;
+export const SEGMENTS: usize = 2048;
+export const WINDOWS: usize = 2560;
+export const BACKGROUND_REQUEST: usize = 3072;
+export const FAILURE_TEXT: usize = 4096;
+export const THREADS: usize = 8192;
+export const JOBS: usize = THREADS + <usize>MAX_THREADS * THREAD_BYTES;
+export const WISHES: usize = JOBS + <usize>MAX_JOBS * JOB_BYTES;
+export const SCRATCH: usize = WISHES + MAX_WISHES * 8;
+/** The first table whose size depends on the device's options. */
+export const OBJECTS: usize = SCRATCH + MAX_THREADS * SCRATCH_BYTES;
+
+/** Where the other tables lie. Written once, before any other thread attaches. */
+@unmanaged
+export class Layout {
+  maxObjects: u32;
+  maxCells: u32;
+  wallPages: u32;
+  firstGeneration: u32;
+  cells: usize;
+  pageTable: usize;
+  arena: usize;
+  /** For each frame, the record of the object that starts there. */
+  frameOwners: usize;
+  /** For each frame, a byte that is 0 while the frame is still all zeros. */
+  frameMarks: usize;
+  frames: usize;
+  windowFrames: usize;
+  addressSpace: Allocator;
+  storeSpace: Allocator;
+  frameSpace: Allocator;
+  arenaSpace: Allocator;
+  /** Only the service thread reaches the store. */
+  storeIsRemote: bool;
+  /** Plain LRU, with no guessing ahead. */
+  isLru: bool;
+}
+
+/** Read and written under the lock. Lists hold pointers, and end in 0. */
+@unmanaged
+export class Shared {
+  objectHighWater: u32;
+  freeObjects: usize;
+  cellHighWater: u32;
+  freeCells: usize;
+  jobHighWater: u32;
+  freeJobs: usize;
+  activeJobs: u32;
+  queuedJobs: u32;
+  firstQueuedJob: usize;
+  lastQueuedJob: usize;
+  firstWaiter: usize;
+  lastWaiter: usize;
+  wishesTaken: u32;
+  wishesMade: u32;
+  /** Pages ever given frames: the clock by which an unused prefetch goes stale. */
+  placedPages: u32;
+  /** Victims that the service thread may still write ahead of need. */
+  cleaningCredit: u32;
+  trace: usize;
+  failureTextLength: u32;
+  /** I/O has failed since a caller's last succeeded, so none is done in the background. */
+  isFailing: bool;
+  hasUnreportedRead: bool;
+  /** There has been work for the service thread. Read without the lock. */
+  wantsService: bool;
+  hasUnreportedWrite: bool;
+  /** Bytes are on the move between frames: the tables cannot show whether a death tore them. */
+  isMoving: bool;
+}
+
+@inline
+export function layout(): Layout {
+  return changetype<Layout>(LAYOUT);
+}
+
+@inline
+export function shared(): Shared {
+  return changetype<Shared>(SHARED);
+}
+
+@inline
+export function counter(which: Counter): i64 {
+  return load<i64>(COUNTERS + (<usize>which << 3));
+}
+
+/** Needs the lock. */
+@inline
+export function addToCounter(which: Counter, amount: i64): void {
+  store<i64>(COUNTERS + (<usize>which << 3), counter(which) + amount);
+}
+
+@inline
+export function isRemoved(): bool {
+  return atomic.load<i32>(Word.Removal) != Removal.None;
+}
+
+@inline
+export function hasDetour(detours: i32): bool {
+  return (atomic.load<i32>(DETOURS) & detours) != 0;
+}
+
+export function setDetour(detour: Detour, isOn: bool): void {
+  if (hasDetour(detour) == isOn) return;
+  if (isOn) atomic.or<i32>(DETOURS, detour);
+  else atomic.and<i32>(DETOURS, ~detour);
+}
+
+@inline
+export function bytesOf(pages: u32): u64 {
+  return <u64>pages << PAGE_SHIFT;
+}
+
+/** The page that holds this byte. */
+@inline
+export function pageAt(offset: u64): u32 {
+  return <u32>(offset >> PAGE_SHIFT);
+}
+
+/** How many pages it takes to hold this many bytes. */
+@inline
+export function pagesFor(bytes: u64): u32 {
+  return pageAt(bytes + 0xffff);
+}

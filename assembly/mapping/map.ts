@@ -1,0 +1,72 @@
+// Map and Unmap of an object in memory, which take no lock.
+import { Status } from '../abi';
+import { Detour, hasDetour } from '../layout/header';
+import { DIRTY, OPEN, pin, tryUnpin, unpin } from '../objects/gate';
+import { Record, asRecord } from '../objects/record';
+import { markDirty } from '../paging/page-table';
+import { touch, touchAsUse } from '../residency/touched';
+import { wakeWaiters } from '../threads/signals';
+import { isMappedByPart, partGate } from './counts';
+
+/** Maps a committed buffer. Returns its pointer, or 0 if it takes a request to do so. */
+export function mapBuffer(record: usize, generation: u32): usize {
+  const buffer = asRecord(record);
+  if (hasDetour(Detour.Removed | Detour.Tracing) || !pin(buffer.maps, buffer, generation, OPEN, DIRTY)) return 0;
+  touchAsUse(buffer);
+  return buffer.pointer;
+}
+
+/** Returns `Done`, `DoneOverBudget`, or `CountUnderflow` if it is not mapped or is dead. */
+export function unmapBuffer(record: usize, generation: u32): Status {
+  const buffer = asRecord(record);
+  const count = tryUnpin(buffer.maps, buffer, generation);
+  if (count == 1) return afterUnpin(buffer);
+  return count ? Status.Done : Status.CountUnderflow;
+}
+
+/** As `mapBuffer`, for the subresource at bytes [begin, end) of a texture or placed buffer. Returns the resource's pointer. */
+export function mapPart(record: usize, generation: u32, subresource: u32, begin: f64, end: f64): usize {
+  const resource = asRecord(record);
+  if (hasDetour(Detour.Removed | Detour.Tracing)) return 0;
+  const memory = resource.memory;
+  const start = resource.start;
+  if (!pinPart(resource, generation, subresource, start + <u64>begin, start + <u64>end, OPEN)) return 0;
+  touchAsUse(memory);
+  return memory.pointer + <usize>start;
+}
+
+export function unmapPart(record: usize, generation: u32, subresource: u32): Status {
+  const resource = asRecord(record);
+  const memory = resource.memory;
+  const gate = partGate(resource, subresource);
+  if (!resource.isAt(generation) || !tryUnpin(gate, resource, generation)) return Status.CountUnderflow;
+  unpin(memory.maps);
+  return afterUnpin(memory);
+}
+
+/** Maps bytes [begin, end) of the resource's memory once they are all loaded. Needs the lock. */
+export function pinMap(resource: Record, subresource: u32, begin: u64, end: u64): bool {
+  if (isMappedByPart(resource)) return pinPart(resource, resource.generation, subresource, begin, end, 0);
+  return pin(resource.maps, resource, resource.generation, 0, DIRTY) != 0;
+}
+
+@inline
+function pinPart(resource: Record, generation: u32, subresource: u32, begin: u64, end: u64, required: u64): bool {
+  // Read first: the generation checks in `pin` then prove that they were this resource's.
+  const memory = resource.memory;
+  const gate = partGate(resource, subresource);
+  if (!pin(memory.maps, resource, generation, required, 0)) return false;
+  markDirty(memory, begin, end);
+  if (pin(gate, resource, generation, 0, 0)) return true;
+  unpin(memory.maps);
+  afterUnpin(memory);
+  return false;
+}
+
+@inline
+export function afterUnpin(memory: Record): Status {
+  touch(memory);
+  if (!hasDetour(Detour.Waiters | Detour.OverBudget)) return Status.Done;
+  wakeWaiters();
+  return !memory.residencyCount && hasDetour(Detour.OverBudget) ? Status.DoneOverBudget : Status.Done;
+}

@@ -1,0 +1,106 @@
+// Gives objects frames and takes them back. Needs the lock.
+//
+// An object has no frames, frames for all its pages, or a window: a few spare frames through which `read` and `write`
+// reach an object that the budget has no room for.
+import { Counter, PAGE_SHIFT } from '../abi';
+import { WINDOWS, addToCounter, bytesOf, counter, layout, shared } from '../layout/header';
+import { Flag, Record } from '../objects/record';
+import { noteBudgetState, segmentOf, totalFramedPages } from '../residency/segment';
+import { Page, clearPages } from './page-table';
+
+export const WINDOW_COUNT: u32 = 8;
+export const WINDOW_PAGES: u32 = 16;
+
+@unmanaged
+export class Window {
+  object: Record | null;
+  firstPage: u32;
+}
+
+/** Windows are numbered from 1. */
+@inline
+export function windowAt(number: u32): Window {
+  return changetype<Window>(WINDOWS + (<usize>number << 3));
+}
+
+@inline
+export function firstFramedPage(object: Record): u32 {
+  return object.has(Flag.Windowed) ? windowAt(object.frameRange).firstPage : 0;
+}
+
+@inline
+export function endOfFramedPages(object: Record): u32 {
+  if (object.has(Flag.Windowed)) return min(object.pageCount, firstFramedPage(object) + WINDOW_PAGES);
+  return object.frameRange ? object.pageCount : 0;
+}
+
+export function framedPagesOf(object: Record): u32 {
+  return endOfFramedPages(object) - firstFramedPage(object);
+}
+
+@inline
+function ownerSlot(range: u32): usize {
+  return layout().frameOwners + (<usize>layout().frameSpace.offsetOf(range) << 2);
+}
+
+@inline
+export function ownerOf(range: u32): Record {
+  return load<Record>(ownerSlot(range));
+}
+
+/** The byte that says whether the frame at this pointer has ever held a page. */
+@inline
+export function frameMark(pointer: usize): usize {
+  return layout().frameMarks + ((pointer - layout().frames) >> PAGE_SHIFT);
+}
+
+/** Points the object at the range, which it has been given or which has moved. */
+@inline
+export function seat(object: Record, range: u32): void {
+  object.frameRange = range;
+  object.pointer = layout().frames + (<usize>layout().frameSpace.offsetOf(range) << PAGE_SHIFT);
+  store<Record>(ownerSlot(range), object);
+}
+
+@inline
+function noteFramed(object: Record, pages: u32): void {
+  object.missingPages = <u16>pages;
+  segmentOf(object).framedPages += pages;
+  shared().placedPages += pages;
+  addToCounter(Counter.PeakFramedBytes, max<i64>(0, bytesOf(totalFramedPages()) - counter(Counter.PeakFramedBytes)));
+  noteBudgetState();
+}
+
+/** Returns false if no hole is large enough. */
+export function tryFrame(object: Record): bool {
+  const range = layout().frameSpace.allocate(object.pageCount, 1);
+  if (!range) return false;
+  seat(object, range);
+  noteFramed(object, object.pageCount);
+  return true;
+}
+
+export function openWindow(object: Record, number: u32, page: u32): void {
+  const window = windowAt(number);
+  window.object = object;
+  window.firstPage = page & ~(WINDOW_PAGES - 1);
+  object.frameRange = number;
+  object.set(Flag.Windowed);
+  // May wrap below zero; adding the offset of a page in the window wraps back.
+  object.pointer = layout().windowFrames + <usize>bytesOf((number - 1) * WINDOW_PAGES) - <usize>bytesOf(window.firstPage);
+  noteFramed(object, framedPagesOf(object));
+}
+
+/** The object must be shut or dead, with no job. Whatever only the frames held is gone. */
+export function dropFrames(object: Record): void {
+  const segment = segmentOf(object);
+  if (object.has(Flag.HasPages)) clearPages(object, firstFramedPage(object), endOfFramedPages(object), Page.Loaded);
+  if (object.has(Flag.Prefetched)) segment.removePrefetched(object);
+  segment.framedPages -= framedPagesOf(object);
+  if (object.has(Flag.Windowed)) windowAt(object.frameRange).object = null;
+  else layout().frameSpace.free(object.frameRange);
+  object.clear(Flag.Windowed);
+  object.frameRange = 0;
+  object.missingPages = 0;
+  noteBudgetState();
+}

@@ -1,0 +1,200 @@
+// The life of a request, as the binding sees it: open, add members, advance until it is done, close.
+import { Access, Goal, Mode, Status } from '../abi';
+import { enter, leave } from '../device/enter';
+import { SERVICE_ASLEEP, shared } from '../layout/header';
+import { OPEN, gateHas } from '../objects/gate';
+import { Flag, asRecord } from '../objects/record';
+import { findBackgroundJob, wish } from '../paging/background';
+import { noteFailure } from '../paging/failure';
+import { Job } from '../paging/job';
+import { endJob } from '../paging/pager';
+import { unlock } from '../threads/lock';
+import { wakeService, wakeWaiters } from '../threads/signals';
+import { self } from '../threads/thread';
+import { advanceLocked } from './advance';
+import { endReceiving } from './grant';
+import { tryPinAll, unpinMembers, withdraw } from './holds';
+import { Cell, CellType, Hold, MAX_FREE_CELLS, Member, Request, Stage, recycle, refillCells, returnCell, takeCell } from './request';
+import { needsTrim } from './segment';
+import { settleTouched } from './touched';
+
+/** Steps taken under one hold of the lock. */
+const MAX_STEPS = 16;
+
+@inline
+function hasCell(): bool {
+  if (!self().freeCells && enter()) {
+    refillCells();
+    unlock();
+  }
+  return self().freeCells != 0;
+}
+
+/** Returns 0 if there is no cell for it. */
+export function openRequest(goal: Goal, mode: Mode): usize {
+  if (!hasCell()) return 0;
+  const cell = takeCell();
+  for (let offset: usize = 16; offset < 64; offset += 16) v128.store(cell + offset, i32x4.splat(0));
+  const request = changetype<Request>(cell);
+  request.goal = goal;
+  request.mode = mode;
+  request.lastMember = cell;
+  request.type = <u8>CellType.Request;
+  return cell;
+}
+
+/** Adds a whole pageable or placed resource. Returns the member, or 0 if there is no cell for it. */
+export function addMember(requestPointer: usize, record: usize, generation: u32, access: Access): usize {
+  if (!hasCell()) return 0;
+  const request = changetype<Request>(requestPointer);
+  const member = changetype<Member>(takeCell());
+  const resource = asRecord(record);
+  // If the handle is stale these are another object's, but nothing uses them before checking the generation.
+  member.hold = <u8>Hold.Nothing;
+  member.resource = resource;
+  member.generation = generation;
+  member.memory = resource.memory;
+  member.begin = resource.start;
+  member.end = resource.start + resource.size;
+  member.access = access;
+  member.discards = false;
+  member.type = <u8>CellType.Member;
+  changetype<Cell>(request.lastMember).next = changetype<usize>(member);
+  request.lastMember = changetype<usize>(member);
+  if (access == Access.Overwrite) request.overwrites = true;
+  return changetype<usize>(member);
+}
+
+/** Narrows a map or transfer to bytes [begin, end) of its resource. */
+export function narrowRequest(requestPointer: usize, subresource: u32, begin: f64, end: f64): void {
+  const request = changetype<Request>(requestPointer);
+  const member = request.only;
+  request.subresource = subresource;
+  member.end = member.begin + <u64>end;
+  member.begin += <u64>begin;
+}
+
+export function advanceRequest(requestPointer: usize): Status {
+  const request = changetype<Request>(requestPointer);
+  const goal = request.goal;
+  let status = Status.Again;
+  if ((goal == Goal.Lease || goal == Goal.Transfer) && request.stage == Stage.New && !request.isNoted && tryPinAll(request)) {
+    status = Status.Done;
+  } else {
+    if (!enter()) return Status.Removed;
+    for (let steps = 0; status == Status.Again && steps < MAX_STEPS; steps++) {
+      settleTouched();
+      status = advanceLocked(request);
+    }
+    if (status <= Status.DoneOverBudget && needsTrim()) wakeService();
+    unlock();
+  }
+  if (status <= Status.DoneOverBudget) {
+    request.stage = Stage.Granted;
+    if (goal == Goal.Lease) self().leaseCount++;
+  }
+  return status;
+}
+
+/** Whether a request has passed the point from which it must be seen through. */
+export function isCommitted(requestPointer: usize): bool {
+  return changetype<Request>(requestPointer).stage >= Stage.Zeroing;
+}
+
+/** Where a pinned or mapped member's bytes start. */
+export function pointerOfMember(memberPointer: usize): usize {
+  const member = changetype<Member>(memberPointer);
+  return member.memory.pointer + <usize>member.begin;
+}
+
+/** How many bytes a transfer was granted. */
+export function lengthOfMember(memberPointer: usize): f64 {
+  const member = changetype<Member>(memberPointer);
+  return <f64>(member.end - member.begin);
+}
+
+/** Makes an unfinished request let go of all that it holds. Advancing it starts it again. */
+export function suspendRequest(requestPointer: usize): void {
+  const request = changetype<Request>(requestPointer);
+  if (request.stage >= Stage.Zeroing || !enter()) return;
+  withdraw(request);
+  unlock();
+}
+
+/** Ends a request, and a lease or transfer with it. Returns `Done` or `DoneOverBudget`. */
+export function closeRequest(requestPointer: usize): Status {
+  const request = changetype<Request>(requestPointer);
+  const thread = self();
+  const isGranted = request.stage == Stage.Granted;
+  let status = Status.Done;
+  if (isGranted && !request.jobCount) {
+    status = unpinMembers(request);
+  } else if (enter()) {
+    if (request.receiver) endReceiving(request);
+    withdraw(request);
+    settleTouched();
+    status = leave(needsTrim() ? Status.DoneOverBudget : Status.Done);
+  }
+  if (isGranted && request.goal == Goal.Lease) thread.leaseCount--;
+  if (request.needsWindow) wakeWaiters();
+  recycle(request);
+  if (thread.freeCellCount > MAX_FREE_CELLS && enter()) {
+    while (thread.freeCellCount > MAX_FREE_CELLS / 2) returnCell(changetype<Cell>(takeCell()));
+    unlock();
+  }
+  return status;
+}
+
+/** Closes a transfer whose bytes were not copied after all. */
+export function abortRequest(requestPointer: usize): void {
+  const request = changetype<Request>(requestPointer);
+  if (request.receiver && enter()) {
+    endJob(changetype<Job>(request.receiver));
+    request.receiver = 0;
+    unlock();
+    wakeWaiters();
+  }
+  closeRequest(requestPointer);
+}
+
+export function wantsService(): bool {
+  return shared().wantsService;
+}
+
+/** The job that the last `Status.Run` gave this thread. */
+export function currentJob(): usize {
+  return self().job;
+}
+
+/** `failureLength` is 0, or the length of the failure's description in the scratch area. */
+export function finishJob(jobPointer: usize, failureLength: u32): void {
+  const job = changetype<Job>(jobPointer);
+  if (!enter()) {
+    // Closing the device waits for this before it closes the store.
+    job.owner = 0;
+    return;
+  }
+  if (failureLength && !job.object.has(Flag.Retired)) noteFailure(job, failureLength);
+  endJob(job);
+  if (shared().wishesMade != shared().wishesTaken || needsTrim()) wakeService();
+  unlock();
+  wakeWaiters();
+}
+
+/** For the service thread. Returns `Run`, `Removed`, or `Wait`, after which `Word.Work` changes when there is more. */
+export function takeBackgroundJob(): Status {
+  if (!enter()) return Status.Removed;
+  const status = findBackgroundJob();
+  store<bool>(SERVICE_ASLEEP, status == Status.Wait);
+  return leave(status);
+}
+
+/** Returns `Done` if the object is in memory, `Wait` if it has been left to the service thread, or a failure. */
+export function prefetch(record: usize, generation: u32): Status {
+  const resource = asRecord(record);
+  if (gateHas(resource.memory.leases, OPEN) && resource.isAt(generation)) return Status.Done;
+  if (!enter()) return Status.Removed;
+  if (!resource.isAt(generation)) return leave(Status.Destroyed);
+  wish(resource.memory);
+  return leave(Status.Wait);
+}

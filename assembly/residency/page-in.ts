@@ -1,0 +1,85 @@
+// Brings the claimed members of a request into memory. Needs the lock.
+import { Access, Goal, Mode, Status } from '../abi';
+import { pageAt, pagesFor, shared } from '../layout/header';
+import { isPinned } from '../objects/gate';
+import { Flag, Record, blame } from '../objects/record';
+import { frame } from '../paging/compaction';
+import { makeRoom } from '../paging/eviction';
+import { Task, awaitJob, jobOf } from '../paging/job';
+import { endOfCovered, firstCovered } from '../paging/page-table';
+import { loadPages, pageOut } from '../paging/pager';
+import { mayDiscard } from './overwrite';
+import { Member, Request } from './request';
+import { segmentOf } from './segment';
+import { settle } from './settle';
+
+/** How many members ahead a request that does not do its own I/O keeps in flight. */
+const MAX_AHEAD: u32 = 32;
+
+/** Takes an object's window away. Returns `Done` once it has none. */
+export function closeWindow(object: Record, request: Request): Status {
+  while (object.has(Flag.Windowed)) {
+    if (object.job) return awaitJob(jobOf(object), request);
+    if (isPinned(object)) return Status.Wait;
+    const status = pageOut(object, request);
+    if (status != Status.Again) return status;
+  }
+  return Status.Done;
+}
+
+/** Returns `OverBudget` if a request that is bound by the budget has lost the room that it was admitted to. */
+export function place(object: Record, request: Request): Status {
+  let status = closeWindow(object, request);
+  if (status != Status.Done) return status;
+  const segment = segmentOf(object);
+  status = makeRoom(segment, 0, request);
+  // Who may pass the budget and cannot wait does so, and the service thread trims afterwards.
+  const mayHurry = !request.isBound && request.mode == Mode.Hurried;
+  if (status != Status.Done && !(status == Status.Wait && mayHurry)) return status;
+  if (segment.framedPages + object.pageCount > segment.budgetPages && !mayHurry) {
+    if (segment.leavingPages || (segment.cachedPages && shared().activeJobs)) return Status.Wait;
+    if (request.isBound) return Status.OverBudget;
+  }
+  status = frame(object, request);
+  if (status == Status.Done) settle(object);
+  return status == Status.Fragmented ? blame(status, object, object.generation) : status;
+}
+
+/** Loads what the member needs of its memory, which has frames for it. */
+export function loadMember(member: Member, request: Request): Status {
+  const memory = member.memory;
+  const isTransfer = request.goal == Goal.Transfer;
+  member.discards = isTransfer ? member.access == Access.Write : mayDiscard(member, request);
+  const first = isTransfer ? pageAt(member.begin) : 0;
+  const end = isTransfer ? pagesFor(member.end) : memory.pageCount;
+  const firstSkipped = member.discards ? firstCovered(member.begin) : 0;
+  const endSkipped = member.discards ? endOfCovered(memory, member.end) : 0;
+  const status = loadPages(request.goal == Goal.Resident ? Task.Read : Task.Load, memory, first, end, firstSkipped, endSkipped, request);
+  const changesPages = member.discards && (!isTransfer || memory.missingPages != 0);
+  const awaitsJob = status == Status.Again || (status == Status.Done && changesPages && memory.job != 0);
+  return awaitsJob ? awaitJob(jobOf(memory), request) : status;
+}
+
+function advanceFromCursor(request: Request): Status {
+  let waiting: u32 = 0;
+  for (let member = request.cursor; member && waiting < MAX_AHEAD; member = member!.following) {
+    if (!member.isAlive) return blame(Status.Destroyed, member.resource, member.generation);
+    let status = member.memory.isFramed ? Status.Done : place(member.memory, request);
+    if (status != Status.Done) return status;
+    status = loadMember(member, request);
+    if (status == Status.Wait) waiting++;
+    else if (status != Status.Done) return status;
+    if (!waiting) request.cursor = member.following;
+  }
+  return waiting ? Status.Wait : Status.Done;
+}
+
+/** Returns `Done` when one pass under this hold of the lock has found every member ready. */
+export function pageIn(request: Request): Status {
+  const wasPartway = request.cursor != request.first;
+  const status = advanceFromCursor(request);
+  if (status != Status.Done) return status;
+  // Meanwhile a member that was ready may have been destroyed, overwritten or pinned.
+  request.cursor = request.first;
+  return wasPartway ? pageIn(request) : Status.Done;
+}

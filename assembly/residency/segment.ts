@@ -1,0 +1,100 @@
+// A memory segment: a budget, what counts against it, and the order of eviction. Needs the lock.
+import { Detour, SEGMENTS, setDetour } from '../layout/header';
+import { Charge, Flag, Record } from '../objects/record';
+import { Policy } from '../policy';
+
+export const SEGMENT_COUNT: u32 = 2;
+const SEGMENT_BYTES: usize = 128;
+
+/**
+ * anchoredPages + heldPages + cachedPages = the sum of its objects' chargedPages
+ * framedPages = the sum of its objects' frames
+ * leavingPages = the frames of objects that are being written in order to go
+ */
+@unmanaged
+export class Segment {
+  cachedPages: u32;
+  heldPages: u32;
+  anchoredPages: u32;
+  framedPages: u32;
+  leavingPages: u32;
+  budgetPages: u32;
+  highestBudgetPages: u32;
+  policy: Policy;
+  budget: f64;
+  reservation: f64;
+  /** Oldest first. They are kept from the policy, which would take a page-in for a use. */
+  firstPrefetched: Record | null;
+  lastPrefetched: Record | null;
+  /** Working space of admission. */
+  neededPages: u32;
+  setPages: u32;
+
+  @inline get wantedPages(): u32 {
+    return this.heldPages + this.anchoredPages;
+  }
+
+  /** By how much it passes the budget once what is wanted has come and what is leaving has gone. */
+  @inline get excessPages(): i32 {
+    return <i32>(this.wantedPages + this.cachedPages - this.leavingPages - this.budgetPages);
+  }
+
+  @inline addCharge(charge: Charge, pages: i32): void {
+    const total = changetype<usize>(this) + (<usize>charge << 2);
+    store<i32>(total, load<i32>(total) + pages);
+  }
+
+  addPrefetched(object: Record): void {
+    const last = this.lastPrefetched;
+    object.previous = last;
+    object.next = null;
+    if (last) last.next = object;
+    else this.firstPrefetched = object;
+    this.lastPrefetched = object;
+    object.set(Flag.Prefetched);
+  }
+
+  removePrefetched(object: Record): void {
+    const previous = object.previous;
+    const next = object.next;
+    if (previous) previous.next = next;
+    else this.firstPrefetched = next;
+    if (next) next.previous = previous;
+    else this.lastPrefetched = previous;
+    object.clear(Flag.Prefetched);
+    object.lastUse = 0;
+  }
+}
+
+@inline
+export function segmentAt(index: u32): Segment {
+  return changetype<Segment>(SEGMENTS + <usize>index * SEGMENT_BYTES);
+}
+
+@inline
+export function segmentOf(object: Record): Segment {
+  return segmentAt(object.segment);
+}
+
+@inline
+export function totalWantedPages(): u32 {
+  return segmentAt(0).wantedPages + segmentAt(1).wantedPages;
+}
+
+@inline
+export function totalFramedPages(): u32 {
+  return segmentAt(0).framedPages + segmentAt(1).framedPages;
+}
+
+/** Whether some segment keeps evicted data beyond its budget. */
+@inline
+export function needsTrim(): bool {
+  const local = segmentAt(0);
+  const other = segmentAt(1);
+  return (local.framedPages > local.budgetPages && local.cachedPages > 0) || (other.framedPages > other.budgetPages && other.cachedPages > 0);
+}
+
+@inline
+export function noteBudgetState(): void {
+  setDetour(Detour.OverBudget, segmentAt(0).framedPages > segmentAt(0).budgetPages || segmentAt(1).framedPages > segmentAt(1).budgetPages);
+}

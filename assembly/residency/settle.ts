@@ -1,0 +1,87 @@
+// Everything that follows from an object's counts is derived here, and nowhere else. Needs the lock.
+import { Counter, Role } from '../abi';
+import { freeBlock } from '../layout/arena';
+import { addToCounter, bytesOf, layout, shared } from '../layout/header';
+import { countOf, isPinned, setOpen } from '../objects/gate';
+import { Charge, Flag, Record } from '../objects/record';
+import { dropFrames, framedPagesOf } from '../paging/frames';
+import { entryOf } from '../paging/page-table';
+import { segmentOf } from './segment';
+
+/** Call after any change to an object's counts, frames, job or life. May free the record. */
+export function settle(object: Record): void {
+  if (object.role == <u8>Role.Free) return;
+  if (object.has(Flag.Retired) && !(object.claimCount | object.childCount | <u32>object.job) && !isPinned(object)) {
+    freeRecord(object);
+    return;
+  }
+  if (object.role != <u8>Role.Pageable) return;
+
+  let charge = Charge.Cached;
+  if (object.residencyCount || countOf(object.maps)) charge = Charge.Anchored;
+  else if (object.claimCount || countOf(object.leases)) charge = Charge.Held;
+  recharge(object, charge, charge == Charge.Anchored || object.claimCount ? object.pageCount : framedPagesOf(object));
+
+  const segment = segmentOf(object);
+  if (charge != Charge.Cached && object.has(Flag.Prefetched)) segment.removePrefetched(object);
+  const isInUse = object.isFramed && !object.has(Flag.Prefetched | Flag.Retired);
+  setCandidate(object, isInUse && charge == Charge.Cached);
+  setOpen(object, isInUse && object.missingPages == 0);
+}
+
+@inline
+function recharge(object: Record, charge: Charge, pages: u32): void {
+  const segment = segmentOf(object);
+  segment.addCharge(<Charge>object.charge, -<i32>object.chargedPages);
+  segment.addCharge(charge, <i32>pages);
+  object.charge = <u8>charge;
+  object.chargedPages = <u16>pages;
+}
+
+@inline
+function setCandidate(object: Record, isCandidate: bool): void {
+  const policy = segmentOf(object).policy;
+  if (isCandidate == (object.has(Flag.InPolicy) && policy.isOffered(object.index))) return;
+  object.set(Flag.InPolicy);
+  if (isCandidate) policy.offer(object.index, bytesOf(object.pageCount));
+  else policy.withdraw(object.index);
+}
+
+/** Tells the policy of a use. What is resident is not its to evict, and would only distort its picture. */
+export function noteUse(object: Record): void {
+  if (object.residencyCount || object.has(Flag.Retired)) return;
+  const segment = segmentOf(object);
+  object.set(Flag.InPolicy);
+  segment.policy.setCapacity(bytesOf(<u32>max<i32>(0, segment.budgetPages - segment.anchoredPages)));
+  segment.policy.access(object.index, bytesOf(object.pageCount));
+}
+
+/** Tells the policy that an object which it takes to be in memory is not. */
+export function noteAbsence(object: Record): void {
+  setCandidate(object, true);
+  segmentOf(object).policy.pagedOut(object.index);
+}
+
+function freeRecord(object: Record): void {
+  if (object.role == <u8>Role.Pageable) {
+    if (object.frameRange) dropFrames(object);
+    recharge(object, Charge.Cached, 0);
+    if (object.has(Flag.InPolicy)) segmentOf(object).policy.forget(object.index);
+    if (object.has(Flag.HasPages)) memory.fill(entryOf(object, 0), 0, object.pageCount);
+    if (object.storeRange) layout().storeSpace.free(object.storeRange);
+  }
+  if (object.addressRange) layout().addressSpace.free(object.addressRange);
+  freeBlock(object.label);
+  freeBlock(object.data);
+  object.role = <u8>Role.Free;
+  object.flags = 0;
+  object.addressRange = object.storeRange = 0;
+  object.label = object.data = 0;
+  object.parent = object.nextMiss = null;
+  addToCounter(Counter.Objects, -1);
+  // A record that has been through every generation is not used again, so no stale handle ever comes back to life.
+  if (object.generation != layout().firstGeneration) {
+    object.next = changetype<Record | null>(shared().freeObjects);
+    shared().freeObjects = changetype<usize>(object);
+  }
+}

@@ -1,0 +1,45 @@
+// A transfer to or from an object that the budget has no room for goes through a window. Needs the lock.
+import { Goal, Status } from '../abi';
+import { bytesOf, pageAt } from '../layout/header';
+import { isPinned } from '../objects/gate';
+import { Flag } from '../objects/record';
+import { WINDOW_COUNT, endOfFramedPages, firstFramedPage, openWindow, windowAt } from '../paging/frames';
+import { awaitAnyJob } from '../paging/job';
+import { pinMember } from './holds';
+import { closeWindow, loadMember } from './page-in';
+import { Hold, Member, Request } from './request';
+import { settle } from './settle';
+
+function findWindow(member: Member, request: Request): Status {
+  for (let number: u32 = 1; number <= WINDOW_COUNT; number++) {
+    if (windowAt(number).object) continue;
+    openWindow(member.memory, number, pageAt(member.begin));
+    return Status.Done;
+  }
+  for (let number: u32 = 1; number <= WINDOW_COUNT; number++) {
+    const other = windowAt(number).object;
+    if (!other || other.job || isPinned(other)) continue;
+    const status = closeWindow(other, request);
+    return status == Status.Done ? Status.Again : status;
+  }
+  return awaitAnyJob(request);
+}
+
+/** Pins and loads a window on the start of the transfer, and shortens the transfer to it. */
+export function pageInWindow(request: Request): Status {
+  const member = request.only;
+  const memory = member.memory;
+  if (member.hold != <u8>Hold.Pin) {
+    const page = pageAt(member.begin);
+    if (!memory.has(Flag.Windowed) || page < firstFramedPage(memory) || page >= endOfFramedPages(memory)) {
+      let status = closeWindow(memory, request);
+      if (status == Status.Done) status = findWindow(member, request);
+      if (status != Status.Done) return status;
+    }
+    // Pinned before it is loaded, or another thread could move the window on each time that it was ready.
+    pinMember(member, Goal.Transfer, 0);
+    member.end = min(member.end, bytesOf(endOfFramedPages(memory)));
+    settle(memory);
+  }
+  return loadMember(member, request);
+}

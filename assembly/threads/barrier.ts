@@ -1,0 +1,86 @@
+// A barrier keeps a roster of the threads that have opened it or waited at it, and breaks when one of them is gone.
+import { Kind, MAX_THREADS, Role, Status } from '../abi';
+import { enter, leave } from '../device/enter';
+import { isRemoved } from '../layout/header';
+import { enterToCreate, leaveCreated } from '../objects/calls';
+import { asRecord } from '../objects/record';
+import { makeObject } from '../objects/table';
+import { wakeWaiters } from './signals';
+import { lastThreadId, self, selfId, setResult, threadAt } from './thread';
+
+/** Followed by the roster: for each thread slot, 0 or the member's incarnation + 1. */
+@unmanaged
+class Barrier {
+  arrived: u32;
+  isBroken: bool;
+  round: f64;
+
+  @inline rosterSlot(id: u32): usize {
+    return changetype<usize>(this) + offsetof<Barrier>() + (<usize>id << 2);
+  }
+
+  findBreak(): bool {
+    for (let id: u32 = 1; id <= lastThreadId(); id++) {
+      const member = load<u32>(this.rosterSlot(id));
+      if (member && member != threadAt(id).incarnation + 1) this.isBroken = true;
+    }
+    return this.isBroken;
+  }
+
+  enrol(): void {
+    if (!this.findBreak()) store<u32>(this.rosterSlot(selfId), self().incarnation + 1);
+  }
+}
+
+@inline
+function barrierOf(record: usize): Barrier {
+  return changetype<Barrier>(asRecord(record).data);
+}
+
+/** Its size is the number of parties. */
+export function createBarrier(parties: u32, nameLength: u32): usize {
+  if (!enterToCreate()) return <usize>Status.Removed;
+  return leaveCreated(makeObject(Role.Plain, Kind.Barrier, parties, false, nameLength, 0, offsetof<Barrier>() + MAX_THREADS * 4));
+}
+
+export function joinBarrier(record: usize, generation: u32): Status {
+  if (!enter()) return Status.Removed;
+  if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
+  barrierOf(record).enrol();
+  return leave(Status.Done);
+}
+
+/** Returns `Done` for the last to arrive, and `Wait` for the others. Result 0 is the round. */
+export function arriveAtBarrier(record: usize, generation: u32, blocks: bool): Status {
+  if (isRemoved() || !enter()) return Status.Removed;
+  if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
+  const barrier = barrierOf(record);
+  barrier.enrol();
+  if (barrier.isBroken) return leave(Status.Broken);
+  setResult(0, barrier.round);
+  if (<u64>++barrier.arrived < asRecord(record).size) {
+    if (blocks) self().parkedOn = record;
+    // Whoever waits for this thread's leases must learn that they will not come.
+    if (blocks && self().leaseCount) wakeWaiters();
+    return leave(Status.Wait);
+  }
+  barrier.arrived = 0;
+  barrier.round++;
+  for (let id: u32 = 1; id <= lastThreadId(); id++) if (threadAt(id).parkedOn == record) threadAt(id).parkedOn = 0;
+  wakeWaiters();
+  return leave(Status.Done);
+}
+
+/** Returns `Wait` while the round goes on. If `givesUp`, the thread's arrival is then taken back. */
+export function pollBarrier(record: usize, generation: u32, round: f64, givesUp: bool): Status {
+  if (!enter()) return Status.Removed;
+  const barrier = barrierOf(record);
+  let status = Status.Wait;
+  if (!asRecord(record).isAt(generation)) status = Status.Destroyed;
+  else if (barrier.round != round) status = Status.Done;
+  else if (isRemoved()) status = Status.Removed;
+  else if (barrier.findBreak()) status = Status.Broken;
+  else if (givesUp) barrier.arrived--;
+  if ((status != Status.Wait || givesUp) && self().parkedOn == record) self().parkedOn = 0;
+  return leave(status);
+}

@@ -1,0 +1,129 @@
+// Walks a range of a paged array, one leased chunk at a time, prefetching as it goes.
+import { Status } from '../../assembly/abi.js';
+import { checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
+import { type Lease, type LeaseSet, acquire, acquireAsync } from '../residency/lease.js';
+import type { Resource } from '../resources/resource.js';
+import type { WaitOptions } from '../threads/waiting.js';
+
+export interface ChunkOptions extends WaitOptions {
+  /** As for a lease. By default `'write'`, or `'read'` for a read-only array. */
+  access?: 'read' | 'write' | 'overwrite';
+  /** The range of elements to visit; by default, all. */
+  begin?: number;
+  end?: number;
+}
+
+/** One turn of the loop. `data` must not be used after it. */
+export interface Chunk<View> {
+  index: number;
+  /** `data[0]` is element `begin` of the array. */
+  begin: number;
+  end: number;
+  data: View;
+}
+
+/** @internal What a walk needs of its array. */
+export interface Chunked<T extends TypedArray> {
+  readonly type: TypedArrayClass<T>;
+  readonly length: number;
+  readonly chunkLength: number;
+  readonly isReadOnly: boolean;
+  chunk(index: number): Resource;
+}
+
+const ACCESSES = ['read', 'write', 'overwrite'] as const;
+/** Bytes fetched early displace others, so they are kept to this share of the budget. */
+const PREFETCH_SHARE = 1 / 32;
+const MAX_MISSES_AHEAD = 4;
+const MAX_CHUNKS_AHEAD = 32;
+
+/** @internal */
+export class Walk<T extends TypedArray> {
+  readonly first: number;
+  readonly last: number;
+  private readonly access: (typeof ACCESSES)[number];
+  private readonly begin: number;
+  private readonly end: number;
+  /** The chunks ahead that were not in memory, and the next to look at. */
+  private readonly awaited: number[] = [];
+  private horizon: number;
+
+  constructor(
+    private readonly array: Chunked<T>,
+    private readonly options: ChunkOptions,
+  ) {
+    const { access = array.isReadOnly ? 'read' : 'write', begin = 0, end = array.length } = checkObject('options', options);
+    this.access = ACCESSES[checkChoice('access', access, ACCESSES)];
+    this.begin = checkInteger('begin', begin, 0, array.length);
+    this.end = checkInteger('end', end, begin, array.length);
+    this.first = Math.floor(begin / array.chunkLength);
+    this.last = begin === end ? -1 : Math.floor((end - 1) / array.chunkLength);
+    this.horizon = this.first + 1;
+  }
+
+  *[Symbol.iterator](): Generator<Chunk<T>, void, undefined> {
+    for (let index = this.first; index <= this.last; index++) {
+      const lease = acquire(this.array.chunk(index).connection, this.setFor(index), this.options);
+      try {
+        yield this.turn(index, lease);
+      } finally {
+        lease.release();
+      }
+    }
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Chunk<T>, void, undefined> {
+    for (let index = this.first; index <= this.last; index++) {
+      const lease = await acquireAsync(this.array.chunk(index).connection, this.setFor(index), this.options);
+      try {
+        yield this.turn(index, lease);
+      } finally {
+        lease.release();
+      }
+    }
+  }
+
+  private isPartial(index: number): boolean {
+    const { chunkLength, length } = this.array;
+    return this.begin > index * chunkLength || this.end < Math.min(length, (index + 1) * chunkLength);
+  }
+
+  private setFor(index: number): LeaseSet {
+    const chunks = [this.array.chunk(index)];
+    if (this.access === 'read') return { read: chunks };
+    return this.access === 'write' || this.isPartial(index) ? { write: chunks } : { overwrite: chunks };
+  }
+
+  private turn(index: number, lease: Lease): Chunk<T> {
+    const { array } = this;
+    if (this.access !== 'overwrite') this.prefetchAfter(index);
+    const start = index * array.chunkLength;
+    const begin = Math.max(start, this.begin);
+    const end = Math.min(start + array.chunkLength, this.end);
+    let data = lease.view(array.chunk(index), array.type);
+    if (this.isPartial(index)) {
+      data = data.subarray(begin - start, end - start) as T;
+      if (this.access === 'overwrite') new Uint8Array(data.buffer, data.byteOffset, data.byteLength).fill(0);
+    }
+    return { index, begin, end, data };
+  }
+
+  /** Keeps a few misses in flight, looking past the chunks that are in memory. */
+  private prefetchAfter(index: number): void {
+    const { awaited } = this;
+    const current = this.array.chunk(index);
+    const { connection } = current;
+    const { core } = connection;
+    while (awaited[0] <= index) awaited.shift();
+    const affordable = core.budgetOf(current.record) / current.size;
+    const depth = affordable < 3 ? 0 : Math.min(MAX_MISSES_AHEAD, Math.ceil(affordable * PREFETCH_SHARE));
+    const limit = Math.min(this.last, index + MAX_CHUNKS_AHEAD);
+    for (this.horizon = Math.max(this.horizon, index + 1); this.horizon <= limit && awaited.length < depth; this.horizon++) {
+      const { record, generation } = this.array.chunk(this.horizon);
+      if (core.prefetch(record, generation) !== Status.Wait) continue;
+      awaited.push(this.horizon);
+      connection.needService();
+    }
+  }
+}

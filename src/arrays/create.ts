@@ -1,0 +1,131 @@
+import { platform } from '#platform';
+import { Backing, Kind, ObjectField, PAGE_BYTES } from '../../assembly/abi.js';
+import type { Connection } from '../core/connection.js';
+import { checkChoice, checkInteger, checkObject, show } from '../errors/checks.js';
+import { invalidArgument } from '../errors/memory-error.js';
+import { type Identity, created, stageLabel } from '../objects/device-object.js';
+import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../objects/typed-arrays.js';
+import type { OpenFile } from '../platform/platform.js';
+import { Trait, isNonLocal, traitsOf } from '../resources/heap-types.js';
+import { moduleTicket } from '../stores/create.js';
+import type { StoreModule } from '../stores/store.js';
+import type { ArrayDetail, Ticket } from '../stores/ticket.js';
+import { MiB } from '../units.js';
+import { PagedArray } from './paged-array.js';
+
+export interface PagedArrayOptions {
+  name?: string;
+  /** Elements in a chunk. By default a chunk is 1 MiB: less under a small budget, more for a huge array. */
+  chunkLength?: number;
+  /** In Node, a raw file of elements in the machine's byte order, which the array pages from, and to, in place. */
+  file?: string | URL;
+  /** For `file`; by default `'read'`. With `'read-write'`, a missing or empty file is created, full of zeros. */
+  access?: 'read' | 'read-write';
+  /** A module of your own that the array reads its bytes from. The array is read-only. */
+  source?: StoreModule;
+  /** Bytes to skip at the start of `file` or `source`. */
+  offset?: number;
+}
+
+const MAX_ARRAY_BYTES = 2 ** 40;
+
+function defaultChunkBytes(connection: Connection, bytes: number, segment: number): number {
+  const fitsBudget = 2 ** Math.floor(Math.log2(connection.core.budgetOfSegment(segment) / 16));
+  const fitsTable = 2 ** Math.ceil(Math.log2(bytes / (connection.settings.maxObjects / 8)));
+  return Math.max(PAGE_BYTES, Math.min(MiB, fitsBudget), fitsTable);
+}
+
+function openFile(path: string | URL, size: number, isWritable: boolean): OpenFile {
+  if (typeof path !== 'string' && !(path instanceof URL)) throw invalidArgument(`file must be a path or a URL, not ${show(path)}.`);
+  try {
+    return platform.openUserFile(path, size, isWritable);
+  } catch (cause) {
+    throw invalidArgument(`createPagedArray cannot use the file ${path}: ${(cause as Error).message}.`, { cause });
+  }
+}
+
+function describe(detail: ArrayDetail): string {
+  try {
+    return JSON.stringify(detail);
+  } catch (cause) {
+    throw invalidArgument('source.options must survive JSON.', { cause });
+  }
+}
+
+export function createPagedArray<T extends TypedArray>(connection: Connection, Type: TypedArrayClass<T>, length: number, options: PagedArrayOptions): PagedArray<T> {
+  const { adapter } = connection.settings;
+  checkTypedArrayClass(Type);
+  const elementBytes = Type.BYTES_PER_ELEMENT;
+  const bytes = checkInteger('length', length, 1, MAX_ARRAY_BYTES / elementBytes) * elementBytes;
+  const hostTraits = traitsOf(adapter, 'host');
+  const segment = Number(isNonLocal(adapter, hostTraits));
+  const { name = '', chunkLength = defaultChunkBytes(connection, bytes, segment) / elementBytes, file, access, source, offset = 0 } = checkObject('options', options);
+  const chunkBytes = Math.min(length, checkInteger('chunkLength', chunkLength, 1)) * elementBytes;
+  const isWritable = checkChoice('access', access ?? 'read', ['read', 'read-write']) === 1;
+  checkInteger('offset', offset, 0, 2 ** 52);
+  if (file !== undefined && source !== undefined) throw invalidArgument('A paged array takes a file or a source, not both.');
+  if (file === undefined && (source === undefined ? access !== undefined || offset : isWritable)) {
+    throw invalidArgument('access and offset describe a file, and a source can only be read.');
+  }
+  if (bytes / chunkBytes >= connection.settings.maxObjects) {
+    throw invalidArgument(`A chunkLength of ${chunkLength} makes more chunks than the device's limit of ${connection.settings.maxObjects} objects.`);
+  }
+  stageLabel(connection, name);
+
+  const opened = file === undefined ? undefined : openFile(file, offset + bytes, isWritable);
+  try {
+    const ticket: Ticket | undefined = opened?.ticket ?? (source === undefined ? undefined : moduleTicket('source', source));
+    const backing = opened ? Backing.File : ticket ? Backing.Remote : Backing.Store;
+    const traits = hostTraits | (isWritable ? Trait.WritesToFile : ticket ? Trait.ReadOnly : 0);
+    // A subclass, such as Buffer, is known on other threads by the class that it extends.
+    const type = makeView(Type, new ArrayBuffer(0), 0, 0)[Symbol.toStringTag];
+    const detail = describe({ type, offset, backing: ticket });
+    stageLabel(connection, name, detail);
+    const result = connection.core.createPagedArray(bytes, chunkBytes, backing, segment, traits, name.length, detail.length);
+    const array = new PagedArray(created(connection, result, name, 'createPagedArray'), classNamed(type) as TypedArrayClass<T>, length, chunkBytes / elementBytes, traits);
+    if (opened) connection.driver.backingOf(array.record, array.generation, opened.store);
+    if (isWritable) flushAtExit(connection);
+    return array;
+  } catch (error) {
+    void opened?.store?.close();
+    throw error;
+  }
+}
+
+function classNamed(name: string): TypedArrayClass {
+  return (globalThis as unknown as Record<string, TypedArrayClass>)[name];
+}
+
+/** `fields` are the results of `identifyObject`. */
+export function openPagedArray(identity: Identity, fields: Float64Array, detail: string): PagedArray {
+  const Type = classNamed((JSON.parse(detail) as ArrayDetail).type);
+  const elementBytes = Type.BYTES_PER_ELEMENT;
+  return new PagedArray(identity, Type, fields[ObjectField.Size] / elementBytes, fields[ObjectField.Offset] / elementBytes, fields[ObjectField.Traits]);
+}
+
+/** The device's arrays that write to a file, whichever thread created them. */
+export function arraysToFlush(connection: Connection): PagedArray[] {
+  const { core, results } = connection;
+  const arrays = [];
+  for (let record = 0; (record = core.nextObject(record, Kind.PagedArray)); ) {
+    const generation = results[0];
+    const label = connection.labelOf(record, generation);
+    if (!label || !core.identifyObject(record, generation) || !(results[ObjectField.Traits] & Trait.WritesToFile)) continue;
+    arrays.push(openPagedArray({ connection, record, generation, name: label.name, isOwned: false }, results, label.detail));
+  }
+  return arrays;
+}
+
+export function flushAtExit(connection: Connection): void {
+  connection.cancelExitFlush ??= platform.onExit(() => {
+    const failures = arraysToFlush(connection).flatMap((array) => {
+      try {
+        array.flush();
+        return [];
+      } catch (error) {
+        return [error];
+      }
+    });
+    if (failures.length) throw failures[0];
+  });
+}

@@ -1,0 +1,190 @@
+import { Access, Goal, Kind, Removal, Role } from '../../assembly/abi.js';
+import { checkInteger, show } from '../errors/checks.js';
+import { invalidArgument } from '../errors/memory-error.js';
+import { DeviceObject, type Identity } from '../objects/device-object.js';
+import { deviceRemoved, storeFailure } from '../objects/failures.js';
+import type { ReadonlyView, TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
+import type { PageStore } from '../platform/platform.js';
+import { perform, performAsync } from '../residency/requests.js';
+import { transfer, transferAsync } from '../residency/transfer.js';
+import { Trait } from '../resources/heap-types.js';
+import { Resource } from '../resources/resource.js';
+import { resolveDesc } from '../texture/desc.js';
+import { type WaitOptions, checkWaitOptions } from '../threads/waiting.js';
+import { type Chunk, type ChunkOptions, Walk } from './chunks.js';
+
+/** Chunks written by one request of a flush. */
+const FLUSH_BATCH = 256;
+
+/** A typed array of any length, made of chunks that are ordinary resources. Lengths and positions are in elements. */
+export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject implements AsyncDisposable {
+  readonly type: TypedArrayClass<T>;
+  readonly length: number;
+  /** The length of every chunk but the last, which may be shorter. */
+  readonly chunkLength: number;
+  readonly chunkCount: number;
+  /** @internal */
+  readonly traits: number;
+  private readonly known = new Map<number, Resource>();
+
+  /** @internal */
+  constructor(identity: Identity, type: TypedArrayClass<T>, length: number, chunkLength: number, traits: number) {
+    super(identity);
+    this.type = type;
+    this.length = length;
+    this.chunkLength = chunkLength;
+    this.chunkCount = Math.ceil(length / chunkLength);
+    this.traits = traits;
+  }
+
+  /** @internal */
+  get kind(): Kind {
+    return Kind.PagedArray;
+  }
+
+  get isReadOnly(): boolean {
+    return (this.traits & Trait.ReadOnly) !== 0;
+  }
+
+  /** The resource that holds elements from `index * chunkLength` on, to `acquire` or `prefetch`. The array owns it. */
+  chunk(index: number): Resource {
+    let chunk = this.known.get(index);
+    if (chunk) return chunk;
+    const { connection } = this;
+    const record = connection.core.chunkOfArray(this.record, this.generation, checkInteger('The chunk index', index, 0, this.chunkCount - 1));
+    if (!record) throw this.goneError('chunk');
+    const name = `${this.name || 'array'}[${index}]`;
+    const size = Math.min(this.chunkLength, this.length - index * this.chunkLength) * this.type.BYTES_PER_ELEMENT;
+    const identity = { connection, record, generation: connection.results[0] | 0, name, isOwned: false };
+    chunk = new Resource(identity, Role.Pageable, size, this.traits, resolveDesc({ size }));
+    this.known.set(index, chunk);
+    return chunk;
+  }
+
+  /** Visits the chunks in order, each leased for its turn of the loop, while the next ones are paged in. */
+  chunks(options: ChunkOptions & { access: 'read' }): IterableIterator<Chunk<ReadonlyView<T>>>;
+  chunks(options?: ChunkOptions): IterableIterator<Chunk<T>>;
+  chunks(options: ChunkOptions = {}): IterableIterator<Chunk<unknown>> {
+    return new Walk(this, options)[Symbol.iterator]();
+  }
+
+  /** As `chunks`, for `for await`. */
+  chunksAsync(options: ChunkOptions & { access: 'read' }): AsyncIterableIterator<Chunk<ReadonlyView<T>>>;
+  chunksAsync(options?: ChunkOptions): AsyncIterableIterator<Chunk<T>>;
+  chunksAsync(options: ChunkOptions = {}): AsyncIterableIterator<Chunk<unknown>> {
+    return new Walk(this, options)[Symbol.asyncIterator]();
+  }
+
+  /** Fills `target` with the elements from `begin` on, and returns it. */
+  read<Target extends T>(begin: number, target: Target): Target {
+    for (const [chunk, offset, bytes] of this.piecesOf(begin, target, Access.Read, 'read')) transfer(chunk, offset, bytes, Access.Read, 'read');
+    return target;
+  }
+
+  /** Copies `source` to the elements from `begin` on. */
+  write(begin: number, source: T | ReadonlyView<T>): void {
+    for (const [chunk, offset, bytes] of this.piecesOf(begin, source, Access.Write, 'write')) transfer(chunk, offset, bytes, Access.Write, 'write');
+  }
+
+  async readAsync<Target extends T>(begin: number, target: Target, options?: WaitOptions): Promise<Target> {
+    await this.transferAsync(begin, target, Access.Read, 'readAsync', options);
+    return target;
+  }
+
+  /** `source` must stay as it is until the promise settles. */
+  writeAsync(begin: number, source: T | ReadonlyView<T>, options?: WaitOptions): Promise<void> {
+    return this.transferAsync(begin, source, Access.Write, 'writeAsync', options);
+  }
+
+  /** Writes every change made so far, by any thread, to the array's file, and waits until the disk has it. */
+  flush(): void {
+    for (const batch of this.unflushed('flush')) perform(this.connection, Goal.Flush, batch, 'flush');
+    try {
+      this.file()?.sync?.();
+    } catch (error) {
+      throw storeFailure(`flush of ${this} failed`, error);
+    }
+  }
+
+  async flushAsync(options?: WaitOptions): Promise<void> {
+    checkWaitOptions(options);
+    for (const batch of this.unflushed('flushAsync')) await performAsync(this.connection, Goal.Flush, batch, 'flushAsync', options);
+    try {
+      await this.file()?.syncAsync?.();
+    } catch (error) {
+      throw storeFailure(`flushAsync of ${this} failed`, error);
+    }
+  }
+
+  /** Flushes, and then destroys an array that was created here. If the flush fails, the array stays as it is. */
+  async close(): Promise<void> {
+    if (this.isUsable) await this.flushAsync();
+    if (this.isOwned) this.release();
+  }
+
+  /** Flushes, and then ends the array and its chunks for every thread. If the flush fails, the array stays as it is. */
+  override destroy(): void {
+    if (this.isUsable) this.flush();
+    this.release();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  private get isUsable(): boolean {
+    return this.connection.removal < Removal.Corrupt && this.connection.core.isAlive(this.record, this.generation) === 1;
+  }
+
+  private release(): void {
+    if (!this.connection.isOpen) return;
+    this.connection.core.destroyPagedArray(this.record, this.generation);
+    this.connection.driver.closeDeadBackings();
+  }
+
+  private file(): PageStore | undefined {
+    return this.traits & Trait.WritesToFile ? (this.connection.driver.backingOf(this.record, this.generation).store as PageStore) : undefined;
+  }
+
+  /** A removed device still flushes, as long as its tables are whole. */
+  private *unflushed(call: string): Generator<Resource[]> {
+    const { connection } = this;
+    if (!this.isUsable) throw this.goneError(call);
+    let batch: Resource[] = [];
+    for (let index = 0; this.traits & Trait.WritesToFile && (index = connection.core.nextUnflushedChunk(this.record, this.generation, index)) >= 0; index++) {
+      if (batch.push(this.chunk(index)) < FLUSH_BATCH) continue;
+      yield batch;
+      batch = [];
+    }
+    if (batch.length) yield batch;
+    if (connection.removal >= Removal.Corrupt) throw deviceRemoved(connection);
+  }
+
+  private async transferAsync(begin: number, data: unknown, access: Access, call: string, options: WaitOptions | undefined): Promise<void> {
+    checkWaitOptions(options);
+    for (const [chunk, offset, bytes] of this.piecesOf(begin, data, access, call)) await transferAsync(chunk, offset, bytes, access, call, options);
+  }
+
+  /** Splits a range at the chunks' edges. */
+  private piecesOf(begin: number, data: unknown, access: Access, call: string): [chunk: Resource, offset: number, bytes: Uint8Array][] {
+    const { chunkLength, type } = this;
+    const given = ArrayBuffer.isView(data) ? (data as T)[Symbol.toStringTag] : undefined;
+    if (given !== type.name) throw invalidArgument(`${call} on ${this} takes a ${type.name}, not ${given ? `a ${given}` : show(data)}.`);
+    const { buffer, byteOffset, length } = data as T;
+    if (checkInteger('begin', begin, 0) + length > this.length) {
+      throw invalidArgument(`${call} of ${length} elements at ${begin} passes the end of ${this}, which has ${this.length}.`);
+    }
+    if (access === Access.Write && this.isReadOnly) throw invalidArgument(`${call} cannot change ${this}, which is read-only.`);
+    this.checkAlive(call);
+    const pieces: [Resource, number, Uint8Array][] = [];
+    const elementBytes = type.BYTES_PER_ELEMENT;
+    for (let done = 0; done < length; ) {
+      const index = Math.floor((begin + done) / chunkLength);
+      const within = begin + done - index * chunkLength;
+      const count = Math.min(length - done, chunkLength - within);
+      pieces.push([this.chunk(index), within * elementBytes, new Uint8Array(buffer, byteOffset + done * elementBytes, count * elementBytes)]);
+      done += count;
+    }
+    return pieces;
+  }
+}

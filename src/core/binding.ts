@@ -1,0 +1,88 @@
+// One thread's instance of the core, and the views through which it talks to it.
+import { platform } from '#platform';
+import type { Exports } from '#wasm/core';
+import { INDEX_BITS, MAX_TEXT_LENGTH, MAX_THREADS, SCRATCH_TEXT_OFFSET, type ThreadRole, type Word } from '../../assembly/abi.js';
+import { MemoryError, outOfMemory } from '../errors/memory-error.js';
+import type { Badge } from '../platform/platform.js';
+
+export type Core = Exports;
+
+/** A thread that cannot sleep spins for the lock, some 10 ms a round. It gives up rather than freeze for good. */
+const MAX_STALLS_WITHOUT_BLOCKING = 500;
+
+export async function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memory, stalled: (rounds: number) => void = () => {}): Promise<Core> {
+  const instance = await WebAssembly.instantiate(module, { env: { memory }, host: { stalled } });
+  return instance.exports as unknown as Core;
+}
+
+export class Binding {
+  core!: Core;
+  readonly buffer: ArrayBufferLike;
+  readonly canBlock = platform.canBlock();
+  /** The start of memory, for `Word`s. */
+  readonly words: Int32Array;
+  /** What the last call into the core left in this thread's scratch area. */
+  results!: Float64Array;
+  private text!: Uint16Array;
+  private threadId = 0;
+
+  constructor(memory: WebAssembly.Memory) {
+    this.buffer = memory.buffer;
+    this.words = new Int32Array(this.buffer, 0, 256);
+  }
+
+  /** Instantiates the core. `prepare` runs before the thread takes its slot. */
+  async join(module: WebAssembly.Module, memory: WebAssembly.Memory, role: ThreadRole, badge: Badge, prepare?: (core: Core) => void): Promise<void> {
+    const core = (this.core = await instantiate(module, memory, (rounds) => this.onStall(rounds)));
+    prepare?.(core);
+    this.threadId = core.join(role, badge.token, badge.probe, this.canBlock);
+    if (!this.threadId) throw outOfMemory(`A device serves at most ${MAX_THREADS - 1} threads at once. Close it on those that are done with it.`);
+    this.results = new Float64Array(this.buffer, core.scratch(), SCRATCH_TEXT_OFFSET / 8);
+    this.text = new Uint16Array(this.buffer, core.scratch() + SCRATCH_TEXT_OFFSET, MAX_TEXT_LENGTH);
+  }
+
+  load(word: Word): number {
+    return Atomics.load(this.words, word >> 2);
+  }
+
+  /** Resolves to false if the word still holds `seen` after the timeout. It keeps no program alive. */
+  async changeOf(word: Word, seen: number, timeoutMs: number): Promise<boolean> {
+    return (await Atomics.waitAsync(this.words, word >> 2, seen, timeoutMs).value) !== 'timed-out';
+  }
+
+  /** Marks the threads that have died. The next call that takes the lock releases what they held. */
+  checkThreads(): void {
+    const { core } = this;
+    for (let id = core.lastThreadId(); id > 0; id--) {
+      const token = id === this.threadId ? 0 : core.tokenOfThread(id);
+      if (token && !platform.isAlive(token, core.probeOfThread(id))) core.markDead(id, token);
+    }
+  }
+
+  private onStall(rounds: number): void {
+    this.checkThreads();
+    if (this.canBlock || rounds < MAX_STALLS_WITHOUT_BLOCKING) return;
+    throw new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING', "Another thread has held the device's lock for seconds, and this one may not block. Try again.");
+  }
+
+  /** Puts text in the scratch area, from position `at`, and returns its length. */
+  writeText(text: string, at = 0): number {
+    for (let i = 0; i < text.length; i++) this.text[at + i] = text.charCodeAt(i);
+    return text.length;
+  }
+
+  readText(at: number, length: number): string {
+    return String.fromCharCode(...this.text.subarray(at, at + length));
+  }
+
+  /** An object's name and description, or undefined if it is gone. */
+  labelOf(record: number, generation: number): { name: string; detail: string } | undefined {
+    if (!this.core.describeLabel(record, generation)) return undefined;
+    const [nameLength, detailLength] = this.results;
+    return { name: this.readText(0, nameLength), detail: this.readText(nameLength, detailLength) };
+  }
+
+  handleOf(record: number, generation: number): number {
+    return generation * 2 ** INDEX_BITS + this.core.indexOfRecord(record);
+  }
+}

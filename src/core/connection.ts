@@ -1,0 +1,52 @@
+// All that one thread has of one device. Every `Device` and object for it on that thread shares this.
+import { Mode, Removal, Word } from '../../assembly/abi.js';
+import { Driver } from '../paging/driver.js';
+import type { Badge, PageStore } from '../platform/platform.js';
+import { Supervisor } from '../service/supervisor.js';
+import { openLocalTicket } from '../stores/ticket.js';
+import { Waiter } from '../threads/waiting.js';
+import { Binding } from './binding.js';
+import type { Settings, SharedDevice } from './shared-device.js';
+
+export class Connection extends Binding {
+  readonly settings: Settings;
+  readonly driver: Driver;
+  readonly waiter = new Waiter(this, () => this.supervise());
+  /** Only the thread that created the device has one. */
+  readonly supervisor?: Supervisor;
+  /** The mode of a call that is not async. */
+  readonly mode = this.canBlock ? Mode.Blocking : Mode.Hurried;
+  /** How many of `attachDevice`'s results are open. */
+  users = 0;
+  /** False once this thread has left the device, or closed it. */
+  isOpen = true;
+  /** Set while this thread must flush file-backed arrays when it ends. */
+  cancelExitFlush?: () => void;
+
+  constructor(
+    readonly shared: SharedDevice,
+    readonly badge: Badge,
+    isOwner: boolean,
+    store?: PageStore,
+  ) {
+    super(shared.memory);
+    this.settings = shared.settings;
+    this.driver = new Driver(this, openLocalTicket, shared.settings.store, store);
+    if (isOwner) this.supervisor = new Supervisor(this, shared);
+  }
+
+  get removal(): Removal {
+    return this.isOpen ? this.load(Word.Removal) : Removal.Closed;
+  }
+
+  /** Call when there is work for the service thread. Elsewhere than on the owner's, `share()` has started it. */
+  needService(): void {
+    void this.supervisor?.ensure();
+  }
+
+  private supervise(): void {
+    this.checkThreads();
+    this.core.catchUp();
+    this.needService();
+  }
+}

@@ -1,0 +1,220 @@
+import { platform } from '#platform';
+import { MAX_BATCH, MAX_COUNT, MAX_THREADS } from '../../assembly/abi.js';
+import { type PagedArrayOptions, createPagedArray, flushAtExit } from '../arrays/create.js';
+import type { PagedArray } from '../arrays/paged-array.js';
+import { type Bytes, copy } from '../copy/copy.js';
+import type { Connection } from '../core/connection.js';
+import type { Adapter, SharedDevice } from '../core/shared-device.js';
+import { MemoryError } from '../errors/memory-error.js';
+import type { DeviceObject, Handle } from '../objects/device-object.js';
+import { deviceRemoved, removalReason } from '../objects/failures.js';
+import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
+import * as budgets from '../residency/budget.js';
+import { type Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../residency/lease.js';
+import type { Pageable } from '../residency/pageable.js';
+import * as residency from '../residency/residency.js';
+import { type CommittedResourceDesc, createCommittedResource } from '../resources/create.js';
+import type { Resource } from '../resources/resource.js';
+import { type Barrier, createBarrier } from '../threads/barrier.js';
+import type { WaitOptions } from '../threads/waiting.js';
+import { type DeviceStats, stats, validate, whenLost } from './inspect.js';
+import { closeDevice, connectToNew, connectToShared, letGo, register } from './lifecycle.js';
+import { openHandle } from './open.js';
+import type { DeviceOptions } from './options.js';
+
+export interface DeviceLimits {
+  /** As asked for, or less if Wasm's 4 GiB have no room for it beside the tables. */
+  maxMemory: number;
+  maxObjects: number;
+  /** Threads attached at once, the library's own included. */
+  maxThreads: number;
+  /** Objects in one call. */
+  maxBatchLength: number;
+  /** The most that a map count or a residency count can reach. */
+  maxCount: number;
+}
+
+/** One shared memory, with its budget, its store and its objects. Every method is safe on every thread. */
+export class Device implements AsyncDisposable {
+  private closing?: Promise<void>;
+  private loss?: Promise<MemoryError>;
+
+  /** @internal */
+  constructor(
+    /** @internal */
+    readonly connection: Connection,
+    private readonly isOwned: boolean,
+  ) {}
+
+  get adapter(): Adapter {
+    return this.connection.settings.adapter;
+  }
+
+  get limits(): DeviceLimits {
+    const { maxMemory, maxObjects } = this.connection.settings;
+    return { maxMemory, maxObjects, maxThreads: MAX_THREADS - 1, maxBatchLength: MAX_BATCH, maxCount: MAX_COUNT };
+  }
+
+  /** The memory that every view is of. A Wasm module of your own can import it, and take `view.byteOffset` as a pointer. */
+  get memory(): WebAssembly.Memory {
+    return this.connection.shared.memory;
+  }
+
+  // Objects
+
+  /** Creates a resource with a heap of its own, full of zeros. */
+  createCommittedResource(desc: CommittedResourceDesc): Resource {
+    return createCommittedResource(this.connection, desc);
+  }
+
+  /** Creates a typed array of `length` elements, which may be far larger than memory. It starts as zeros, or as its file. */
+  createPagedArray<T extends TypedArray>(Type: TypedArrayClass<T>, length: number, options: PagedArrayOptions = {}): PagedArray<T> {
+    return createPagedArray(this.connection, Type, length, options);
+  }
+
+  createBarrier(parties: number, options: { name?: string } = {}): Barrier {
+    return createBarrier(this.connection, parties, options);
+  }
+
+  /** Copies all of `source` to the start of `target`, by the fastest route. They may overlap, and lie in any memory. */
+  copy(target: Bytes, source: Bytes): void {
+    copy(this.connection, target, source);
+  }
+
+  // Residency
+
+  /** Pages in and pins a set of objects, all or none, within the budget. It waits for room only while another thread could free it. */
+  acquire(set: { read: LeaseSet['read']; write?: never; overwrite?: never }, options?: WaitOptions): ReadLease;
+  acquire(set: LeaseSet, options?: WaitOptions): Lease;
+  acquire(set: LeaseSet, options?: WaitOptions): Lease | ReadLease {
+    return acquire(this.connection, set, options);
+  }
+
+  /** As `acquire`, without blocking. It also waits for leases of this thread, which other tasks may release. */
+  acquireAsync(set: { read: LeaseSet['read']; write?: never; overwrite?: never }, options?: WaitOptions): Promise<ReadLease>;
+  acquireAsync(set: LeaseSet, options?: WaitOptions): Promise<Lease>;
+  acquireAsync(set: LeaseSet, options?: WaitOptions): Promise<Lease | ReadLease> {
+    return acquireAsync(this.connection, set, options);
+  }
+
+  /** Starts paging objects in, in the background. It never waits, pins or passes the budget. */
+  prefetch(objects: readonly Pageable[]): void {
+    residency.prefetch(this.connection, objects);
+  }
+
+  /** Adds 1 to each object's residency count, all or none, and returns once they are in memory. It may pass the budget. */
+  makeResident(objects: readonly Pageable[], options?: WaitOptions): void {
+    residency.makeResident(this.connection, objects, options);
+  }
+
+  makeResidentAsync(objects: readonly Pageable[], options?: WaitOptions): Promise<void> {
+    return residency.makeResidentAsync(this.connection, objects, options);
+  }
+
+  /** Takes 1 from each object's residency count, all or none. At 0 it may be paged out, when the room is needed. */
+  evict(objects: readonly Pageable[]): void {
+    residency.evict(this.connection, objects);
+  }
+
+  /** Takes one priority for all the objects, or one for each. */
+  setResidencyPriority(objects: readonly Pageable[], priority: residency.ResidencyPriority | readonly residency.ResidencyPriority[]): void {
+    residency.setResidencyPriority(this.connection, objects, priority);
+  }
+
+  // Budgets
+
+  queryVideoMemoryInfo(segment: budgets.MemorySegment = 'local'): budgets.VideoMemoryInfo {
+    return budgets.queryVideoMemoryInfo(this.connection, segment);
+  }
+
+  /** Changes a budget, as the operating system would, and pages out the evicted data that no longer fits. */
+  setBudget(bytes: number, segment: budgets.MemorySegment = 'local'): void {
+    budgets.setBudget(this.connection, bytes, segment);
+  }
+
+  /** Calls `listener` after any thread has changed a budget. Returns a function that stops that. It keeps no program alive. */
+  onBudgetChange(listener: budgets.BudgetListener): () => void {
+    return budgets.onBudgetChange(this.connection, listener);
+  }
+
+  /** Records the least that the program needs. As in Direct3D it is a hint, which never raises the budget. */
+  setVideoMemoryReservation(bytes: number, segment: budgets.MemorySegment = 'local'): void {
+    budgets.setVideoMemoryReservation(this.connection, bytes, segment);
+  }
+
+  /** Returns once no evicted data is in memory beyond the budget, and throws what the store does meanwhile. */
+  trim(options?: WaitOptions): void {
+    budgets.trim(this.connection, options);
+  }
+
+  trimAsync(options?: WaitOptions): Promise<void> {
+    return budgets.trimAsync(this.connection, options);
+  }
+
+  // Inspection
+
+  stats(): DeviceStats {
+    return stats(this.connection);
+  }
+
+  /** Throws if any invariant of the core is broken. It takes time in proportion to the objects and their pages. */
+  validate(): void {
+    validate(this.connection);
+  }
+
+  /** Why the device can no longer be used, or undefined while it can. */
+  get removedReason(): MemoryError | undefined {
+    return this.connection.removal ? removalReason(this.connection) : undefined;
+  }
+
+  /** Resolves to `removedReason` when the device is removed or closed. It keeps no program alive. */
+  get lost(): Promise<MemoryError> {
+    return (this.loss ??= whenLost(this.connection));
+  }
+
+  // Threads
+
+  /** What another thread needs for `attachDevice`. */
+  share(): SharedDevice {
+    const { connection } = this;
+    const obstacle = platform.sharingObstacle();
+    if (obstacle) throw new MemoryError('DXGI_ERROR_INVALID_CALL', `The device cannot be shared: ${obstacle}.`);
+    if (connection.removal) throw deviceRemoved(connection);
+    // From here on other threads may need the service thread, or create arrays on files, while this one is blocked.
+    connection.needService();
+    if (connection.supervisor) flushAtExit(connection);
+    register(connection);
+    return connection.shared;
+  }
+
+  /** Borrows the object that a handle names: disposing of the result leaves the object alone. */
+  open<T extends DeviceObject>(handle: Handle<T>): T {
+    return openHandle(this.connection, handle) as T;
+  }
+
+  /**
+   * For the device that `createDevice` returned: flushes arrays on files, then ends the device for every thread and deletes
+   * its store. If a flush fails, it stays open. For one that `attachDevice` returned: only lets go, ending this thread's leases.
+   */
+  close(): Promise<void> {
+    this.closing ??= (this.isOwned ? closeDevice : letGo)(this.connection).catch((error: unknown) => {
+      this.closing = undefined;
+      throw error;
+    });
+    return this.closing;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}
+
+/** Creates a device. A program that is finished exits by itself, whether or not it closes it. */
+export async function createDevice(options: DeviceOptions = {}): Promise<Device> {
+  return new Device(await connectToNew(options), true);
+}
+
+/** Joins a device that another thread has shared. Attaching again on one thread is cheap. */
+export async function attachDevice(shared: SharedDevice): Promise<Device> {
+  return new Device(await connectToShared(shared), false);
+}

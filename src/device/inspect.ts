@@ -1,0 +1,66 @@
+// Figures about a device, and checks of it.
+import { Broken, Counter, Removal, Word } from '../../assembly/abi.js';
+import type { Connection } from '../core/connection.js';
+import { MemoryError } from '../errors/memory-error.js';
+import { deviceRemoved, removalReason } from '../objects/failures.js';
+
+/** Totals over all threads since the device was created, and its present state. */
+export interface DeviceStats {
+  /** Bytes read from the store, and from paged arrays' files and sources. */
+  bytesPagedIn: number;
+  /** Bytes written to them. */
+  bytesPagedOut: number;
+  /** The calls that moved those bytes. */
+  reads: number;
+  writes: number;
+  /** Times that an object left memory. */
+  pageOuts: number;
+  /** Objects brought in ahead of need. */
+  prefetches: number;
+  /** Bytes moved within memory to undo fragmentation. */
+  bytesMoved: number;
+  storeFailures: number;
+  /** Threads that ended without closing the device. */
+  threadsLost: number;
+  /** Live objects, including destroyed ones that a lease still holds. */
+  objectCount: number;
+  /** Bytes in frames, wanted or merely kept. */
+  bytesInMemory: number;
+  peakBytesInMemory: number;
+  /** Room set aside in the store. */
+  bytesInStore: number;
+}
+
+/** In the order of `Counter`. */
+const STATS: readonly (keyof DeviceStats)[] = [
+  'bytesPagedIn', 'bytesPagedOut', 'reads', 'writes', 'pageOuts', 'prefetches', 'bytesMoved', 'storeFailures', 'threadsLost',
+  'objectCount', 'bytesInMemory', 'peakBytesInMemory', 'bytesInStore',
+];
+
+/** In the order of `Broken`. */
+const PARTS = ['', 'an allocator', 'the policy', 'the object table', 'the frames', 'the page table', 'the gates', 'the budget', 'the jobs', 'the requests', 'a list'];
+
+const LOST_POLL_MS = 250;
+
+export function stats(connection: Connection): DeviceStats {
+  connection.checkThreads();
+  connection.core.describeDevice();
+  return Object.fromEntries(STATS.map((name, counter: Counter) => [name, connection.results[counter]])) as unknown as DeviceStats;
+}
+
+export function validate(connection: Connection): void {
+  connection.checkThreads();
+  const broken: Broken = connection.core.validate();
+  if (broken < 0) throw deviceRemoved(connection);
+  if (broken !== Broken.Nothing) throw new MemoryError('E_FAIL', `An invariant of ${PARTS[broken]} is broken. Was memory outside a view written through view.buffer?`);
+}
+
+export async function whenLost(connection: Connection): Promise<MemoryError> {
+  while (connection.removal === Removal.None) {
+    // The owner's death is announced by nobody, so the others look for it.
+    if (await connection.changeOf(Word.Removal, Removal.None, connection.supervisor ? Infinity : LOST_POLL_MS) || !connection.isOpen) continue;
+    connection.checkThreads();
+    connection.core.catchUp();
+  }
+  return removalReason(connection);
+}

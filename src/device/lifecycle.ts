@@ -1,0 +1,161 @@
+// How a thread comes to have a connection to a device, and how it lets go.
+import { platform } from '#platform';
+import base64 from '#wasm/core';
+import { PAGE_BYTES, Removal, ThreadRole } from '../../assembly/abi.js';
+import { arraysToFlush } from '../arrays/create.js';
+import { type Core, instantiate } from '../core/binding.js';
+import { Connection } from '../core/connection.js';
+import type { SharedDevice } from '../core/shared-device.js';
+import { show } from '../errors/checks.js';
+import { MemoryError, invalidArgument, outOfMemory } from '../errors/memory-error.js';
+import { deviceRemoved } from '../objects/failures.js';
+import type { Badge } from '../platform/platform.js';
+import { compileInlined } from '../platform/wasm.js';
+import { type NewStore, createStore } from '../stores/create.js';
+import { isRemote } from '../stores/ticket.js';
+import { formatBytes } from '../units.js';
+import { type DeviceOptions, planDevice } from './options.js';
+
+/**
+ * This thread's connections, by device. With two, it could wait for a lease that it holds itself. They are held until
+ * closed, since a thread's slot and leases are its own for as long as it lives.
+ */
+const connections = /* @__PURE__ */ new Map<string, Promise<Connection>>();
+
+/** The compiled core, and an instance on a memory of one page that can only measure tables. */
+let compiled: Promise<{ module: WebAssembly.Module; ruler: Core }> | undefined;
+
+function createMemory(pages: number): WebAssembly.Memory {
+  try {
+    return new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true });
+  } catch (cause) {
+    throw outOfMemory(`The system refused a memory of ${formatBytes(pages * PAGE_BYTES)}. Ask for a smaller budget or maxMemory, or close other devices.`, { cause });
+  }
+}
+
+async function compile(): Promise<{ module: WebAssembly.Module; ruler: Core }> {
+  const module = await compileInlined(base64);
+  return { module, ruler: await instantiate(module, createMemory(1)) };
+}
+
+async function takeBadge(): Promise<Badge> {
+  try {
+    return await platform.takeBadge();
+  } catch (cause) {
+    throw new MemoryError('E_FAIL', `This thread cannot show others that it lives: ${(cause as Error).message}.`, { cause });
+  }
+}
+
+export async function connectToNew(options: DeviceOptions): Promise<Connection> {
+  const { module, ruler } = await (compiled ??= compile());
+  const { budgets, memoryPages, isLru, ...plan } = planDevice(options, ruler.overheadPages);
+  const memory = createMemory(memoryPages);
+  const badge = await takeBadge();
+  let store: NewStore;
+  try {
+    store = await createStore(options.store === undefined ? { type: 'file' } : options.store, badge);
+  } catch (error) {
+    await badge.release();
+    throw error;
+  }
+  const id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2)}`;
+  const connection = new Connection({ id, memory, module, settings: { ...plan, store: store.ticket } }, badge, true, store.store);
+  await connection.join(module, memory, ThreadRole.Owner, badge, (core) => {
+    const pagesOf = (bytes: number): number => Math.floor(bytes / PAGE_BYTES);
+    const seed = Math.random() * 2 ** 30;
+    core.initialize(plan.maxObjects, pagesOf(plan.maxMemory), pagesOf(2 ** plan.addressBits), pagesOf(store.size), seed, isRemote(store.ticket), isLru);
+  });
+  budgets.forEach((budget, segment) => connection.core.setBudget(segment, budget));
+  if (isRemote(store.ticket)) await startStore(connection);
+  return connection;
+}
+
+async function startStore(connection: Connection): Promise<void> {
+  // The service thread does not keep a program alive, even while it starts.
+  const keepAlive = setInterval(() => {}, 2 ** 30);
+  try {
+    await connection.supervisor!.ensure();
+  } catch (cause) {
+    await closeDevice(connection);
+    throw new MemoryError('E_FAIL', `The store did not start: ${(cause as Error | undefined)?.message ?? 'its thread ended'}.`, { cause });
+  } finally {
+    clearInterval(keepAlive);
+  }
+}
+
+/** Lets `attachDevice` on this thread find the owner's connection. Until then, a device that is dropped can be collected. */
+export function register(connection: Connection): void {
+  if (!connections.has(connection.shared.id)) connections.set(connection.shared.id, Promise.resolve(connection));
+}
+
+async function joinAsGuest(shared: SharedDevice): Promise<Connection> {
+  const badge = await takeBadge();
+  const connection = new Connection(shared, badge, false);
+  try {
+    await connection.join(shared.module, shared.memory, ThreadRole.Guest, badge);
+  } catch (error) {
+    await badge.release();
+    throw error;
+  }
+  return connection;
+}
+
+export async function connectToShared(shared: SharedDevice): Promise<Connection> {
+  if (!(shared?.memory instanceof WebAssembly.Memory && shared.module instanceof WebAssembly.Module)) {
+    throw invalidArgument(`attachDevice takes what device.share() returned, not ${show(shared)}.`);
+  }
+  let joining = connections.get(shared.id);
+  if (!joining) {
+    connections.set(shared.id, (joining = joinAsGuest(shared)));
+    joining.catch(() => connections.delete(shared.id));
+  }
+  const connection = await joining;
+  // The last user on this thread closed it while this call waited.
+  if (!connection.isOpen) return connectToShared(shared);
+  connection.users++;
+  if (!connection.removal) return connection;
+  const error = deviceRemoved(connection);
+  await letGo(connection);
+  throw error;
+}
+
+async function flushArrays(connection: Connection): Promise<void> {
+  if (connection.cancelExitFlush && connection.isOpen) for (const array of arraysToFlush(connection)) await array.close();
+}
+
+function forget(connection: Connection): void {
+  connection.waiter.cancelDeferred();
+  connection.isOpen = false;
+  connection.cancelExitFlush?.();
+  connections.delete(connection.shared.id);
+}
+
+/** Ends one `attachDevice`. With the last, the thread leaves the device, and its leases end. */
+export async function letGo(connection: Connection): Promise<void> {
+  if (connection.supervisor) return;
+  if (connection.users === 1) await flushArrays(connection);
+  if (--connection.users) return;
+  const { core } = connection;
+  forget(connection);
+  core.leaveDevice();
+  // Its slot and scratch area may be another thread's from now on, so nothing may call this instance again.
+  const refuse = (): never => {
+    throw deviceRemoved(connection);
+  };
+  connection.core = Object.fromEntries(Object.keys(core).map((name) => [name, refuse])) as unknown as Core;
+  await connection.driver.close();
+  await connection.badge.release();
+}
+
+/** Ends the device for every thread. If an array cannot be flushed, it stays open. */
+export async function closeDevice(connection: Connection): Promise<void> {
+  await flushArrays(connection);
+  const { core } = connection;
+  core.remove(Removal.Closed);
+  forget(connection);
+  await connection.supervisor!.stop();
+  // A descriptor closed under another thread's write could be some other file's by the time that the write is made.
+  for (; core.isStoreInUse(); connection.checkThreads()) await new Promise((resolve) => setTimeout(resolve, 1));
+  await connection.driver.close();
+  await connection.badge.release();
+}

@@ -1,0 +1,35 @@
+import { INDEX_BITS, Kind, ObjectField } from '../../assembly/abi.js';
+import { openPagedArray } from '../arrays/create.js';
+import type { Connection } from '../core/connection.js';
+import { checkInteger } from '../errors/checks.js';
+import { invalidArgument } from '../errors/memory-error.js';
+import { nameOf } from '../objects/describe.js';
+import type { DeviceObject } from '../objects/device-object.js';
+import { deviceRemoved } from '../objects/failures.js';
+import { Resource } from '../resources/resource.js';
+import { resolveDesc } from '../texture/desc.js';
+import { Barrier } from '../threads/barrier.js';
+
+/** Makes this thread's wrapper for a handle. */
+export function openHandle(connection: Connection, handle: number): DeviceObject {
+  const { core, results } = connection;
+  const record = core.recordOfIndex(checkInteger('The handle', handle, 0) % 2 ** INDEX_BITS);
+  const generation = Math.floor(handle / 2 ** INDEX_BITS) | 0;
+  if (connection.removal) throw deviceRemoved(connection);
+  // Live generations are odd.
+  const label = record && generation % 2 === 1 ? connection.labelOf(record, generation) : undefined;
+  const name = label?.name || (label && nameOf(connection, record, generation)) || '';
+  if (!label || !core.identifyObject(record, generation)) {
+    throw invalidArgument(`open was given the handle ${handle}, whose object has been destroyed or belongs to another device.`);
+  }
+  const identity = { connection, record, generation, name, isOwned: false };
+  const size = results[ObjectField.Size];
+  switch (results[ObjectField.Kind] as Kind) {
+    case Kind.PagedArray:
+      return openPagedArray(identity, results, label.detail);
+    case Kind.Barrier:
+      return new Barrier(identity, size);
+    default:
+      return new Resource(identity, results[ObjectField.Role] | 0, size, results[ObjectField.Traits] | 0, resolveDesc({ size }));
+  }
+}

@@ -1,0 +1,73 @@
+// All that differs between Node and browsers. The build resolves `#platform` to one implementation of it.
+
+/** Moves all of `bytes` to or from `offset`, or fails. */
+export interface PageStore {
+  read(offset: number, bytes: Uint8Array): void | Promise<void>;
+  write(offset: number, bytes: Uint8Array): void | Promise<void>;
+  /** Makes what was written durable. */
+  sync?(): void;
+  syncAsync?(): Promise<void>;
+  close(): void | Promise<void>;
+}
+
+/** What another thread needs in order to reach a store or file that the platform has opened. It is plain JSON. */
+export interface FileTicket {
+  readonly type: 'file';
+  /** Only the service thread can open it. */
+  readonly isRemote: boolean;
+}
+
+/** An open file, and the way to it for other threads. A remote one has no `store` on the thread that made it. */
+export interface OpenFile {
+  ticket: FileTicket;
+  store?: PageStore;
+}
+
+/** Proof of life of this thread, by which others notice its death. */
+export interface Badge {
+  /** From 3 to 2^31 - 1, and different for each thread. */
+  readonly token: number;
+  readonly probe: number;
+  release(): void | Promise<void>;
+}
+
+export interface ServiceThread {
+  /** Settles when the thread has reported its start, or has ended before that. */
+  readonly started: Promise<void>;
+  /** Resolves once it has ended, with what it threw, if anything. */
+  readonly ended: Promise<unknown>;
+  /** Waits for it to end by itself, and ends it after `graceMs`. */
+  stop(graceMs: number): Promise<void>;
+}
+
+export interface Platform {
+  readonly defaultBudget: number;
+  readonly defaultMaxObjects: number;
+  /** Whether this thread may sleep. */
+  canBlock(): boolean;
+  /** Why memory cannot be shared with other threads here, if it cannot. */
+  sharingObstacle(): string | undefined;
+  /** Copies between views of different buffers and equal length, either of which may be shared. */
+  copy(target: Uint8Array, source: Uint8Array): void;
+
+  takeBadge(): Promise<Badge>;
+  /** Never false for a live thread, however slow. It may take a few calls to turn false for a dead one. */
+  isAlive(token: number, probe: number): boolean;
+  /** Runs `action` when this thread ends normally, and returns a function that cancels that. */
+  onExit(action: () => void): () => void;
+
+  /** Makes the private file that a device pages to, which is gone once it is closed or the program ends in any way. */
+  createStoreFile(directory: string | undefined, owner: Badge): Promise<OpenFile>;
+  /** Opens the user's file of at least `size` bytes. If `isWritable`, a missing or empty one is made that large. */
+  openUserFile(path: string | URL, size: number, isWritable: boolean): OpenFile;
+  /** Reaches another thread's file. Only a remote one may return a promise. */
+  openTicket(ticket: FileTicket): PageStore | Promise<PageStore>;
+  /** The absolute URL of a module that the user named. */
+  moduleUrl(specifier: string | URL): string;
+}
+
+/** The start of the service thread, kept apart so that its own code does not contain itself. */
+export type StartService = (message: unknown) => ServiceThread;
+
+/** On the service thread: runs `start` on the message, reports how that went, and runs what it returns. */
+export type RunService = (start: (message: unknown) => Promise<() => Promise<void>>) => void;

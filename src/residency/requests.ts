@@ -1,0 +1,129 @@
+// Drives the core's requests: runs the jobs that they hand out, waits when they say so, and throws when they fail.
+import { Access, Goal, Mode, Status } from '../../assembly/abi.js';
+import type { Connection } from '../core/connection.js';
+import type { MemoryError } from '../errors/memory-error.js';
+import { describeHolders } from '../objects/describe.js';
+import type { DeviceObject } from '../objects/device-object.js';
+import { deviceRemoved, failure } from '../objects/failures.js';
+import { type Wait, type WaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
+
+function lacksCell(connection: Connection, call: string): MemoryError {
+  return connection.removal ? deviceRemoved(connection) : failure(connection, Status.OutOfCells, call);
+}
+
+export function openRequest(connection: Connection, goal: Goal, mode: Mode, call: string): number {
+  const request = connection.core.openRequest(goal, mode);
+  if (!request) throw lacksCell(connection, call);
+  return request;
+}
+
+/** Returns the member. If it fails, the request is closed. */
+export function addMember(request: number, object: DeviceObject, access: Access, call: string): number {
+  const { connection } = object;
+  const member = connection.core.addMember(request, object.record, object.generation, access);
+  if (member) return member;
+  connection.core.closeRequest(request);
+  throw lacksCell(connection, call);
+}
+
+/** Ends a request, and pages out what that leaves beyond the budget. */
+export function closeRequest(connection: Connection, request: number): void {
+  if (connection.core.closeRequest(request) === Status.DoneOverBudget) tidy(connection);
+}
+
+/** Pages evicted data out down to the budget. A failure of the store is kept for the next call that needs it. */
+export function tidy(connection: Connection): void {
+  const { core } = connection;
+  const request = core.openRequest(Goal.Tidy, connection.mode);
+  if (!request) return;
+  if (isWaiting(proceed(connection, request, core.advanceRequest(request)))) connection.waiter.block(waitFor(connection, request));
+  core.closeRequest(request);
+}
+
+/** Goes on from `status` for as long as this thread has something to do for the request. */
+function proceed(connection: Connection, request: number, status: Status): Status {
+  const { core } = connection;
+  for (; status === Status.Run || status === Status.Again; status = core.advanceRequest(request)) {
+    if (status === Status.Run) void connection.driver.run(core.currentJob());
+  }
+  if (core.wantsService()) connection.needService();
+  return status;
+}
+
+function waitFor(connection: Connection, request: number): Wait {
+  const { core } = connection;
+  return {
+    poll: () => proceed(connection, request, Status.Again),
+    isCommitted: () => core.isCommitted(request) === 1,
+    suspend: () => core.suspendRequest(request),
+  };
+}
+
+/** Room may be held by a thread that has died unnoticed or, for a blocking call, by this thread's own async calls. */
+function retryForRoom(connection: Connection, request: number, status: Status, isAsync: boolean): Status {
+  if (status < Status.OverBudget || status > Status.Fragmented) return status;
+  connection.checkThreads();
+  if (!isAsync) connection.waiter.suspendDeferred();
+  return proceed(connection, request, Status.Again);
+}
+
+/** Closes a request that has failed or been given up, and returns the error. */
+function abandon(connection: Connection, request: number, status: Status, call: string, objects: readonly DeviceObject[], options?: WaitOptions): MemoryError {
+  const [record, generation] = connection.results;
+  const dead = status === Status.Destroyed ? objects.find((object) => object.record === record && object.generation === generation) : undefined;
+  let error: MemoryError;
+  if (isWaiting(status)) {
+    const awaited = status === Status.Wait ? 'the store' : `room, which these leases and maps hold: ${describeHolders(connection, true)}`;
+    error = gaveUp(connection, call, awaited, options);
+  } else {
+    error = dead?.goneError(call) ?? failure(connection, status, call);
+  }
+  connection.core.closeRequest(request);
+  return error;
+}
+
+/** Takes a request to its end, and leaves it open. If it fails, it is closed. `objects` are its members, for the message. */
+export function complete(connection: Connection, request: number, call: string, objects: readonly DeviceObject[], options?: WaitOptions): Status {
+  const status: Status = connection.core.advanceRequest(request);
+  return status <= Status.DoneOverBudget ? status : completeSlowly(connection, request, status, call, objects, options);
+}
+
+export function completeSlowly(
+  connection: Connection, request: number, status: Status, call: string, objects: readonly DeviceObject[], options?: WaitOptions,
+): Status {
+  status = retryForRoom(connection, request, proceed(connection, request, status), false);
+  if (isWaiting(status)) status = connection.waiter.block(waitFor(connection, request), options?.timeout);
+  if (status > Status.DoneOverBudget) throw abandon(connection, request, status, call, objects, options);
+  return status;
+}
+
+/** As `complete`, for a request in `Mode.Async`. `finish` runs in the same turn as the request's end. */
+export function completeAsync<T>(
+  connection: Connection, request: number, call: string, objects: readonly DeviceObject[], options: WaitOptions | undefined, finish: () => T,
+): T | Promise<T> {
+  const end = (status: Status): T => {
+    if (status > Status.DoneOverBudget) throw abandon(connection, request, status, call, objects, options);
+    return finish();
+  };
+  const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
+  return isWaiting(status) ? connection.waiter.defer(waitFor(connection, request), options, end) : end(status);
+}
+
+/** Runs a request that leaves nothing to hold. */
+export function perform(connection: Connection, goal: Goal, objects: readonly DeviceObject[], call: string, options?: WaitOptions): void {
+  const request = requestFor(connection, goal, connection.mode, objects, call);
+  const status = complete(connection, request, call, objects, options);
+  connection.core.closeRequest(request);
+  if (status === Status.DoneOverBudget) tidy(connection);
+}
+
+export function performAsync(connection: Connection, goal: Goal, objects: readonly DeviceObject[], call: string, options?: WaitOptions): void | Promise<void> {
+  const request = requestFor(connection, goal, Mode.Async, objects, call);
+  return completeAsync(connection, request, call, objects, options, () => closeRequest(connection, request));
+}
+
+function requestFor(connection: Connection, goal: Goal, mode: Mode, objects: readonly DeviceObject[], call: string): number {
+  const request = openRequest(connection, goal, mode, call);
+  for (const object of objects) addMember(request, object, Access.Read, call);
+  return request;
+}

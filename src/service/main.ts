@@ -1,0 +1,21 @@
+// The service thread's program.
+import { platform, runService } from '#platform';
+import { ThreadRole } from '../../assembly/abi.js';
+import { Binding } from '../core/binding.js';
+import type { SharedDevice } from '../core/shared-device.js';
+import { Driver } from '../paging/driver.js';
+import { openAnyTicket, serve } from './serve.js';
+
+runService(async (message) => {
+  const { memory, module, settings } = message as SharedDevice;
+  const binding = new Binding(memory);
+  const badge = await platform.takeBadge();
+  await binding.join(module, memory, ThreadRole.Service, badge);
+  const driver = new Driver(binding, openAnyTicket(settings), settings.store);
+  await driver.openStore();
+  return async () => {
+    await serve(binding, driver, true);
+    await driver.close();
+    await badge.release();
+  };
+});

@@ -1,0 +1,198 @@
+// Waits for a condition in the core, on this thread or without blocking it.
+import { Status, Word } from '../../assembly/abi.js';
+import type { Binding } from '../core/binding.js';
+import { checkObject, show } from '../errors/checks.js';
+import { MemoryError, invalidArgument } from '../errors/memory-error.js';
+
+export interface WaitOptions {
+  /** Milliseconds after which the call fails with `DXGI_ERROR_WAIT_TIMEOUT`. */
+  timeout?: number;
+  /** Fails the call with `E_ABORT`, and the signal's reason as the cause. A blocking call sees it only at its start. */
+  signal?: AbortSignal;
+}
+
+/** Something to wait for. */
+export interface Wait {
+  /** Tries to make progress. Any status but `Wait`, `Poll`, `Queued` and `QueuedBehindSelf` ends the wait. */
+  poll(): Status;
+  /** Whether it is too far along to be given up. */
+  isCommitted?(): boolean;
+  /** Lets go of whatever it has gathered, so that this thread can block without others waiting on it. */
+  suspend?(): void;
+}
+
+/** Dead threads are looked for this often. */
+const SLICE_MS = 50;
+const POLL_MS = 1;
+/** A thread that may not block still spins this long, since another thread's step is often shorter than a throw. */
+const SPIN_MS = 1;
+/** Only so many requests in the budget's queue are tried at each wake, or a long queue would cost its square. */
+const MAX_QUEUED_POLLS = 16;
+/** An async request that only this thread's own leases could make room for is given up when none ends for this long. */
+export const SELF_WAIT_MS = 30_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export function isWaiting(status: Status): boolean {
+  return status >= Status.Wait && status < Status.Removed;
+}
+
+function aborted(signal: AbortSignal): MemoryError {
+  return new MemoryError('E_ABORT', 'The call was aborted by its signal.', { cause: signal.reason });
+}
+
+export function checkWaitOptions(options: WaitOptions | undefined): void {
+  if (options === undefined) return;
+  const { timeout, signal } = checkObject('options', options);
+  if (timeout !== undefined && !(typeof timeout === 'number' && timeout >= 0)) {
+    throw invalidArgument(`timeout must be a number of milliseconds, 0 or more, not ${show(timeout)}.`);
+  }
+  if (signal !== undefined && typeof signal?.addEventListener !== 'function') throw invalidArgument(`signal must be an AbortSignal, not ${show(signal)}.`);
+  if (signal?.aborted) throw aborted(signal);
+}
+
+/** For a wait that `block` or `defer` gave up. */
+export function gaveUp(binding: Binding, call: string, awaited: string, options: WaitOptions | undefined): MemoryError {
+  if (options?.signal?.aborted) return aborted(options.signal);
+  if (binding.canBlock || call.endsWith('Async')) {
+    return new MemoryError('DXGI_ERROR_WAIT_TIMEOUT', `${call} timed out after ${options?.timeout ?? SELF_WAIT_MS} ms, waiting for ${awaited}.`);
+  }
+  return new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING', `${call} would have to wait for ${awaited}, which this thread may not do. Use ${call}Async.`);
+}
+
+interface Deferred {
+  readonly wait: Wait;
+  readonly hasTimeout: boolean;
+  readonly end: (status: Status) => void;
+  status: Status;
+}
+
+export class Waiter {
+  private readonly deferred = new Set<Deferred>();
+  private isLooping = false;
+
+  /** `onSlice` runs now and then during a long wait. */
+  constructor(
+    private readonly binding: Binding,
+    private readonly onSlice: () => void,
+  ) {}
+
+  get hasDeferred(): boolean {
+    return this.deferred.size > 0;
+  }
+
+  /** This thread's async calls cannot go on while it blocks, so they must not keep anything from the call that does. */
+  suspendDeferred(): void {
+    for (const entry of this.deferred) {
+      entry.wait.suspend?.();
+      entry.status = Status.Wait;
+    }
+  }
+
+  /** Returns the status that ended the wait or, if it was given up, the last one. */
+  block(wait: Wait, timeout = Infinity): Status {
+    const { binding } = this;
+    const { core, canBlock } = binding;
+    let now = performance.now();
+    const deadline = now + (canBlock ? timeout : Math.min(timeout, SPIN_MS));
+    let nextSlice = now + SLICE_MS;
+    if (canBlock) this.suspendDeferred();
+    core.beginWaiting();
+    try {
+      for (;;) {
+        const seen = binding.load(Word.Changes);
+        const status = wait.poll();
+        if (!isWaiting(status)) return status;
+        now = performance.now();
+        if (now >= deadline && !wait.isCommitted?.()) return status;
+        if (canBlock) core.sleep(Word.Changes, seen, Math.max(0, Math.min(status === Status.Poll ? POLL_MS : SLICE_MS, deadline - now)));
+        if (now < nextSlice) continue;
+        nextSlice = now + SLICE_MS;
+        this.onSlice();
+      }
+    } finally {
+      core.endWaiting();
+    }
+  }
+
+  /** As `block`. `finish` runs in the same turn as the poll that ended the wait, and settles the promise. */
+  defer<T>(wait: Wait, options: WaitOptions | undefined, finish: (status: Status) => T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const { timeout, signal } = options ?? {};
+      const giveUp = (): void => {
+        if (!wait.isCommitted?.()) entry.end(entry.status);
+      };
+      const timer = timeout === undefined || timeout > MAX_TIMER_MS ? undefined : setTimeout(giveUp, timeout);
+      const entry: Deferred = {
+        wait,
+        hasTimeout: timeout !== undefined,
+        status: Status.Wait,
+        end: (status) => {
+          this.deferred.delete(entry);
+          clearTimeout(timer);
+          signal?.removeEventListener('abort', giveUp);
+          try {
+            resolve(finish(status));
+          } catch (error) {
+            reject(error);
+          }
+        },
+      };
+      signal?.addEventListener('abort', giveUp);
+      this.deferred.add(entry);
+      if (!this.isLooping) void this.loop();
+    });
+  }
+
+  /** Ends every async call, because this thread is leaving the device. */
+  cancelDeferred(): void {
+    for (const entry of this.deferred) entry.end(Status.Removed);
+  }
+
+  /** Returns how long it may sleep. */
+  private pollDeferred(isThorough: boolean, isStuck: boolean): number {
+    let sleepMs = SLICE_MS;
+    let queued = 0;
+    for (const entry of this.deferred) {
+      if (entry.status >= Status.Queued && ++queued > MAX_QUEUED_POLLS && !isThorough) break;
+      try {
+        entry.status = entry.wait.poll();
+      } catch {
+        // Only a lock that another thread will not let go of throws here. The next round tries again.
+        break;
+      }
+      if (entry.status === Status.Poll) sleepMs = POLL_MS;
+      const givesUp = isStuck && entry.status === Status.QueuedBehindSelf && !entry.hasTimeout;
+      if (isWaiting(entry.status) && !givesUp) continue;
+      entry.end(entry.status);
+      queued = 0;
+      if (givesUp) break;
+    }
+    return sleepMs;
+  }
+
+  private async loop(): Promise<void> {
+    const { binding } = this;
+    const { core } = binding;
+    // A wait on an atomic does not keep a program alive.
+    const keepAlive = setInterval(() => {}, MAX_TIMER_MS);
+    this.isLooping = true;
+    core.beginWaiting();
+    let lastChange = performance.now();
+    let nextSlice = lastChange + SLICE_MS;
+    while (this.deferred.size) {
+      const now = performance.now();
+      const isNewSlice = now >= nextSlice;
+      if (isNewSlice) this.onSlice();
+      const seen = binding.load(Word.Changes);
+      const sleepMs = this.pollDeferred(isNewSlice, now - lastChange > SELF_WAIT_MS);
+      if (isNewSlice) nextSlice = performance.now() + SLICE_MS;
+      if (!this.deferred.size) break;
+      // Under a storm of changes this loop would otherwise never leave the microtask queue.
+      if (isNewSlice && binding.load(Word.Changes) !== seen) await new Promise((resolve) => setTimeout(resolve));
+      if (await binding.changeOf(Word.Changes, seen, sleepMs)) lastChange = performance.now();
+    }
+    if (binding.core === core) core.endWaiting();
+    this.isLooping = false;
+    clearInterval(keepAlive);
+  }
+}
