@@ -13,7 +13,8 @@ export type { BudgetListener, MemorySegment, VideoMemoryInfo } from './residency
 export type { Lease, LeaseSet, ReadLease } from './residency/lease.js';
 export type { Pageable, Residency } from './residency/pageable.js';
 export type { ResidencyPriority } from './residency/residency.js';
-export type { CommittedResourceDesc } from './resources/create.js';
+export type { CommittedResourceDesc, PlacedResourceDesc } from './resources/create.js';
+export type { Heap, HeapDesc, HeapFlags } from './resources/heap.js';
 export type { CpuPage, HeapProperties, HeapType, MemoryPool } from './resources/heap-types.js';
 export type { Range, Resource } from './resources/resource.js';
 export type { Store, StoreModule, StoreOptions } from './stores/store.js';

@@ -13,8 +13,11 @@ import * as budgets from '../residency/budget.js';
 import { type Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../residency/lease.js';
 import type { Pageable } from '../residency/pageable.js';
 import * as residency from '../residency/residency.js';
-import { type CommittedResourceDesc, createCommittedResource } from '../resources/create.js';
+import { type CommittedResourceDesc, type PlacedResourceDesc, createCommittedResource, createHeap, createPlacedResource } from '../resources/create.js';
+import type { Heap, HeapDesc } from '../resources/heap.js';
 import type { Resource } from '../resources/resource.js';
+import { type ResourceAllocationInfo, getResourceAllocationInfo } from '../texture/allocation-info.js';
+import type { ResourceDesc } from '../texture/desc.js';
 import { type Barrier, createBarrier } from '../threads/barrier.js';
 import type { WaitOptions } from '../threads/waiting.js';
 import { type DeviceStats, stats, validate, whenLost } from './inspect.js';
@@ -65,6 +68,21 @@ export class Device implements AsyncDisposable {
   /** Creates a resource with a heap of its own, full of zeros. */
   createCommittedResource(desc: CommittedResourceDesc): Resource {
     return createCommittedResource(this.connection, desc);
+  }
+
+  /** Creates a heap, full of zeros, to place resources in. */
+  createHeap(desc: HeapDesc): Heap {
+    return createHeap(this.connection, desc);
+  }
+
+  /** Creates a resource over the bytes of a heap from `offset` on, which it leaves as they are. Resources may overlap. */
+  createPlacedResource(heap: Heap, offset: number, desc: PlacedResourceDesc): Resource {
+    return createPlacedResource(this.connection, heap, offset, desc);
+  }
+
+  /** Returns the size and alignment that a resource needs in a heap, or that several do when packed in order. */
+  getResourceAllocationInfo(descs: ResourceDesc | readonly ResourceDesc[]): ResourceAllocationInfo {
+    return getResourceAllocationInfo(descs);
   }
 
   /** Creates a typed array of `length` elements, which may be far larger than memory. It starts as zeros, or as its file. */

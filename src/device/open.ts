@@ -6,8 +6,8 @@ import { invalidArgument } from '../errors/memory-error.js';
 import { nameOf } from '../objects/describe.js';
 import type { DeviceObject } from '../objects/device-object.js';
 import { deviceRemoved } from '../objects/failures.js';
-import { Resource } from '../resources/resource.js';
-import { resolveDesc } from '../texture/desc.js';
+import { openResource } from '../resources/create.js';
+import { Heap } from '../resources/heap.js';
 import { Barrier } from '../threads/barrier.js';
 
 /** Makes this thread's wrapper for a handle. */
@@ -29,7 +29,9 @@ export function openHandle(connection: Connection, handle: number): DeviceObject
       return openPagedArray(identity, results, label.detail);
     case Kind.Barrier:
       return new Barrier(identity, size);
+    case Kind.Heap:
+      return new Heap(identity, size, results[ObjectField.Traits] | 0);
     default:
-      return new Resource(identity, results[ObjectField.Role] | 0, size, results[ObjectField.Traits] | 0, resolveDesc({ size }));
+      return openResource(identity, results, label.detail);
   }
 }

@@ -1,41 +1,127 @@
-import { Create, Goal, Kind, Role } from '../../assembly/abi.js';
+import { Create, Goal, Kind, ObjectField, PAGE_BYTES, Role, Status } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkBoolean, checkObject } from '../errors/checks.js';
-import { created, stageLabel } from '../objects/device-object.js';
+import { checkBoolean, checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import { invalidArgument } from '../errors/memory-error.js';
+import { type Identity, checkOwn, created, stageLabel } from '../objects/device-object.js';
 import type { Pageable } from '../residency/pageable.js';
 import { perform } from '../residency/requests.js';
-import { type ResourceDesc, resolveDesc } from '../texture/desc.js';
-import { type HeapType, isNonLocal, traitsOf } from './heap-types.js';
+import { MSAA_ALIGNMENT, type ResolvedResourceDesc, type ResourceDesc, alignmentOf, resolveDesc } from '../texture/desc.js';
+import { storageSizeOf } from '../texture/storage.js';
+import { subresourceCountOf } from '../texture/subresource.js';
+import { MiB } from '../units.js';
+import { Heap, type HeapDesc, checkHolds, traitsOfFlags } from './heap.js';
+import { type HeapType, Trait, isNonLocal, traitsOf } from './heap-types.js';
 import { Resource } from './resource.js';
 
-export type CommittedResourceDesc = ResourceDesc & {
-  heapType: HeapType;
+export type PlacedResourceDesc = ResourceDesc & {
   /** For errors and reports. */
   name?: string;
+};
+
+export type CommittedResourceDesc = PlacedResourceDesc & {
+  heapType: HeapType;
   /** False starts its residency count at 0, so that it takes no memory until it is used. */
   resident?: boolean;
 };
 
-/** For an object that is to be born resident, when the core had no room at hand. If that fails, it is destroyed. */
-function pageInNewborn(object: Pageable, call: string): void {
+const HIGH_PRIORITY = 0xa0010000;
+
+/** @internal What `open` needs besides the size, as text for the label. A plain buffer needs nothing. */
+export function detailOf(desc: ResolvedResourceDesc): string {
+  if (desc.dimension === 'buffer' && desc.alignment && !desc.allowRenderTarget && !desc.allowUnorderedAccess) return '';
+  // Whatever is 0 or false is a default.
+  return JSON.stringify(desc, (_, value: unknown) => value || undefined);
+}
+
+/** @internal `fields` are the results of `identifyObject`. */
+export function openResource(identity: Identity, fields: Float64Array, detail: string): Resource {
+  const size = fields[ObjectField.Size];
+  const desc = resolveDesc(detail ? (JSON.parse(detail) as ResourceDesc) : { size });
+  return new Resource(identity, fields[ObjectField.Role] | 0, size, fields[ObjectField.Traits] | 0, desc);
+}
+
+/** @internal */
+export const kindOf = (desc: ResolvedResourceDesc): Kind => (desc.dimension === 'buffer' ? Kind.Buffer : Kind.Texture);
+
+/** @internal A texture that the CPU can reach counts the maps of each subresource. */
+export function gateCountOf(desc: ResolvedResourceDesc, traits: number): number {
+  return desc.dimension !== 'buffer' && traits & Trait.CpuPage ? subresourceCountOf(desc) : 0;
+}
+
+/** @internal Creates a heap of any kind or a committed resource. Pass its wrapper to `finishPageable` at once. */
+export function beginPageable(
+  connection: Connection, kind: Kind, size: number, traits: number, resident: boolean, name: string, detail: string, gateCount: number, call: string,
+): Identity {
+  const flags = (checkBoolean('resident', resident) ? Create.Resident : 0)
+    | (isNonLocal(connection.settings.adapter, traits) ? Create.NonLocal : 0)
+    | (traits & Trait.LargeAlignment ? Create.LargeAlignment : 0);
+  stageLabel(connection, name, detail);
+  return created(connection, connection.core.createPageable(kind, size, flags, traits, gateCount, name.length, detail.length), name, call);
+}
+
+/** @internal Pages a new object in, if it is to be resident and the core had no room at hand. If that fails, it is destroyed. */
+export function finishPageable<T extends Pageable>(object: T, resident: boolean, call: string): T {
+  if (!resident || object.connection.results[1]) return object;
   try {
     perform(object.connection, Goal.Resident, [object], call);
+    return object;
   } catch (error) {
     object.destroy();
     throw error;
   }
 }
 
+/** Direct3D favours what the GPU is likely to write, and the larger of two such objects. */
+function favour({ connection, record, generation, size }: Pageable): void {
+  connection.core.setPriority(record, generation, HIGH_PRIORITY + Math.min(Math.floor(size / (10 * MiB)), 0xffff));
+}
+
 export function createCommittedResource(connection: Connection, options: CommittedResourceDesc): Resource {
   const call = 'createCommittedResource';
-  const { adapter } = connection.settings;
   const { heapType, name = '', resident = true } = checkObject('The description', options);
-  const traits = traitsOf(adapter, heapType);
   const desc = resolveDesc(options);
-  const flags = (checkBoolean('resident', resident) ? Create.Resident : 0) | (isNonLocal(adapter, traits) ? Create.NonLocal : 0);
-  stageLabel(connection, name);
-  const result = connection.core.createPageable(Kind.Buffer, desc.width, flags, traits, 0, name.length, 0);
-  const resource = new Resource(created(connection, result, name, call), Role.Pageable, desc.width, traits, desc);
-  if (resident && !connection.results[1]) pageInNewborn(resource, call);
+  const size = storageSizeOf(desc);
+  const traits = traitsOf(connection.settings.adapter, heapType) | (desc.alignment > PAGE_BYTES ? Trait.LargeAlignment : 0);
+  checkHolds(traits, desc, call);
+  const identity = beginPageable(connection, kindOf(desc), size, traits, resident, name, detailOf(desc), gateCountOf(desc, traits), call);
+  const resource = finishPageable(new Resource(identity, Role.Pageable, size, traits, desc), resident, call);
+  if (desc.allowRenderTarget || desc.allowDepthStencil || desc.allowUnorderedAccess) favour(resource);
   return resource;
+}
+
+export function createHeap(connection: Connection, options: HeapDesc): Heap {
+  const call = 'createHeap';
+  const { heapType, size, alignment = 0, name = '', resident = true } = checkObject('The description', options);
+  checkInteger("A heap's size", size, 1);
+  const isLarge = checkChoice("A heap's alignment", alignment, [0, PAGE_BYTES, MSAA_ALIGNMENT]) === 2;
+  const denials = traitsOfFlags(options);
+  const traits = traitsOf(connection.settings.adapter, heapType) | denials | (isLarge ? Trait.LargeAlignment : 0);
+  const identity = beginPageable(connection, Kind.Heap, size, traits, resident, name, '', 0, call);
+  const heap = finishPageable(new Heap(identity, size, traits), resident, call);
+  if (denials === (Trait.DenyBuffers | Trait.DenyNonRtDsTextures)) favour(heap);
+  return heap;
+}
+
+function checkPlace(heap: Heap, offset: number, size: number, alignment: number, call: string): void {
+  if (checkInteger('offset', offset, 0) % alignment) throw invalidArgument(`${call} needs an offset that is a multiple of ${alignment}, not ${offset}.`);
+  if (offset + size > heap.size) throw invalidArgument(`${call} of ${size} bytes at offset ${offset} passes the end of ${heap}, which has ${heap.size}.`);
+  if (alignment > PAGE_BYTES && !(heap.traits & Trait.LargeAlignment)) {
+    throw invalidArgument(`${call} needs ${heap} to have been created with the alignment ${alignment}, as this resource is multisampled.`);
+  }
+}
+
+export function createPlacedResource(connection: Connection, heap: Heap, offset: number, options: PlacedResourceDesc): Resource {
+  const call = 'createPlacedResource';
+  if (!(heap instanceof Heap) || heap.connection !== connection) checkOwn(connection, heap, Heap, call, 'a heap');
+  const desc = resolveDesc(options);
+  const { name = '' } = options;
+  const { traits } = heap;
+  const size = storageSizeOf(desc);
+  const detail = detailOf(desc);
+  checkHolds(traits, desc, call);
+  checkPlace(heap, offset, size, alignmentOf(desc), call);
+  stageLabel(connection, name, detail);
+  const result = connection.core.createPlaced(heap.record, heap.generation, offset, kindOf(desc), size, gateCountOf(desc, traits), name.length, detail.length);
+  if (result === Status.Destroyed) throw heap.goneError(call);
+  return new Resource(created(connection, result, name, call), Role.Placed, size, traits, desc);
 }

@@ -35,6 +35,11 @@ export const enum Trait {
   /** These two describe a paged array's backing. */
   ReadOnly = 64,
   WritesToFile = 128,
+  /** These describe a heap. */
+  DenyBuffers = 256,
+  DenyRtDsTextures = 512,
+  DenyNonRtDsTextures = 1024,
+  LargeAlignment = 2048,
 }
 
 function customTraits(adapter: Adapter, cpuPage: unknown, memoryPool: unknown): number {

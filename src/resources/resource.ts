@@ -1,13 +1,15 @@
-import { Access, Goal, Kind, Mode, type Role, Status } from '../../assembly/abi.js';
+import { Access, Goal, Kind, Mode, Role, Status } from '../../assembly/abi.js';
 import { type Bytes, toBytes } from '../copy/copy.js';
 import { checkInteger, checkObject } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import type { Identity } from '../objects/device-object.js';
-import { type TypedArray, type TypedArrayClass, checkTypedArrayClass } from '../objects/typed-arrays.js';
+import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../objects/typed-arrays.js';
 import { Pageable } from '../residency/pageable.js';
 import { addMember, complete, completeAsync, openRequest, tidy } from '../residency/requests.js';
 import { transfer, transferAsync } from '../residency/transfer.js';
 import type { ResolvedResourceDesc } from '../texture/desc.js';
+import { subresourceLayoutOf } from '../texture/storage.js';
+import { subresourceCountOf } from '../texture/subresource.js';
 import { type WaitOptions, checkWaitOptions } from '../threads/waiting.js';
 import { Trait } from './heap-types.js';
 
@@ -17,61 +19,73 @@ export interface Range {
   end: number;
 }
 
-/** A buffer. */
+/** A buffer or a texture: committed, placed in a heap, or reserved. */
 export class Resource extends Pageable {
   /** Its description, with every default filled in. */
   readonly desc: ResolvedResourceDesc;
+  private readonly isBuffer: boolean;
 
   /** @internal */
   constructor(identity: Identity, role: Role, size: number, traits: number, desc: ResolvedResourceDesc) {
     super(identity, role, size, traits);
     this.desc = desc;
+    this.isBuffer = desc.dimension === 'buffer';
   }
 
   /** @internal */
   get kind(): Kind {
-    return Kind.Buffer;
+    return this.isBuffer ? Kind.Buffer : Kind.Texture;
   }
 
-  /** Its GPU virtual address, which is fixed for its life. */
+  /** A buffer's GPU virtual address, which is fixed for its life. As in Direct3D, a texture reports 0. */
   get gpuAddress(): number {
-    return this.address;
+    const { address } = this;
+    return this.isBuffer ? address : 0;
+  }
+
+  /** Mips times array slices times planes, or 1 for a buffer. */
+  get subresourceCount(): number {
+    return subresourceCountOf(this.desc);
   }
 
   /**
-   * Pins the resource in memory, paging it in if need be, and returns its bytes with no copy. Maps nest, from any thread:
-   * the view stays valid until the last matching `unmap`. `readRange` says what will be read (by default, all); it never
-   * shifts or shortens the view. A map may pass the budget, and never waits for a queue.
+   * Pins the resource in memory, paging it in if need be, and returns a subresource's bytes with no copy. Maps nest, from
+   * any thread: the view stays valid until the last matching `unmap`. `readRange` says what will be read (by default, all);
+   * it never shifts or shortens the view. A map may pass the budget, and never waits for a queue. Of textures, only those
+   * with the layout `'64kb-standard-swizzle'` show their bytes.
    */
   map(subresource = 0, readRange?: Range | null): Uint8Array {
-    return this.viewAt(this.pin(subresource, readRange, 'map'), Uint8Array);
+    return this.viewOf(this.pin(subresource, readRange, true), subresource, Uint8Array);
   }
 
   /** As `map`, with a view of this type. */
   mapAs<T extends TypedArray>(Type: TypedArrayClass<T>, subresource = 0, readRange?: Range | null): T {
     if (Type !== this.viewType || Type === undefined) checkTypedArrayClass(Type);
-    return this.viewAt(this.pin(subresource, readRange, 'map'), Type);
+    return this.viewOf(this.pin(subresource, readRange, true), subresource, Type);
   }
 
-  /** As `map`, without a pointer. It too needs an `unmap`. */
+  /** As `map`, without a pointer, so it serves textures of any layout. It too needs an `unmap`. */
   mapOpaque(subresource = 0, readRange?: Range | null): void {
-    this.pin(subresource, readRange, 'map');
+    this.pin(subresource, readRange, false);
   }
 
   /** As `map`, without blocking. Unlike WebGPU's, it waits only for paging: use a fence to wait for a queue. */
   async mapAsync(subresource = 0, readRange?: Range | null, options?: WaitOptions): Promise<Uint8Array> {
     const { connection } = this;
-    this.checkMap(subresource, readRange, 'mapAsync');
+    this.checkMap(subresource, readRange, true, 'mapAsync');
     checkWaitOptions(options);
-    const [request, member] = this.requestMap(Mode.Async, 'mapAsync');
-    return completeAsync(connection, request, 'mapAsync', [this], options, () => this.viewAt(this.endMapRequest(request, member), Uint8Array));
+    const [request, member] = this.requestMap(subresource, Mode.Async, 'mapAsync');
+    return completeAsync(connection, request, 'mapAsync', [this], options, () =>
+      this.viewOf(this.endMapRequest(request, member), subresource, Uint8Array));
   }
 
   /** Ends one map. `writtenRange` is only a hint for the debug layer: whatever was written is kept. */
   unmap(subresource = 0, writtenRange?: Range | null): void {
     if (subresource !== 0) this.checkSubresource(subresource);
     void writtenRange;
-    const status: Status = this.connection.core.unmapBuffer(this.record, this.generation);
+    const status: Status = this.isBuffer && this.role === Role.Pageable
+      ? this.connection.core.unmapBuffer(this.record, this.generation)
+      : this.unpinPart(subresource);
     if (status !== Status.Done) this.afterUnmap(status);
   }
 
@@ -99,7 +113,27 @@ export class Resource extends Pageable {
     return target;
   }
 
+  /** @internal */
+  override checkViewable(call: string): void {
+    super.checkViewable(call);
+    if (!this.isBuffer) this.checkDisclosed(call);
+  }
+
+  private get isOpaque(): boolean {
+    return !this.isBuffer && this.desc.layout !== '64kb-standard-swizzle';
+  }
+
+  private checkDisclosed(call: string): void {
+    if (!this.isOpaque) return;
+    throw invalidArgument(
+      `${call} cannot show the bytes of ${this}: its layout '${this.desc.layout}' is opaque. ` +
+        "Use writeToSubresource and readFromSubresource, a queue's copies, or the layout '64kb-standard-swizzle'.",
+    );
+  }
+
   private checkTransfer(offset: number, data: Bytes, access: Access, call: string): Uint8Array {
+    this.checkBacked(call);
+    this.checkDisclosed(call);
     const bytes = toBytes(access === Access.Write ? 'The source' : 'The target', data);
     if (access === Access.Write) this.checkWritable(call);
     if (checkInteger('offset', offset, 0) + bytes.length <= this.size) return bytes;
@@ -107,35 +141,72 @@ export class Resource extends Pageable {
   }
 
   private checkSubresource(subresource: number): void {
-    checkInteger(`The subresource of ${this}`, subresource, 0, 0);
+    const last = this.subresourceCount - 1;
+    if (!(Number.isInteger(subresource) && subresource >= 0 && subresource <= last)) checkInteger(`The subresource of ${this}`, subresource, 0, last);
   }
 
-  private checkMap(subresource: number, readRange: Range | null | undefined, call: string): void {
+  private checkMap(subresource: number, readRange: Range | null | undefined, showsBytes: boolean, call: string): void {
     if (!(this.traits & Trait.CpuPage)) this.checkViewable(call);
     this.checkWritable(call);
     if (subresource !== 0) this.checkSubresource(subresource);
-    if (readRange === undefined || readRange === null) return;
-    const { begin, end } = checkObject('readRange', readRange);
-    if (checkInteger('readRange.begin', begin, 0) < checkInteger('readRange.end', end, 0) && end > this.size) {
-      throw invalidArgument(`${call} was given a read range that ends at ${end}, past the ${this.size} bytes of ${this}.`);
+    if (!this.isBuffer) this.checkTextureMap(showsBytes, call);
+    if (readRange !== undefined && readRange !== null) this.checkReadRange(subresource, readRange, call);
+  }
+
+  private checkTextureMap(showsBytes: boolean, call: string): void {
+    const { dimension, layout, mipLevels } = this.desc;
+    if (dimension === 'texture3d' && layout === 'unknown' && mipLevels > 1) {
+      throw invalidArgument(`${call} does not apply to ${this}: a 3D texture with layout 'unknown' must have one mip, not ${mipLevels}.`);
     }
+    if (showsBytes) this.checkDisclosed(call);
   }
 
-  /** Returns the signed pointer of its first byte. */
-  private pin(subresource: number, readRange: Range | null | undefined, call: string): number {
-    this.checkMap(subresource, readRange, call);
-    return this.connection.core.mapBuffer(this.record, this.generation) || this.pinByRequest(call);
+  private checkReadRange(subresource: number, readRange: Range, call: string): void {
+    const { begin, end } = checkObject('readRange', readRange);
+    if (checkInteger('readRange.begin', begin, 0) >= checkInteger('readRange.end', end, 0)) return;
+    if (this.isOpaque) throw invalidArgument(`${call} takes no read range, or an empty one, for ${this}, whose layout is opaque.`);
+    const { size } = this.isBuffer ? this : subresourceLayoutOf(this.desc, subresource);
+    if (end > size) throw invalidArgument(`${call} was given a read range that ends at ${end}, past the ${size} bytes of ${this}.`);
   }
 
-  private pinByRequest(call: string): number {
-    const [request, member] = this.requestMap(this.connection.mode, call);
-    complete(this.connection, request, call, [this]);
+  /** Returns the signed pointer of the subresource's first byte. */
+  private pin(subresource: number, readRange: Range | null | undefined, showsBytes: boolean): number {
+    this.checkMap(subresource, readRange, showsBytes, 'map');
+    const { core } = this.connection;
+    const pointer = !this.isBuffer ? this.pinTexture(subresource)
+      : this.role === Role.Pageable ? core.mapBuffer(this.record, this.generation)
+      : core.mapPart(this.record, this.generation, 0, 0, this.size);
+    return pointer || this.pinByRequest(subresource);
+  }
+
+  private pinTexture(subresource: number): number {
+    const { offset, size } = subresourceLayoutOf(this.desc, subresource);
+    const pointer = this.connection.core.mapPart(this.record, this.generation, subresource, offset, offset + size);
+    return pointer && (pointer + offset) | 0;
+  }
+
+  /** Only what the CPU can reach has a gate for each subresource. */
+  private unpinPart(subresource: number): Status {
+    return this.traits & Trait.CpuPage ? this.connection.core.unmapPart(this.record, this.generation, subresource) : Status.CountUnderflow;
+  }
+
+  private viewOf<T extends TypedArray>(pointer: number, subresource: number, Type: TypedArrayClass<T>): T {
+    if (this.isBuffer) return this.viewAt(pointer, Type);
+    return makeView(Type, this.connection.buffer, pointer >>> 0, subresourceLayoutOf(this.desc, subresource).size);
+  }
+
+  private pinByRequest(subresource: number): number {
+    const [request, member] = this.requestMap(subresource, this.connection.mode, 'map');
+    complete(this.connection, request, 'map', [this]);
     return this.endMapRequest(request, member);
   }
 
-  private requestMap(mode: Mode, call: string): [request: number, member: number] {
+  private requestMap(subresource: number, mode: Mode, call: string): [request: number, member: number] {
+    const { offset, size } = subresourceLayoutOf(this.desc, subresource);
     const request = openRequest(this.connection, Goal.Map, mode, call);
-    return [request, addMember(request, this, Access.Write, call)];
+    const member = addMember(request, this, Access.Write, call);
+    this.connection.core.narrowRequest(request, subresource, offset, offset + size);
+    return [request, member];
   }
 
   private endMapRequest(request: number, member: number): number {

@@ -47,7 +47,7 @@ export interface ResourceDesc {
  */
 export type ResolvedResourceDesc = Readonly<Required<Omit<ResourceDesc, 'size'>>>;
 
-const MSAA_ALIGNMENT = 4194304;
+export const MSAA_ALIGNMENT = 4194304;
 /** One cache line, so that neighbours written by different threads share none. */
 const TIGHT_BUFFER_ALIGNMENT = 64;
 
