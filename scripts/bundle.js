@@ -1,12 +1,29 @@
 // Bundles the compiler's output in build/ into dist/.
-import { chmodSync, existsSync } from 'node:fs';
+import { chmodSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { deflateRawSync } from 'node:zlib';
+import { transform } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
 
 const COMPILED = 'build/js/src';
 
 const isPackage = (id) => !isAbsolute(id) && !/^[.#]/.test(id);
+
+/** The browser's `unpack` undoes this. */
+async function deflated(path) {
+  const { default: base64 } = await import(pathToFileURL(path));
+  return deflateRawSync(Buffer.from(base64, 'base64'), { level: 9 }).toString('base64');
+}
+
+/** It becomes a string, which a user's minifier cannot reach. */
+async function serviceSource(platform) {
+  const input = resolve(COMPILED, 'service/main.js');
+  const build = await rollup({ input, external: isPackage, plugins: [inlineParts(platform, true)] });
+  const [{ code }] = (await build.generate({ format: platform === 'node' ? 'cjs' : 'es' })).output;
+  return platform === 'node' ? code : (await transform(code, { minify: true, format: 'esm', target: 'es2022' })).code;
+}
 
 /** Resolves `#platform` and `#wasm/NAME`, and inlines the service thread's code as the string `#service-source`. */
 function inlineParts(platform, isService = false) {
@@ -18,11 +35,8 @@ function inlineParts(platform, isService = false) {
       return id === '#service-source' ? id : null;
     },
     async load(id) {
-      if (id !== '#service-source') return null;
-      if (isService) return "export default '';";
-      const build = await rollup({ input: resolve(COMPILED, 'service/main.js'), external: isPackage, plugins: [inlineParts(platform, true)] });
-      const { output } = await build.generate({ format: platform === 'node' ? 'cjs' : 'es' });
-      return `export default ${JSON.stringify(output[0].code)};`;
+      if (id === '#service-source') return `export default ${JSON.stringify(isService ? '' : await serviceSource(platform))};`;
+      return platform === 'browser' && id.startsWith(resolve('build/wasm')) ? `export default '${await deflated(id)}';` : null;
     },
   };
 }
@@ -34,7 +48,6 @@ async function write(input, plugins, output, options) {
 
 export async function bundle() {
   for (const platform of ['node', 'browser']) {
-    if (!existsSync(resolve(COMPILED, 'platform', platform, 'index.js')) && platform === 'browser') continue;
     await write('index.js', [inlineParts(platform)], { dir: `dist/${platform}` });
   }
   // Internal declarations refer to others that were stripped. None of them reaches the bundle.

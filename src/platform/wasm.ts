@@ -1,7 +1,12 @@
-/** Compiles a module that the build inlined as base64. */
-export function compileInlined(base64: string): Promise<WebAssembly.Module> {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return WebAssembly.compile(bytes);
+import { unpack } from '#platform';
+import { MemoryError } from '../errors/memory-error.js';
+
+/** Compiles a module that the build inlined as text. */
+export async function compileInlined(base64: string): Promise<WebAssembly.Module> {
+  try {
+    return await WebAssembly.compile(await unpack(base64));
+  } catch (cause) {
+    const needs = "It needs threads and SIMD, and a Content-Security-Policy must allow script-src 'wasm-unsafe-eval'.";
+    throw new MemoryError('E_FAIL', `WebAssembly did not compile. ${needs}`, { cause });
+  }
 }

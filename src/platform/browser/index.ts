@@ -1,0 +1,46 @@
+import type { PageStore, Platform, Unpack } from '../platform.js';
+import { isDedicatedWorker, isIsolated } from './context.js';
+import { heapStore } from './heap-store.js';
+import { isAlive, takeBadge } from './liveness.js';
+import { opfsStore, removeAbandonedFiles } from './opfs.js';
+
+const NOT_ISOLATED = 'the page is not cross-origin isolated. Serve it with the headers '
+  + 'Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp';
+
+async function openStore(): Promise<PageStore> {
+  return isDedicatedWorker() ? opfsStore().catch(heapStore) : heapStore();
+}
+
+export const platform: Platform = {
+  defaultBudget: 268_435_456, // 256 MiB, as a literal so that bundlers can drop this object
+  defaultMaxObjects: 65536,
+  needsWatcher: true,
+  // Without isolation there is no other thread to wait for, and sleeping would stop this one's service loop.
+  canBlock: () => isIsolated() && isDedicatedWorker(),
+  sharingObstacle: () => (isIsolated() ? undefined : NOT_ISOLATED),
+  copy: (target, source) => target.set(source),
+  takeBadge,
+  isAlive,
+  onExit: () => () => {},
+  async createStoreFile() {
+    removeAbandonedFiles().catch(() => {});
+    // Firefox allows one handle to a file, so where there are threads, the service thread does the I/O of all.
+    const isRemote = isIsolated();
+    return { ticket: { type: 'file', isRemote }, store: isRemote ? undefined : await openStore() };
+  },
+  openUserFile() {
+    throw new Error('a browser has no file paths. Give the array a source module instead');
+  },
+  openTicket: openStore,
+  moduleUrl: (specifier) => new URL(specifier, globalThis.document?.baseURI ?? location.href).href,
+};
+
+/** For browsers the build deflates a module first, because base64 hides its repetitions from a server's compression. */
+export const unpack: Unpack = (base64) => {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Response(new Response(bytes).body!.pipeThrough(new DecompressionStream('deflate-raw'))).arrayBuffer();
+};
+
+export { runService, startService } from './service-thread.js';

@@ -1,0 +1,32 @@
+// A browser releases a thread's Web Locks when it ends, however it ends. So each thread holds one named by its token,
+// and whoever is granted that lock knows of the death. A grant arrives as a task, which a blocked thread never runs:
+// hence the watcher thread.
+import { type Badge, IMMORTAL } from '../platform.js';
+import { isIsolated } from './context.js';
+
+/** Whether each thread that has been asked about lives. */
+const lives = /* @__PURE__ */ new Map<number, boolean>();
+
+/** Resolves to the function that releases the lock. */
+export function holdLock(name: string): Promise<() => void> {
+  return new Promise((resolve, reject) => {
+    navigator.locks.request(name, () => new Promise<void>((release) => resolve(release))).catch(reject);
+  });
+}
+
+export async function takeBadge(): Promise<Badge> {
+  const token = 3 + (crypto.getRandomValues(new Uint32Array(1))[0] >>> 2);
+  // A page outlives its workers and frames. Where locks are refused, no death can be proved.
+  const isMortal = isIsolated() && globalThis.top !== self;
+  const release = isMortal ? await holdLock(`resheap-thread-${token}`).catch(() => undefined) : undefined;
+  return { token, probe: release ? 0 : IMMORTAL, release: () => release?.() };
+}
+
+export function isAlive(token: number, probe: number): boolean {
+  if (probe === IMMORTAL) return true;
+  if (!lives.has(token)) {
+    lives.set(token, true);
+    navigator.locks.request(`resheap-thread-${token}`, () => void lives.set(token, false)).catch(() => {});
+  }
+  return lives.get(token)!;
+}

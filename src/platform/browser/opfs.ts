@@ -1,0 +1,62 @@
+// Store files in the origin private file system. The thread that opens one holds a Web Lock of the same name from before
+// it exists until it is gone, so a file whose lock can be had is abandoned.
+import { moveAll } from '../move-all.js';
+import type { PageStore } from '../platform.js';
+import { holdLock } from './liveness.js';
+
+/** TypeScript declares these only for workers. */
+interface SyncFile {
+  read(bytes: Uint8Array, options: { at: number }): number;
+  write(bytes: Uint8Array, options: { at: number }): number;
+  close(): void;
+}
+type SyncFileHandle = FileSystemFileHandle & { createSyncAccessHandle(): Promise<SyncFile> };
+
+const PREFIX = 'resheap-store-';
+/** A dead thread's lock may be released a little before its file is. */
+const REMOVAL_DELAYS_MS = [0, 100, 1000, 5000];
+
+const awaited = /* @__PURE__ */ new Set<string>();
+
+async function remove(root: FileSystemDirectoryHandle, name: string): Promise<void> {
+  for (const ms of REMOVAL_DELAYS_MS) {
+    if (ms) await new Promise((resolve) => setTimeout(resolve, ms));
+    if (await root.removeEntry(name).then(() => true, (error: Error) => error.name === 'NotFoundError')) break;
+  }
+  awaited.delete(name);
+}
+
+/** Removes each store file that exists now as soon as it is abandoned, which may be at once. */
+export async function removeAbandonedFiles(): Promise<void> {
+  const root = await navigator.storage.getDirectory();
+  for await (const name of root.keys()) {
+    if (!name.startsWith(PREFIX) || awaited.has(name)) continue;
+    awaited.add(name);
+    navigator.locks.request(name, () => remove(root, name)).catch(() => {});
+  }
+}
+
+/** Makes a new file, which is removed when it is closed. Only a dedicated worker can. */
+export async function opfsStore(): Promise<PageStore> {
+  const name = PREFIX + crypto.randomUUID();
+  const root = await navigator.storage.getDirectory();
+  const release = await holdLock(name);
+  const discard = (): Promise<void> => remove(root, name).then(release);
+  let file: SyncFile;
+  try {
+    file = await ((await root.getFileHandle(name, { create: true })) as SyncFileHandle).createSyncAccessHandle();
+  } catch (error) {
+    void discard();
+    throw error;
+  }
+  const mover = (verb: 'read' | 'write') => (offset: number, bytes: Uint8Array) =>
+    moveAll(verb, offset, bytes.length, (done) => file[verb](bytes.subarray(done), { at: offset + done }));
+  return {
+    read: mover('read'),
+    write: mover('write'),
+    close() {
+      file.close();
+      return discard();
+    },
+  };
+}
