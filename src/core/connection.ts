@@ -1,8 +1,10 @@
 // All that one thread has of one device. Every `Device` and object for it on that thread shares this.
+import { platform, startService } from '#platform';
 import { Mode, Removal, Word } from '../../assembly/abi.js';
 import { Driver } from '../paging/driver.js';
-import type { Badge, PageStore } from '../platform/platform.js';
+import type { Badge, PageStore, ServiceThread } from '../platform/platform.js';
 import { Supervisor } from '../service/supervisor.js';
+import type { WatcherMessage } from '../service/watcher.js';
 import { openLocalTicket } from '../stores/ticket.js';
 import { Waiter } from '../threads/waiting.js';
 import { Binding } from './binding.js';
@@ -22,6 +24,7 @@ export class Connection extends Binding {
   isOpen = true;
   /** Set while this thread must flush file-backed arrays when it ends. */
   cancelExitFlush?: () => void;
+  private watcher?: ServiceThread;
 
   constructor(
     readonly shared: SharedDevice,
@@ -42,6 +45,19 @@ export class Connection extends Binding {
   /** Call when there is work for the service thread. Elsewhere than on the owner's, `share()` has started it. */
   needService(): void {
     void this.supervisor?.ensure();
+  }
+
+  /** Starts a watcher thread, where the platform needs one. If none may start, deaths are noticed between tasks alone. */
+  async needWatcher(): Promise<void> {
+    if (!platform.needsWatcher) return;
+    await (this.watcher ??= startService({ watched: this.shared } satisfies WatcherMessage)).started.catch(() => {});
+  }
+
+  /** The last step of leaving a device. */
+  async release(): Promise<void> {
+    await this.driver.close();
+    await this.watcher?.stop(0);
+    await this.badge.release();
   }
 
   private supervise(): void {

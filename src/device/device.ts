@@ -200,7 +200,10 @@ export class Device implements AsyncDisposable {
     if (connection.removal) throw deviceRemoved(connection);
     // From here on other threads may need the service thread, or create arrays on files, while this one is blocked.
     connection.needService();
-    if (connection.supervisor) flushAtExit(connection);
+    if (connection.supervisor) {
+      flushAtExit(connection);
+      void connection.needWatcher();
+    }
     register(connection);
     return connection.shared;
   }

@@ -9,7 +9,7 @@ import type { SharedDevice } from '../core/shared-device.js';
 import { show } from '../errors/checks.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../errors/memory-error.js';
 import { deviceRemoved } from '../objects/failures.js';
-import type { Badge } from '../platform/platform.js';
+import { type Badge, IMMORTAL } from '../platform/platform.js';
 import { compileInlined } from '../platform/wasm.js';
 import { type NewStore, createStore } from '../stores/create.js';
 import { isRemote } from '../stores/ticket.js';
@@ -66,7 +66,10 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
     core.initialize(plan.maxObjects, pagesOf(plan.maxMemory), pagesOf(2 ** plan.addressBits), pagesOf(store.size), seed, isRemote(store.ticket), isLru);
   });
   budgets.forEach((budget, segment) => connection.core.setBudget(segment, budget));
-  if (isRemote(store.ticket)) await startStore(connection);
+  // A browser's worker starts only while its parent is idle, so a thread that may block cannot put that off.
+  const watching = connection.canBlock && connection.needWatcher();
+  if (store.ticket.type === 'module' || (isRemote(store.ticket) && connection.canBlock)) await startStore(connection);
+  await watching;
   return connection;
 }
 
@@ -97,6 +100,8 @@ async function joinAsGuest(shared: SharedDevice): Promise<Connection> {
     await badge.release();
     throw error;
   }
+  // The owner's watcher ends with the owner, which is thread 1.
+  if (connection.core.probeOfThread(1) !== IMMORTAL) await connection.needWatcher();
   return connection;
 }
 
@@ -143,8 +148,7 @@ export async function letGo(connection: Connection): Promise<void> {
     throw deviceRemoved(connection);
   };
   connection.core = Object.fromEntries(Object.keys(core).map((name) => [name, refuse])) as unknown as Core;
-  await connection.driver.close();
-  await connection.badge.release();
+  await connection.release();
 }
 
 /** Ends the device for every thread. If an array cannot be flushed, it stays open. */
@@ -156,6 +160,5 @@ export async function closeDevice(connection: Connection): Promise<void> {
   await connection.supervisor!.stop();
   // A descriptor closed under another thread's write could be some other file's by the time that the write is made.
   for (; core.isStoreInUse(); connection.checkThreads()) await new Promise((resolve) => setTimeout(resolve, 1));
-  await connection.driver.close();
-  await connection.badge.release();
+  await connection.release();
 }

@@ -23,6 +23,9 @@ export interface OpenFile {
   store?: PageStore;
 }
 
+/** The probe of a thread that outlives all others. */
+export const IMMORTAL = -1;
+
 /** Proof of life of this thread, by which others notice its death. */
 export interface Badge {
   /** From 3 to 2^31 - 1, and different for each thread. */
@@ -30,6 +33,9 @@ export interface Badge {
   readonly probe: number;
   release(): void | Promise<void>;
 }
+
+/** Why a service thread did not start, if none of its code ran. */
+export class WorkerRefused extends Error {}
 
 export interface ServiceThread {
   /** Settles when the thread has reported its start, or has ended before that. */
@@ -43,6 +49,8 @@ export interface ServiceThread {
 export interface Platform {
   readonly defaultBudget: number;
   readonly defaultMaxObjects: number;
+  /** Whether `isAlive` learns of a death only between this thread's tasks. */
+  readonly needsWatcher: boolean;
   /** Whether this thread may sleep. */
   canBlock(): boolean;
   /** Why memory cannot be shared with other threads here, if it cannot. */
@@ -65,6 +73,9 @@ export interface Platform {
   /** The absolute URL of a module that the user named. */
   moduleUrl(specifier: string | URL): string;
 }
+
+/** Turns the text that the build inlined back into a Wasm module's bytes. */
+export type Unpack = (base64: string) => BufferSource | Promise<BufferSource>;
 
 /** The start of the service thread, kept apart so that its own code does not contain itself. */
 export type StartService = (message: unknown) => ServiceThread;

@@ -5,8 +5,11 @@ import { Binding } from '../core/binding.js';
 import type { SharedDevice } from '../core/shared-device.js';
 import { Driver } from '../paging/driver.js';
 import { openAnyTicket, serve } from './serve.js';
+import { type WatcherMessage, prepareWatcher } from './watcher.js';
 
 runService(async (message) => {
+  const { watched } = message as Partial<WatcherMessage>;
+  if (watched) return prepareWatcher(watched);
   const { memory, module, settings } = message as SharedDevice;
   const binding = new Binding(memory);
   const badge = await platform.takeBadge();

@@ -5,7 +5,7 @@ import { Removal, Service, Word } from '../../assembly/abi.js';
 import type { Binding } from '../core/binding.js';
 import type { SharedDevice } from '../core/shared-device.js';
 import { Driver } from '../paging/driver.js';
-import type { ServiceThread } from '../platform/platform.js';
+import { type ServiceThread, WorkerRefused } from '../platform/platform.js';
 import { isRemote } from '../stores/ticket.js';
 import { openAnyTicket, serve } from './serve.js';
 
@@ -29,7 +29,7 @@ export class Supervisor {
     if (binding.load(Word.Service) === Service.Started || binding.load(Word.Removal) || this.starts === MAX_STARTS) return this.thread?.started;
     this.starts++;
     this.setState(Service.Started);
-    const thread = (this.thread = platform.sharingObstacle() ? this.serveHere() : startService(this.shared));
+    const thread = (this.thread = platform.sharingObstacle() ? this.serveHere() : this.serveElsewhere());
     thread.started.catch(() => {});
     void thread.ended.then((failure) => this.onEnd(thread, failure));
     return thread.started;
@@ -55,6 +55,18 @@ export class Supervisor {
     if (isRemote(this.shared.settings.store)) binding.core.remove(Removal.StoreLost);
     binding.core.signal(Word.Changes);
     void this.ensure();
+  }
+
+  /** A page may forbid workers. A thread that never blocks can then stand in for one. */
+  private serveElsewhere(): ServiceThread {
+    let thread = startService(this.shared);
+    if (this.binding.canBlock) return thread;
+    const started = thread.started.catch((failure: unknown) => {
+      if (!(failure instanceof WorkerRefused) || this.binding.load(Word.Removal)) throw failure;
+      return (thread = this.serveHere()).started;
+    });
+    const ended = started.catch(() => {}).then(() => thread.ended);
+    return { started, ended, stop: (graceMs) => thread.stop(graceMs) };
   }
 
   /** Where memory cannot be shared, the same loop runs between this thread's other tasks. */

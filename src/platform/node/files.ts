@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { moveAll } from '../move-all.js';
 import type { Badge, FileTicket, OpenFile, PageStore } from '../platform.js';
 import { isAlive } from './liveness.js';
 import { diskDirectory, uniquePath } from './temp-directory.js';
@@ -23,26 +24,15 @@ function identityOf(descriptor: number): string | undefined {
   }
 }
 
-function moveAll(verb: 'read' | 'write', descriptor: number, offset: number, bytes: Uint8Array): void {
-  for (let done = 0; done < bytes.length; ) {
-    const wanted = bytes.length - done;
-    const count = verb === 'read' ? fs.readSync(descriptor, bytes, done, wanted, offset + done) : fs.writeSync(descriptor, bytes, done, wanted, offset + done);
-    if (!Number.isInteger(count) || count <= 0 || count > wanted) {
-      throw new Error(`a ${verb} of ${wanted} bytes at offset ${offset + done} moved ${count}${count === 0 && verb === 'read' ? ': the file is too short' : ''}`);
-    }
-    done += count;
-  }
-}
-
 function fileStore(descriptor: number, isOwned: boolean, check?: (isWrite: boolean) => void): PageStore {
   return {
     read(offset, bytes) {
       check?.(false);
-      moveAll('read', descriptor, offset, bytes);
+      moveAll('read', offset, bytes.length, (done) => fs.readSync(descriptor, bytes, done, bytes.length - done, offset + done));
     },
     write(offset, bytes) {
       check?.(true);
-      moveAll('write', descriptor, offset, bytes);
+      moveAll('write', offset, bytes.length, (done) => fs.writeSync(descriptor, bytes, done, bytes.length - done, offset + done));
     },
     sync: () => fs.fsyncSync(descriptor),
     syncAsync: () => new Promise((done, fail) => fs.fsync(descriptor, (error) => (error ? fail(error) : done()))),

@@ -2,7 +2,7 @@ import { Buffer } from 'node:buffer';
 import { pathToFileURL } from 'node:url';
 import { parentPort, workerData } from 'node:worker_threads';
 import { GiB } from '../../units.js';
-import type { Platform, RunService } from '../platform.js';
+import type { Platform, RunService, Unpack } from '../platform.js';
 import { createStoreFile, openTicket, openUserFile } from './files.js';
 import { isAlive, takeBadge } from './liveness.js';
 
@@ -19,6 +19,7 @@ function runExitActions(): void {
 export const platform: Platform = {
   defaultBudget: GiB,
   defaultMaxObjects: 1048576,
+  needsWatcher: false,
   canBlock: () => true,
   sharingObstacle: () => undefined,
   copy(target, source) {
@@ -47,6 +48,8 @@ export const platform: Platform = {
   openTicket,
   moduleUrl: (specifier) => (specifier instanceof URL || /^[a-z][a-z\d+.-]+:/i.test(specifier) ? String(specifier) : pathToFileURL(specifier).href),
 };
+
+export const unpack: Unpack = (base64) => Buffer.from(base64, 'base64');
 
 export const runService: RunService = (start) => {
   // A wait on an atomic does not keep a thread alive.

@@ -2,11 +2,8 @@
 // unlinked file whose modification time is its token, and any thread can ask the descriptor whether it still does.
 import fs from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
-import type { Badge } from '../platform.js';
+import { type Badge, IMMORTAL } from '../platform.js';
 import { diskDirectory, uniquePath } from './temp-directory.js';
-
-/** The main thread outlives all others. */
-const IMMORTAL = -1;
 
 /** A handle that was collected would close, and its thread would pass for dead. */
 const held = /* @__PURE__ */ new Set<object>();
