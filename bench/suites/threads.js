@@ -1,0 +1,58 @@
+// Two threads on resources of their own, beside one.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { Worker, isMainThread, parentPort, workerData } from 'node:worker_threads';
+import { KiB, attachDevice, createDevice } from 'resheap';
+import { row } from '../support/index.js';
+
+const RUN_MS = 150;
+const BATCH = 2000;
+
+const WORK = {
+  'Map + Unmap'(_, buffer) {
+    buffer.mapAs(Int32Array)[0]++;
+    buffer.unmap();
+  },
+  'acquire + release'(device, buffer) {
+    const lease = device.acquire({ write: [buffer] });
+    lease.view(buffer, Int32Array)[0]++;
+    lease.release();
+  },
+  'read + write of 4 KiB'(_, buffer, scratch) {
+    buffer.read(0, scratch)[0]++;
+    buffer.write(0, scratch);
+  },
+};
+
+if (isMainThread) {
+  for (const name of Object.keys(WORK)) {
+    await row(`two threads, ${name}`, { unit: 'M/s', atLeast: 1.8, rounds: 7 }, async (defer) => {
+      const device = await createDevice();
+      defer(() => device.close());
+      const workers = [0, 1].map(() => {
+        const { handle } = device.createCommittedResource({ heapType: 'host', size: 64 * KiB, resident: false });
+        return new Worker(new URL(import.meta.url), { workerData: { name, handle, shared: device.share() } });
+      });
+      defer(() => Promise.all(workers.map((worker) => worker.terminate())));
+      const rateOf = (count) => async () => {
+        const { handle } = device.createBarrier(count);
+        const replies = workers.slice(0, count).map((worker) => (worker.postMessage(handle), once(worker, 'message')));
+        return (await Promise.all(replies)).reduce((sum, [rate]) => sum + rate, 0);
+      };
+      return { ours: rateOf(2), 'one thread': rateOf(1) };
+    });
+  }
+} else {
+  const device = await attachDevice(workerData.shared);
+  const [buffer, work, scratch] = [device.open(workerData.handle), WORK[workerData.name], new Int32Array(KiB)];
+  parentPort.on('message', (barrier) => {
+    buffer.write(0, new Int32Array(1));
+    device.open(barrier).wait();
+    const start = performance.now();
+    let count = 0;
+    for (; performance.now() - start < RUN_MS; count += BATCH) for (let i = 0; i < BATCH; i++) work(device, buffer, scratch);
+    const elapsed = performance.now() - start;
+    assert.equal(buffer.read(0, new Int32Array(1))[0], count);
+    parentPort.postMessage(count / elapsed / 1000);
+  });
+}
