@@ -1,0 +1,9 @@
+import * as scenarios from './scenarios.js';
+
+onmessage = async ({ data: [name, ...args] }) => {
+  try {
+    postMessage({ value: await scenarios[name](...args) });
+  } catch (error) {
+    postMessage({ failure: `${error.code}: ${error.message}` });
+  }
+};
