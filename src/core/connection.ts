@@ -35,7 +35,7 @@ export class Connection extends Binding {
     super(shared.memory);
     this.settings = shared.settings;
     this.driver = new Driver(this, openLocalTicket, shared.settings.store, store);
-    if (isOwner) this.supervisor = new Supervisor(this, shared);
+    if (isOwner) this.supervisor = new Supervisor(this, shared, store);
   }
 
   get removal(): Removal {

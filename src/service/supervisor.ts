@@ -5,7 +5,7 @@ import { Removal, Service, Word } from '../../assembly/abi.js';
 import type { Binding } from '../core/binding.js';
 import type { SharedDevice } from '../core/shared-device.js';
 import { Driver } from '../paging/driver.js';
-import { type ServiceThread, WorkerRefused } from '../platform/platform.js';
+import { type PageStore, type ServiceThread, WorkerRefused } from '../platform/platform.js';
 import { isRemote } from '../stores/ticket.js';
 import { openAnyTicket, serve } from './serve.js';
 
@@ -21,6 +21,8 @@ export class Supervisor {
   constructor(
     private readonly binding: Binding,
     private readonly shared: SharedDevice,
+    /** The device's store, if this thread has opened it. */
+    private readonly store?: PageStore,
   ) {}
 
   /** Returns a promise of its start. */
@@ -72,7 +74,7 @@ export class Supervisor {
   /** Where memory cannot be shared, the same loop runs between this thread's other tasks. */
   private serveHere(): ServiceThread {
     const { settings } = this.shared;
-    const driver = new Driver(this.binding, openAnyTicket(settings), settings.store);
+    const driver = new Driver(this.binding, openAnyTicket(settings), settings.store, this.store);
     const started = isRemote(settings.store) ? driver.openStore() : Promise.resolve();
     const ended = started
       .then(() => serve(this.binding, driver, false))
