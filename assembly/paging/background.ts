@@ -15,6 +15,7 @@ import { isDirty, loadPages, writeBack } from './pager';
 /** A thread's misses must repeat an earlier order this many times running before the next ones are fetched unasked. */
 const FORESEEN_MISSES_NEEDED: u32 = 3;
 const MAX_GUESSES: u32 = 4;
+const MAX_WISHES_AHEAD: u32 = 8;
 /** Below this, handing I/O to another thread costs more than doing it. */
 const MIN_BACKGROUND_PAGES: u32 = 4;
 
@@ -94,6 +95,26 @@ function grantWishes(request: Request): Status {
   return Status.Wait;
 }
 
+/**
+ * Pages out for the next few wishes at once. Writes to one file queue up behind each other, while reads do not: with the
+ * service thread writing ahead, a thread that would otherwise wait for it can do the reading.
+ */
+function makeRoomForWishes(request: Request): Status {
+  const state = shared();
+  const count = min(state.wishesMade - state.wishesTaken, MAX_WISHES_AHEAD);
+  for (let index: u32 = 0; count && index < SEGMENT_COUNT; index++) {
+    const segment = segmentAt(index);
+    let pages: u32 = 0;
+    for (let ahead: u32 = 0; ahead < count; ahead++) {
+      const object = load<Record>(wishSlot(state.wishesTaken + ahead));
+      const lacksFrames = object.has(Flag.Wished) && !object.frameRange && <u32>object.segment == index;
+      if (lacksFrames && segment.wantedPages + pages + object.pageCount <= segment.budgetPages) pages += object.pageCount;
+    }
+    if (pages && makeRoom(segment, pages, request) == Status.Run) return Status.Run;
+  }
+  return Status.Wait;
+}
+
 function cleanNextVictim(segment: Segment, request: Request): Status {
   const index = segment.policy.victim();
   const victim = recordAt(index);
@@ -109,10 +130,12 @@ export function helpInBackground(mode: Mode): Status {
 
 /** For the service thread: returns `Run` if there is anything to do, and else `Wait`. */
 export function findBackgroundJob(): Status {
-  if (helpInBackground(Mode.Service) == Status.Run) return Status.Run;
   const state = shared();
-  if (state.isFailing || isRemoved()) return Status.Wait;
   const request = backgroundRequest(Mode.Service);
+  if (awaitAnyJob(request) == Status.Run) return Status.Run;
+  if (isRemoved()) return Status.Wait;
+  if (makeRoomForWishes(request) == Status.Run || grantWishes(request) == Status.Run) return Status.Run;
+  if (state.isFailing) return Status.Wait;
   const cleans = state.cleaningCredit != 0;
   state.cleaningCredit = 0;
   for (let index: u32 = 0; index < SEGMENT_COUNT; index++) {
