@@ -32,10 +32,10 @@ function isMovable(object: Record): bool {
   return !object.job && !isPinned(object);
 }
 
-/** Frames beyond the budgets: with a sixteenth to spare, gathering a hole seldom moves more than a few times its size. */
+/** Frames beyond the budgets: with a twentieth to spare, gathering a hole seldom moves more than a few times its size. */
 function softLimit(): u32 {
   const budgets = segmentAt(0).highestBudgetPages + segmentAt(1).highestBudgetPages;
-  return budgets + max<u32>(budgets >> 4, 16);
+  return budgets + max<u32>(budgets / 20, 16);
 }
 
 /** Call when a budget has risen. */

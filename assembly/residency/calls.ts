@@ -96,6 +96,26 @@ export function advanceRequest(requestPointer: usize): Status {
   return status;
 }
 
+/** The request of the transfer between `beginTransferHit` and `endTransferHit`. */
+let transferHit: usize = 0;
+
+/** A whole transfer's request in one call, if the object is in memory. Returns the pointer of byte `begin`, or 0. */
+export function beginTransferHit(record: usize, generation: u32, access: Access, begin: f64, end: f64): usize {
+  if (self().freeCellCount < 2) return 0;
+  transferHit = openRequest(Goal.Transfer, Mode.Hurried);
+  const member = addMember(transferHit, record, generation, access);
+  narrowRequest(transferHit, 0, begin, end);
+  if (tryPinAll(changetype<Request>(transferHit))) return pointerOfMember(member);
+  recycle(changetype<Request>(transferHit));
+  return 0;
+}
+
+export function endTransferHit(): Status {
+  const status = unpinMembers(changetype<Request>(transferHit));
+  recycle(changetype<Request>(transferHit));
+  return status;
+}
+
 /** Whether a request has passed the point from which it must be seen through. */
 export function isCommitted(requestPointer: usize): bool {
   return changetype<Request>(requestPointer).stage >= Stage.Zeroing;

@@ -35,7 +35,9 @@ export interface Chunked<T extends TypedArray> {
 const ACCESSES = ['read', 'write', 'overwrite'] as const;
 /** Bytes fetched early displace others, so they are kept to this share of the budget. */
 const PREFETCH_SHARE = 1 / 32;
-const MAX_MISSES_AHEAD = 4;
+/** Enough to keep two threads busy: four misses, or more of those that are over in microseconds. */
+const MISSES_AHEAD = 4;
+const BYTES_AHEAD = 1024 * 1024;
 const MAX_CHUNKS_AHEAD = 32;
 
 /** @internal */
@@ -117,7 +119,7 @@ export class Walk<T extends TypedArray> {
     const { core } = connection;
     while (awaited[0] <= index) awaited.shift();
     const affordable = core.budgetOf(current.record) / current.size;
-    const depth = affordable < 3 ? 0 : Math.min(MAX_MISSES_AHEAD, Math.ceil(affordable * PREFETCH_SHARE));
+    const depth = affordable < 3 ? 0 : Math.min(Math.max(MISSES_AHEAD, BYTES_AHEAD / current.size), Math.ceil(affordable * PREFETCH_SHARE));
     const limit = Math.min(this.last, index + MAX_CHUNKS_AHEAD);
     for (this.horizon = Math.max(this.horizon, index + 1); this.horizon <= limit && awaited.length < depth; this.horizon++) {
       const { record, generation } = this.array.chunk(this.horizon);

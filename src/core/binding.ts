@@ -19,6 +19,8 @@ export class Binding {
   core!: Core;
   readonly buffer: ArrayBufferLike;
   readonly canBlock = platform.canBlock();
+  /** All of memory, so that an index is a pointer. */
+  readonly bytes: Uint8Array;
   /** The start of memory, for `Word`s. */
   readonly words: Int32Array;
   /** What the last call into the core left in this thread's scratch area. */
@@ -28,6 +30,7 @@ export class Binding {
 
   constructor(memory: WebAssembly.Memory) {
     this.buffer = memory.buffer;
+    this.bytes = new Uint8Array(this.buffer);
     this.words = new Int32Array(this.buffer, 0, 256);
   }
 

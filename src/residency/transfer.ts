@@ -1,37 +1,50 @@
 // `read` and `write`: copies to and from an object of any size, wherever its bytes are, a piece at a time.
 import { Access, Goal, Mode, Status } from '../../assembly/abi.js';
-import { copyBytes } from '../copy/copy.js';
+import { copyIn, copyOut } from '../copy/copy.js';
+import type { Connection } from '../core/connection.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import type { WaitOptions } from '../threads/waiting.js';
 import type { Pageable } from './pageable.js';
-import { addMember, closeRequest, completeAsync, completeSlowly, openRequest } from './requests.js';
+import { addMember, closeRequest, complete, completeAsync, openRequest, tidy } from './requests.js';
+
+/** Copies between `bytes` and the signed pointer that a transfer was granted. */
+function copyAt(connection: Connection, pointer: number, bytes: Uint8Array, access: Access): void {
+  if (access === Access.Write) copyIn(connection, pointer >>> 0, bytes);
+  else copyOut(connection, bytes, pointer >>> 0);
+}
 
 /** Copies as much as the core granted, ends the request, and returns the number of bytes. */
-function copyPiece(object: Pageable, request: number, member: number, bytes: Uint8Array, done: number, access: Access): number {
-  const { connection } = object;
-  const { core } = connection;
-  const length = core.lengthOfMember(member);
-  const inside = new Uint8Array(connection.buffer, core.pointerOfMember(member) >>> 0, length);
-  const outside = length === bytes.length ? bytes : bytes.subarray(done, done + length);
-  if (access === Access.Write) copyBytes(connection, inside, outside);
-  else copyBytes(connection, outside, inside);
+function copyPiece(connection: Connection, request: number, member: number, bytes: Uint8Array, done: number, access: Access): number {
+  const length = connection.core.lengthOfMember(member);
+  copyAt(connection, connection.core.pointerOfMember(member), bytes.subarray(done, done + length), access);
   closeRequest(connection, request);
   return length;
 }
 
+/** Does the whole transfer if the object is in memory. */
+function tryAtOnce(object: Pageable, offset: number, bytes: Uint8Array, access: Access): boolean {
+  const { connection } = object;
+  const pointer = connection.core.beginTransferHit(object.record, object.generation, access, offset, offset + bytes.length);
+  if (!pointer) return false;
+  copyAt(connection, pointer, bytes, access);
+  if (connection.core.endTransferHit() === Status.DoneOverBudget) tidy(connection);
+  return true;
+}
+
 /** The range must lie within the object. An empty one still fails if the object is gone. */
 export function transfer(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string): void {
+  if (!bytes.length) object.checkAlive(call);
+  else if (!tryAtOnce(object, offset, bytes, access)) transferInPieces(object, offset, bytes, access, call);
+}
+
+function transferInPieces(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string): void {
   const { connection } = object;
-  const { core } = connection;
-  const end = offset + bytes.length;
-  if (offset === end) object.checkAlive(call);
-  for (let at = offset; at < end; ) {
+  for (let done = 0; done < bytes.length; ) {
     const request = openRequest(connection, Goal.Transfer, connection.mode, call);
     const member = addMember(request, object, access, call);
-    core.narrowRequest(request, 0, at, end);
-    const status = core.advanceRequest(request);
-    if (status !== Status.Done) completeSlowly(connection, request, status, call, [object]);
-    at += copyPiece(object, request, member, bytes, at - offset, access);
+    connection.core.narrowRequest(request, 0, offset + done, offset + bytes.length);
+    complete(connection, request, call, [object]);
+    done += copyPiece(connection, request, member, bytes, done, access);
   }
 }
 
@@ -39,13 +52,14 @@ export function transfer(object: Pageable, offset: number, bytes: Uint8Array, ac
 export async function transferAsync(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string, options?: WaitOptions): Promise<void> {
   const { connection } = object;
   const { length } = bytes;
-  if (!length) object.checkAlive(call);
+  if (!length) return object.checkAlive(call);
+  if (tryAtOnce(object, offset, bytes, access)) return;
   for (let done = 0; done < length; ) {
     const request = openRequest(connection, Goal.Transfer, Mode.Async, call);
     const member = addMember(request, object, access, call);
     connection.core.narrowRequest(request, 0, offset + done, offset + length);
     done += await completeAsync(connection, request, call, [object], options, () => {
-      if (bytes.length === length) return copyPiece(object, request, member, bytes, done, access);
+      if (bytes.length === length) return copyPiece(connection, request, member, bytes, done, access);
       connection.core.abortRequest(request);
       throw invalidArgument(`The array given to ${call} was detached or resized while the call waited.`);
     });
