@@ -42,7 +42,7 @@ function inlineParts(platform, isService = false) {
 }
 
 async function write(input, plugins, output, options) {
-  const build = await rollup({ input: resolve(COMPILED, input), external: isPackage, plugins, ...options });
+  const build = await rollup({ input: resolve(COMPILED, input), external: isPackage, context: 'undefined', plugins, ...options });
   await build.write({ format: 'es', ...output });
 }
 
@@ -54,5 +54,8 @@ export async function bundle() {
   const skipStripped = { shimMissingExports: true, onwarn: (warning, warn) => warning.code === 'SHIMMED_EXPORT' || warn(warning) };
   await write('index.d.ts', [dts({ tsconfig: 'tsconfig.json' })], { file: 'dist/index.d.ts' }, skipStripped);
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
+  await write('cli/demo/worker.js', [inlineParts('node')], { file: 'dist/cli/demo-worker.js' });
+  // For web pages, tests and benchmarks. It imports nothing, and its Wasm is not deflated.
+  await write('demo/index.js', [inlineParts('node')], { dir: 'dist/demo' });
   chmodSync('dist/cli/main.js', 0o755);
 }

@@ -1,0 +1,70 @@
+// `resheap demo`: makes or loads a terrain, erodes it on worker threads within a budget, and draws it.
+import { SingleBar } from 'cli-progress';
+import { PNG } from 'pngjs';
+import { type Device, createDevice } from 'resheap';
+import { NATURAL_TALUS, type Overview, type Terrain, chunkLengthFor, guessTalus, overviewOf, shade } from '../../demo/index.js';
+import { formatBytes } from '../../units.js';
+import { Crew } from './crew.js';
+import { writeWhole } from './files.js';
+import { type DemoOptions, type Settings, settle } from './settings.js';
+
+const MAX_IMAGE_SIDE = 1400;
+/** The main thread and the library's own threads are attached to the device too. */
+const OTHER_THREADS = 4;
+
+const print = (label: string, text: string): void => console.log(`${label.padEnd(12)}${text}`);
+
+function load(device: Device, { heights }: Terrain, file: string): void {
+  using input = device.createPagedArray(Float32Array, heights.length, { file, chunkLength: heights.chunkLength, name: 'input' });
+  for (const { begin, data } of heights.chunks({ access: 'overwrite' })) input.read(begin, data);
+}
+
+async function erodeWithProgress(crew: Crew, steps: number, talus: number): Promise<void> {
+  const bar = new SingleBar({ format: 'Eroding     {bar} {value}/{total} steps', barCompleteChar: '█', barIncompleteChar: '░', clearOnComplete: true });
+  bar.start(steps, 0);
+  await crew.perform({ job: 'erode', steps, talus }, () => bar.increment()).finally(() => bar.stop());
+}
+
+/** Returns how the terrain looked at first, and the talus that it was eroded to. */
+async function simulate(device: Device, terrain: Terrain, settings: Settings): Promise<{ before: Overview; talus: number }> {
+  const { input, steps } = settings;
+  const threads = Math.min(settings.threads, device.limits.maxThreads - OTHER_THREADS);
+  if (input !== undefined) load(device, terrain, input);
+  const talus = settings.talus ?? (input === undefined ? NATURAL_TALUS : guessTalus(terrain));
+  const loaded = input === undefined ? undefined : overviewOf(terrain, MAX_IMAGE_SIDE);
+  await using crew = new Crew(device, terrain, threads);
+  if (!loaded) await crew.perform({ job: 'raise' });
+  const before = loaded ?? overviewOf(terrain, MAX_IMAGE_SIDE);
+
+  const start = performance.now();
+  await erodeWithProgress(crew, steps, talus);
+  const seconds = (performance.now() - start) / 1000;
+  const cellsPerSecond = (terrain.heights.length * steps) / seconds;
+  print('Erosion', `${steps} steps at a talus of ${talus}, on ${threads} thread${threads > 1 ? 's' : ''}, in ${seconds.toFixed(1)} s`);
+  print('Throughput', `${(cellsPerSecond / 1e6).toFixed(0)} million cells/s, ${formatBytes(Math.round(cellsPerSecond * 4))}/s`);
+  return { before, talus };
+}
+
+function encodePicture(before: Overview, after: Overview, talus: number): Buffer {
+  const { width, height } = after;
+  return PNG.sync.write({ width, height, data: Buffer.from(shade(before, after, talus).buffer) } as PNG, { filterType: 4 });
+}
+
+export async function run(options: DemoOptions): Promise<void> {
+  const settings = settle(options);
+  const { width, height, budget, output, image } = settings;
+  await using device = await createDevice({ budget });
+  const chunkLength = chunkLengthFor(width, budget, settings.threads);
+  const terrain = { heights: device.createPagedArray(Float32Array, width * height, { chunkLength, name: 'terrain' }), width };
+  const bytes = width * height * 4;
+  print('Terrain', `${width} x ${height} cells, ${formatBytes(bytes)}: ${(bytes / budget).toFixed(1)}x the budget of ${formatBytes(budget)}`);
+
+  const { before, talus } = await simulate(device, terrain, settings);
+  if (output !== undefined) writeWhole(output, terrain.heights.chunks({ access: 'read' }));
+  writeWhole(image, [{ data: encodePicture(before, overviewOf(terrain, MAX_IMAGE_SIDE), talus) }]);
+
+  const { bytesPagedIn, bytesPagedOut, peakBytesInMemory } = device.stats();
+  print('Paged', `${formatBytes(bytesPagedIn)} in, ${formatBytes(bytesPagedOut)} out`);
+  print('Peak memory', `${formatBytes(process.resourceUsage().maxRSS * 1024)} for the process, ${formatBytes(peakBytesInMemory)} of it terrain`);
+  print('Wrote', output === undefined ? image : `${output}, ${image}`);
+}

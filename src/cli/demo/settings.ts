@@ -1,0 +1,75 @@
+// Checks the demo's options, so that whatever can be refused is refused before the work starts.
+import { availableParallelism } from 'node:os';
+import { bytesPerBand } from '../../demo/index.js';
+import { formatBytes } from '../../units.js';
+import { parseSize } from '../sizes.js';
+import { checkTargets, sizeOfInput } from './files.js';
+
+export interface DemoOptions {
+  size?: string;
+  input?: string;
+  width?: string;
+  budget: string;
+  steps: string;
+  threads?: string;
+  talus?: string;
+  output?: string;
+  image: string;
+}
+
+export interface Settings extends Pick<DemoOptions, 'input' | 'output' | 'image'> {
+  width: number;
+  height: number;
+  budget: number;
+  steps: number;
+  threads: number;
+  talus?: number;
+}
+
+const DEFAULT_SIZE = '8192';
+/** A square of this side is the largest paged array, 1 TiB. */
+const MAX_SIZE = 2 ** 19;
+
+function parseCount(text: string, what: string, min: number, max = Number.MAX_SAFE_INTEGER): number {
+  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+  throw new Error(`${what} must be a whole number from ${min}${max < Number.MAX_SAFE_INTEGER ? ` to ${max}` : ' up'}, not '${text}'.`);
+}
+
+function parseTalus(text: string): number {
+  const talus = Math.fround(Number(text));
+  if (talus > 0 && talus < Infinity) return Number(text);
+  throw new Error(`--talus must be a positive number, not '${text}'.`);
+}
+
+function shapeOf({ size, input, width }: DemoOptions): [width: number, height: number] {
+  if (input === undefined) {
+    if (width !== undefined) throw new Error('--width describes an --input file. For a made terrain, use --size.');
+    const side = parseCount(size ?? DEFAULT_SIZE, '--size', 1, MAX_SIZE);
+    return [side, side];
+  }
+  if (size !== undefined) throw new Error('--size is for a made terrain. With --input, give --width alone.');
+  if (width === undefined) throw new Error('--input needs --width, the number of cells in a row.');
+  const columns = parseCount(width, '--width', 1);
+  const bytes = sizeOfInput(input);
+  if (bytes > 0 && bytes % (columns * 4) === 0) return [columns, bytes / (columns * 4)];
+  throw new Error(`${input} has ${bytes} bytes, which is not one or more rows of ${columns} float32 cells (${columns * 4} bytes each).`);
+}
+
+export function settle(options: DemoOptions): Settings {
+  const { input, output, image } = options;
+  const [width, height] = shapeOf(options);
+  const budget = parseSize(options.budget, '--budget');
+  const steps = parseCount(options.steps, '--steps', 0);
+  const talus = options.talus === undefined ? undefined : parseTalus(options.talus);
+  const affordable = Math.floor(budget / bytesPerBand(width));
+  const wanted = options.threads === undefined
+    ? Math.max(1, Math.min(availableParallelism(), affordable))
+    : parseCount(options.threads, '--threads', 1);
+  const threads = Math.min(wanted, height);
+  if (threads > affordable) {
+    const needed = `${Math.ceil((threads * bytesPerBand(width)) / 1024)}KiB`;
+    throw new Error(`A budget of ${formatBytes(budget)} is too small for rows of ${width} cells on ${threads} thread(s). Use --budget ${needed} or more.`);
+  }
+  checkTargets(input, { '--output': output, '--image': image });
+  return { input, output, image, width, height, budget, steps, threads, talus };
+}
