@@ -14,6 +14,11 @@ export function holdLock(name: string): Promise<() => void> {
   });
 }
 
+/** The request is shared, or a thread that was granted the lock while it was blocked would keep the news from all others. */
+export function afterRelease(name: string, action: () => unknown): void {
+  navigator.locks.request(name, { mode: 'shared' }, action).catch(() => {});
+}
+
 export async function takeBadge(): Promise<Badge> {
   const token = 3 + (crypto.getRandomValues(new Uint32Array(1))[0] >>> 2);
   // A page outlives its workers and frames. Where locks are refused, no death can be proved.
@@ -26,7 +31,7 @@ export function isAlive(token: number, probe: number): boolean {
   if (probe === IMMORTAL) return true;
   if (!lives.has(token)) {
     lives.set(token, true);
-    navigator.locks.request(`resheap-thread-${token}`, () => void lives.set(token, false)).catch(() => {});
+    afterRelease(`resheap-thread-${token}`, () => lives.set(token, false));
   }
   return lives.get(token)!;
 }

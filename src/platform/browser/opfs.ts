@@ -2,7 +2,7 @@
 // it exists until it is gone, so a file whose lock can be had is abandoned.
 import { moveAll } from '../move-all.js';
 import type { PageStore } from '../platform.js';
-import { holdLock } from './liveness.js';
+import { afterRelease, holdLock } from './liveness.js';
 
 /** TypeScript declares these only for workers. */
 interface SyncFile {
@@ -32,7 +32,7 @@ export async function removeAbandonedFiles(): Promise<void> {
   for await (const name of root.keys()) {
     if (!name.startsWith(PREFIX) || awaited.has(name)) continue;
     awaited.add(name);
-    navigator.locks.request(name, () => remove(root, name)).catch(() => {});
+    afterRelease(name, () => remove(root, name));
   }
 }
 

@@ -72,7 +72,7 @@ export async function syncCalls() {
     device.setBudget(BUDGET);
   };
   await pageOut();
-  // Other work in the queue makes sure that the store cannot answer within the moment that the call spins.
+  // Large enough that the store cannot answer within the moment for which the call spins.
   const large = device.createCommittedResource({ heapType: 'host', size: 64 * MiB });
   large.map().fill(1);
   large.unmap();
