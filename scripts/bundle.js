@@ -42,7 +42,7 @@ function inlineParts(platform, isService = false) {
 }
 
 async function write(input, plugins, output, options) {
-  const build = await rollup({ input: resolve(COMPILED, input), external: isPackage, context: 'undefined', plugins, ...options });
+  const build = await rollup({ input: resolve(COMPILED, input), external: isPackage, context: 'globalThis', plugins, ...options });
   await build.write({ format: 'es', ...output });
 }
 
