@@ -85,8 +85,8 @@ export class Shared {
   wishesMade: u32;
   /** Pages ever given frames: the clock by which an unused prefetch goes stale. */
   placedPages: u32;
-  /** Victims that the service thread may still write ahead of need. */
-  cleaningCredit: u32;
+  /** A miss has needed room, so the service thread may write the next victim ahead of need. */
+  mayCleanAhead: bool;
   trace: usize;
   failureTextLength: u32;
   /** I/O has failed since a caller's last succeeded, so none is done in the background. */

@@ -34,6 +34,28 @@ export function wish(memory: Record): void {
   wakeService();
 }
 
+function takeBack(memory: Record): void {
+  memory.clear(Flag.Wished);
+  if (!memory.has(Flag.Prefetched)) return;
+  segmentOf(memory).removePrefetched(memory);
+  settle(memory);
+}
+
+/** Wishes for the objects that followed this one last time or, when that has proved wrong, takes the wishes back. */
+function guessAfter(object: Record, isWrong: bool): void {
+  // What is fetched early displaces something useful, so keep it to a sliver of the budget.
+  let allowance = <i32>(segmentOf(object).budgetPages >> 5);
+  let guess = object.nextMiss;
+  for (let count: u32 = 0; guess && guess.role == <u8>Role.Pageable && count < MAX_GUESSES; count++) {
+    allowance -= guess.pageCount;
+    if (allowance < 0) break;
+    const next = guess.nextMiss;
+    if (isWrong) takeBack(guess);
+    else wish(guess);
+    guess = next;
+  }
+}
+
 /** Learns the order in which this thread needs objects paged in, and runs ahead of it once it repeats. */
 export function noteMiss(object: Record): void {
   if (layout().isLru || object.pageCount < MIN_BACKGROUND_PAGES) return;
@@ -41,22 +63,16 @@ export function noteMiss(object: Record): void {
   const last = changetype<Record | null>(thread.lastMiss);
   thread.lastMiss = changetype<usize>(object);
   if (!last || last == object) return;
-  thread.foreseenMisses = last.nextMiss == object ? thread.foreseenMisses + 1 : 0;
+  const isForeseen = last.nextMiss == object;
+  if (!isForeseen && thread.foreseenMisses >= FORESEEN_MISSES_NEEDED) guessAfter(last, true);
+  thread.foreseenMisses = isForeseen ? thread.foreseenMisses + 1 : 0;
   last.nextMiss = object;
-  if (thread.foreseenMisses < FORESEEN_MISSES_NEEDED) {
+  if (thread.foreseenMisses >= FORESEEN_MISSES_NEEDED) {
+    guessAfter(object, false);
+  } else if (segmentOf(object).excessPages > 0) {
     // With no idea of what comes next, the room for it can still be got ready.
-    shared().cleaningCredit = 1;
-    if (segmentOf(object).excessPages >= 0) wakeService();
-    return;
-  }
-  // What is fetched early displaces something useful, so keep it to a sliver of the budget.
-  let allowance = <i32>(segmentOf(object).budgetPages >> 5);
-  let guess = object.nextMiss;
-  for (let count: u32 = 0; guess && guess.role == <u8>Role.Pageable && count < MAX_GUESSES; count++) {
-    allowance -= guess.pageCount;
-    if (allowance < 0) break;
-    wish(guess);
-    guess = guess.nextMiss;
+    shared().mayCleanAhead = true;
+    wakeService();
   }
 }
 
@@ -136,8 +152,8 @@ export function findBackgroundJob(): Status {
   if (isRemoved()) return Status.Wait;
   if (makeRoomForWishes(request) == Status.Run || grantWishes(request) == Status.Run) return Status.Run;
   if (state.isFailing) return Status.Wait;
-  const cleans = state.cleaningCredit != 0;
-  state.cleaningCredit = 0;
+  const cleans = state.mayCleanAhead;
+  state.mayCleanAhead = false;
   for (let index: u32 = 0; index < SEGMENT_COUNT; index++) {
     const segment = segmentAt(index);
     if (segment.framedPages > segment.budgetPages && makeRoom(segment, 0, request) == Status.Run) return Status.Run;

@@ -15,7 +15,7 @@ import { lastThreadId, self } from '../threads/thread';
 import { admit, hasRunningHolder } from './admission';
 import { grant } from './grant';
 import { claimMembers, withdraw } from './holds';
-import { pageIn } from './page-in';
+import { isWorthLoadingAll, pageIn } from './page-in';
 import { Hold, Request, Stage } from './request';
 import { SEGMENT_COUNT, needsTrim, segmentAt, segmentOf } from './segment';
 import { settle } from './settle';
@@ -91,6 +91,7 @@ function begin(request: Request): Status {
     request.needsWindow = true;
     return Status.Again;
   }
+  request.loadsAll = request.goal == Goal.Transfer && isWorthLoadingAll(request.only.memory);
   const status = request.goal == Goal.Transfer && request.only.memory.isFramed ? Status.Done : admit(request);
   if (status == Status.Done) claimMembers(request);
   return status == Status.Done ? Status.Again : status;

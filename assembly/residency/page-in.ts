@@ -45,13 +45,26 @@ export function place(object: Record, request: Request): Status {
   return status == Status.Fragmented ? blame(status, object, object.generation) : status;
 }
 
+/** A transfer takes the lock while any page of its object is missing. That costs about this much less than loading a page. */
+const LOCKED_TRANSFERS_PER_PAGE: u32 = 32;
+let lockedTransfers: u32 = 0;
+
+/** Whether this thread has by now spent as much on locked transfers as it would cost to load the rest of the object. */
+export function isWorthLoadingAll(memory: Record): bool {
+  if (!memory.isFramed || (memory.has(Flag.Remote) && (memory.storeRange || memory.has(Flag.Backed)))) return false;
+  if (!memory.missingPages || ++lockedTransfers < LOCKED_TRANSFERS_PER_PAGE * memory.missingPages) return false;
+  lockedTransfers = 0;
+  return true;
+}
+
 /** Loads what the member needs of its memory, which has frames for it. */
 export function loadMember(member: Member, request: Request): Status {
   const memory = member.memory;
   const isTransfer = request.goal == Goal.Transfer;
   member.discards = isTransfer ? member.access == Access.Write : mayDiscard(member, request);
-  const first = isTransfer ? pageAt(member.begin) : 0;
-  const end = isTransfer ? pagesFor(member.end) : memory.pageCount;
+  const isPartial = isTransfer && !(request.loadsAll && memory.isFramed);
+  const first = isPartial ? pageAt(member.begin) : 0;
+  const end = isPartial ? pagesFor(member.end) : memory.pageCount;
   const firstSkipped = member.discards ? firstCovered(member.begin) : 0;
   const endSkipped = member.discards ? endOfCovered(memory, member.end) : 0;
   const status = loadPages(request.goal == Goal.Resident ? Task.Read : Task.Load, memory, first, end, firstSkipped, endSkipped, request);

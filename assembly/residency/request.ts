@@ -98,6 +98,8 @@ export class Request extends Cell {
   hasWaited: bool;
   /** Times in a row that pins have been in its way with no running thread to blame. */
   setbacks: u8;
+  /** A transfer that loads all of its object, so that the next ones are hits. */
+  loadsAll: bool;
 
   @inline get first(): Member | null {
     return changetype<Member | null>(this.next);
