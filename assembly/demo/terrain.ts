@@ -1,13 +1,13 @@
 // Makes a mountain range: ridged gradient noise, cut into cliffs and benches. Heights are in cell widths.
 
 /** Wavelengths of the largest ridges across the map. */
-const RANGES: f32 = 2.6;
+const RANGES: f32 = 3.4;
 /** The height of the largest ridges over their wavelength. */
-const RELIEF: f32 = 0.2;
+const RELIEF: f32 = 0.19;
 const LACUNARITY: f32 = 2.03;
-const PERSISTENCE: f32 = 0.5;
+const PERSISTENCE: f32 = 0.53;
 /** Layers of hard rock in a height of RELIEF. */
-const STRATA: f32 = 7;
+const STRATA: f32 = 4;
 
 @inline function times(a: v128, b: f32): v128 {
   return f32x4.mul(a, f32x4.splat(b));
@@ -52,9 +52,9 @@ function noise(x: v128, y: v128, seed: i32): v128 {
 
 function heightAt(x: v128, y: v128, octaves: i32): v128 {
   const bendX = noise(times(x, 1.7), times(y, 1.7), 101), bendY = noise(times(x, 1.7), times(y, 1.7), 102);
-  x = f32x4.add(x, times(bendX, 0.13));
-  y = f32x4.add(y, times(bendY, 0.13));
-  let height = times(noise(times(x, 0.6), times(y, 0.6), 103), 0.45);
+  x = f32x4.add(x, times(bendX, 0.05));
+  y = f32x4.add(y, times(bendY, 0.05));
+  let height = times(noise(times(x, 0.6), times(y, 0.6), 103), 0.75);
   // Each octave is damped by the one before, so crests are rough and valleys smooth.
   let weight = f32x4.splat(1);
   let amplitude: f32 = 1;
@@ -62,22 +62,22 @@ function heightAt(x: v128, y: v128, octaves: i32): v128 {
     const crest = f32x4.sub(f32x4.splat(1), f32x4.abs(noise(x, y, octave + 7)));
     const ridge = f32x4.mul(f32x4.mul(crest, crest), weight);
     height = f32x4.add(height, times(ridge, amplitude));
-    weight = saturate(plus(times(ridge, 1.45), 0.03));
+    weight = saturate(plus(times(ridge, 1.3), 0.1));
     const turned = f32x4.sub(times(x, 0.8 * LACUNARITY), times(y, 0.6 * LACUNARITY));
     y = plus(f32x4.add(times(x, 0.6 * LACUNARITY), times(y, 0.8 * LACUNARITY)), 0.37);
     x = plus(turned, 0.71);
   }
-  // Where the strata crop out, most of a layer's rise is one cliff, which erosion turns into scree.
+  // In the lowlands most of a layer's rise is one cliff, which erosion turns into scree.
   const layer = f32x4.add(times(height, STRATA), bendX);
   const within = f32x4.sub(layer, f32x4.floor(layer));
-  const cliff = f32x4.sub(saturate(plus(times(within, 10), -4.5)), within);
-  return f32x4.add(height, f32x4.mul(times(cliff, 0.55 / STRATA), saturate(plus(times(bendY, 2.2), 0.35))));
+  const cliff = f32x4.sub(saturate(plus(times(within, 16), -7.5)), within);
+  return f32x4.add(height, f32x4.mul(times(cliff, 0.5 / STRATA), saturate(plus(times(height, -2.2), 1.7))));
 }
 
 /** Fills `count` rows, from row `first` on, of a square map. Every size shows the same landscape. */
 export function raiseRows(rows: usize, first: u32, count: u32, size: u32): void {
   const wavelength = <f32>size / RANGES;
-  const octaves = max(1, 28 - <i32>clz(size));
+  const octaves = max(1, 27 - <i32>clz(size));
   for (let y = first; y < first + count; y++) {
     for (let x: u32 = 0; x < size; x += 4) {
       const columns = plus(f32x4(0, 1, 2, 3), <f32>x);

@@ -12,6 +12,7 @@ export function register(program: Command): void {
     .option('--size <cells>', 'the side of the terrain to make (default: 8192)')
     .option('--input <file>', 'erode this raw float32 raster instead; it is only read')
     .option('--width <cells>', 'the length of a row of the input')
+    .option('--nodata <value>', 'the input\'s mark for a missing cell, such as -9999, besides NaN and infinities')
     .option('--budget <size>', 'how much of the terrain to keep in memory', '64MiB')
     .option('--steps <count>', 'steps of erosion', '120')
     .option('--threads <count>', 'worker threads (default: one for each core)')

@@ -47,13 +47,13 @@ export function checkTargets(input: string | undefined, targets: Record<string, 
 }
 
 /** Writes beside the target, and renames once the disk has every byte. */
-export function writeWhole(path: string, pieces: Iterable<{ data: unknown }>): void {
+export function writeWhole(path: string, produce: (write: (bytes: NodeJS.ArrayBufferView) => void) => void): void {
   const destination = destinationOf(path);
   const partial = join(dirname(destination), `.resheap-${randomUUID()}.partial`);
   try {
     const file = fs.openSync(partial, 'wx', fs.statSync(destination, { throwIfNoEntry: false })?.mode);
     try {
-      for (const { data } of pieces) fs.writeFileSync(file, data as NodeJS.ArrayBufferView);
+      produce((bytes) => fs.writeFileSync(file, bytes));
       fs.fsyncSync(file);
     } finally {
       fs.closeSync(file);

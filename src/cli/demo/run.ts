@@ -6,6 +6,7 @@ import { NATURAL_TALUS, type Overview, type Terrain, chunkLengthFor, guessTalus,
 import { formatBytes } from '../../units.js';
 import { Crew } from './crew.js';
 import { writeWhole } from './files.js';
+import { loadRaster, saveRaster } from './raster.js';
 import { type DemoOptions, type Settings, settle } from './settings.js';
 
 const MAX_IMAGE_SIDE = 1400;
@@ -13,11 +14,6 @@ const MAX_IMAGE_SIDE = 1400;
 const OTHER_THREADS = 4;
 
 const print = (label: string, text: string): void => console.log(`${label.padEnd(12)}${text}`);
-
-function load(device: Device, { heights }: Terrain, file: string): void {
-  using input = device.createPagedArray(Float32Array, heights.length, { file, chunkLength: heights.chunkLength, name: 'input' });
-  for (const { begin, data } of heights.chunks({ access: 'overwrite' })) input.read(begin, data);
-}
 
 async function erodeWithProgress(crew: Crew, steps: number, talus: number): Promise<void> {
   const bar = new SingleBar({ format: 'Eroding     {bar} {value}/{total} steps', barCompleteChar: '█', barIncompleteChar: '░', clearOnComplete: true });
@@ -29,12 +25,11 @@ async function erodeWithProgress(crew: Crew, steps: number, talus: number): Prom
 async function simulate(device: Device, terrain: Terrain, settings: Settings): Promise<{ before: Overview; talus: number }> {
   const { input, steps } = settings;
   const threads = Math.min(settings.threads, device.limits.maxThreads - OTHER_THREADS);
-  if (input !== undefined) load(device, terrain, input);
-  const talus = settings.talus ?? (input === undefined ? NATURAL_TALUS : guessTalus(terrain));
-  const loaded = input === undefined ? undefined : overviewOf(terrain, MAX_IMAGE_SIDE);
   await using crew = new Crew(device, terrain, threads);
-  if (!loaded) await crew.perform({ job: 'raise' });
-  const before = loaded ?? overviewOf(terrain, MAX_IMAGE_SIDE);
+  if (input === undefined) await crew.perform({ job: 'raise' });
+  else loadRaster(device, terrain, input, settings.nodata);
+  const talus = settings.talus ?? (input === undefined ? NATURAL_TALUS : guessTalus(terrain));
+  const before = overviewOf(terrain, MAX_IMAGE_SIDE);
 
   const start = performance.now();
   await erodeWithProgress(crew, steps, talus);
@@ -60,8 +55,9 @@ export async function run(options: DemoOptions): Promise<void> {
   print('Terrain', `${width} x ${height} cells, ${formatBytes(bytes)}: ${(bytes / budget).toFixed(1)}x the budget of ${formatBytes(budget)}`);
 
   const { before, talus } = await simulate(device, terrain, settings);
-  if (output !== undefined) writeWhole(output, terrain.heights.chunks({ access: 'read' }));
-  writeWhole(image, [{ data: encodePicture(before, overviewOf(terrain, MAX_IMAGE_SIDE), talus) }]);
+  if (output !== undefined) saveRaster(terrain, output, settings.nodata);
+  const picture = encodePicture(before, overviewOf(terrain, MAX_IMAGE_SIDE), talus);
+  writeWhole(image, (write) => write(picture));
 
   const { bytesPagedIn, bytesPagedOut, peakBytesInMemory } = device.stats();
   print('Paged', `${formatBytes(bytesPagedIn)} in, ${formatBytes(bytesPagedOut)} out`);

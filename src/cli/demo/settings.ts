@@ -9,6 +9,7 @@ export interface DemoOptions {
   size?: string;
   input?: string;
   width?: string;
+  nodata?: string;
   budget: string;
   steps: string;
   threads?: string;
@@ -24,6 +25,7 @@ export interface Settings extends Pick<DemoOptions, 'input' | 'output' | 'image'
   steps: number;
   threads: number;
   talus?: number;
+  nodata?: number;
 }
 
 const DEFAULT_SIZE = '8192';
@@ -41,9 +43,15 @@ function parseTalus(text: string): number {
   throw new Error(`--talus must be a positive number, not '${text}'.`);
 }
 
-function shapeOf({ size, input, width }: DemoOptions): [width: number, height: number] {
+function parseNodata(text: string): number {
+  if (text.trim() && Number.isFinite(Number(text))) return Number(text);
+  throw new Error(`--nodata must be a finite number, not '${text}'. NaN and infinities always count as missing.`);
+}
+
+function shapeOf({ size, input, width, nodata }: DemoOptions): [width: number, height: number] {
   if (input === undefined) {
     if (width !== undefined) throw new Error('--width describes an --input file. For a made terrain, use --size.');
+    if (nodata !== undefined) throw new Error('--nodata describes an --input file.');
     const side = parseCount(size ?? DEFAULT_SIZE, '--size', 1, MAX_SIZE);
     return [side, side];
   }
@@ -61,6 +69,7 @@ export function settle(options: DemoOptions): Settings {
   const budget = parseSize(options.budget, '--budget');
   const steps = parseCount(options.steps, '--steps', 0);
   const talus = options.talus === undefined ? undefined : parseTalus(options.talus);
+  const nodata = options.nodata === undefined ? undefined : parseNodata(options.nodata);
   const affordable = Math.floor(budget / bytesPerBand(width));
   const wanted = options.threads === undefined
     ? Math.max(1, Math.min(availableParallelism(), affordable))
@@ -71,5 +80,5 @@ export function settle(options: DemoOptions): Settings {
     throw new Error(`A budget of ${formatBytes(budget)} is too small for rows of ${width} cells on ${threads} thread(s). Use --budget ${needed} or more.`);
   }
   checkTargets(input, { '--output': output, '--image': image });
-  return { input, output, image, width, height, budget, steps, threads, talus };
+  return { input, output, image, width, height, budget, steps, threads, talus, nodata };
 }

@@ -1,0 +1,199 @@
+import { spawnSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { PNG } from 'pngjs';
+import { afterEach, beforeEach, describe, expect, it } from 'vitest';
+import { erodePlainly } from '../../dist/demo/index.js';
+import { seededRandom } from '../support/random.js';
+
+const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const TALUS = 0.7;
+
+let folder;
+beforeEach(() => void (folder = fs.mkdtempSync(join(tmpdir(), 'resheap-demo-'))));
+afterEach(() => fs.rmSync(folder, { recursive: true }));
+
+const at = (name) => join(folder, name);
+const bytesOf = (cells) => Buffer.from(cells.buffer, cells.byteOffset, cells.byteLength);
+const read = (name) => new Float32Array(new Uint8Array(fs.readFileSync(at(name))).buffer);
+
+function demo(line, nodeOptions = []) {
+  return spawnSync(process.execPath, [...nodeOptions, CLI, 'demo', ...line.split(' ')], { cwd: folder, encoding: 'utf8', timeout: 50_000 });
+}
+
+function run(line) {
+  const { status, stdout, stderr } = demo(`${line} --output out.f32`);
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  return { stdout, heights: read('out.f32'), picture: PNG.sync.read(fs.readFileSync(at('terrain.png'))) };
+}
+
+function expectFailure({ status, stderr }, pattern) {
+  expect({ status, lines: stderr.trim().split('\n').length }, stderr).toEqual({ status: 1, lines: 1 });
+  expect(stderr).toMatch(pattern);
+}
+
+function roughGround(length) {
+  const random = seededRandom(length);
+  return new Float32Array(length).map(() => 6 * random());
+}
+
+function saveInput(cells) {
+  fs.writeFileSync(at('in.f32'), bytesOf(cells));
+  return cells;
+}
+
+/** The whole grid in one array: no device, chunks, bands or Wasm. */
+function erodeInMemory(start, width, steps) {
+  const cells = start.slice();
+  for (let step = 0; step < steps; step++) erodePlainly(cells, new Float32Array(width).fill(NaN), new Float32Array(width), TALUS);
+  return cells;
+}
+
+const expectSameBits = (actual, expected) => expect(bytesOf(actual).equals(bytesOf(expected))).toBe(true);
+
+describe('the erosion', () => {
+  it('equals the textbook step from one grid into another, to rounding', () => {
+    const [width, height] = [23, 17];
+    const start = roughGround(width * height);
+    const eroded = erodeInMemory(start, width, 1);
+    start.forEach((here, cell) => {
+      let gain = 0;
+      for (const [dx, dy] of [[-1, -1], [0, -1], [1, -1], [-1, 0], [1, 0], [-1, 1], [0, 1], [1, 1]]) {
+        const [x, y] = [(cell % width) + dx, Math.floor(cell / width) + dy];
+        if (x < 0 || x >= width || y < 0 || y >= height) continue;
+        const drop = start[y * width + x] - here;
+        gain += Math.sign(drop) * Math.max(0, Math.abs(drop) - TALUS * Math.hypot(dx, dy));
+      }
+      expect(eroded[cell]).toBeCloseTo(here + gain / 8, 4);
+    });
+  });
+
+  it.each([[1, '256KiB'], [2, '384KiB'], [4, '768KiB'], [2, '1mb'], [4, '64MiB']])(
+    'of a made terrain is bit-identical to a run in memory, on %i threads within %s', (threads, budget) => {
+      const start = run('--size 901 --steps 0 --threads 3').heights;
+      const { heights } = run(`--size 901 --steps 5 --threads ${threads} --budget ${budget}`);
+      expect(bytesOf(heights).equals(bytesOf(start))).toBe(false);
+      expectSameBits(heights, erodeInMemory(start, 901, 5));
+    });
+
+  it.each([[1, 1, 2], [1, 40_001, 2], [40_001, 1, 2], [2, 3, 7], [4, 9, 4], [5, 5, 5], [16_385, 31, 2], [333, 777, 9]])(
+    'of an input of %i x %i cells on %i threads is bit-identical to a run in memory', (width, height, threads) => {
+      const start = saveInput(roughGround(width * height));
+      const { heights } = run(`--input in.f32 --width ${width} --steps 4 --talus ${TALUS} --threads ${threads} --budget 1728KiB`);
+      expectSameBits(heights, erodeInMemory(start, width, 4));
+      expectSameBits(read('in.f32'), start);
+    });
+
+  it('leaves cells without data as they are, conserves the rest, and draws them transparent', () => {
+    const start = roughGround(67 * 50);
+    const marks = [0x7fc00000, 0x7f800001, 0xffc12345, 0x7f800000, 0xff800000, 0xff7fffff];
+    const isHole = (cell) => cell % 11 < 2;
+    new Uint32Array(start.buffer).forEach((_, cell, bits) => isHole(cell) && (bits[cell] = marks[cell % marks.length]));
+    saveInput(start);
+    const { heights, picture } = run(`--input in.f32 --width 67 --steps 20 --talus ${TALUS}`);
+    const holesOf = (cells) => new Uint32Array(cells.buffer).filter((_, cell) => isHole(cell));
+    const massOf = (cells) => cells.reduce((sum, value, cell) => (isHole(cell) ? sum : sum + value), 0);
+    expect(holesOf(heights)).toEqual(holesOf(start));
+    expect(massOf(heights)).toBeCloseTo(massOf(start), 2);
+    expectSameBits(heights, erodeInMemory(start, 67, 20));
+    expect(start.every((_, cell) => picture.data[cell * 4 + 3] === (isHole(cell) ? 0 : 255))).toBe(true);
+  });
+
+  it('treats the value given to --nodata in the same way', () => {
+    const start = roughGround(40 * 30).map((value, cell) => (cell % 7 ? value : NaN));
+    const marked = (cells) => cells.map((value) => (Number.isNaN(value) ? -9999 : value));
+    saveInput(marked(start));
+    const { heights } = run(`--input in.f32 --width 40 --steps 6 --talus ${TALUS} --nodata -9999`);
+    expectSameBits(heights, marked(erodeInMemory(start, 40, 6)));
+  });
+
+  it('finds a talus in the units of the input', () => {
+    const ground = roughGround(64 * 64);
+    for (const unit of [1e-3, 1e4]) {
+      saveInput(ground.map((value) => value * unit));
+      const talus = Number(/talus of ([^,]+),/.exec(run('--input in.f32 --width 64 --steps 1').stdout)[1]);
+      // A quarter of the differences of two uniform numbers exceed half their range.
+      expect(talus / unit).toBeCloseTo(3, 0);
+    }
+  });
+});
+
+describe('resheap demo', () => {
+  it('reports its figures, pages less than the whole grid a step, and draws a large grid smaller', () => {
+    const { stdout, picture } = run('--size 2048 --budget 4MiB --steps 20 --threads 1');
+    expect(stdout).toMatch(/16 MiB: 4\.0x the budget[^]*\d+ million cells\/s[^]*Peak memory [\d.]+ MiB/);
+    const pagedIn = Number(/([\d.]+) MiB in/.exec(stdout)[1]);
+    expect(pagedIn).toBeGreaterThan(20 * 12);
+    // Drawing twice and writing the output read the grid three more times.
+    expect(pagedIn).toBeLessThan(23 * 16);
+    expect([picture.width, picture.height]).toEqual([1024, 1024]);
+    expect(new Set(new Uint32Array(new Uint8Array(picture.data).buffer)).size).toBeGreaterThan(10_000);
+  });
+
+  it.each([
+    ['--input missing.f32 --width 4', /missing\.f32 does not exist/],
+    ['--input . --width 4', /not a regular file/],
+    ['--input in.f32 --width 7', /400 bytes.*rows of 7/],
+    ['--input in.f32', /needs --width/],
+    ['--input in.f32 --width 10 --size 10', /--size/],
+    ['--width 10', /--input/],
+    ['--size 0', /--size/],
+    ['--size 1e99', /--size/],
+    ['--steps -1', /--steps/],
+    ['--threads 1.5', /--threads/],
+    ['--talus NaN', /--talus/],
+    ['--input in.f32 --width 10 --nodata none', /--nodata/],
+    ['--budget lots', /--budget/],
+    ['--budget 1TiB', /budget/],
+    ['--budget 100kb', /too small.*--budget 256KiB/],
+    ['--size 100 --threads 4 --budget 767KiB', /too small.*--budget 768KiB/],
+    ['--output nowhere/out.f32', /--output.*cannot be written/],
+    ['--image .', /--image.*not a regular file/],
+    ['--output ./terrain.png', /same file/],
+  ])('refuses %s in one line, and writes nothing', (line, pattern) => {
+    saveInput(roughGround(100));
+    expectFailure(demo(line), pattern);
+    expect(fs.readdirSync(folder)).toEqual(['in.f32']);
+  });
+
+  it('never writes to its input, under any name', () => {
+    const start = saveInput(roughGround(100));
+    fs.linkSync(at('in.f32'), at('hard'));
+    fs.symlinkSync('in.f32', at('soft'));
+    for (const option of ['--output', '--image']) {
+      for (const name of ['in.f32', 'hard', 'soft']) expectFailure(demo(`--input in.f32 --width 10 ${option} ${name}`), /same file as --input/);
+    }
+    expectSameBits(read('in.f32'), start);
+  });
+
+  /** Runs the demo over an earlier output, with a fault that every thread loads first. */
+  function expectCleanFailure(fault, pattern) {
+    fs.writeFileSync(at('fault.cjs'), fault);
+    fs.writeFileSync(at('out.f32'), 'earlier');
+    expectFailure(demo('--size 600 --budget 1MiB --threads 3 --steps 9 --output out.f32', ['--require', at('fault.cjs')]), pattern);
+    expect(fs.readFileSync(at('out.f32'), 'utf8')).toBe('earlier');
+    expect(fs.readdirSync(folder).sort()).toEqual(['fault.cjs', 'out.f32']);
+  }
+
+  it('fails when a worker dies in the middle of the run', () => {
+    expectCleanFailure(`
+      const { parentPort, workerData } = require('node:worker_threads');
+      if (workerData?.barrier) {
+        const post = parentPort.postMessage.bind(parentPort);
+        parentPort.postMessage = (reply) => (reply === 'stepped' ? process.exit(3) : post(reply));
+      }`, /A worker/);
+  });
+
+  it('keeps the earlier output when the disk fills', () => {
+    expectCleanFailure(`
+      const fs = require('node:fs');
+      const { writeFileSync } = fs;
+      let calls = 0;
+      fs.writeFileSync = (...args) => {
+        if (++calls === 3) throw new Error('ENOSPC: no space left on device');
+        writeFileSync(...args);
+      };`, /out\.f32 was not written: ENOSPC/);
+  });
+});
