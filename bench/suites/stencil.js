@@ -6,7 +6,7 @@ import { row } from '../support/index.js';
 
 const WASM_PAGE_BYTES = 65536;
 /** The policy learns the sweep in these. */
-const WARM_UP_STEPS = 3;
+const WARM_UP_STEPS = 2;
 
 /** The kernel on one flat grid with no device. JavaScript gets an ordinary array, and Wasm a memory of its own. */
 async function inRam(isSimd, size) {

@@ -6,13 +6,14 @@ type Colour = readonly [red: number, green: number, blue: number];
 
 /** From the lowest ground to the highest. */
 const GROUND: readonly Colour[] = [[70, 104, 70], [98, 124, 72], [134, 140, 84], [146, 132, 100], [132, 120, 112], [140, 134, 134]];
-const ROCK: Colour = [122, 88, 72];
+const ROCK: Colour = [132, 108, 94];
 const SCREE: Colour = [214, 192, 158];
-const SNOW: Colour = [246, 240, 232];
+const SNOW: Colour = [214, 212, 208];
+const WATER: Colour = [44, 98, 122];
 const SUNLIGHT: Colour = [1, 0.9, 0.74];
-const SKYLIGHT: Colour = [0.48, 0.55, 0.7];
+const SKYLIGHT: Colour = [0.42, 0.5, 0.66];
 /** The tangent of the sun's elevation. */
-const SUN_SLOPE = 0.72;
+const SUN_SLOPE = 0.6;
 
 function ramp(from: number, to: number, value: number): number {
   return Math.min(1, Math.max(0, (value - from) / (to - from)));
@@ -31,7 +32,10 @@ function rangeOf(heights: Float32Array): [low: number, high: number] {
   return [low, high];
 }
 
-/** Returns RGBA pixels of `after`, with scree where it stands above `before`. Cells without data are transparent. */
+/**
+ * Returns RGBA pixels of `after`, with scree where it stands above `before`. Level ground at the lowest height is water,
+ * and cells without data are transparent.
+ */
 export function shade(before: Overview, after: Overview, talus: number): Uint8ClampedArray<ArrayBuffer> {
   const { heights, width, height, scale } = after;
   const pixels = new Uint8ClampedArray(heights.length * 4);
@@ -58,7 +62,7 @@ export function shade(before: Overview, after: Overview, talus: number): Uint8Cl
       const steepness = Math.sqrt(slopeX * slopeX + slopeY * slopeY);
       const upward = 1 / Math.sqrt(1 + steepness * steepness);
       const facing = (upward * ((slopeX + slopeY) * Math.SQRT1_2 + SUN_SLOPE)) / Math.sqrt(1 + SUN_SLOPE * SUN_SLOPE);
-      const sun = 0.92 * Math.max(0, facing) * (1 - 0.85 * ramp(0, 4 * pixelWidth, shadow - here));
+      const sun = 1.05 * Math.max(0, facing) * (1 - 0.85 * ramp(0, 4 * pixelWidth, shadow - here));
       const sky = mix(0.55, 1.05, upward) * mix(1.15, 0.85, ramp(-1, 1, (west + east + north + south) / pixelWidth));
 
       const altitude = high > low ? (here - low) / (high - low) : 0;
@@ -67,11 +71,12 @@ export function shade(before: Overview, after: Overview, talus: number): Uint8Cl
       const deposit = (here - before.heights[at]) / talus;
       const rock = 0.85 * Math.max(ramp(0.75, 1.3, steepness), ramp(0.2, 2.5, -deposit));
       const scree = 0.9 * ramp(0.05, 1.2, deposit);
-      const snow = ramp(0.58, 0.63, altitude - 0.17 * steepness);
+      const snow = ramp(0.5, 0.56, altitude - 0.17 * steepness);
+      const isWater = here === low && !(west || east || north || south);
       for (let channel = 0; channel < 3; channel++) {
         const ground = mix(GROUND[band][channel], GROUND[band + 1][channel], withinBand);
-        const surface = mix(mix(mix(ground, ROCK[channel], rock), SCREE[channel], scree), SNOW[channel], snow);
-        pixels[at * 4 + channel] = surface * (sun * SUNLIGHT[channel] + sky * SKYLIGHT[channel]);
+        const land = mix(mix(mix(ground, ROCK[channel], rock), SCREE[channel], scree), SNOW[channel], snow);
+        pixels[at * 4 + channel] = (isWater ? WATER[channel] : land) * (sun * SUNLIGHT[channel] + sky * SKYLIGHT[channel]);
       }
       pixels[at * 4 + 3] = 255;
     }

@@ -16,7 +16,9 @@ const OTHER_THREADS = 4;
 const print = (label: string, text: string): void => console.log(`${label.padEnd(12)}${text}`);
 
 async function erodeWithProgress(crew: Crew, steps: number, talus: number): Promise<void> {
-  const bar = new SingleBar({ format: 'Eroding     {bar} {value}/{total} steps', barCompleteChar: '█', barIncompleteChar: '░', clearOnComplete: true });
+  // With linewrap left on, Ctrl-C leaves the terminal as it was.
+  const style = { barCompleteChar: '█', barIncompleteChar: '░', clearOnComplete: true, linewrap: true };
+  const bar = new SingleBar({ format: 'Eroding     {bar} {value}/{total} steps', ...style });
   bar.start(steps, 0);
   await crew.perform({ job: 'erode', steps, talus }, () => bar.increment()).finally(() => bar.stop());
 }
@@ -52,7 +54,8 @@ export async function run(options: DemoOptions): Promise<void> {
   const chunkLength = chunkLengthFor(width, budget, settings.threads);
   const terrain = { heights: device.createPagedArray(Float32Array, width * height, { chunkLength, name: 'terrain' }), width };
   const bytes = width * height * 4;
-  print('Terrain', `${width} x ${height} cells, ${formatBytes(bytes)}: ${(bytes / budget).toFixed(1)}x the budget of ${formatBytes(budget)}`);
+  const fit = bytes < budget ? 'within' : `${(bytes / budget).toFixed(1)}x`;
+  print('Terrain', `${width} x ${height} cells, ${formatBytes(bytes)}: ${fit} the budget of ${formatBytes(budget)}`);
 
   const { before, talus } = await simulate(device, terrain, settings);
   if (output !== undefined) saveRaster(terrain, output, settings.nodata);
