@@ -2,4 +2,5 @@
 export * from './blocks.js';
 export * from './paging.js';
 export * from './threads.js';
+export * from './webgpu.js';
 export { inWorker } from './support.js';
