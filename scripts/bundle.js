@@ -9,6 +9,17 @@ import { dts } from 'rollup-plugin-dts';
 
 const COMPILED = 'build/js/src';
 
+/** Lets the declarations check whichever libs a user has: each name is the platform's own type if there is one, or a stand-in. */
+const AMBIENT_TYPES = `/// <reference lib="es2022" />
+/// <reference lib="esnext.disposable" />
+type Ambient<Scope, Name extends string, StandIn> = Scope extends Record<Name, { prototype: infer Type }> ? Type : StandIn;
+type AbortSignal = Ambient<typeof globalThis, 'AbortSignal', { readonly aborted: boolean }>;
+type URL = Ambient<typeof globalThis, 'URL', { readonly href: string }>;
+declare namespace WebAssembly {
+    type Memory = Ambient<typeof globalThis extends { WebAssembly: infer Scope } ? Scope : unknown, 'Memory', { readonly buffer: ArrayBufferLike }>;
+}
+`;
+
 const isPackage = (id) => !isAbsolute(id) && !/^[.#]/.test(id);
 
 /** The browser's `unpack` undoes this. */
@@ -52,7 +63,7 @@ export async function bundle() {
   }
   // Internal declarations refer to others that were stripped. None of them reaches the bundle.
   const skipStripped = { shimMissingExports: true, onwarn: (warning, warn) => warning.code === 'SHIMMED_EXPORT' || warn(warning) };
-  await write('index.d.ts', [dts({ tsconfig: 'tsconfig.json' })], { file: 'dist/index.d.ts' }, skipStripped);
+  await write('index.d.ts', [dts({ tsconfig: 'tsconfig.json' })], { file: 'dist/index.d.ts', banner: AMBIENT_TYPES }, skipStripped);
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
   await write('cli/demo/worker.js', [inlineParts('node')], { file: 'dist/cli/demo-worker.js' });
   // For web pages, tests and benchmarks. It imports nothing, and its Wasm is not deflated.

@@ -1,0 +1,48 @@
+// Compiled, never run. Each expected error proves that a type is not `any`.
+import { type Handle, type PagedArray, type Resource, MemoryError, MiB, attachDevice, createDevice, createVirtualBlock } from 'resheap';
+
+export async function handlesAreTyped(): Promise<void> {
+  await using device = await createDevice({ budget: 64 * MiB });
+  using tile = device.createCommittedResource({ heapType: 'host', size: MiB });
+  await using grid = device.createPagedArray(Float32Array, 2 ** 33);
+  await using guest = await attachDevice(device.share());
+
+  guest.open(tile.handle) satisfies Resource;
+  guest.open(grid.handle) satisfies PagedArray<Float32Array>;
+  // @ts-expect-error An array's handle does not open a resource.
+  grid.handle satisfies Handle<Resource>;
+  // @ts-expect-error Nor an array of another type.
+  guest.open(grid.handle) satisfies PagedArray<Int32Array>;
+  // @ts-expect-error A bare number is no handle.
+  guest.open(7);
+  // @ts-expect-error There is no such heap type.
+  device.createCommittedResource({ heapType: 'fast', size: MiB });
+  // @ts-expect-error The memory is not `any`, whichever libs there are.
+  device.memory satisfies number;
+}
+
+export async function readViewsAreReadOnly(tile: Resource, grid: PagedArray<Float32Array>): Promise<void> {
+  await using device = await createDevice();
+  using writing = device.acquire({ write: [tile] });
+  using reading = await device.acquireAsync({ read: [tile] });
+  writing.view(tile, Float32Array)[0] = reading.view(tile, Float32Array)[1];
+  // @ts-expect-error A read lease's view has no setter.
+  reading.view(tile)[0] = 1;
+  // @ts-expect-error Nor methods that write.
+  reading.view(tile, Float32Array).fill(0);
+
+  for (const { data } of grid.chunks({ access: 'write' })) data.fill(1);
+  // @ts-expect-error The same holds for chunks.
+  for await (const { data } of grid.chunksAsync({ access: 'read' })) data[0] = 1;
+}
+
+export async function errorsAreCoded(): Promise<number> {
+  using block = await createVirtualBlock({ size: MiB });
+  try {
+    return block.offsetOf(block.allocate(256));
+  } catch (error) {
+    // @ts-expect-error There is no such code.
+    if (error instanceof MemoryError && error.code === 'E_NOPE') return 0;
+    throw error;
+  }
+}
