@@ -31,7 +31,10 @@ function connectControls(device) {
     $('budget-text').value = inMiB($('budget').valueAsNumber);
   };
   $('angle').oninput = () => ($('angle-text').value = `${$('angle').value}°`);
-  $('pause').onclick = () => ($('pause').textContent = (progress.isPaused = !progress.isPaused) ? 'Resume' : 'Pause');
+  $('pause').onclick = () => {
+    progress.isPaused = !progress.isPaused;
+    $('pause').textContent = progress.isPaused ? 'Resume' : 'Pause';
+  };
   $('raise').onclick = () => (progress.wantsRaise = true);
   $('budget').oninput();
   $('angle').oninput();

@@ -10,21 +10,21 @@ import sirv from 'sirv';
 /** Without these two, a page cannot share memory with its workers. */
 export const ISOLATION = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
 
-async function bundle(path) {
+async function bundle(path, plugins) {
   // The project's tsconfig would lead 'resheap' to the sources, and pages are meant to use the built package.
-  const { outputFiles } = await build({ entryPoints: [path], bundle: true, format: 'esm', target: 'es2022', write: false, tsconfigRaw: {} });
-  return outputFiles[0].contents;
+  const options = { bundle: true, format: 'esm', target: 'es2022', write: false, tsconfigRaw: {} };
+  return (await build({ entryPoints: [path], plugins, ...options })).outputFiles[0].contents;
 }
 
-/** Serves the directory at the file URL `directory`. By default it takes any free port. */
-export async function serve(directory, { headers = ISOLATION, port = 0 } = {}) {
+/** Serves the directory at the file URL `directory`. By default it takes any free port. `plugins` are esbuild's. */
+export async function serve(directory, { headers = ISOLATION, port = 0, plugins } = {}) {
   const root = fileURLToPath(directory);
   const files = sirv(root, { dev: true });
   const server = createServer((request, response) => {
     for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
     const script = /^(\/[\w-]+)+\.js$/.test(request.url) && join(root, request.url);
     if (!script || !existsSync(script)) return files(request, response);
-    bundle(script).then(
+    bundle(script, plugins).then(
       (code) => response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(code),
       (error) => response.writeHead(500, { 'Content-Type': 'text/plain' }).end(error.message),
     );

@@ -1,5 +1,4 @@
 // Many meshes in one GPUBuffer. A virtual block decides where each goes; WebGPU holds the bytes.
-/* global GPUBufferUsage */
 import { KiB, createVirtualBlock } from 'resheap';
 
 /** A pass of defragmentation moves at most this much. */

@@ -1,5 +1,4 @@
 // A grid of stars. Each is a mesh of its own size, drawn with uniforms that go through an upload ring.
-/* global GPUBufferUsage, GPUShaderStage */
 import { MiB, createUploadRing } from 'resheap';
 import { createMeshBuffer } from './mesh-buffer.js';
 

@@ -38,7 +38,7 @@ describe.each([['a tarball', () => project], ['a git URL', installFromGit]])('in
 
   test("the README's example runs", async () => {
     cpSync(join(ROOT, 'examples/out-of-core.js'), join(cwd, 'example.js'));
-    expect(await run(cwd, process.execPath, 'example.js')).toMatch(/\d/);
+    expect(await run(cwd, process.execPath, 'example.js')).toMatch(/^Sum \d+, after paging in [1-9]/);
   });
 
   test('npx resheap demo pages a terrain and draws it', async () => {

@@ -1,4 +1,3 @@
-/* global GPUBufferUsage, GPUMapMode, GPUTextureUsage */
 import { GRID, createScene } from '../../../examples/webgpu/scene.js';
 import { seededRandom } from '../../support/random.js';
 
