@@ -220,6 +220,17 @@ export const enum ObjectField {
   IsFramed,
 }
 
+/** Positions of the results of `describeNextHeap`. */
+export const enum PoolField {
+  Record,
+  Generation,
+  Size,
+  Traits,
+  AllocationCount,
+  AllocatedBytes,
+  IsDedicated,
+}
+
 /** Positions of the results of `describeSegment`. */
 export const enum SegmentField {
   Budget,

@@ -6,6 +6,7 @@ import { Charge, Flag, RECORD_SHIFT, Record, recordAt } from '../objects/record'
 import { WINDOW_COUNT, endOfFramedPages, firstFramedPage, framedPagesOf, ownerOf, windowAt } from '../paging/frames';
 import { Job, Task, jobAt, jobOf } from '../paging/job';
 import { Page, countPages } from '../paging/page-table';
+import { isHeapSound } from '../pools/state';
 import { CellType, Hold, Member, Request, Stage, cellAt } from '../residency/request';
 import { SEGMENT_COUNT, segmentAt, segmentOf } from '../residency/segment';
 import { lastThreadId, selfId, threadAt } from '../threads/thread';
@@ -50,7 +51,7 @@ function checkPageable(object: Record): Broken {
   const isChargedRight = <u32>object.chargedPages == pages && (!object.residencyCount || charge == Charge.Anchored);
   if (!isChargedRight || (object.claimCount && charge == Charge.Cached)) return Broken.Charges;
   if (segmentOf(object).policy.isOffered(object.index) != (isInUse && charge == Charge.Cached)) return Broken.Policy;
-  return checkPages(object);
+  return object.has(Flag.Pooled) && !isHeapSound(object) ? Broken.Allocator : checkPages(object);
 }
 
 function checkObjects(): Broken {

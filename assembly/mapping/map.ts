@@ -29,10 +29,9 @@ export function mapPart(record: usize, generation: u32, subresource: u32, begin:
   const resource = asRecord(record);
   if (hasDetour(Detour.Removed | Detour.Tracing)) return 0;
   const memory = resource.memory;
-  const start = resource.start;
-  if (!pinPart(resource, generation, subresource, start + <u64>begin, start + <u64>end, OPEN)) return 0;
+  if (!pinPart(resource, memory, generation, subresource, <u64>begin, <u64>end, OPEN)) return 0;
   touchAsUse(memory);
-  return memory.pointer + <usize>start;
+  return memory.pointer + <usize>resource.start;
 }
 
 export function unmapPart(record: usize, generation: u32, subresource: u32): Status {
@@ -46,17 +45,19 @@ export function unmapPart(record: usize, generation: u32, subresource: u32): Sta
 
 /** Maps bytes [begin, end) of the resource's memory once they are all loaded. Needs the lock. */
 export function pinMap(resource: Record, subresource: u32, begin: u64, end: u64): bool {
-  if (isMappedByPart(resource)) return pinPart(resource, resource.generation, subresource, begin, end, 0);
+  const start = resource.start;
+  if (isMappedByPart(resource)) return pinPart(resource, resource.memory, resource.generation, subresource, begin - start, end - start, 0);
   return pin(resource.maps, resource, resource.generation, 0, DIRTY) != 0;
 }
 
 @inline
-function pinPart(resource: Record, generation: u32, subresource: u32, begin: u64, end: u64, required: u64): bool {
-  // Read first: the generation checks in `pin` then prove that they were this resource's.
-  const memory = resource.memory;
+function pinPart(resource: Record, memory: Record, generation: u32, subresource: u32, begin: u64, end: u64, required: u64): bool {
+  // Read first: the generation checks in `pin` then prove that it was this resource's.
   const gate = partGate(resource, subresource);
-  if (!pin(memory.maps, resource, generation, required, 0)) return false;
-  markDirty(memory, begin, end);
+  if (!pin(memory.maps, resource, generation, required, 0, memory)) return false;
+  // Read only now, when its pool can no longer move it.
+  const start = resource.start;
+  markDirty(memory, start + begin, start + end);
   if (pin(gate, resource, generation, 0, 0)) return true;
   unpin(memory.maps);
   afterUnpin(memory);

@@ -4,11 +4,14 @@ export { copyBytes, fillBytes } from '../copy';
 export * from '../device/calls';
 export { initialize, overheadPages } from '../layout/plan';
 export { mapBuffer, mapPart, unmapBuffer, unmapPart } from '../mapping/map';
+export { copyTexels } from '../mapping/texels';
 export {
   createPageable, createPlaced, describeLabel, describeResidency, destroyObject, identifyObject, indexOfRecord, isAlive, nextObject,
   recordOfIndex, setPriority,
 } from '../objects/calls';
 export { nextTransfer } from '../paging/steps';
+export { allocateFromPool, createPool, describeNextHeap } from '../pools/calls';
+export { moveAllocations } from '../pools/defragment';
 export * from '../residency/calls';
 export * from '../threads/barrier';
 export { beginWaiting, endWaiting, signal, sleep } from '../threads/signals';

@@ -6,6 +6,7 @@ import { bytesOf, isRemoved, layout, shared } from '../layout/header';
 import { initPartGates, mapCountOf, partGatesBytes } from '../mapping/counts';
 import { endOfFramedPages, firstFramedPage, framedPagesOf, tryFrame } from '../paging/frames';
 import { Page, countPages, isWhollyDirty } from '../paging/page-table';
+import { releasePooled } from '../pools/release';
 import { segmentOf } from '../residency/segment';
 import { settle } from '../residency/settle';
 import { lock, unlock } from '../threads/lock';
@@ -68,7 +69,8 @@ export function createPlaced(
 export function destroyObject(record: usize, generation: u32): bool {
   if (!enter()) return false;
   const isAlive = asRecord(record).isAt(generation);
-  if (isAlive) releaseObject(asRecord(record));
+  if (isAlive && asRecord(record).has(Flag.Pooled)) releasePooled(asRecord(record));
+  else if (isAlive) releaseObject(asRecord(record));
   return leave(isAlive);
 }
 

@@ -32,14 +32,15 @@ export function isPinned(object: Record): bool {
 
 /**
  * Adds a pin if `owner` is still at `generation`, the gate has the `required` bits and the count has room.
- * Returns the new count, or 0.
+ * If `memory` is given, `owner` must also still lie in it. Returns the new count, or 0.
  */
 @inline
-export function pin(gate: usize, owner: Record, generation: u32, required: u64, bits: u64): u32 {
+export function pin(gate: usize, owner: Record, generation: u32, required: u64, bits: u64, memory: Record | null = null): u32 {
   let count: u32 = 0;
   while (true) {
     const word = atomic.load<u64>(gate);
     if ((word & required) != required || (word & COUNT) == COUNT || !owner.isAt(generation)) break;
+    if (memory && owner.memory != memory) break;
     yieldPoint();
     if (atomic.cmpxchg<u64>(gate, word, (word + 1) | bits) == word) {
       count = <u32>(word & COUNT) + 1;
@@ -69,6 +70,11 @@ export function tryUnpin(gate: usize, owner: Record, generation: u32): u32 {
 @inline
 export function unpin(gate: usize, count: u32 = 1): void {
   atomic.sub<u64>(gate, <u64>count);
+}
+
+/** Makes every pin that is under way check its conditions again. Returns the count. */
+export function advanceTag(gate: usize): u32 {
+  return <u32>(atomic.add<u64>(gate, TAG_STEP) & COUNT);
 }
 
 export function setOpen(object: Record, isOpen: bool): void {

@@ -27,6 +27,8 @@ export const enum Flag {
   HasPages = 512,
   /** The policy knows it. */
   InPolicy = 1024,
+  /** A pool, one of its heaps, or a resource in one. */
+  Pooled = 2048,
 }
 
 /** Which of its segment's totals an object's pages count towards. */
@@ -96,6 +98,15 @@ export class Record {
 
   @inline get pageCount(): u32 {
     return pagesFor(this.size);
+  }
+
+  /** A pool's resource has no pages of its own, and keeps its range of the heap in their place. */
+  @inline get poolRange(): u32 {
+    return this.firstPage;
+  }
+
+  @inline set poolRange(range: u32) {
+    this.firstPage = range;
   }
 
   @inline get maps(): usize {

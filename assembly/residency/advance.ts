@@ -26,6 +26,7 @@ const MAX_SETBACKS: u8 = 4;
 function checkAlive(request: Request): Status {
   for (let member = request.first; member; member = member!.following) {
     if (!member.isAlive) return blame(Status.Destroyed, member.resource, member.generation);
+    member.follow();
   }
   return Status.Done;
 }

@@ -54,8 +54,8 @@ export function addMember(requestPointer: usize, record: usize, generation: u32,
   member.resource = resource;
   member.generation = generation;
   member.memory = resource.memory;
-  member.begin = resource.start;
-  member.end = resource.start + resource.size;
+  member.begin = member.start = resource.start;
+  member.end = member.start + resource.size;
   member.access = access;
   member.discards = false;
   member.type = <u8>CellType.Member;

@@ -21,7 +21,7 @@ export function pinMember(member: Member, goal: Goal, required: u64): bool {
   const memory = member.memory;
   const writes = member.access != Access.Read;
   const writesAnywhere = writes && goal == Goal.Lease && member.resource.role == <u8>Role.Pageable;
-  if (!pin(memory.leases, member.resource, member.generation, required, writesAnywhere ? DIRTY : 0)) return false;
+  if (!pin(memory.leases, member.resource, member.generation, required, writesAnywhere ? DIRTY : 0, memory)) return false;
   member.hold = <u8>Hold.Pin;
   return true;
 }
@@ -52,7 +52,7 @@ export function tryPinAll(request: Request): bool {
   if (request.overwrites || hasDetour(Detour.Removed | Detour.Tracing)) return false;
   const isTight = hasDetour(Detour.Waiters | Detour.OverBudget);
   for (let member = request.first; member; member = member!.following) {
-    if ((isTight && !member.memory.residencyCount) || !pinMember(member, request.goal, OPEN)) {
+    if ((isTight && !member.memory.residencyCount) || !pinMember(member, request.goal, OPEN) || member.start != member.resource.start) {
       unpinMembers(request);
       return false;
     }

@@ -59,6 +59,8 @@ export class Member extends Cell {
   access: Access;
   /** Its bytes are about to be replaced, so pages that it covers need not be read. */
   discards: bool;
+  /** Where the resource started in `memory` when `begin` and `end` were worked out. */
+  start: u64;
 
   @inline get following(): Member | null {
     return changetype<Member | null>(this.next);
@@ -66,6 +68,15 @@ export class Member extends Cell {
 
   @inline get isAlive(): bool {
     return this.resource.isAt(this.generation);
+  }
+
+  /** Catches up with a resource that its pool has moved, which it can only while the member holds nothing. Needs the lock. */
+  @inline follow(): void {
+    const distance = this.resource.start - this.start;
+    this.memory = this.resource.memory;
+    this.start += distance;
+    this.begin += distance;
+    this.end += distance;
   }
 }
 

@@ -20,6 +20,8 @@ export class Connection extends Binding {
   readonly mode = this.canBlock ? Mode.Blocking : Mode.Hurried;
   /** How many of `attachDevice`'s results are open. */
   users = 0;
+  /** How often this thread has drawn lots for `residencyFailures`. */
+  residencyDraws = 0;
   /** False once this thread has left the device, or closed it. */
   isOpen = true;
   /** Set while this thread must flush file-backed arrays when it ends. */

@@ -9,6 +9,9 @@ export interface Settings {
   readonly maxMemory: number;
   readonly maxObjects: number;
   readonly addressBits: number;
+  readonly resourceHeapTier: 1 | 2;
+  readonly gpuUploadHeapSupported: boolean;
+  readonly residencyFailures: { readonly rate: number; readonly seed?: number };
   readonly storeTimeout: number;
   readonly store: Ticket;
 }

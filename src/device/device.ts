@@ -9,11 +9,17 @@ import { MemoryError } from '../errors/memory-error.js';
 import type { DeviceObject, Handle } from '../objects/device-object.js';
 import { deviceRemoved, removalReason } from '../objects/failures.js';
 import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
+import { type PoolOptions, createPool } from '../pools/create.js';
+import type { Pool } from '../pools/pool.js';
+import { dump } from '../reports/dump.js';
+import type { MemoryDump } from '../reports/dump-format.js';
+import { type TraceOptions, startTrace, stopTrace } from '../reports/trace.js';
 import * as budgets from '../residency/budget.js';
 import { type Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../residency/lease.js';
 import type { Pageable } from '../residency/pageable.js';
 import * as residency from '../residency/residency.js';
 import { type CommittedResourceDesc, type PlacedResourceDesc, createCommittedResource, createHeap, createPlacedResource } from '../resources/create.js';
+import { type DeviceFeatures, featuresOf } from '../resources/features.js';
 import type { Heap, HeapDesc } from '../resources/heap.js';
 import type { Resource } from '../resources/resource.js';
 import { type ResourceAllocationInfo, getResourceAllocationInfo } from '../texture/allocation-info.js';
@@ -53,6 +59,10 @@ export class Device implements AsyncDisposable {
     return this.connection.settings.adapter;
   }
 
+  get features(): DeviceFeatures {
+    return featuresOf(this.connection.settings);
+  }
+
   get limits(): DeviceLimits {
     const { maxMemory, maxObjects } = this.connection.settings;
     return { maxMemory, maxObjects, maxThreads: MAX_THREADS - 1, maxBatchLength: MAX_BATCH, maxCount: MAX_COUNT };
@@ -78,6 +88,11 @@ export class Device implements AsyncDisposable {
   /** Creates a resource over the bytes of a heap from `offset` on, which it leaves as they are. Resources may overlap. */
   createPlacedResource(heap: Heap, offset: number, desc: PlacedResourceDesc): Resource {
     return createPlacedResource(this.connection, heap, offset, desc);
+  }
+
+  /** Creates a pool, which hands out small buffers and other resources from heaps that it manages. */
+  createPool(options: PoolOptions): Pool {
+    return createPool(this.connection, options);
   }
 
   /** Returns the size and alignment that a resource needs in a heap, or that several do when packed in order. */
@@ -173,6 +188,21 @@ export class Device implements AsyncDisposable {
 
   stats(): DeviceStats {
     return stats(this.connection);
+  }
+
+  /** Describes every heap and resource, in the JSON format of D3D12MemoryAllocator. `resheap report` draws it. */
+  dump(): MemoryDump {
+    return dump(this.connection);
+  }
+
+  /** Starts recording each use of memory, by any thread. Maps and leases take the lock meanwhile, and so are slower. */
+  startTrace(options: TraceOptions = {}): void {
+    startTrace(this.connection, options);
+  }
+
+  /** Ends the recording, and returns it as CSV for `resheap replay`. If it is full, this throws unless told to `truncate`. */
+  stopTrace(options: { truncate?: boolean } = {}): string {
+    return stopTrace(this.connection, options);
   }
 
   /** Throws if any invariant of the core is broken. It takes time in proportion to the objects and their pages. */

@@ -6,6 +6,7 @@ import { invalidArgument } from '../errors/memory-error.js';
 import { nameOf } from '../objects/describe.js';
 import type { DeviceObject } from '../objects/device-object.js';
 import { deviceRemoved } from '../objects/failures.js';
+import { openPool } from '../pools/create.js';
 import { openResource } from '../resources/create.js';
 import { Heap } from '../resources/heap.js';
 import { Barrier } from '../threads/barrier.js';
@@ -29,6 +30,8 @@ export function openHandle(connection: Connection, handle: number): DeviceObject
       return openPagedArray(identity, results, label.detail);
     case Kind.Barrier:
       return new Barrier(identity, size);
+    case Kind.Pool:
+      return openPool(identity, results, label.detail);
     case Kind.Heap:
       return new Heap(identity, size, results[ObjectField.Traits] | 0);
     default:

@@ -3,10 +3,11 @@ import { ADDRESS_BITS, INDEX_BITS, PAGE_BYTES } from '../../assembly/abi.js';
 import type { Adapter, Settings } from '../core/shared-device.js';
 import { checkChoice, checkInteger, checkObject } from '../errors/checks.js';
 import { checkBudget } from '../residency/budget.js';
+import { type FeatureOptions, resolveFeatures } from '../resources/features.js';
 import type { StoreOptions } from '../stores/store.js';
 import { GiB, MiB } from '../units.js';
 
-export interface DeviceOptions {
+export interface DeviceOptions extends FeatureOptions {
   /** The bytes to keep in memory. By default 1 GiB in Node and 256 MiB in a browser, or `maxMemory` if that is less. */
   budget?: number;
   /** The budget for system memory on the `'discrete'` adapter. By default, the same as `budget`. */
@@ -59,6 +60,7 @@ export function planDevice(options: DeviceOptions, overheadPages: (maxObjects: n
   const capped = (what: string, bytes: number): number => Math.min(checkBudget(what, bytes, maxMemory), 2 ** addressBits);
   return {
     adapter, addressBits, storeTimeout, maxMemory, maxObjects, isLru,
+    ...resolveFeatures(options),
     budgets: [capped('budget', budget), adapter === 'discrete' ? capped('nonLocalBudget', nonLocalBudget) : 0],
     memoryPages: overheadPages(maxObjects) + Math.floor(maxMemory / PAGE_BYTES),
   };

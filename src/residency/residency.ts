@@ -2,6 +2,7 @@
 import { Goal, Status } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
 import { checkArray, checkChoice, checkInteger } from '../errors/checks.js';
+import { failByChance } from '../resources/features.js';
 import { type WaitOptions, checkWaitOptions } from '../threads/waiting.js';
 import { checkBatchLength } from './lease.js';
 import { type Pageable, checkPageable } from './pageable.js';
@@ -21,12 +22,14 @@ export function checkBatch(connection: Connection, objects: readonly Pageable[],
 export function makeResident(connection: Connection, objects: readonly Pageable[], options: WaitOptions | undefined): void {
   checkBatch(connection, objects, false, 'makeResident');
   checkWaitOptions(options);
+  failByChance(connection, objects, 'makeResident');
   perform(connection, Goal.Resident, objects, 'makeResident', options);
 }
 
 export async function makeResidentAsync(connection: Connection, objects: readonly Pageable[], options: WaitOptions | undefined): Promise<void> {
   checkBatch(connection, objects, false, 'makeResidentAsync');
   checkWaitOptions(options);
+  failByChance(connection, objects, 'makeResidentAsync');
   return performAsync(connection, Goal.Resident, [...objects], 'makeResidentAsync', options);
 }
 

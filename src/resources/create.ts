@@ -9,7 +9,8 @@ import { MSAA_ALIGNMENT, type ResolvedResourceDesc, type ResourceDesc, alignment
 import { storageSizeOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
 import { MiB } from '../units.js';
-import { Heap, type HeapDesc, checkHolds, traitsOfFlags } from './heap.js';
+import { checkSupported } from './features.js';
+import { Heap, type HeapDesc, type HeapFlags, checkHolds, traitsOfFlags } from './heap.js';
 import { type HeapType, Trait, isNonLocal, traitsOf } from './heap-types.js';
 import { Resource } from './resource.js';
 
@@ -26,9 +27,9 @@ export type CommittedResourceDesc = PlacedResourceDesc & {
 
 const HIGH_PRIORITY = 0xa0010000;
 
-/** @internal What `open` needs besides the size, as text for the label. A plain buffer needs nothing. */
-export function detailOf(desc: ResolvedResourceDesc): string {
-  if (desc.dimension === 'buffer' && desc.alignment && !desc.allowRenderTarget && !desc.allowUnorderedAccess) return '';
+/** @internal What `open` needs besides the size, as text for the label. A plain buffer, which in a pool is tight, needs nothing. */
+export function detailOf(desc: ResolvedResourceDesc, isPooled = false): string {
+  if (desc.dimension === 'buffer' && desc.useTightAlignment === isPooled && !desc.allowRenderTarget && !desc.allowUnorderedAccess) return '';
   // Whatever is 0 or false is a default.
   return JSON.stringify(desc, (_, value: unknown) => value || undefined);
 }
@@ -36,8 +37,9 @@ export function detailOf(desc: ResolvedResourceDesc): string {
 /** @internal `fields` are the results of `identifyObject`. */
 export function openResource(identity: Identity, fields: Float64Array, detail: string): Resource {
   const size = fields[ObjectField.Size];
-  const desc = resolveDesc(detail ? (JSON.parse(detail) as ResourceDesc) : { size });
-  return new Resource(identity, fields[ObjectField.Role] | 0, size, fields[ObjectField.Traits] | 0, desc);
+  const traits = fields[ObjectField.Traits] | 0;
+  const desc = resolveDesc(detail ? (JSON.parse(detail) as ResourceDesc) : { size, useTightAlignment: !!(traits & Trait.Pooled) });
+  return new Resource(identity, fields[ObjectField.Role] | 0, size, traits, desc);
 }
 
 /** @internal */
@@ -82,6 +84,7 @@ export function createCommittedResource(connection: Connection, options: Committ
   const desc = resolveDesc(options);
   const size = storageSizeOf(desc);
   const traits = traitsOf(connection.settings.adapter, heapType) | (desc.alignment > PAGE_BYTES ? Trait.LargeAlignment : 0);
+  checkSupported(connection.settings, traits);
   checkHolds(traits, desc, call);
   const identity = beginPageable(connection, kindOf(desc), size, traits, resident, name, detailOf(desc), gateCountOf(desc, traits), call);
   const resource = finishPageable(new Resource(identity, Role.Pageable, size, traits, desc), resident, call);
@@ -89,20 +92,31 @@ export function createCommittedResource(connection: Connection, options: Committ
   return resource;
 }
 
-export function createHeap(connection: Connection, options: HeapDesc): Heap {
-  const call = 'createHeap';
-  const { heapType, size, alignment = 0, name = '', resident = true } = checkObject('The description', options);
-  checkInteger("A heap's size", size, 1);
-  const isLarge = checkChoice("A heap's alignment", alignment, [0, PAGE_BYTES, MSAA_ALIGNMENT]) === 2;
+/** @internal Checks a heap's type and flags against the adapter. */
+export function traitsOfHeap({ settings }: Connection, options: Partial<HeapFlags> & { heapType: HeapType }): number {
   const denials = traitsOfFlags(options);
-  const traits = traitsOf(connection.settings.adapter, heapType) | denials | (isLarge ? Trait.LargeAlignment : 0);
-  const identity = beginPageable(connection, Kind.Heap, size, traits, resident, name, '', 0, call);
-  const heap = finishPageable(new Heap(identity, size, traits), resident, call);
-  if (denials === (Trait.DenyBuffers | Trait.DenyNonRtDsTextures)) favour(heap);
+  const traits = traitsOf(settings.adapter, options.heapType) | denials;
+  checkSupported(settings, traits);
+  if (settings.resourceHeapTier > 1 || denials & (denials - 1)) return traits;
+  throw invalidArgument('At resource heap tier 1, a heap needs two of denyBuffers, denyRtDsTextures and denyNonRtDsTextures.');
+}
+
+/** @internal */
+export function makeHeap(connection: Connection, size: number, traits: number, resident: boolean, name: string, call: string): Heap {
+  const heap = finishPageable(new Heap(beginPageable(connection, Kind.Heap, size, traits, resident, name, '', 0, call), size, traits), resident, call);
+  if (traits & Trait.DenyBuffers && traits & Trait.DenyNonRtDsTextures) favour(heap);
   return heap;
 }
 
+export function createHeap(connection: Connection, options: HeapDesc): Heap {
+  const { size, alignment = 0, name = '', resident = true } = checkObject('The description', options);
+  checkInteger("A heap's size", size, 1);
+  const isLarge = checkChoice("A heap's alignment", alignment, [0, PAGE_BYTES, MSAA_ALIGNMENT]) === 2;
+  return makeHeap(connection, size, traitsOfHeap(connection, options) | (isLarge ? Trait.LargeAlignment : 0), resident, name, 'createHeap');
+}
+
 function checkPlace(heap: Heap, offset: number, size: number, alignment: number, call: string): void {
+  if (heap.traits & Trait.Pooled) throw invalidArgument(`${call} was given ${heap}, which belongs to a pool. Use the pool's allocate.`);
   if (checkInteger('offset', offset, 0) % alignment) throw invalidArgument(`${call} needs an offset that is a multiple of ${alignment}, not ${offset}.`);
   if (offset + size > heap.size) throw invalidArgument(`${call} of ${size} bytes at offset ${offset} passes the end of ${heap}, which has ${heap.size}.`);
   if (alignment > PAGE_BYTES && !(heap.traits & Trait.LargeAlignment)) {

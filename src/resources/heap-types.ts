@@ -40,6 +40,8 @@ export const enum Trait {
   DenyRtDsTextures = 512,
   DenyNonRtDsTextures = 1024,
   LargeAlignment = 2048,
+  /** A pool, one of its heaps, or a resource in one. */
+  Pooled = 4096,
 }
 
 function customTraits(adapter: Adapter, cpuPage: unknown, memoryPool: unknown): number {

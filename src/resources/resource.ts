@@ -8,10 +8,12 @@ import { Pageable } from '../residency/pageable.js';
 import { addMember, complete, completeAsync, openRequest, tidy } from '../residency/requests.js';
 import { transfer, transferAsync } from '../residency/transfer.js';
 import type { ResolvedResourceDesc } from '../texture/desc.js';
+import { type Box, checkCpuCopyable, resolveBox, resolveLinearData } from '../texture/region.js';
 import { subresourceLayoutOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
 import { type WaitOptions, checkWaitOptions } from '../threads/waiting.js';
 import { Trait } from './heap-types.js';
+import { type TexelCopy, copyTexels, copyTexelsAsync } from './texels.js';
 
 /** Bytes [begin, end) of a subresource. If `end` is not above `begin`, it is empty. */
 export interface Range {
@@ -111,6 +113,56 @@ export class Resource extends Pageable {
     checkWaitOptions(options);
     await transferAsync(this, offset, this.checkTransfer(offset, target, Access.Read, 'readAsync'), Access.Read, 'readAsync', options);
     return target;
+  }
+
+  /**
+   * Copies texels from `source` into a box (null for all) of a subresource of a texture that the CPU can reach, whatever its
+   * layout. `source` starts with the box's first texel; its pitches are in bytes, and by default leave no padding.
+   * The texture need not be mapped or resident, and may be larger than memory.
+   */
+  writeToSubresource(subresource: number, box: Box | null, source: Bytes, rowPitch?: number, slicePitch?: number): void {
+    const copy = this.checkTexelCopy(subresource, box, source, rowPitch, slicePitch, Access.Write, 'writeToSubresource');
+    if (copy) copyTexels(copy);
+  }
+
+  /** The reverse of `writeToSubresource`. It leaves the padding of `target` alone, and returns it. */
+  readFromSubresource<T extends Bytes>(subresource: number, box: Box | null, target: T, rowPitch?: number, slicePitch?: number): T {
+    const copy = this.checkTexelCopy(subresource, box, target, rowPitch, slicePitch, Access.Read, 'readFromSubresource');
+    if (copy) copyTexels(copy);
+    return target;
+  }
+
+  /** As `writeToSubresource`, without blocking. `source` must stay as it is until the promise settles. */
+  async writeToSubresourceAsync(
+    subresource: number, box: Box | null, source: Bytes, rowPitch?: number, slicePitch?: number, options?: WaitOptions,
+  ): Promise<void> {
+    checkWaitOptions(options);
+    const copy = this.checkTexelCopy(subresource, box, source, rowPitch, slicePitch, Access.Write, 'writeToSubresourceAsync');
+    if (copy) await copyTexelsAsync(copy, options);
+  }
+
+  /** As `readFromSubresource`, without blocking. */
+  async readFromSubresourceAsync<T extends Bytes>(
+    subresource: number, box: Box | null, target: T, rowPitch?: number, slicePitch?: number, options?: WaitOptions,
+  ): Promise<T> {
+    checkWaitOptions(options);
+    const copy = this.checkTexelCopy(subresource, box, target, rowPitch, slicePitch, Access.Read, 'readFromSubresourceAsync');
+    if (copy) await copyTexelsAsync(copy, options);
+    return target;
+  }
+
+  /** Returns nothing for an empty box, which as in Direct3D is no fault even on a removed device. */
+  private checkTexelCopy(
+    subresource: number, texels: Box | null, data: Bytes, rowPitch: number | undefined, slicePitch: number | undefined, access: Access, call: string,
+  ): TexelCopy | undefined {
+    checkCpuCopyable(this.desc);
+    this.checkMap(subresource, null, false, call);
+    const layout = subresourceLayoutOf(this.desc, subresource);
+    const box = resolveBox(layout, texels);
+    const bytes = toBytes(access === Access.Write ? 'The source' : 'The target', data);
+    const linear = resolveLinearData(layout, box.extent, bytes.length, rowPitch, slicePitch);
+    if (linear.size) return { texture: this, layout, box, bytes, linear, access, call };
+    if (!this.connection.removal) this.checkAlive(call);
   }
 
   /** @internal */

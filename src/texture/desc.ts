@@ -147,13 +147,17 @@ function resolveTexture(desc: ResolvedResourceDesc): ResolvedResourceDesc {
   return conflict ? refuseTexture(desc, conflict) : desc;
 }
 
-/** Checks every rule that depends on the description alone. Each field is read once, and other fields are ignored. */
-export function resolveDesc(desc: ResourceDesc, textureLayout: ResourceLayout = 'unknown'): ResolvedResourceDesc {
+/**
+ * Checks every rule that depends on the description alone. Each field is read once, and other fields are ignored.
+ * `prefersTight` makes `useTightAlignment` the default wherever it is allowed.
+ */
+export function resolveDesc(desc: ResourceDesc, textureLayout: ResourceLayout = 'unknown', prefersTight = false): ResolvedResourceDesc {
   checkObject('A resource description', desc);
   const { dimension = 'buffer', size, width = size, height = 1, depthOrArraySize = 1, mipLevels = 1, sampleCount = 1 } = desc;
   const isBuffer = dimension === 'buffer';
   const { format = 'UNKNOWN', alignment = 0, layout = isBuffer ? 'row-major' : textureLayout } = desc;
-  const useTightAlignment = checkFlag('useTightAlignment', desc.useTightAlignment);
+  const { useTightAlignment = prefersTight && alignment === 0 && (isBuffer || layout === 'unknown') } = desc;
+  checkBoolean('useTightAlignment', useTightAlignment);
   if (useTightAlignment && alignment !== 0) throw invalidArgument(`With useTightAlignment, alignment must be 0, not ${show(alignment)}.`);
   const resolved: ResolvedResourceDesc = {
     dimension,

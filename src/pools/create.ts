@@ -1,0 +1,40 @@
+import { ObjectField, PAGE_BYTES } from '../../assembly/abi.js';
+import type { Connection } from '../core/connection.js';
+import { checkBoolean, checkInteger, checkObject } from '../errors/checks.js';
+import { type Identity, created, stageLabel } from '../objects/device-object.js';
+import { traitsOfHeap } from '../resources/create.js';
+import type { HeapFlags } from '../resources/heap.js';
+import { type HeapType, Trait, isNonLocal } from '../resources/heap-types.js';
+import { alignUp } from '../texture/extent.js';
+import { MiB } from '../units.js';
+import { Pool, type PoolSettings } from './pool.js';
+
+export interface PoolOptions extends Partial<HeapFlags> {
+  heapType: HeapType;
+  /** The size of the heaps that allocations share, rounded up to 64 KiB. By default an eighth of the budget, up to 16 MiB. */
+  heapSize?: number;
+  /** True makes `allocate` fail rather than create a heap that would pass the budget. */
+  withinBudget?: boolean;
+  /** False creates the heaps evicted: they are then paged in by `map` and `acquire`, and may add up to more than memory. */
+  resident?: boolean;
+  /** For errors and reports. Its heaps carry it too. */
+  name?: string;
+}
+
+/** @internal */
+export function createPool(connection: Connection, options: PoolOptions): Pool {
+  const { core, settings: { adapter, maxMemory } } = connection;
+  const { name = '', resident = true, withinBudget = false } = checkObject('options', options);
+  const traits = traitsOfHeap(connection, options) | Trait.Pooled;
+  const { heapSize = Math.max(1, Math.min(16 * MiB, Math.floor(core.budgetOfSegment(+isNonLocal(adapter, traits)) / 8))) } = options;
+  const size = alignUp(checkInteger('heapSize', heapSize, 1, maxMemory), PAGE_BYTES);
+  const settings: PoolSettings = [checkBoolean('resident', resident), checkBoolean('withinBudget', withinBudget)];
+  const detail = JSON.stringify(settings);
+  stageLabel(connection, name, detail);
+  return new Pool(created(connection, core.createPool(size, traits, name.length, detail.length), name, 'createPool'), size, traits, settings);
+}
+
+/** @internal `fields` are the results of `identifyObject`. */
+export function openPool(identity: Identity, fields: Float64Array, detail: string): Pool {
+  return new Pool(identity, fields[ObjectField.Size], fields[ObjectField.Traits] | 0, JSON.parse(detail) as PoolSettings);
+}

@@ -1,0 +1,73 @@
+// What a device's adapter can do, and what it may be told to get wrong.
+import type { Connection } from '../core/connection.js';
+import type { Settings } from '../core/shared-device.js';
+import { checkBoolean, checkChoice, checkInteger, checkObject, show } from '../errors/checks.js';
+import { invalidArgument, outOfMemory } from '../errors/memory-error.js';
+import type { Pageable } from '../residency/pageable.js';
+import { Trait } from './heap-types.js';
+
+/** Options of `createDevice` that make it stand for a lesser adapter. */
+export interface FeatureOptions {
+  /** At tier 1 a heap holds one kind of resource, so it needs two of the three deny flags. By default 2. */
+  resourceHeapTier?: 1 | 2;
+  /** False refuses `'gpu-upload'` heaps, and write-combined pages in L1. */
+  gpuUploadHeapSupported?: boolean;
+  /**
+   * Makes this share of `makeResident` calls, from 0 to 1, fail with `E_OUTOFMEMORY` although there is room, as a driver's may.
+   * On each thread, the same `seed` (by default 0) fails the same calls.
+   */
+  residencyFailures?: { rate: number; seed?: number };
+}
+
+/** What Direct3D's CheckFeatureSupport would say about memory. */
+export interface DeviceFeatures {
+  uma: boolean;
+  cacheCoherentUma: boolean;
+  resourceHeapTier: 1 | 2;
+  gpuUploadHeapSupported: boolean;
+  standardSwizzle64KBSupported: boolean;
+  tightAlignmentSupported: boolean;
+  maxGpuVirtualAddressBitsPerResource: number;
+  maxGpuVirtualAddressBitsPerProcess: number;
+}
+
+/** @internal */
+export function resolveFeatures(options: FeatureOptions): Required<FeatureOptions> {
+  const { resourceHeapTier = 2, gpuUploadHeapSupported = true, residencyFailures = { rate: 0 } } = options;
+  const { rate, seed = 0 } = checkObject('residencyFailures', residencyFailures);
+  checkChoice('resourceHeapTier', resourceHeapTier, [1, 2]);
+  checkBoolean('gpuUploadHeapSupported', gpuUploadHeapSupported);
+  checkInteger('residencyFailures.seed', seed, 0, 0xffffffff);
+  if (typeof rate !== 'number' || !(rate >= 0 && rate <= 1)) throw invalidArgument(`residencyFailures.rate must be from 0 to 1, not ${show(rate)}.`);
+  return { resourceHeapTier, gpuUploadHeapSupported, residencyFailures: { rate, seed } };
+}
+
+/** @internal */
+export function featuresOf({ adapter, addressBits, resourceHeapTier, gpuUploadHeapSupported }: Settings): DeviceFeatures {
+  return {
+    uma: adapter !== 'discrete',
+    cacheCoherentUma: adapter === 'cache-coherent-uma',
+    resourceHeapTier,
+    gpuUploadHeapSupported,
+    standardSwizzle64KBSupported: true,
+    tightAlignmentSupported: true,
+    maxGpuVirtualAddressBitsPerResource: addressBits,
+    maxGpuVirtualAddressBitsPerProcess: addressBits,
+  };
+}
+
+/** @internal Throws unless the adapter has memory with these traits. */
+export function checkSupported({ gpuUploadHeapSupported }: Settings, traits: number): void {
+  if (gpuUploadHeapSupported || !((traits & Trait.Type) === Trait.GpuUpload || (traits & Trait.L1 && traits & Trait.CpuPage))) return;
+  throw invalidArgument("This device was created without gpuUploadHeapSupported, so it has no 'gpu-upload' heaps and no CPU access to L1.");
+}
+
+/** @internal Throws if this call is one that `residencyFailures` is to fail. A dead object is the graver fault, and comes first. */
+export function failByChance(connection: Connection, objects: readonly Pageable[], call: string): void {
+  const { rate, seed } = connection.settings.residencyFailures;
+  if (!rate || !objects.length) return;
+  for (const object of objects) object.checkAlive(call);
+  let bits = Math.imul(seed!, 0x2c1b3c6d) + Math.imul(++connection.residencyDraws, 0x9e3779b9);
+  for (const factor of [0x85ebca6b, 0xc2b2ae35]) bits = Math.imul(bits ^ (bits >>> 15), factor);
+  if ((bits >>> 0) / 2 ** 32 < rate) throw outOfMemory(`${call} failed on purpose, as the option residencyFailures asks. Evict something, and try again.`);
+}
