@@ -68,7 +68,8 @@ function massif(x: v128, y: v128): v128 {
   const broad = noise(times(x, 0.65), times(y, 0.65), SEED);
   const fold = noise(turnedX(x, y), turnedY(x, y), SEED + 1);
   const crest = f32x4.sub(f32x4.splat(1), f32x4.sqrt(plus(f32x4.mul(fold, fold), 0.06)));
-  return f32x4.add(f32x4.add(times(broad, 0.6), times(f32x4.mul(crest, crest), 1.15)), times(noise(times(x, 2.6), times(y, 2.6), SEED + 2), 0.24));
+  const spurs = noise(times(x, 2.6), times(y, 2.6), SEED + 2);
+  return f32x4.add(f32x4.add(times(broad, 0.6), times(f32x4.mul(crest, crest), 1.15)), times(spurs, 0.24));
 }
 
 /** Close to the cosine of so many turns. */
@@ -81,7 +82,8 @@ function ripples(x: v128, y: v128, acrossX: v128, acrossY: v128, phase: v128): v
   const dx = f32x4.sub(x, f32x4.floor(x)), dy = f32x4.sub(y, f32x4.floor(y));
   const north = f32x4.add(f32x4.add(f32x4.mul(dx, acrossX), f32x4.mul(dy, acrossY)), phase), south = f32x4.sub(north, acrossY);
   const eastward = ease(dx);
-  return mix(mix(wave(north), wave(f32x4.sub(north, acrossX)), eastward), mix(wave(south), wave(f32x4.sub(south, acrossX)), eastward), ease(dy));
+  const top = mix(wave(north), wave(f32x4.sub(north, acrossX)), eastward);
+  return mix(top, mix(wave(south), wave(f32x4.sub(south, acrossX)), eastward), ease(dy));
 }
 
 function heightAt(x: v128, y: v128): v128 {

@@ -5,6 +5,7 @@ import { Band, NATURAL_TALUS, chunkLengthFor, erodePlainly, loadKernels } from '
 import { row } from '../support/index.js';
 
 const WASM_PAGE_BYTES = 65536;
+const STRIP_ROWS = 1024;
 /** The policy learns the sweep in these. */
 const WARM_UP_STEPS = 2;
 
@@ -14,7 +15,10 @@ async function inRam(isSimd, size) {
   const memory = new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true });
   const kernels = await loadKernels(memory);
   let cells = new Float32Array(memory.buffer, 0, (size + 2) * size);
-  kernels.raise(cells.subarray(2 * size), 0, size);
+  // Making terrain is slow, so one strip of it is repeated.
+  const strip = cells.subarray(2 * size, (2 + STRIP_ROWS) * size);
+  kernels.raise(strip, 0, size);
+  for (let y = STRIP_ROWS; y < size; y += STRIP_ROWS) cells.set(strip, (2 + y) * size);
   if (!isSimd) cells = cells.slice();
   const [below, carry, grid] = [cells.subarray(0, size).fill(NaN), cells.subarray(size, 2 * size), cells.subarray(2 * size)];
   const erode = isSimd ? kernels.erode : erodePlainly;

@@ -20,7 +20,7 @@ function forEachSlice(name) {
 await forEachSlice('fill');
 const total = (await forEachSlice('sum')).reduce((a, b) => a + b);
 assert.equal(total, (numbers.length * (numbers.length - 1)) / 2);
-console.log(`${pool.completed} tasks on ${pool.threads.length} threads: sum ${total}, ${device.stats().bytesPagedIn / MiB} MiB paged in`);
+console.log(`Sum ${total} from ${pool.completed} tasks, after paging in ${device.stats().bytesPagedIn / MiB} MiB`);
 
 await pool.destroy();
 await device.close();

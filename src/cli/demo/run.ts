@@ -64,6 +64,7 @@ export async function run(options: DemoOptions): Promise<void> {
 
   const { bytesPagedIn, bytesPagedOut, peakBytesInMemory } = device.stats();
   print('Paged', `${formatBytes(bytesPagedIn)} in, ${formatBytes(bytesPagedOut)} out`);
-  print('Peak memory', `${formatBytes(process.resourceUsage().maxRSS * 1024)} for the process, ${formatBytes(peakBytesInMemory)} of it terrain`);
+  const peakBytes = process.resourceUsage().maxRSS * 1024;
+  print('Peak memory', `${formatBytes(peakBytes)} for the process, ${formatBytes(peakBytesInMemory)} of it terrain`);
   print('Wrote', output === undefined ? image : `${output}, ${image}`);
 }

@@ -77,7 +77,8 @@ export function settle(options: DemoOptions): Settings {
   const threads = Math.min(wanted, height);
   if (threads > affordable) {
     const needed = `${Math.ceil((threads * bytesPerBand(width)) / 1024)}KiB`;
-    throw new Error(`A budget of ${formatBytes(budget)} is too small for rows of ${width} cells on ${threads} thread(s). Use --budget ${needed} or more.`);
+    const work = `rows of ${width} cells on ${threads} thread${threads > 1 ? 's' : ''}`;
+    throw new Error(`A budget of ${formatBytes(budget)} is too small for ${work}. Use --budget ${needed} or more.`);
   }
   checkTargets(input, { '--output': output, '--image': image });
   return { input, output, image, width, height, budget, steps, threads, talus, nodata };
