@@ -86,7 +86,7 @@ export function setOpen(object: Record, isOpen: bool): void {
 /** Closes both gates, and tells whether the object is unpinned and so stays so. Settling the object reopens them. */
 export function shut(object: Record): bool {
   if (isPinned(object)) return false;
-  yieldPoint();
+  yieldPoint(3);
   setOpen(object, false);
   return !isPinned(object);
 }

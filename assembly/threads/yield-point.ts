@@ -2,16 +2,16 @@ import { canBlock, scratch, selfId } from './thread';
 
 let random: u32 = 0;
 
-/** Marks a spot where another thread's step matters. A test build pauses here at random; the shipped core has no trace of it. */
+/** Marks a spot where another thread's step matters. A test build pauses here one time in `odds`; the shipped core has no trace of it. */
 @inline
-export function yieldPoint(): void {
-  if (isDefined(YIELD_SEED)) pauseAtRandom(YIELD_SEED);
+export function yieldPoint(odds: u32 = 32): void {
+  if (isDefined(YIELD_SEED)) pauseAtRandom(YIELD_SEED, odds);
 }
 
-function pauseAtRandom(seed: u32): void {
+function pauseAtRandom(seed: u32, odds: u32): void {
   if (!random) random = (seed + selfId) * 0x9e3779b1 | 1;
   random ^= random << 13;
   random ^= random >> 17;
   random ^= random << 5;
-  if (canBlock && (random & 31) == 0) atomic.wait<i32>(scratch(), load<i32>(scratch()), <i64>(random >> 16));
+  if (canBlock && random % odds == 0) atomic.wait<i32>(scratch(), load<i32>(scratch()), <i64>(random >> 16));
 }

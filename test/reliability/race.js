@@ -1,0 +1,93 @@
+// Races workers on one device under a tight budget, optionally killing some, and checks what is left.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
+import { KiB, MiB, createDevice } from 'resheap';
+import { seededRandom } from '../support/random.js';
+import { Control, createRacedBuffer } from './race-table.js';
+
+const SLOTS = 20;
+const PLACED_SLOTS = 3;
+const BUDGET = 2 * MiB;
+/** Longer than this with no operation finished is a hang. */
+const STALL_MS = 20_000;
+const REMOVAL_NOTICE_MS = 5000;
+
+function setUp(device, random) {
+  const heap = device.createHeap({ heapType: 'host', size: PLACED_SLOTS * 128 * KiB, resident: false });
+  const handles = new BigInt64Array(new SharedArrayBuffer(8 * SLOTS));
+  for (let slot = 0; slot < SLOTS; slot++) {
+    const buffer = slot < PLACED_SLOTS ? device.createPlacedResource(heap, slot * 128 * KiB, { size: 100 * KiB, name: 'placed' }) : createRacedBuffer(device, random);
+    handles[slot] = BigInt(buffer.handle);
+  }
+  const integers = (length) => new Int32Array(new SharedArrayBuffer(4 * length));
+  return { heap, table: { handles, mappers: integers(SLOTS), controls: integers(2) } };
+}
+
+/** With everything destroyed, the whole of memory can be taken in one piece. */
+function checkNothingLeaked(device, heap, handles, kills) {
+  for (const buffer of [...handles].map((handle) => device.open(Number(handle)))) {
+    const { residencyCount, mapCount, leaseCount } = buffer.residency;
+    assert.deepEqual([residencyCount, mapCount, leaseCount], [0, 0, 0]);
+    buffer.destroy();
+  }
+  heap.destroy();
+  device.createCommittedResource({ heapType: 'host', size: device.limits.maxMemory }).destroy();
+  device.validate();
+  // A victim may have died owning one buffer.
+  assert(device.stats().objectCount <= kills, 'objects leaked');
+}
+
+/**
+ * Runs until `operations` are done and `kills` made. A kill terminates one more worker, or now and then the library's own
+ * thread, at a random moment. Returns the figures; `isRemoved` says that a kill removed the device, which ends the race.
+ */
+export async function race({ seed, workers, operations, kills = 0, store }) {
+  const random = seededRandom(seed);
+  let service;
+  // With no room beyond the budget, holes must be made by moving objects.
+  const device = await createDevice({ budget: BUDGET, maxMemory: seed % 3 ? BUDGET : 2 * BUDGET, store });
+  const { heap, table } = setUp(device, random);
+  const ours = new Set();
+  const onWorker = (worker) => ours.has(worker) || (service = worker);
+  process.on('worker', onWorker);
+
+  let failure;
+  const start = (lane, isVictim) => {
+    const workerData = { ...table, shared: device.share(), lane, lanes: workers + 1, seed: random.int(1e9), budget: BUDGET, isVictim };
+    const worker = new Worker(new URL('racer.js', import.meta.url), { workerData });
+    ours.add(worker.on('error', (error) => error.code === 'DXGI_ERROR_DEVICE_REMOVED' || (failure ??= error)));
+    return { worker, exited: new Promise((resolve) => worker.once('exit', resolve)) };
+  };
+  const done = () => Atomics.load(table.controls, Control.Operations);
+  const within = (ms, what, promise) => Promise.race([promise, sleep(ms, null, { ref: false }).then(() => assert.fail(what))]);
+
+  try {
+    const survivors = Array.from({ length: workers }, (_, lane) => start(lane, false));
+    let killed = 0;
+    for (; killed < kills && !device.removedReason && !failure; killed++) {
+      const { worker, exited } = start(workers, true);
+      await Promise.race([once(worker, 'message').catch(() => {}), exited]);
+      await sleep(random() * 10);
+      await Promise.all([worker.terminate(), !store && killed % 8 === 7 && service.terminate()]);
+      device.stats();
+    }
+    for (let seen = done(), since = Date.now(); seen < operations && !device.removedReason && !failure; await sleep(10)) {
+      if (done() > seen) [seen, since] = [done(), Date.now()];
+      assert(Date.now() - since < STALL_MS, 'the workers hang');
+    }
+    const isRemoved = Boolean(device.removedReason);
+    if (!isRemoved) Atomics.store(table.controls, Control.Stops, 1);
+    if (!failure) await within(isRemoved ? REMOVAL_NOTICE_MS : STALL_MS, 'a worker did not end', Promise.all(survivors.map(({ exited }) => exited)));
+    if (failure) throw failure;
+    if (isRemoved) assert(killed > 0 && /died in the middle/.test(device.removedReason.message), device.removedReason);
+    else checkNothingLeaked(device, heap, table.handles, killed);
+    const { bytesPagedIn, bytesMoved } = device.stats();
+    return { operations: done(), kills: killed, isRemoved, bytesPagedIn, bytesMoved };
+  } finally {
+    process.off('worker', onWorker);
+    await Promise.all([...ours].map((worker) => worker.terminate()));
+    await device.close();
+  }
+}
