@@ -10,6 +10,9 @@ export interface ModuleTicket {
   readonly options: unknown;
 }
 
+/** A limit meant for reads and writes may be too short for fetching and compiling a module. */
+const MIN_LOAD_TIMEOUT_MS = 30_000;
+
 class Timeout extends Error {
   override readonly name = 'TimeoutError';
 }
@@ -31,7 +34,7 @@ async function load({ url, options }: ModuleTicket, needsWrite: boolean): Promis
 }
 
 export async function moduleStore(ticket: ModuleTicket, needsWrite: boolean, timeoutMs: number): Promise<PageStore> {
-  const store = await within(timeoutMs, `loading ${ticket.url}`, load(ticket, needsWrite));
+  const store = await within(Math.max(timeoutMs, MIN_LOAD_TIMEOUT_MS), `loading ${ticket.url}`, load(ticket, needsWrite));
   // A write that timed out may still land at any time, so its pages live at fresh offsets from then on.
   const moved = new Map<number, number>();
   let freshOffset = 2 ** ADDRESS_BITS;

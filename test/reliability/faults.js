@@ -1,0 +1,120 @@
+// Runs one script of calls again and again, with a fault at its first I/O call, then its second, and so on.
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { KiB, createDevice } from 'resheap';
+import { contentsOf, firstDifference, pattern } from '../support/patterns.js';
+import { FAULTS, Slot, faultyStore } from '../support/stores/faulty.js';
+
+const SIZE = 150 * KiB;
+const BUDGET = 512 * KiB;
+
+/** Uses every call that pages. A call that fails must do so with a code and a cause, and succeed when it is made again. */
+async function runScript(device, round) {
+  const buffers = [SIZE, SIZE, SIZE, SIZE, 1100 * KiB].map((size) => device.createCommittedResource({ heapType: 'host', size, resident: false }));
+  const [a, b, c, d, streamed] = buffers;
+  const expected = new Map(buffers.map((buffer) => [buffer, new Uint8Array(buffer.size)]));
+  let seed = round * 100;
+  const check = (buffer, bytes) => assert.equal(firstDifference(bytes, expected.get(buffer)), -1, 'wrong bytes were returned');
+  const renew = (buffer, view) => {
+    expected.set(buffer, pattern(buffer.size, ++seed));
+    view.set(expected.get(buffer));
+  };
+  const update = (buffer, view) => (check(buffer, view), renew(buffer, view));
+  const write = async (method, buffer, offset, length) => {
+    const bytes = pattern(length, ++seed);
+    await buffer[method](offset, bytes);
+    expected.get(buffer).set(bytes, offset);
+  };
+  const lease = (held, ...written) => (written.forEach((buffer) => update(buffer, held.view(buffer))), held.release());
+
+  const steps = [
+    ...buffers.map((buffer) => () => write('write', buffer, 0, buffer.size)),
+    () => lease(device.acquire({ read: [a], write: [b] }), b),
+    () => (update(c, c.map()), c.unmap()),
+    () => device.prefetch([d]),
+    async () => lease(await device.acquireAsync({ write: [d, a] }), d, a),
+    () => {
+      const held = device.acquire({ overwrite: [c], read: [b] });
+      renew(c, held.view(c));
+      held.release();
+    },
+    () => write('writeAsync', streamed, 1000 * KiB, 50 * KiB),
+    () => (device.makeResident([a, d]), device.evict([a, d])),
+    async () => (update(b, await b.mapAsync()), b.unmap()),
+    () => device.createCommittedResource({ heapType: 'host', size: BUDGET }).destroy(),
+    () => write('write', a, 70 * KiB, 10),
+    () => (device.setBudget(0), device.trim(), device.setBudget(BUDGET)),
+    ...buffers.map((buffer) => () => check(buffer, contentsOf(buffer))),
+  ];
+  let failures = 0;
+  for (const step of steps) {
+    try {
+      await step();
+    } catch (error) {
+      assert(['E_FAIL', 'E_OUTOFMEMORY'].includes(error.code) && error.cause !== undefined, error);
+      for (const { residency } of buffers) assert.equal(residency.residencyCount + residency.mapCount + residency.leaseCount, 0);
+      failures++;
+      await step();
+    }
+    device.validate();
+  }
+  for (const buffer of buffers) buffer.destroy();
+  return failures;
+}
+
+/** `arm(n)` plants the fault at the nth call from now; `disarm()` tells whether it struck. */
+async function atEveryCall(device, arm, disarm) {
+  const figures = { injected: 0, reported: 0 };
+  try {
+    for (let position = 1; ; position++) {
+      arm(position);
+      figures.reported += await runScript(device, position);
+      if (!disarm()) return figures;
+      figures.injected++;
+      // With no fault, late calls land.
+      figures.reported += await runScript(device, 0);
+    }
+  } finally {
+    await device.close();
+  }
+}
+
+export async function injectIntoUserStore(fault) {
+  const { controls, store } = faultyStore();
+  controls[Slot.Fault] = Object.keys(FAULTS).indexOf(fault);
+  return atEveryCall(
+    await createDevice({ budget: BUDGET, store, storeTimeout: 25 }),
+    (position) => Atomics.store(controls, Slot.FaultAt, Atomics.load(controls, Slot.Calls) + position),
+    () => (Atomics.store(controls, Slot.FaultAt, 0), Atomics.exchange(controls, Slot.Injected, 0)),
+  );
+}
+
+/** What `readSync` and `writeSync` may do instead of their job. */
+export const FILE_FAULTS = {
+  'a full disk': FAULTS['a full disk'],
+  'a count of 0': () => 0,
+  'a nonsense count': FAULTS['a nonsense count'],
+};
+
+/** Faults strike this thread's own calls; the service thread's go through. */
+export async function injectIntoFile(fault) {
+  const originals = { readSync: fs.readSync, writeSync: fs.writeSync };
+  let countdown = 0;
+  for (const [name, original] of Object.entries(originals)) {
+    fs[name] = (descriptor, bytes, at, length, position) => {
+      if (!(bytes.buffer instanceof SharedArrayBuffer)) return original(descriptor, bytes, at, length, position);
+      // Every call is cut short, which the store must carry on from.
+      return --countdown === 0 ? FILE_FAULTS[fault]() : original(descriptor, bytes, at, Math.min(length, 400_000), position);
+    };
+  }
+  try {
+    const disarm = () => {
+      const hasStruck = countdown <= 0;
+      countdown = 0;
+      return hasStruck;
+    };
+    return await atEveryCall(await createDevice({ budget: BUDGET }), (position) => (countdown = position), disarm);
+  } finally {
+    Object.assign(fs, originals);
+  }
+}
