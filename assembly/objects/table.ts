@@ -1,7 +1,7 @@
 // The life of objects. Needs the lock.
 import { Counter, Kind, PAGE_SHIFT, Role, Status } from '../abi';
 import { allocateBlock, freeBlock } from '../layout/arena';
-import { addToCounter, layout, pagesFor, shared } from '../layout/header';
+import { addToCounter, layout, shared } from '../layout/header';
 import { endPartMaps } from '../mapping/counts';
 import { settle } from '../residency/settle';
 import { wakeWaiters } from '../threads/signals';
@@ -39,7 +39,9 @@ export function makeObject(
   const hasBlocks = hasLabel == (label != 0) && (dataBytes != 0) == (data != 0);
   const hasAddress = role == Role.Pageable || role == Role.Reserved;
   const space = layout().addressSpace;
-  const addressRange = hasBlocks && hasAddress ? space.allocate(pagesFor(size), isLargelyAligned ? LARGE_ALIGNMENT_PAGES : 1) : 0;
+  // Not `pagesFor`, which is for sizes that the address space is known to hold.
+  const pages = (size + 0xffff) >> PAGE_SHIFT;
+  const addressRange = hasBlocks && hasAddress ? space.allocate(pages, isLargelyAligned ? LARGE_ALIGNMENT_PAGES : 1) : 0;
   if (!hasBlocks || (hasAddress && !addressRange)) {
     freeBlock(label);
     freeBlock(data);

@@ -18,13 +18,14 @@ test('exactly the limit of over a million named objects can live, and one more i
   expect(hostBuffer(device, 1).size).toBe(1);
 });
 
-test('objects of the largest size fill the address space exactly', async () => {
+test('one object may fill the address space exactly, and no larger size wraps', async () => {
   const device = await testDevice();
-  expect(() => hostBuffer(device, 1024 * GiB + 1)).toThrow(coded('E_INVALIDARG'));
-  const [, second] = [0, 1].map(() => hostBuffer(device, 1024 * GiB));
+  const size = 2048 * GiB;
+  for (const tooLarge of [size + 1, 2 ** 48, 2 ** 48 + 1, 2 ** 53 - 1]) expect(() => hostBuffer(device, tooLarge)).toThrow(coded('E_OUTOFMEMORY', /2 TiB/));
+  const whole = hostBuffer(device, size);
   expect(() => hostBuffer(device, 1)).toThrow(coded('E_OUTOFMEMORY', /2 TiB of GPU addresses/));
-  second.write(1024 * GiB - 1, Uint8Array.of(7));
-  expect([...second.read(1024 * GiB - 2, new Uint8Array(2))]).toEqual([0, 7]);
+  whole.write(size - 1, Uint8Array.of(7));
+  expect([...whole.read(size - 2, new Uint8Array(2))]).toEqual([0, 7]);
 });
 
 test('a residency count reaches its limit and does not wrap', async () => {
