@@ -24,6 +24,7 @@ export type { Heap, HeapDesc, HeapFlags } from './resources/heap.js';
 export type { CpuPage, HeapProperties, HeapType, MemoryPool } from './resources/heap-types.js';
 export type { Range, Resource } from './resources/resource.js';
 export type { Store, StoreModule, StoreOptions } from './stores/store.js';
+export type * from './queue/index.js';
 export * from './texture/index.js';
 export type { Barrier } from './threads/barrier.js';
 export type { WaitOptions } from './threads/waiting.js';

@@ -7,6 +7,7 @@ import { WINDOW_COUNT, endOfFramedPages, firstFramedPage, framedPagesOf, ownerOf
 import { Job, Task, jobAt, jobOf } from '../paging/job';
 import { Page, countPages } from '../paging/page-table';
 import { isHeapSound } from '../pools/state';
+import { areQueuesSound } from '../queue/validate';
 import { CellType, Hold, Member, Request, Stage, cellAt } from '../residency/request';
 import { SEGMENT_COUNT, segmentAt, segmentOf } from '../residency/segment';
 import { lastThreadId, selfId, threadAt } from '../threads/thread';
@@ -34,12 +35,18 @@ function checkPages(object: Record): Broken {
   return isSound ? Broken.Nothing : Broken.PageTable;
 }
 
+/** For an object with no frames. An enqueued object is counted as resident while it is still only claimed. */
+@inline
+function lacksFrames(object: Record): bool {
+  return (object.residencyCount != 0 && !object.claimCount) || countOf(object.leases) != 0;
+}
+
 function checkPageable(object: Record): Broken {
   const frames = layout().frameSpace;
   if (object.isFramed) {
     const isSeated = ownerOf(object.frameRange) == object && object.pointer == layout().frames + <usize>(frames.offsetOf(object.frameRange) << 16);
     if (!isSeated || frames.isFree(object.frameRange) || frames.sizeOf(object.frameRange) != <u64>object.pageCount) return Broken.Frames;
-  } else if (object.has(Flag.Windowed) ? windowAt(object.frameRange).object != object : (object.residencyCount | countOf(object.leases)) != 0) {
+  } else if (object.has(Flag.Windowed) ? windowAt(object.frameRange).object != object : lacksFrames(object)) {
     return Broken.Frames;
   }
   const isInUse = object.isFramed && !object.has(Flag.Prefetched | Flag.Retired);
@@ -168,7 +175,7 @@ export function findBroken(): Broken {
   const tables = layout();
   const spacesHold = tables.addressSpace.validate() && tables.frameSpace.validate() && tables.storeSpace.validate() && tables.arenaSpace.validate();
   if (!spacesHold) return Broken.Allocator;
-  let broken = checkJobs();
+  let broken = areQueuesSound() ? checkJobs() : Broken.Lists;
   if (!broken) broken = checkObjects();
   for (let number: u32 = 0; !broken && number < SEGMENT_COUNT; number++) broken = checkSegment(number);
   return broken ? broken : checkRequests();

@@ -32,6 +32,8 @@ const COUNTERS: usize = 1536;
 export const SEGMENTS: usize = 2048;
 export const WINDOWS: usize = 2560;
 export const BACKGROUND_REQUEST: usize = 3072;
+/** 256 bytes: the list of busy queues, the paging queue and the fault report. */
+export const QUEUES: usize = 3328;
 export const FAILURE_TEXT: usize = 4096;
 export const THREADS: usize = 8192;
 export const JOBS: usize = THREADS + <usize>MAX_THREADS * THREAD_BYTES;
@@ -50,6 +52,8 @@ export class Layout {
   cells: usize;
   pageTable: usize;
   arena: usize;
+  addressBuckets: usize;
+  graves: usize;
   /** For each frame, the record of the object that starts there. */
   frameOwners: usize;
   /** For each frame, a byte that is 0 while the frame is still all zeros. */
@@ -69,6 +73,9 @@ export class Layout {
 /** Read and written under the lock. Lists hold pointers, and end in 0. */
 @unmanaged
 export class Shared {
+  /** Calls made on all queues: the clock by which a fault report tells when an object went. */
+  submissions: u64;
+  burials: u32;
   objectHighWater: u32;
   freeObjects: usize;
   cellHighWater: u32;
@@ -95,7 +102,7 @@ export class Shared {
   /** There has been work for the service thread. Read without the lock. */
   wantsService: bool;
   hasUnreportedWrite: bool;
-  /** Bytes are on the move between frames: the tables cannot show whether a death tore them. */
+  /** Bytes are on the move between frames, or counts between owners: the tables cannot show whether a death tore them. */
   isMoving: bool;
 }
 

@@ -1,6 +1,7 @@
 // Lays out a device's memory, and sets its tables up.
 import { ADDRESS_BITS, PAGE_BYTES, PAGE_SHIFT } from '../abi';
 import { Allocator, allocatorBytes } from '../allocator';
+import { ADDRESS_BUCKETS, GRAVE_COUNT, Grave } from '../objects/addresses';
 import { RECORD_SHIFT } from '../objects/record';
 import { GENERATION_MASK } from '../objects/table';
 import { WINDOW_COUNT, WINDOW_PAGES } from '../paging/frames';
@@ -41,6 +42,8 @@ function plan(maxObjects: u32, addressPages: u32, storePages: u32, isLru: bool):
   tables.cells = take(<usize>tables.maxCells * CELL_BYTES);
   tables.pageTable = take(<usize>1 << (ADDRESS_BITS - PAGE_SHIFT));
   tables.arena = take(arenaBytes);
+  tables.addressBuckets = take(ADDRESS_BUCKETS * 4);
+  tables.graves = take(GRAVE_COUNT * offsetof<Grave>());
   tables.frameOwners = take(MAX_FRAMES * 4);
   tables.frameMarks = take(MAX_FRAMES);
   tables.addressSpace = takeAllocator(addressPages, maxObjects);

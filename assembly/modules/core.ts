@@ -12,6 +12,7 @@ export {
 export { nextTransfer } from '../paging/steps';
 export { allocateFromPool, createPool, describeNextHeap } from '../pools/calls';
 export { moveAllocations } from '../pools/defragment';
+export * from '../queue/calls';
 export * from '../residency/calls';
 export * from '../threads/barrier';
 export { beginWaiting, endWaiting, signal, sleep } from '../threads/signals';

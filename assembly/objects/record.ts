@@ -29,6 +29,8 @@ export const enum Flag {
   InPolicy = 1024,
   /** A pool, one of its heaps, or a resource in one. */
   Pooled = 2048,
+  /** Its data block starts with a link to further blocks, which each start likewise and go with it. */
+  Chained = 4096,
 }
 
 /** Which of its segment's totals an object's pages count towards. */
@@ -83,7 +85,9 @@ export class Record {
   previous: Record | null;
   /** The object that had to be paged in next, the last time that this one had. */
   nextMiss: Record | null;
+  /** See addresses.ts. */
   nextAtAddress: Record | null;
+  /** 1 + the submissions made before it was last evicted, or 0. */
   evictedAt: u32;
   /** Pages that have a frame which does not hold them yet. */
   missingPages: u16;

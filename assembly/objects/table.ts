@@ -5,6 +5,7 @@ import { addToCounter, layout, shared } from '../layout/header';
 import { endPartMaps } from '../mapping/counts';
 import { settle } from '../residency/settle';
 import { wakeWaiters } from '../threads/signals';
+import { fileAddress } from './addresses';
 import { retag } from './gate';
 import { makeLabel } from './label';
 import { Flag, Record, asRecord, recordAt } from './record';
@@ -65,6 +66,7 @@ export function makeObject(
   object.label = label;
   object.data = data;
   object.evictedAt = 0;
+  if (addressRange) fileAddress(object);
   stepGeneration(object);
   addToCounter(Counter.Objects, 1);
   return object;

@@ -129,6 +129,16 @@ function refuse(status: Status, needed: u32, kept: u32, limit: u32, segment: u32
   return status;
 }
 
+/** Straight after `admit`: refuses a request that it let pass a budget. */
+export function refuseOverBudget(): Status {
+  for (let index: u32 = 0; index < SEGMENT_COUNT; index++) {
+    const segment = segmentAt(index);
+    if (!segment.neededPages || segment.wantedPages + segment.neededPages <= segment.budgetPages) continue;
+    return refuse(Status.OverBudget, segment.neededPages, segment.wantedPages, segment.budgetPages, index);
+  }
+  return Status.Done;
+}
+
 /** A lease that does not fit now: `Queued` if leases of threads that are not stuck stand in its way. */
 function judge(request: Request, isHolder: bool): Status {
   const isAnyStuck = findStuckThreads(request, isHolder);

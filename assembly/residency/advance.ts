@@ -18,7 +18,7 @@ import { claimMembers, withdraw } from './holds';
 import { isWorthLoadingAll, pageIn } from './page-in';
 import { Hold, Request, Stage } from './request';
 import { SEGMENT_COUNT, needsTrim, segmentAt, segmentOf } from './segment';
-import { settle } from './settle';
+import { lowerResidency, settle } from './settle';
 import { pageInWindow } from './window';
 
 const MAX_SETBACKS: u8 = 4;
@@ -34,7 +34,7 @@ function checkAlive(request: Request): Status {
 function evict(request: Request): Status {
   for (let member = request.first; member; member = member!.following) {
     if (member.memory.residencyCount) {
-      member.memory.residencyCount--;
+      lowerResidency(member.memory);
       continue;
     }
     for (let undone = request.first; undone && undone != member; undone = undone!.following) undone.memory.residencyCount++;

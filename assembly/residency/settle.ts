@@ -1,7 +1,8 @@
 // Everything that follows from an object's counts is derived here, and nowhere else. Needs the lock.
-import { Counter, Role } from '../abi';
+import { Counter, Kind, Role } from '../abi';
 import { freeBlock } from '../layout/arena';
 import { addToCounter, bytesOf, layout, shared } from '../layout/header';
+import { bury, unfileAddress } from '../objects/addresses';
 import { countOf, isPinned, setOpen } from '../objects/gate';
 import { Charge, Flag, Record } from '../objects/record';
 import { dropFrames, framedPagesOf } from '../paging/frames';
@@ -62,6 +63,20 @@ export function noteAbsence(object: Record): void {
   segmentOf(object).policy.pagedOut(object.index);
 }
 
+/** Takes 1 from a residency count that is above 0. The object must be settled afterwards. */
+@inline
+export function lowerResidency(object: Record): void {
+  object.residencyCount--;
+  object.evictedAt = <u32>shared().submissions + 1;
+}
+
+function freeChain(head: usize): void {
+  for (let block = load<usize>(head); block; block = load<usize>(head)) {
+    store<usize>(head, load<usize>(block));
+    freeBlock(block);
+  }
+}
+
 function freeRecord(object: Record): void {
   if (object.role == <u8>Role.Pageable) {
     if (object.frameRange) dropFrames(object);
@@ -70,7 +85,12 @@ function freeRecord(object: Record): void {
     if (object.has(Flag.HasPages)) memory.fill(entryOf(object, 0), 0, object.pageCount);
     if (object.storeRange) layout().storeSpace.free(object.storeRange);
   }
-  if (object.addressRange) layout().addressSpace.free(object.addressRange);
+  if (object.addressRange) {
+    unfileAddress(object);
+    layout().addressSpace.free(object.addressRange);
+  }
+  if (object.kind <= <u8>Kind.QueryHeap) bury(object);
+  if (object.has(Flag.Chained)) freeChain(object.data);
   freeBlock(object.label);
   freeBlock(object.data);
   object.role = <u8>Role.Free;

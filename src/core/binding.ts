@@ -11,7 +11,7 @@ export type Core = Exports;
 const MAX_STALLS_WITHOUT_BLOCKING = 500;
 
 export async function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memory, stalled: (rounds: number) => void = () => {}): Promise<Core> {
-  const instance = await WebAssembly.instantiate(module, { env: { memory }, host: { stalled } });
+  const instance = await WebAssembly.instantiate(module, { env: { memory }, host: { stalled, now: () => performance.timeOrigin + performance.now() } });
   return instance.exports as unknown as Core;
 }
 
@@ -25,6 +25,8 @@ export class Binding {
   readonly words: Int32Array;
   /** What the last call into the core left in this thread's scratch area. */
   results!: Float64Array;
+  /** The scratch area's text, as the words of a queue's command. */
+  command!: Int32Array;
   private text!: Uint16Array;
   private threadId = 0;
 
@@ -41,6 +43,7 @@ export class Binding {
     this.threadId = core.join(role, badge.token, badge.probe, this.canBlock);
     if (!this.threadId) throw outOfMemory(`A device serves at most ${MAX_THREADS - 1} threads at once. Close it on those that are done with it.`);
     this.results = new Float64Array(this.buffer, core.scratch(), SCRATCH_TEXT_OFFSET / 8);
+    this.command = new Int32Array(this.buffer, core.scratch() + SCRATCH_TEXT_OFFSET, MAX_TEXT_LENGTH / 2);
     this.text = new Uint16Array(this.buffer, core.scratch() + SCRATCH_TEXT_OFFSET, MAX_TEXT_LENGTH);
   }
 

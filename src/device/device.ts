@@ -11,6 +11,10 @@ import { deviceRemoved, removalReason } from '../objects/failures.js';
 import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
 import { type PoolOptions, createPool } from '../pools/create.js';
 import type { Pool } from '../pools/pool.js';
+import { type CommandList, type CommandListOptions, createCommandList } from '../queue/command-list.js';
+import { type CommandQueue, type CommandQueueOptions, type EnqueueOptions, createCommandQueue, enqueueMakeResident } from '../queue/command-queue.js';
+import { type Fence, type FenceOptions, type FenceValue, type MultipleWaitOptions, createFence, waitForFences, waitForFencesAsync } from '../queue/fence.js';
+import { type DescriptorHeap, type DescriptorHeapDesc, type QueryHeap, type QueryHeapDesc, createDescriptorHeap, createQueryHeap } from '../queue/heaps.js';
 import { dump } from '../reports/dump.js';
 import type { MemoryDump } from '../reports/dump-format.js';
 import { type TraceOptions, startTrace, stopTrace } from '../reports/trace.js';
@@ -26,6 +30,7 @@ import { type ResourceAllocationInfo, getResourceAllocationInfo } from '../textu
 import type { ResourceDesc } from '../texture/desc.js';
 import { type Barrier, createBarrier } from '../threads/barrier.js';
 import type { WaitOptions } from '../threads/waiting.js';
+import { createReservedResource } from '../tiles/reserved.js';
 import { type DeviceStats, stats, validate, whenLost } from './inspect.js';
 import { closeDevice, connectToNew, connectToShared, letGo, register } from './lifecycle.js';
 import { openHandle } from './open.js';
@@ -100,6 +105,19 @@ export class Device implements AsyncDisposable {
     return getResourceAllocationInfo(descs);
   }
 
+  /** Creates a resource with addresses but no memory. Its tiles read as zeros until a queue maps them to heaps. */
+  createReservedResource(desc: PlacedResourceDesc): Resource {
+    return createReservedResource(this.connection, desc);
+  }
+
+  createDescriptorHeap(desc: DescriptorHeapDesc): DescriptorHeap {
+    return createDescriptorHeap(this.connection, desc);
+  }
+
+  createQueryHeap(desc: QueryHeapDesc): QueryHeap {
+    return createQueryHeap(this.connection, desc);
+  }
+
   /** Creates a typed array of `length` elements, which may be far larger than memory. It starts as zeros, or as its file. */
   createPagedArray<T extends TypedArray>(Type: TypedArrayClass<T>, length: number, options: PagedArrayOptions = {}): PagedArray<T> {
     return createPagedArray(this.connection, Type, length, options);
@@ -112,6 +130,31 @@ export class Device implements AsyncDisposable {
   /** Copies all of `source` to the start of `target`, by the fastest route. They may overlap, and lie in any memory. */
   copy(target: Bytes, source: Bytes): void {
     copy(this.connection, target, source);
+  }
+
+  // Queues
+
+  createCommandQueue(options: CommandQueueOptions = {}): CommandQueue {
+    return createCommandQueue(this.connection, options);
+  }
+
+  /** Creates a list, which is open. */
+  createCommandList(options: CommandListOptions = {}): CommandList {
+    return createCommandList(this.connection, options);
+  }
+
+  /** Takes options, or just the initial value. */
+  createFence(options: FenceOptions | FenceValue = {}): Fence {
+    return createFence(this.connection, options);
+  }
+
+  /** Waits until all the fences, or any one, have reached their values. In mode `'any'` it returns the position of the first that has. */
+  waitForFences(fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions = {}): number {
+    return waitForFences(this.connection, fences, values, options);
+  }
+
+  waitForFencesAsync(fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions = {}): Promise<number> {
+    return waitForFencesAsync(this.connection, fences, values, options);
   }
 
   // Residency
@@ -142,6 +185,11 @@ export class Device implements AsyncDisposable {
 
   makeResidentAsync(objects: readonly Pageable[], options?: WaitOptions): Promise<void> {
     return residency.makeResidentAsync(this.connection, objects, options);
+  }
+
+  /** As `makeResident`, but returns at once, and sets the fence when the objects are in memory. Calls signal in order. */
+  enqueueMakeResident(objects: readonly Pageable[], fence: Fence, value: FenceValue, options: EnqueueOptions = {}): void {
+    enqueueMakeResident(this.connection, objects, fence, value, options);
   }
 
   /** Takes 1 from each object's residency count, all or none. At 0 it may be paged out, when the room is needed. */

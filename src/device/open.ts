@@ -1,4 +1,4 @@
-import { INDEX_BITS, Kind, ObjectField } from '../../assembly/abi.js';
+import { INDEX_BITS, Kind, ObjectField, Role } from '../../assembly/abi.js';
 import { openPagedArray } from '../arrays/create.js';
 import type { Connection } from '../core/connection.js';
 import { checkInteger } from '../errors/checks.js';
@@ -7,6 +7,10 @@ import { nameOf } from '../objects/describe.js';
 import type { DeviceObject } from '../objects/device-object.js';
 import { deviceRemoved } from '../objects/failures.js';
 import { openPool } from '../pools/create.js';
+import { CommandList } from '../queue/command-list.js';
+import { CommandQueue } from '../queue/command-queue.js';
+import { Fence } from '../queue/fence.js';
+import { DescriptorHeap, QueryHeap } from '../queue/heaps.js';
 import { openResource } from '../resources/create.js';
 import { Heap } from '../resources/heap.js';
 import { Barrier } from '../threads/barrier.js';
@@ -34,6 +38,16 @@ export function openHandle(connection: Connection, handle: number): DeviceObject
       return openPool(identity, results, label.detail);
     case Kind.Heap:
       return new Heap(identity, size, results[ObjectField.Traits] | 0);
+    case Kind.DescriptorHeap:
+      return new DescriptorHeap(identity, Role.Pageable, size, results[ObjectField.Traits] | 0);
+    case Kind.QueryHeap:
+      return new QueryHeap(identity, Role.Pageable, size, results[ObjectField.Traits] | 0);
+    case Kind.Fence:
+      return new Fence(identity);
+    case Kind.Queue:
+      return new CommandQueue(identity, size);
+    case Kind.CommandList:
+      return new CommandList(identity, size);
     default:
       return openResource(identity, results, label.detail);
   }

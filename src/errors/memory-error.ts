@@ -1,3 +1,5 @@
+import type { QueueFault } from './fault.js';
+
 const HRESULTS = {
   E_INVALIDARG: 0x80070057,
   E_OUTOFMEMORY: 0x8007000e,
@@ -20,6 +22,8 @@ export class MemoryError extends Error {
   readonly code: MemoryErrorCode;
   /** The numeric value of `code`, unsigned. */
   readonly hresult: number;
+  /** On a `removedReason`, what a queue did to remove the device. */
+  declare readonly fault?: QueueFault;
 
   constructor(code: MemoryErrorCode, message: string, options?: ErrorOptions) {
     super(message, options);

@@ -5,13 +5,12 @@ import { MemoryError, type MemoryErrorCode, invalidArgument, outOfMemory } from 
 import { parseFailure } from '../paging/driver.js';
 import { formatBytes } from '../units.js';
 import { describeHolders, describeObject } from './describe.js';
+import { describeFault } from './fault.js';
 
 const FULL = ['ENOSPC', 'EDQUOT', 'EFBIG', 'QuotaExceededError'];
 
 function explain(removal: Removal): [MemoryErrorCode, string] {
   const removed = 'DXGI_ERROR_DEVICE_REMOVED';
-  if (removal === Removal.Fault) return ['DXGI_ERROR_DEVICE_HUNG', 'queued work touched memory that it may not'];
-  if (removal === Removal.InvalidCall) return ['DXGI_ERROR_INVALID_CALL', 'a queue was given work that it cannot run'];
   if (removal === Removal.OwnerEnded) return [removed, 'the thread that created it has ended'];
   if (removal === Removal.StoreLost) return [removed, 'the thread that ran its store has ended'];
   return [removed, removal === Removal.Corrupt ? 'a thread died in the middle of changing its tables' : 'it has been closed'];
@@ -19,7 +18,13 @@ function explain(removal: Removal): [MemoryErrorCode, string] {
 
 /** Why the device is gone, under the code that Direct3D's GetDeviceRemovedReason would give. */
 export function removalReason(connection: Connection): MemoryError {
-  const [code, why] = explain(connection.removal);
+  const { removal } = connection;
+  if (removal === Removal.Fault || removal === Removal.InvalidCall) {
+    const [fault, deed] = describeFault(connection);
+    const error = new MemoryError(removal === Removal.Fault ? 'DXGI_ERROR_DEVICE_HUNG' : 'DXGI_ERROR_INVALID_CALL', `The device was removed: ${deed}.`);
+    return Object.assign(error, { fault });
+  }
+  const [code, why] = explain(removal);
   const cause = connection.removal === Removal.StoreLost ? connection.supervisor?.failure : undefined;
   return new MemoryError(code, `The device can no longer be used: ${why}.`, cause ? { cause } : undefined);
 }

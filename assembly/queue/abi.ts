@@ -1,0 +1,88 @@
+// What the queues' core and its TypeScript binding agree on. Both compilers read this file.
+//
+//   command    | action, verb, length | number | target | source |          56 bytes
+//   box        | command | row bytes, height, depth, 0 | target surface | source surface |
+//   reference  | record | generation | offset | size |                      24 bytes
+//   view       | reference | GPU address |                                  32 bytes
+
+/** Byte offsets in a command. Whatever its action, it writes at most the target's range and reads at most the source's. */
+export const enum At {
+  Number = 4,
+  Target = 8,
+  Source = 32,
+  End = 56,
+  Extent = 56,
+  TargetSurface = 72,
+  SourceSurface = 120,
+  BoxEnd = 168,
+}
+
+export const REFERENCE_BYTES = 24;
+export const VIEW_BYTES = 32;
+/** Lists in one submission, whose records and generations pass through the scratch area. */
+export const MAX_LISTS = 1024;
+
+export const enum Action {
+  Copy,
+  CopyBox,
+  /** Writes the low bytes of the source's offset. */
+  Store,
+  Timestamp,
+  /** Checks the source, or the target if it has one, without moving a byte. */
+  Use,
+  /** Likewise for what the views in the source refer to. The target's offset is 1 if they are written through. */
+  UseViews,
+  // From here on they run under the lock.
+  /** Starts the list that is its target. */
+  Begin,
+  /** The target is a fence, and its offset the value. */
+  Signal,
+  /** Likewise. The source's offset becomes 1 if the fence is rewound after reaching the value. */
+  Wait,
+  /** Maps the target's tiles to the source's, which repeat if they are fewer. With no source it unmaps them. */
+  MapTiles,
+  /** Copies the source's mappings to the submission's snapshot. The target is their place in it, and its whole size. */
+  SaveTiles,
+  /** Copies mappings from the source's offset in the snapshot to the target. */
+  RestoreTiles,
+}
+
+export const enum ListState {
+  Open,
+  Closed,
+  /** Open, with an error to report. */
+  Failing,
+  Failed,
+}
+
+/** A queue's or list's `size` is its type, plus this for a queue that is stepped by hand. */
+export const MANUAL = 4;
+
+export const enum Cause {
+  NotResident,
+  Destroyed,
+  Unmapped,
+  OutOfMemory,
+  OpenList,
+  FailedList,
+  WrongType,
+}
+
+/** Positions of the results of `describeFault`. */
+export const enum FaultField {
+  Cause,
+  Address,
+  /** The owner's `Kind`, or -1 if there is none or it is forgotten. */
+  Kind,
+  NameLength,
+  /** The submissions made before the owner was evicted or destroyed, or -1. */
+  Since,
+  Submission,
+  Verb,
+  Number,
+  Queue,
+  QueueGeneration,
+  List,
+  ListGeneration,
+  Count,
+}

@@ -1,0 +1,29 @@
+// The queues' exports.
+import { Kind } from '../abi';
+import { enter, leave } from '../device/enter';
+import { addressOf, objectAt } from '../objects/addresses';
+import { Flag } from '../objects/record';
+import { setResult } from '../threads/thread';
+import { birthOf } from './command';
+
+export { createReserved } from '../tiles/table';
+export { describeFault } from './fault';
+export { createFence, destroyFence, openWatch, pollFences, signalFence, valueOfFence, watchFence } from './fence';
+export { appendCommand, changeList, createList, showCommand } from './list';
+export { runQueues, stepQueue } from './run';
+export { createQueue, destroyQueue, enqueueResident, hasFinished, submitCommand, submitLists } from './submit';
+
+/**
+ * The buffer or heap that has all these bytes now, or 0. Results: its generation, the address's offset in it, and its traits.
+ * Work that holds on to the answer cannot stray into whatever gets the address next.
+ */
+export function resolveAddress(address: f64, size: f64): usize {
+  if (!enter()) return 0;
+  const object = objectAt(<u64>address);
+  if (!object || object.has(Flag.Retired) || (object.kind != <u8>Kind.Buffer && object.kind != <u8>Kind.Heap)) return leave<usize>(0);
+  const offset = <u64>address - addressOf(object);
+  setResult(0, birthOf(object.generation));
+  setResult(1, <f64>offset);
+  setResult(2, object.traits);
+  return leave(offset + <u64>size <= object.size ? changetype<usize>(object) : 0);
+}

@@ -1,0 +1,145 @@
+// How a queue reaches bytes: every page that any command reads or writes comes through `locate`.
+import { Access, Goal, Mode, PAGE_BYTES, Role, Status, Transfer } from '../abi';
+import { enter } from '../device/enter';
+import { bytesOf, isRemoved, pageAt } from '../layout/header';
+import { afterUnpin } from '../mapping/map';
+import { unpin } from '../objects/gate';
+import { Record } from '../objects/record';
+import { Task } from '../paging/job';
+import { Page, setPages, stateOf } from '../paging/page-table';
+import { loadPages } from '../paging/pager';
+import { nextTransfer } from '../paging/steps';
+import { addMember, closeRequest, currentJob, finishJob, openRequest } from '../residency/calls';
+import { pinMember } from '../residency/holds';
+import { Hold, Member, Request, Stage } from '../residency/request';
+import { unlock } from '../threads/lock';
+import { mappingOf } from '../tiles/table';
+import { Cause } from './abi';
+import { Queue, Reference, birthOf, persists } from './command';
+import { fault } from './fault';
+
+// Globals belong to one thread, and these last for one turn at a queue.
+/** Its first member pins the source's memory and its second the target's. Both change only under the lock. */
+let pins: Request = changetype<Request>(0);
+let queue: Queue = changetype<Queue>(0);
+/** Once it is not `Done`, nothing more is located, and the piece is done again later. `Queued` asks for `wanted`. */
+export let trouble = Status.Done;
+/** What a managed submission must make resident. */
+export let wanted: usize = 0;
+export let wantedGeneration: u32 = 0;
+/** Where the command's objects started in their memory when the piece began. A pool may move one while it is not pinned. */
+export let targetStart: u64 = 0;
+export let sourceStart: u64 = 0;
+/** The page of its memory that the last `reach` came to. */
+let page: u32 = 0;
+
+/** Call without the lock. Returns false if there are no cells. */
+export function openPins(): bool {
+  const request = openRequest(Goal.Transfer, Mode.Blocking);
+  if (!request) return false;
+  pins = changetype<Request>(request);
+  pins.stage = Stage.Granted;
+  // They name no object until they pin one.
+  if (addMember(request, 0, 0, Access.Read) && addMember(request, 0, 0, Access.Read)) return true;
+  closePins();
+  return false;
+}
+
+export function closePins(): void {
+  closeRequest(changetype<usize>(pins));
+}
+
+@inline
+export function beginPiece(running: Queue): void {
+  queue = running;
+  targetStart = running.first!.command.target.object.start;
+  sourceStart = running.first!.command.source.object.start;
+  trouble = Status.Done;
+}
+
+function release(member: Member): void {
+  if (member.hold != <u8>Hold.Pin) return;
+  member.hold = <u8>Hold.Nothing;
+  unpin(member.memory.leases);
+  afterUnpin(member.memory);
+}
+
+/** Needs the lock. */
+export function releasePins(): void {
+  release(pins.only);
+  release(pins.only.following!);
+}
+
+function fail(cause: Cause, object: Record | null, birth: u32, offset: u64): Record | null {
+  trouble = fault(queue, cause, object, birth, offset);
+  return null;
+}
+
+/** The resident memory that holds byte `offset` of a reference's object. Null for a null tile, or trouble. Needs the lock. */
+export function reach(reference: Reference, offset: u64): Record | null {
+  const object = reference.object;
+  if (!reference.record) return fail(Cause.Unmapped, null, 0, offset);
+  if (!persists(object, reference.generation)) return fail(Cause.Destroyed, object, reference.generation, offset);
+  if (offset >= object.size) return fail(Cause.Unmapped, object, reference.generation, offset);
+  let memory = object.memory;
+  offset += object.start;
+  if (object.role == <u8>Role.Reserved) {
+    const mapping = mappingOf(object, pageAt(offset));
+    if (!mapping || !mapping.heap) return null;
+    memory = mapping.heap!;
+    offset = bytesOf(mapping.tile) + (offset & (PAGE_BYTES - 1));
+    if (!persists(memory, mapping.generation)) return fail(Cause.Destroyed, memory, mapping.generation, offset);
+  }
+  page = pageAt(offset);
+  // The count of an enqueued object runs ahead of its paging.
+  if (memory.residencyCount && memory.isFramed && (stateOf(memory, page) & (Page.Loaded | Page.Stored)) != Page.Stored) return memory;
+  if (!queue.first!.isManaged) return fail(Cause.NotResident, memory, birthOf(memory.generation), offset);
+  wanted = changetype<usize>(memory);
+  wantedGeneration = memory.generation;
+  trouble = Status.Queued;
+  return null;
+}
+
+/** Takes the lock, unless there is trouble. */
+export function enterPiece(): bool {
+  if (trouble == Status.Done && (isRemoved() || !enter())) trouble = Status.Removed;
+  return trouble == Status.Done;
+}
+
+/** Where the page of `reach` is, pinned; or 0 if it has never been written and is only to be read. */
+function pinPage(memory: Record, writes: bool): usize {
+  const isLoaded = (stateOf(memory, page) & Page.Loaded) != 0;
+  if (!isLoaded && !writes) return 0;
+  const member = writes ? pins.only.following! : pins.only;
+  if (member.hold != <u8>Hold.Pin || member.memory != memory) {
+    release(member);
+    member.resource = member.memory = memory;
+    member.generation = memory.generation;
+    if (!pinMember(member, Goal.Transfer, 0)) trouble = Status.Poll;
+  }
+  if (!isLoaded && !trouble) trouble = loadPages(Task.Load, memory, page, page + 1, 0, 0, pins) == Status.Run ? Status.Run : Status.Poll;
+  return memory.pointer + <usize>bytesOf(page);
+}
+
+/**
+ * The pointer of byte `offset` of a reference's object, which holds to the end of its page and until that side is next located.
+ * It is 0 if the page reads as zeros or drops writes, and after any trouble. Call without the lock.
+ */
+export function locate(reference: Reference, offset: u64, writes: bool): usize {
+  if (!enterPiece()) return 0;
+  const memory = reach(reference, offset);
+  const start = reference.object.start;
+  if (memory && start != (writes ? targetStart : sourceStart)) trouble = Status.Again;
+  let pointer = memory && !trouble ? pinPage(memory, writes) : 0;
+  if (pointer) pointer += <usize>(offset + start) & (PAGE_BYTES - 1);
+  unlock();
+  if (trouble == Status.Run) {
+    // The page only needs zeroing, which takes no I/O.
+    while (nextTransfer(currentJob()) != Transfer.None);
+    finishJob(currentJob(), 0);
+    trouble = Status.Done;
+  }
+  if (trouble) return 0;
+  if (pointer && writes) setPages(memory!, page, page + 1, Page.Dirty);
+  return pointer;
+}

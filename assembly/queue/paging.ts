@@ -1,0 +1,92 @@
+// Paging that a submission waits for. Its requests belong to no thread: whichever runs the queue advances them. Needs the lock.
+import { Mode, Status } from '../abi';
+import { shared } from '../layout/header';
+import { advanceLocked } from '../residency/advance';
+import { endClaim, withdraw } from '../residency/holds';
+import { Cell, Hold, Member, Request, returnCell } from '../residency/request';
+import { needsTrim } from '../residency/segment';
+import { lowerResidency, settle } from '../residency/settle';
+import { wakeService, wakeWaiters } from '../threads/signals';
+import { Submission } from './command';
+
+export function handOver(request: Request, submission: Submission): void {
+  submission.paging = request;
+  for (let cell = changetype<usize>(request); cell; cell = changetype<Cell>(cell).next) changetype<Cell>(cell).thread = 0;
+}
+
+/** Takes back the count that granting a request added to each member, and ends it. */
+function undo(request: Request): void {
+  for (let cell = request.next; cell; ) {
+    const member = changetype<Member>(cell);
+    cell = member.next;
+    if (member.isAlive && member.memory.residencyCount) {
+      lowerResidency(member.memory);
+      settle(member.memory);
+    }
+    returnCell(member);
+  }
+  returnCell(request);
+}
+
+/** Evicts what a managed submission has made resident. */
+export function releaseHeld(submission: Submission): void {
+  submission.hasAdvanced = false;
+  if (!submission.held) return;
+  shared().isMoving = true;
+  for (let request = submission.held; request; request = submission.held) {
+    submission.held = request.nextWaiter;
+    undo(request);
+  }
+  shared().isMoving = false;
+  if (needsTrim()) wakeService();
+  wakeWaiters();
+}
+
+/** Objects that have been destroyed meanwhile need no paging. */
+function dropDeadMembers(request: Request): void {
+  for (let before = changetype<Cell>(request); before.next; ) {
+    const member = changetype<Member>(before.next);
+    if (member.isAlive) {
+      before = member;
+      continue;
+    }
+    before.next = member.next;
+    if (member.hold == <u8>Hold.Claim) endClaim(member);
+    returnCell(member);
+  }
+  request.cursor = request.first;
+}
+
+/** As `advanceLocked`. A failure leaves the request to be tried again. */
+export function advancePaging(submission: Submission, mode: Mode): Status {
+  const request = submission.paging!;
+  request.mode = mode;
+  const status = advanceLocked(request);
+  if (status == Status.Done) {
+    shared().isMoving = true;
+    withdraw(request);
+    submission.paging = null;
+    submission.isFailing = false;
+    if (submission.isManaged) {
+      request.nextWaiter = submission.held;
+      submission.held = request;
+    } else {
+      // Its counts were raised when it was enqueued.
+      undo(request);
+    }
+    shared().isMoving = false;
+  }
+  if (status <= Status.Removed) return status;
+  request.failed = null;
+  if (status == Status.Destroyed) {
+    dropDeadMembers(request);
+  } else if (status == Status.OverWall && submission.held && submission.hasAdvanced) {
+    // The list touches more than memory holds, so it goes through in parts.
+    releaseHeld(submission);
+  } else if (submission.isFailing) {
+    return status;
+  } else {
+    submission.isFailing = true;
+  }
+  return Status.Again;
+}

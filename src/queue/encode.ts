@@ -1,0 +1,50 @@
+// Writes commands in the layout of assembly/queue/abi.ts, into this thread's scratch area. The next call into the core takes them.
+import { type Action, At, REFERENCE_BYTES } from '../../assembly/queue/abi.js';
+import type { Connection } from '../core/connection.js';
+import { checkInteger } from '../errors/checks.js';
+import { invalidArgument } from '../errors/memory-error.js';
+import type { Verb } from '../objects/fault.js';
+import { Trait } from '../resources/heap-types.js';
+
+/** Any object, or with record 0, none. */
+export interface Referent {
+  readonly record: number;
+  readonly generation: number;
+}
+
+/** Bytes of an object. */
+export type Reference = readonly [object: Referent, offset: number, size: number];
+
+export const NOTHING: Referent = { record: 0, generation: 0 };
+export const NO_BYTES: Reference = [NOTHING, 0, 0];
+
+export function writeReference(words: Int32Array, at: number, reference: Reference): void {
+  const index = at >> 2;
+  words[index] = reference[0].record;
+  words[index + 1] = reference[0].generation;
+  words[index + 2] = reference[1];
+  words[index + 3] = reference[1] / 2 ** 32;
+  words[index + 4] = reference[2];
+  words[index + 5] = reference[2] / 2 ** 32;
+}
+
+export function writeCommand(words: Int32Array, action: Action, verb: Verb, target: Reference, source: Reference, length = At.End): void {
+  words[0] = action | (verb << 8) | (length << 16);
+  words[At.Number >> 2] = 0;
+  writeReference(words, At.Target, target);
+  writeReference(words, At.Target + REFERENCE_BYTES, source);
+}
+
+/** Checks that a range lies within an object. */
+export function rangeOf(object: Referent & { size: number }, offset: number, size: number, what: string): Reference {
+  if (checkInteger(what, offset, 0) + checkInteger('size', size, 0) <= object.size) return [object, offset, size];
+  throw invalidArgument(`${size} bytes at ${what} ${offset} pass the end of ${object}, which has ${object.size}.`);
+}
+
+/** The bytes at a GPU address, as part of the buffer or heap that has them now. If none has, using them faults. */
+export function rangeAt({ core, results }: Connection, address: number, size: number, writes: boolean): Reference {
+  const record = core.resolveAddress(checkInteger('The GPU address', address, 0), size);
+  if (!record) return [NOTHING, address, size];
+  if (writes && results[2] & Trait.ReadOnly) throw invalidArgument(`The GPU address ${address} belongs to a read-only array.`);
+  return [{ record, generation: results[0] }, results[1], size];
+}

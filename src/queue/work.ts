@@ -1,0 +1,52 @@
+// A thread that waits for a queue runs it meanwhile, which is far quicker than sleeping until the service thread has.
+import { Mode, Status } from '../../assembly/abi.js';
+import type { Connection } from '../core/connection.js';
+import { type Wait, type WaitOptions, isWaiting } from '../threads/waiting.js';
+
+/** An async call works, or watches another thread work, for this long at a time. It is about what a sleep and a wake cost. */
+const ASYNC_WORK_MS = 0.1;
+
+/** A wait that is brought nearer by taking turns at queues. */
+export abstract class Work implements Wait {
+  private status = Status.Again;
+  private deadline = 0;
+
+  constructor(
+    protected readonly connection: Connection,
+    private readonly isAsync: boolean,
+    protected readonly options: WaitOptions | undefined,
+  ) {}
+
+  /** Takes one turn. Returns `Again` or `Run` to go on, and `Wait` only while another thread is running a queue. */
+  protected abstract turn(mode: Mode): Status;
+
+  poll(): Status {
+    const { connection, isAsync } = this;
+    const { core } = connection;
+    if (isAsync) this.deadline = 0;
+    for (;;) {
+      const status = (this.status = this.turn(isAsync ? Mode.Async : connection.mode));
+      if (status === Status.Run) void connection.driver.run(core.currentJob());
+      else if (status === Status.Queued) return Status.Wait;
+      else if (status !== Status.Again && !(isAsync && status === Status.Wait)) return status;
+      const now = performance.now();
+      this.deadline ||= now + (isAsync ? ASYNC_WORK_MS : (this.options?.timeout ?? Infinity));
+      if (now >= this.deadline) return status === Status.Wait ? status : Status.Poll;
+    }
+  }
+
+  /** A thread that may not block spins while another does the work, which takes no longer than doing it itself. */
+  isCommitted(): boolean {
+    return this.status === Status.Wait && !this.isAsync && !this.connection.canBlock && this.options?.timeout === undefined;
+  }
+
+  block(): Status {
+    const status = this.poll();
+    return isWaiting(status) ? this.connection.waiter.block(this, this.options?.timeout) : status;
+  }
+
+  defer<T>(finish: (status: Status) => T): T | Promise<T> {
+    const status = this.poll();
+    return isWaiting(status) ? this.connection.waiter.defer(this, this.options, finish) : finish(status);
+  }
+}
