@@ -2,7 +2,7 @@
 import { chmodSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { deflateRawSync } from 'node:zlib';
+import { constants, deflateRawSync } from 'node:zlib';
 import { transform } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
@@ -23,9 +23,13 @@ declare namespace WebAssembly {
 const isPackage = (id) => !isAbsolute(id) && !/^[.#]/.test(id);
 
 /** The browser's `unpack` undoes this. */
-async function deflated(path) {
+async function packed(path) {
   const { default: base64 } = await import(pathToFileURL(path));
-  return deflateRawSync(Buffer.from(base64, 'base64'), { level: 9 }).toString('base64');
+  const { separateLocals } = await import(pathToFileURL(resolve(COMPILED, 'platform/browser/packing.js')));
+  const [code, locals] = separateLocals(Buffer.from(base64, 'base64'));
+  // One stream, in which each part gets Huffman codes of its own.
+  const deflate = (bytes, finishFlush) => deflateRawSync(Buffer.from(bytes), { level: 9, memLevel: 7, finishFlush });
+  return Buffer.concat([deflate(code, constants.Z_SYNC_FLUSH), deflate(locals, constants.Z_FINISH)]).toString('base64');
 }
 
 /** It becomes a string, which a user's minifier cannot reach. */
@@ -47,7 +51,7 @@ function inlineParts(platform, isService = false) {
     },
     async load(id) {
       if (id === '#service-source') return `export default ${JSON.stringify(isService ? '' : await serviceSource(platform))};`;
-      return platform === 'browser' && id.startsWith(resolve('build/wasm')) ? `export default '${await deflated(id)}';` : null;
+      return platform === 'browser' && id.startsWith(resolve('build/wasm')) ? `export default '${await packed(id)}';` : null;
     },
   };
 }

@@ -1,4 +1,4 @@
-import type { PageStore, Platform, Unpack } from '../platform.js';
+import type { PageStore, Platform } from '../platform.js';
 import { isDedicatedWorker, isIsolated } from './context.js';
 import { heapStore } from './heap-store.js';
 import { isAlive, takeBadge } from './liveness.js';
@@ -35,12 +35,5 @@ export const platform: Platform = {
   moduleUrl: (specifier) => new URL(specifier, globalThis.document?.baseURI ?? location.href).href,
 };
 
-/** For browsers the build deflates a module first, because base64 hides its repetitions from a server's compression. */
-export const unpack: Unpack = (base64) => {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Response(new Response(bytes).body!.pipeThrough(new DecompressionStream('deflate-raw'))).arrayBuffer();
-};
-
+export { unpack } from './packing.js';
 export { runService, startService } from './service-thread.js';
