@@ -9,6 +9,7 @@ export type Core = Exports;
 
 /** A thread that cannot sleep spins for the lock, some 10 ms a round. It gives up rather than freeze for good. */
 const MAX_STALLS_WITHOUT_BLOCKING = 500;
+const CHECKS_PER_TURN = 8;
 
 export async function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memory, stalled: (rounds: number) => void = () => {}): Promise<Core> {
   const instance = await WebAssembly.instantiate(module, { env: { memory }, host: { stalled, now: () => performance.timeOrigin + performance.now() } });
@@ -29,6 +30,7 @@ export class Binding {
   command!: Int32Array;
   private text!: Uint16Array;
   private threadId = 0;
+  private checks = 0;
 
   constructor(memory: WebAssembly.Memory) {
     this.buffer = memory.buffer;
@@ -58,15 +60,23 @@ export class Binding {
 
   /** Marks the threads that have died. The next call that takes the lock releases what they held. */
   checkThreads(): void {
+    for (let id = this.core.lastThreadId(); id > 0; id--) this.checkThread(id);
+  }
+
+  /** For a waiting thread: the next few in turn, from its own id on. If each checked all, hundreds would do nothing else. */
+  protected checkSomeThreads(): void {
+    const count = this.core.lastThreadId();
+    for (let left = Math.min(count, CHECKS_PER_TURN); left > 0; left--) this.checkThread(((this.threadId + this.checks++) % count) + 1);
+  }
+
+  private checkThread(id: number): void {
     const { core } = this;
-    for (let id = core.lastThreadId(); id > 0; id--) {
-      const token = id === this.threadId ? 0 : core.tokenOfThread(id);
-      if (token && !platform.isAlive(token, core.probeOfThread(id))) core.markDead(id, token);
-    }
+    const token = id === this.threadId ? 0 : core.tokenOfThread(id);
+    if (token && !platform.isAlive(token, core.probeOfThread(id))) core.markDead(id, token);
   }
 
   private onStall(rounds: number): void {
-    this.checkThreads();
+    this.checkSomeThreads();
     if (this.canBlock || rounds < MAX_STALLS_WITHOUT_BLOCKING) return;
     throw new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING', "Another thread has held the device's lock for seconds, and this one may not block. Try again.");
   }

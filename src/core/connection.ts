@@ -63,7 +63,7 @@ export class Connection extends Binding {
   }
 
   private supervise(): void {
-    this.checkThreads();
+    this.checkSomeThreads();
     this.core.catchUp();
     this.needService();
   }

@@ -169,21 +169,22 @@ describe('resheap demo', () => {
   });
 
   /** Runs the demo over an earlier output, with a fault that every thread loads first. */
-  function expectCleanFailure(fault, pattern) {
+  function expectCleanFailure(fault, pattern, threads = 3) {
     fs.writeFileSync(at('fault.cjs'), fault);
     fs.writeFileSync(at('out.f32'), 'earlier');
-    expectFailure(demo('--size 600 --budget 1MiB --threads 3 --steps 9 --output out.f32', ['--require', at('fault.cjs')]), pattern);
+    const line = `--size 600 --budget ${threads * 320}KiB --threads ${threads} --steps 9 --output out.f32`;
+    expectFailure(demo(line, ['--require', at('fault.cjs')]), pattern);
     expect(fs.readFileSync(at('out.f32'), 'utf8')).toBe('earlier');
     expect(fs.readdirSync(folder).sort()).toEqual(['fault.cjs', 'out.f32']);
   }
 
-  it('fails when a worker dies in the middle of the run', () => {
+  it.each([3, 20])('fails when one of %i workers dies in the middle of the run', (threads) => {
     expectCleanFailure(`
       const { parentPort, workerData } = require('node:worker_threads');
       if (workerData?.barrier) {
         const post = parentPort.postMessage.bind(parentPort);
         parentPort.postMessage = (reply) => (reply === 'stepped' ? process.exit(3) : post(reply));
-      }`, /A worker/);
+      }`, /A worker/, threads);
   });
 
   it('keeps the earlier output when the disk fills', () => {
