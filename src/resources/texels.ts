@@ -26,7 +26,7 @@ export interface TexelCopy {
 
 /** The kernels reach only the device's memory, so other bytes pass through the thread's scratch area. */
 const STAGE_BYTES = SCRATCH_BYTES - SCRATCH_TEXT_OFFSET;
-/** Rows this long are worth a call each, to save the second copy. */
+/** Rows this long are worth the fastest route each, and need no staging. */
 const LONG_ROW_BYTES = 2048;
 const ZERO: Triple = [0, 0, 0];
 
@@ -60,10 +60,16 @@ function copyRows({ texture: { connection }, bytes, linear, access }: TexelCopy,
   const { buffer, byteOffset } = bytes;
   for (let z = 0; z < slices; z++) {
     for (let y = 0; y < rows; y++) {
-      const outside = new Uint8Array(buffer, byteOffset + at + y * linear.rowPitch + z * linear.slicePitch, length);
+      const outside = at + y * linear.rowPitch + z * linear.slicePitch;
       const inside = pointer + y * inner.rowPitch + z * inner.slicePitch;
-      if (access === Access.Write) copyIn(connection, inside, outside);
-      else copyOut(connection, outside, inside);
+      if (length >= LONG_ROW_BYTES) {
+        if (access === Access.Write) copyIn(connection, inside, bytes.subarray(outside, outside + length));
+        else copyOut(connection, bytes.subarray(outside, outside + length), inside);
+      } else if (access === Access.Write) {
+        connection.bytes.set(new Uint8Array(buffer, byteOffset + outside, length), inside);
+      } else {
+        bytes.set(new Uint8Array(connection.buffer, inside, length), outside);
+      }
     }
   }
 }
