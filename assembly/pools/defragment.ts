@@ -90,7 +90,8 @@ export function moveAllocations(
   const target = asRecord(targetRecord);
   const leases = <u32>(maxMoves > 0);
   let moves: f64 = 0, bytes: f64 = 0, size: f64 = 0;
-  if (source.isAt(sourceGeneration) && target.isAt(targetGeneration)) {
+  // Queued work would fault on a resource that had moved to an evicted heap.
+  if (source.isAt(sourceGeneration) && target.isAt(targetGeneration) && (target.residencyCount || !source.residencyCount)) {
     setOpen(source, false);
     advanceTag(source.maps);
     advanceTag(source.leases);

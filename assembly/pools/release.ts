@@ -4,18 +4,20 @@ import { shared } from '../layout/header';
 import { advanceTag } from '../objects/gate';
 import { Flag, Record } from '../objects/record';
 import { releaseObject } from '../objects/table';
-import { CellType, Member, cellAt } from '../residency/request';
+import { CellType, Hold, Member, cellAt } from '../residency/request';
 import { linkBefore, nextHeap, resourceOfTag, setNextHeap, stateOfHeap } from './state';
 
 /**
- * Whether a lease or a transfer may still use the bytes at `offset`, whose resource is dead. Once the tag has changed
+ * Whether a lease, a transfer or a queue may still use the bytes at `offset`, whose resource is dead. Once the tag has changed
  * no new pin can land for it, and the member of every pin that has landed is there to be seen.
  */
 function isStillHeld(heap: Record, offset: u64): bool {
   if (!advanceTag(heap.leases)) return false;
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
     const member = changetype<Member>(cellAt(index));
-    if (member.type == <u8>CellType.Member && member.memory == heap && member.start == offset && !member.isAlive) return true;
+    if (member.type != <u8>CellType.Member || member.memory != heap) continue;
+    // A queue in the middle of a copy pins the heap as a whole.
+    if (member.resource == heap ? member.hold == <u8>Hold.Pin : member.start == offset && !member.isAlive) return true;
   }
   return false;
 }

@@ -99,6 +99,15 @@ describe('a pool', () => {
     other.release();
   });
 
+  it('reuses no range while the heap is pinned as a whole', async () => {
+    const device = await testDevice();
+    const pool = hostPool(device);
+    const old = pool.allocate(KiB), { gpuAddress } = old;
+    device.acquire({ write: pool.heaps });
+    old.destroy();
+    expect(pool.allocate(KiB).gpuAddress).not.toBe(gpuAddress);
+  });
+
   it('takes its heaps and allocations with it, as a heap of it takes its own', async () => {
     const device = await testDevice();
     const pool = hostPool(device);
@@ -163,6 +172,22 @@ describe('defragmenting a pool', () => {
     device.acquire({ read: [pinned[1]] });
     expect(pool.defragment().heapsFreed).toBeGreaterThan(3);
     expect([pinned.map(({ gpuAddress }) => gpuAddress), damaged(kept)]).toEqual([addresses, []]);
+  });
+
+  it('leaves recorded copies working, and moves nothing resident into an evicted heap', async () => {
+    const device = await testDevice();
+    const pool = hostPool(device);
+    const kept = fragment(pool), { buffer, seed } = kept.at(-1);
+    const [queue, list, fence] = [device.createCommandQueue(), device.createCommandList(), device.createFence()];
+    const target = hostBuffer(device, buffer.size, { resident: true }), { gpuAddress } = buffer;
+    list.copyBufferRegion(target, 0, buffer, 0, buffer.size);
+    list.close();
+    device.evict([pool.heaps[0]]);
+    pool.defragment();
+    queue.executeCommandLists([list]);
+    queue.signal(fence, 1);
+    fence.wait(1);
+    expect([buffer.gpuAddress !== gpuAddress, differenceFromPattern(target, seed)]).toEqual([true, -1]);
   });
 
   it('pages evicted heaps in, two at a time', async () => {

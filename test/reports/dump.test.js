@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import Ajv from 'ajv/dist/2020.js';
 import { KiB, MiB } from 'resheap';
 import { describe, expect, it } from 'vitest';
-import { hostBuffer, pageEverythingOut, testDevice } from '../support/devices.js';
+import { hostBuffer, testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
 import { hasSharedData, sharedDataPath } from '../support/shared-data.js';
 
@@ -17,7 +17,8 @@ async function busyDevice() {
   pool.allocate(100);
   pool.allocate({ size: 256, name: 'camera' });
   device.createPagedArray(Uint8Array, 128 * KiB, { chunkLength: 64 * KiB, name: 'grid' }).write(0, Uint8Array.of(1));
-  pageEverythingOut(device);
+  device.setBudget(0, 'non-local');
+  device.trim();
   hostBuffer(device, 10, { name: 'mapped' }).map();
   device.createBarrier(2);
   return device;

@@ -27,11 +27,11 @@ describe('a trace', () => {
     expect(device.stopTrace()).toBe('object,size\no1_tile,65536\no2_tile,131072\no1_tile,65536\no3_heap,1048576\no2_tile,131072\n');
   });
 
-  it('has the uses of an object that streams through memory', async () => {
+  it('has one use for an object that streams through memory', async () => {
     const device = await testDevice({ budget: MiB });
     const large = hostBuffer(device, 4 * MiB);
     device.startTrace();
-    large.read(0, new Uint8Array(1));
+    large.read(0, new Uint8Array(3 * MiB));
     expect(rowsOf(device.stopTrace())).toEqual(['o1,4194304']);
   });
 
