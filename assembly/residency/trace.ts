@@ -29,3 +29,12 @@ export function traceUse(memory: Record): void {
   }
   if (position != u32.MAX_VALUE) store<u32>(trace, position + 1, 4);
 }
+
+/** A transfer through a window comes in many pieces, which in a row are one use. */
+export function tracePiece(memory: Record): void {
+  const trace = shared().trace;
+  if (!trace) return;
+  const count = min(load<u32>(trace), load<u32>(trace, 4));
+  const last = trace + HEADER_BYTES + <usize>count * USE_BYTES - USE_BYTES;
+  if (!count || load<u32>(last) != memory.index || load<u32>(last, 4) != memory.generation) traceUse(memory);
+}

@@ -9,6 +9,7 @@ import { pinMember } from './holds';
 import { closeWindow, loadMember } from './page-in';
 import { Hold, Member, Request } from './request';
 import { settle } from './settle';
+import { tracePiece } from './trace';
 
 function findWindow(member: Member, request: Request): Status {
   for (let number: u32 = 1; number <= WINDOW_COUNT; number++) {
@@ -40,6 +41,7 @@ export function pageInWindow(request: Request): Status {
     pinMember(member, Goal.Transfer, 0);
     member.end = min(member.end, bytesOf(endOfFramedPages(memory)));
     settle(memory);
+    tracePiece(memory);
   }
   return loadMember(member, request);
 }
