@@ -9,7 +9,7 @@ const NOT_ISOLATED = { headers: {} };
 const policy = (text) => ({ headers: { ...ISOLATION, 'Content-Security-Policy': text } });
 const failure = (code, words) => ({ code, message: expect.stringMatching(words) });
 
-describe.each(BROWSERS)('%s', (_, launch) => {
+describe.each(BROWSERS)('%s', (name, launch) => {
   const { site, open } = useBrowser(launch);
 
   describe('paging', () => {
@@ -74,12 +74,27 @@ describe.each(BROWSERS)('%s', (_, launch) => {
 
     test('one that is terminated holding the lock does not stop the others', async () => {
       const { run } = await open();
-      expect(await run('deadLockHolder')).toEqual({ threadsLost: 1 });
+      // Chromium lets a busy worker run on for two seconds, and then ends it from the main thread.
+      expect(await run('deadLockHolder', name === 'Chromium' ? 2010 : 0)).toEqual({ threadsLost: 1 });
     });
 
     test('one that is blocked wakes when the worker that created the device is terminated', async () => {
       const { run } = await open();
       expect(await run('deadOwner')).toMatchObject({ code: 'DXGI_ERROR_DEVICE_REMOVED' });
+    });
+  });
+
+  describe('queues', () => {
+    test.each([['isolated', {}], ['not isolated', NOT_ISOLATED]])('a loop that polls a fence ends on any thread (%s)', async (_, options) => {
+      const { run, runInWorker } = await open(options);
+      expect(await run('pollCopy')).toBe(9);
+      expect(await runInWorker('pollCopy')).toBe(9);
+      expect(await runInWorker('pollCopy', { store: { type: 'memory', size: 2 ** 24 } })).toBe(9);
+    });
+
+    test('the main thread awaits a copy', async () => {
+      const { run } = await open();
+      expect(await run('awaitCopy')).toBe(9);
     });
   });
 
@@ -120,6 +135,8 @@ describe.each(BROWSERS)('%s', (_, launch) => {
       expect(await run('roundTrip')).toEqual({ ...INTACT, fileCount: 0 });
       expect(await run('workersShare', 2, 2)).toEqual({ totals: [4], didPage: true, threadsLost: 0 });
       expect(await runInWorker('creationFailure')).toEqual(failure('E_FAIL', /worker-src blob:/));
+      expect(await runInWorker('roundTrip', { store: { type: 'memory', size: 2 ** 25 } })).toEqual({ ...INTACT, fileCount: 0 });
+      expect(await runInWorker('pollCopy', { store: { type: 'memory', size: 2 ** 24 } })).toBe(9);
     });
 
     test('with WebAssembly forbidden, the error says what to allow', async () => {

@@ -11,6 +11,15 @@ async function openStore(): Promise<PageStore> {
   return isDedicatedWorker() ? opfsStore().catch(heapStore) : heapStore();
 }
 
+/** For the service thread, whose transfers may be async: a device that never pages has no file, and does not wait for one. */
+function openOnDemand(): PageStore {
+  let store: PageStore | undefined;
+  let opening: Promise<PageStore> | undefined;
+  const mover = (verb: 'read' | 'write') => (offset: number, bytes: Uint8Array) =>
+    store ? store[verb](offset, bytes) : (opening ??= openStore()).then((opened) => (store = opened)[verb](offset, bytes));
+  return { read: mover('read'), write: mover('write'), close: async () => (await opening)?.close() };
+}
+
 export const platform: Platform = {
   defaultBudget: 268_435_456, // 256 MiB, as a literal so that bundlers can drop this object
   defaultMaxObjects: 65536,
@@ -31,7 +40,7 @@ export const platform: Platform = {
   openUserFile() {
     throw new Error('a browser has no file paths. Give the array a source module instead');
   },
-  openTicket: openStore,
+  openTicket: openOnDemand,
   moduleUrl: (specifier) => new URL(specifier, globalThis.document?.baseURI ?? location.href).href,
 };
 

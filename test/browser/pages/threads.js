@@ -102,7 +102,7 @@ export async function validateForever(shared, flags) {
   }
 }
 
-export async function deadLockHolder() {
+export async function deadLockHolder(pauseMs) {
   const device = await createDevice();
   const common = device.createCommittedResource({ heapType: 'host', size: MiB });
   for (let i = 0; i < 50_000; i++) newTile(device, 4096);
@@ -112,8 +112,8 @@ export async function deadLockHolder() {
   const holder = start('validateForever', device.share(), flags);
   await until(() => Atomics.load(flags, 2));
   holder.worker.terminate();
-  // Chromium lets a busy worker run on for two seconds. This thread stays out of the lock's way meanwhile.
-  await sleep(2500);
+  await sleep(pauseMs);
+  newTile(device);
   Atomics.store(flags, 1, 1);
   await survivor;
   await until(() => device.stats().threadsLost);
