@@ -51,7 +51,7 @@ export class Connection extends Binding {
 
   /** Starts a watcher thread, where the platform needs one. If none may start, deaths are noticed between tasks alone. */
   async needWatcher(): Promise<void> {
-    if (!platform.needsWatcher) return;
+    if (!platform.dependsOnEventLoop) return;
     await (this.watcher ??= startService({ watched: this.shared } satisfies WatcherMessage)).started.catch(() => {});
   }
 

@@ -67,8 +67,10 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
   });
   budgets.forEach((budget, segment) => connection.core.setBudget(segment, budget));
   // A browser's worker starts only while its parent is idle, so a thread that may block cannot put that off.
-  const watching = connection.canBlock && connection.needWatcher();
-  if (store.ticket.type === 'module' || (isRemote(store.ticket) && connection.canBlock)) await startStore(connection);
+  const startsNow = platform.dependsOnEventLoop && connection.canBlock;
+  const watching = startsNow && connection.needWatcher();
+  if (store.ticket.type === 'module' || (startsNow && isRemote(store.ticket))) await startStore(connection);
+  else if (startsNow) await connection.supervisor!.ensure()?.catch(() => {});
   await watching;
   return connection;
 }

@@ -49,8 +49,8 @@ export interface ServiceThread {
 export interface Platform {
   readonly defaultBudget: number;
   readonly defaultMaxObjects: number;
-  /** Whether `isAlive` learns of a death only between this thread's tasks. */
-  readonly needsWatcher: boolean;
+  /** Whether `isAlive` learns of a death, and a new thread starts, only between this thread's tasks. */
+  readonly dependsOnEventLoop: boolean;
   /** Whether this thread may sleep. */
   canBlock(): boolean;
   /** Why memory cannot be shared with other threads here, if it cannot. */

@@ -42,7 +42,8 @@ export class Fence extends DeviceObject {
   get completedValue(): bigint {
     const { connection } = this;
     // With no other thread to run the queues, a loop that polls would never end.
-    if (platform.sharingObstacle() && connection.core.runQueues(connection.mode, false) === Status.Run) void connection.driver.run(connection.core.currentJob());
+    const isAlone = platform.dependsOnEventLoop && connection.supervisor?.isAlone;
+    if (isAlone && connection.core.runQueues(connection.mode, false) === Status.Run) void connection.driver.run(connection.core.currentJob());
     const value = connection.core.valueOfFence(this.record);
     if (connection.removal) return 2n ** 64n - 1n;
     this.checkAlive('completedValue');

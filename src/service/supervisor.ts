@@ -15,6 +15,8 @@ const MAX_STARTS = 20;
 export class Supervisor {
   /** What the last service thread died of. */
   failure: unknown;
+  /** Whether the service loop runs on no other thread, or not yet: a browser starts one only while this one is idle. */
+  isAlone = true;
   private thread?: ServiceThread;
   private starts = 0;
 
@@ -62,9 +64,10 @@ export class Supervisor {
   /** A page may forbid workers. A thread that never blocks can then stand in for one. */
   private serveElsewhere(): ServiceThread {
     let thread = startService(this.shared);
-    if (this.binding.canBlock) return thread;
-    const started = thread.started.catch((failure: unknown) => {
-      if (!(failure instanceof WorkerRefused) || this.binding.load(Word.Removal)) throw failure;
+    const started = thread.started.then(() => void (this.isAlone = false), (failure: unknown) => {
+      if (!(failure instanceof WorkerRefused)) throw failure;
+      this.starts = MAX_STARTS;
+      if (this.binding.canBlock || this.binding.load(Word.Removal)) throw failure;
       return (thread = this.serveHere()).started;
     });
     const ended = started.catch(() => {}).then(() => thread.ended);

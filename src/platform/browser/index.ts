@@ -23,7 +23,7 @@ function openOnDemand(): PageStore {
 export const platform: Platform = {
   defaultBudget: 268_435_456, // 256 MiB, as a literal so that bundlers can drop this object
   defaultMaxObjects: 65536,
-  needsWatcher: true,
+  dependsOnEventLoop: true,
   // Without isolation there is no other thread to wait for, and sleeping would stop this one's service loop.
   canBlock: () => isIsolated() && isDedicatedWorker(),
   sharingObstacle: () => (isIsolated() ? undefined : NOT_ISOLATED),

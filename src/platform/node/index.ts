@@ -19,7 +19,7 @@ function runExitActions(): void {
 export const platform: Platform = {
   defaultBudget: GiB,
   defaultMaxObjects: 1048576,
-  needsWatcher: false,
+  dependsOnEventLoop: false,
   canBlock: () => true,
   sharingObstacle: () => undefined,
   copy(target, source) {
