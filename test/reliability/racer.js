@@ -53,17 +53,41 @@ async function lease(acquire) {
   }
 }
 
-/** A mapped view must not be written once its buffer is destroyed, so mappers keep destroyers away. */
-async function map(mapBuffer) {
+/** A buffer must not be destroyed under a mapped view or queued work, so their users keep destroyers away. */
+async function withoutDestroyers(use) {
   const slot = random.int(handles.length);
   try {
-    if (Atomics.add(mappers, slot, 1) >= DOOMED) return;
-    const buffer = openSlot(slot);
-    const { buffer: memory, byteOffset } = await mapBuffer(buffer);
-    update(buffer, new Int32Array(memory, byteOffset, buffer.size / 4), 'a map');
-    buffer.unmap(0, { begin: 0, end: 0 });
+    if (Atomics.add(mappers, slot, 1) < DOOMED) await use(openSlot(slot));
   } finally {
     Atomics.sub(mappers, slot, 1);
+  }
+}
+
+const map = (mapBuffer) => withoutDestroyers(async (buffer) => {
+  const { buffer: memory, byteOffset } = await mapBuffer(buffer);
+  update(buffer, new Int32Array(memory, byteOffset, buffer.size / 4), 'a map');
+  buffer.unmap(0, { begin: 0, end: 0 });
+});
+
+/** Others raise and lower the buffer's residency count meanwhile, and memory is compacted around it. */
+async function copyOnQueue(buffer) {
+  if (buffer.name === 'placed') return;
+  const staging = device.createCommittedResource({ heapType: 'upload', size: buffer.size, resident: false });
+  const [queue, list, fence] = [device.createCommandQueue(), device.createCommandList(), device.createFence()];
+  try {
+    const words = new Int32Array(buffer.size / 4);
+    const version = renew(buffer, words);
+    staging.write(0, words);
+    for (const [begin, end] of stripesOf(buffer)) list.copyBufferRegion(buffer, 4 * begin, staging, 4 * begin, 4 * (end - begin));
+    list.close();
+    device.makeResident([staging, buffer]);
+    queue.executeCommandLists([list]);
+    queue.signal(fence, 1);
+    await fence[random.pick(['wait', 'waitAsync'])](1);
+    device.evict([buffer]);
+    versions.set(buffer.handle, version);
+  } finally {
+    for (const object of [staging, queue, list, fence]) object.destroy();
   }
 }
 
@@ -117,6 +141,7 @@ const SURVIVORS = [
   () => map((buffer) => buffer.map()),
   () => map((buffer) => buffer.map()),
   () => map((buffer) => buffer.mapAsync()),
+  () => withoutDestroyers(copyOnQueue),
   function mapAgainstDestroy() {
     const buffer = openSlot();
     buffer.mapOpaque();

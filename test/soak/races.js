@@ -1,0 +1,18 @@
+// Runs rounds of races with the settings in its one argument, and prints their totals as JSON.
+import { GiB, createDevice } from 'resheap';
+import { race } from '../reliability/race.js';
+import { buildTestCore, useCore } from '../reliability/test-core.js';
+import { steeredStore } from '../support/stores/steered.js';
+
+const { rounds, operations, kills, yieldSeed, bug } = JSON.parse(process.argv[2]);
+if (yieldSeed) await useCore(await buildTestCore(yieldSeed, bug), createDevice);
+
+const totals = { operations: 0, 'GiB paged in': 0, ...(kills && { kills: 0, removals: 0 }) };
+for (let seed = 0; seed < rounds; seed++) {
+  const figures = await race({ seed, workers: seed % 2 ? 8 : 4, operations, kills, store: seed % 4 === 2 ? steeredStore().store : undefined });
+  totals.operations += figures.operations;
+  totals['GiB paged in'] += figures.bytesPagedIn / GiB;
+  if (kills) totals.kills += figures.kills;
+  if (kills) totals.removals += Number(figures.isRemoved);
+}
+console.log(JSON.stringify(totals));
