@@ -50,7 +50,7 @@ export function fault(queue: Queue, cause: Cause, object: Record | null, birth: 
   report(FaultField.Address, object ? 0 : <f64>offset);
   if (object && object.role && birthOf(object.generation) == birth) {
     reportOwner(object.kind, object.label, addressOf(object) + offset, object.evictedAt - 1);
-    if (!object.evictedAt) report(FaultField.Since, -1);
+    if (!object.evictedAt || object.residencyCount) report(FaultField.Since, -1);
     object.label = 0;
   } else {
     reportGrave(changetype<usize>(object), birth, offset);

@@ -11,7 +11,7 @@ import { addMember, openRequest } from '../residency/requests.js';
 import { checkBatch } from '../residency/residency.js';
 import { failByChance } from '../resources/features.js';
 import type { Resource } from '../resources/resource.js';
-import { type WaitOptions, checkWaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
+import { type WaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
 import { type TileMappings, copyTileMappings, updateTileMappings } from '../tiles/mappings.js';
 import type { TileCoordinate, TileRegionSize } from '../tiles/region.js';
 import { CommandList, type CommandListOptions, type CommandListType, LIST_TYPES, createCommandList } from './command-list.js';
@@ -166,7 +166,6 @@ class Stepping extends Work {
     super(queue.connection, call !== 'step', options);
     if (!queue.manual) throw invalidArgument(`${call} was called on ${queue}, which runs by itself. Create it with manual: true.`);
     if (count !== Infinity) checkInteger('count', count, 0);
-    checkWaitOptions(options);
   }
 
   protected turn(mode: Mode): Status {

@@ -6,7 +6,7 @@ import { invalidArgument } from '../errors/memory-error.js';
 import { DeviceObject, checkOwn, created, stageLabel } from '../objects/device-object.js';
 import { failure } from '../objects/failures.js';
 import { checkBatchLength } from '../residency/lease.js';
-import { type WaitOptions, checkWaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
+import { type WaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
 import { beforePublishing } from './publish.js';
 import { Work } from './work.js';
 
@@ -87,7 +87,6 @@ class FenceWait extends Work {
     options: WaitOptions | undefined,
   ) {
     super(connection, call.endsWith('Async'), options);
-    checkWaitOptions(options);
     const checked = values.map(checkFenceValue);
     for (const fence of fences) fence.checkAlive(call);
     this.request = connection.core.openWatch();

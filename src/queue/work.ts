@@ -1,7 +1,7 @@
 // A thread that waits for a queue runs it meanwhile, which is far quicker than sleeping until the service thread has.
 import { Mode, Status } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
-import { type Wait, type WaitOptions, isWaiting } from '../threads/waiting.js';
+import { type Wait, type WaitOptions, checkWaitOptions, isWaiting } from '../threads/waiting.js';
 
 /** An async call works, or watches another thread work, for this long at a time. It is about what a sleep and a wake cost. */
 const ASYNC_WORK_MS = 0.1;
@@ -9,13 +9,16 @@ const ASYNC_WORK_MS = 0.1;
 /** A wait that is brought nearer by taking turns at queues. */
 export abstract class Work implements Wait {
   private status = Status.Again;
-  private deadline = 0;
+  private readonly deadline: number;
 
   constructor(
     protected readonly connection: Connection,
     private readonly isAsync: boolean,
     protected readonly options: WaitOptions | undefined,
-  ) {}
+  ) {
+    checkWaitOptions(options);
+    this.deadline = options?.timeout === undefined ? Infinity : performance.now() + options.timeout;
+  }
 
   /** Takes one turn. Returns `Again` or `Run` to go on, and `Wait` only while another thread is running a queue. */
   protected abstract turn(mode: Mode): Status;
@@ -23,26 +26,24 @@ export abstract class Work implements Wait {
   poll(): Status {
     const { connection, isAsync } = this;
     const { core } = connection;
-    if (isAsync) this.deadline = 0;
+    const end = isAsync ? performance.now() + ASYNC_WORK_MS : this.deadline;
     for (;;) {
       const status = (this.status = this.turn(isAsync ? Mode.Async : connection.mode));
       if (status === Status.Run) void connection.driver.run(core.currentJob());
       else if (status === Status.Queued) return Status.Wait;
       else if (status !== Status.Again && !(isAsync && status === Status.Wait)) return status;
-      const now = performance.now();
-      this.deadline ||= now + (isAsync ? ASYNC_WORK_MS : (this.options?.timeout ?? Infinity));
-      if (now >= this.deadline) return status === Status.Wait ? status : Status.Poll;
+      if (end < Infinity && performance.now() >= end) return status === Status.Wait ? status : Status.Poll;
     }
   }
 
   /** A thread that may not block spins while another does the work, which takes no longer than doing it itself. */
   isCommitted(): boolean {
-    return this.status === Status.Wait && !this.isAsync && !this.connection.canBlock && this.options?.timeout === undefined;
+    return this.status === Status.Wait && !this.isAsync && !this.connection.canBlock && this.deadline === Infinity;
   }
 
   block(): Status {
     const status = this.poll();
-    return isWaiting(status) ? this.connection.waiter.block(this, this.options?.timeout) : status;
+    return isWaiting(status) ? this.connection.waiter.block(this, this.deadline - performance.now()) : status;
   }
 
   defer<T>(finish: (status: Status) => T): T | Promise<T> {
