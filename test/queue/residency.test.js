@@ -66,7 +66,7 @@ it('after a fault the reason stays, and creation, Map and submission fail (QUEUE
   expect(device.removedReason).toBeUndefined();
   expect(() => run((list) => list.use({ read: [buffer(1, undefined, { resident: false })] }))).toThrow(REMOVED);
   for (const call of [
-    () => buffer(1), () => device.createFence(), () => device.createCommandList(), () => mappable.map(), () => image.readFromSubresource(new Uint8Array(4), 0),
+    () => buffer(1), () => device.createFence(), () => device.createCommandList(), () => mappable.map(), () => image.readFromSubresource(0, null, new Uint8Array(4)),
     () => queue.executeCommandLists([]), () => fence.signal(1),
   ]) expect(call).toThrow(REMOVED);
   expect(device.removedReason.code).toBe('DXGI_ERROR_DEVICE_HUNG');

@@ -43,8 +43,8 @@ it('a box goes to its place in another mip of the same texture, or in another fo
     list.copyTextureRegion({ resource: source, subresource: 1 }, 1, 0, 0, source, { left: 2, top: 1, right: 3, bottom: 3 });
     list.copyTextureRegion(other, 1, 1, 0, source, { left: 2, top: 3 });
   });
-  expect([...source.readFromSubresource(new Uint32Array(4), 1)]).toEqual([0, 6, 0, 10]);
-  expect([...other.readFromSubresource(new Uint32Array(6), 0)]).toEqual([0, 0, 0, 0, 14, 15]);
+  expect([...source.readFromSubresource(1, null, new Uint32Array(4))]).toEqual([0, 6, 0, 10]);
+  expect([...other.readFromSubresource(0, null, new Uint32Array(6))]).toEqual([0, 0, 0, 0, 14, 15]);
 });
 
 it('a texture copy that breaks a rule makes close fail (QUEUE-18)', async () => {
