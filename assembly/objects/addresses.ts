@@ -81,7 +81,7 @@ export function bury(object: Record): void {
   grave.address = addressOf(object);
   grave.size = object.size;
   grave.label = object.label;
-  grave.freedAt = <u32>shared().submissions;
+  grave.freedAt = object.evictedAt - 1;
   grave.kind = object.kind;
   object.label = 0;
   freeBlock(oldLabel);

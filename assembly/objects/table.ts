@@ -95,6 +95,7 @@ export function releaseObject(object: Record): void {
 function retire(object: Record): void {
   object.set(Flag.Retired);
   object.residencyCount = 0;
+  object.evictedAt = <u32>shared().submissions + 1;
   // Only a buffer's own maps end here. A map of a part that is just now under way will take its pin back itself.
   retag(object.maps, object.kind != <u8>Kind.Buffer);
   retag(object.leases, true);
