@@ -30,3 +30,7 @@ export type { Barrier } from './threads/barrier.js';
 export type { WaitOptions } from './threads/waiting.js';
 export { GiB, KiB, MiB } from './units.js';
 export * from './virtual-block/index.js';
+export type { WriteCombineProfile } from './write-combine/profile.js';
+export type { WriteCombineReport } from './write-combine/report.js';
+export type { TracedMapOptions, TracedMapping } from './write-combine/traced-mapping.js';
+export type { TracedView } from './write-combine/typed-view.js';

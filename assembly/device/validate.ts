@@ -1,5 +1,6 @@
 // Checks every invariant of the tables. Needs the lock, and ends whatever the tables hold.
 import { Broken, Counter, Role } from '../abi';
+import { areShadowsSound } from '../cpu-cache/shadows';
 import { MAX_JOBS, OBJECTS, counter, layout, shared } from '../layout/header';
 import { OPEN, countOf, gateHas } from '../objects/gate';
 import { Charge, Flag, RECORD_SHIFT, Record, recordAt } from '../objects/record';
@@ -175,7 +176,7 @@ export function findBroken(): Broken {
   const tables = layout();
   const spacesHold = tables.addressSpace.validate() && tables.frameSpace.validate() && tables.storeSpace.validate() && tables.arenaSpace.validate();
   if (!spacesHold) return Broken.Allocator;
-  let broken = areQueuesSound() ? checkJobs() : Broken.Lists;
+  let broken = areQueuesSound() && areShadowsSound() ? checkJobs() : Broken.Lists;
   if (!broken) broken = checkObjects();
   for (let number: u32 = 0; !broken && number < SEGMENT_COUNT; number++) broken = checkSegment(number);
   return broken ? broken : checkRequests();

@@ -19,6 +19,10 @@ export const enum Detour {
   Tracing = 2,
   Waiters = 4,
   OverBudget = 8,
+  /** Some thread has write-combine buffers. */
+  Combining = 16,
+  /** The CPU cache hides something that a queue has written. */
+  Stale = 32,
 }
 
 export const MAX_JOBS: u32 = 1024;
@@ -96,6 +100,9 @@ export class Shared {
   mayCleanAhead: bool;
   trace: usize;
   failureTextLength: u32;
+  /** The CPU cache's hash table, and the bytes of pages in it. */
+  shadowBuckets: usize;
+  shadowedBytes: usize;
   /** I/O has failed since a caller's last succeeded, so none is done in the background. */
   isFailing: bool;
   hasUnreportedRead: bool;

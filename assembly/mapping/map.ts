@@ -6,6 +6,7 @@ import { Record, asRecord } from '../objects/record';
 import { markDirty } from '../paging/page-table';
 import { touch, touchAsUse } from '../residency/touched';
 import { wakeWaiters } from '../threads/signals';
+import { drainResource } from '../write-combine/visibility';
 import { isMappedByPart, partGate } from './counts';
 
 /** Maps a committed buffer. Returns its pointer, or 0 if it takes a request to do so. */
@@ -19,6 +20,7 @@ export function mapBuffer(record: usize, generation: u32): usize {
 /** Returns `Done`, `DoneOverBudget`, or `CountUnderflow` if it is not mapped or is dead. */
 export function unmapBuffer(record: usize, generation: u32): Status {
   const buffer = asRecord(record);
+  if (hasDetour(Detour.Combining)) drainResource(buffer);
   const count = tryUnpin(buffer.maps, buffer, generation);
   if (count == 1) return afterUnpin(buffer);
   return count ? Status.Done : Status.CountUnderflow;
@@ -38,6 +40,7 @@ export function unmapPart(record: usize, generation: u32, subresource: u32): Sta
   const resource = asRecord(record);
   const memory = resource.memory;
   const gate = partGate(resource, subresource);
+  if (hasDetour(Detour.Combining)) drainResource(resource);
   if (!resource.isAt(generation) || !tryUnpin(gate, resource, generation)) return Status.CountUnderflow;
   unpin(memory.maps);
   return afterUnpin(memory);

@@ -1,6 +1,7 @@
 // The device core's exports.
 export { chunkOfArray, createPagedArray, destroyPagedArray, nextUnflushedChunk } from '../arrays/paged-array';
 export { copyBytes, fillBytes } from '../copy';
+export { refreshMap } from '../cpu-cache/calls';
 export * from '../device/calls';
 export { initialize, overheadPages } from '../layout/plan';
 export { mapBuffer, mapPart, unmapBuffer, unmapPart } from '../mapping/map';
@@ -17,3 +18,4 @@ export * from '../residency/calls';
 export * from '../threads/barrier';
 export { beginWaiting, endWaiting, signal, sleep } from '../threads/signals';
 export { join, lastThreadId, markDead, probeOfThread, scratch, tokenOfThread } from '../threads/thread';
+export * from '../write-combine/calls';

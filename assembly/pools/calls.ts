@@ -1,6 +1,7 @@
 // Creating pools, allocating from them and looking into them.
 import { Kind, PoolField, Role, Status } from '../abi';
 import { fillBytes } from '../copy';
+import { mayBeStale } from '../cpu-cache/shadows';
 import { enter, leave } from '../device/enter';
 import { initPartGates, partGatesBytes } from '../mapping/counts';
 import { enterToCreate, leaveCreated } from '../objects/calls';
@@ -32,7 +33,7 @@ function clearStale(heap: Record, begin: u64, end: u64): u64 {
   const staleEnd = min(end, state.usedBefore);
   state.usedBefore = max(end, state.usedBefore);
   if (staleEnd <= begin) return 0;
-  if (staleEnd - begin > MAX_ZEROED_BYTES || !gateHas(heap.leases, OPEN)) return staleEnd - begin;
+  if (staleEnd - begin > MAX_ZEROED_BYTES || !gateHas(heap.leases, OPEN) || mayBeStale(heap)) return staleEnd - begin;
   markDirty(heap, begin, staleEnd);
   fillBytes(heap.pointer + <usize>begin, 0, <usize>(staleEnd - begin));
   return 0;

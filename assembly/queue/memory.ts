@@ -1,7 +1,10 @@
 // How a queue reaches bytes: every page that any command reads or writes comes through `locate`.
 import { Access, Goal, Mode, PAGE_BYTES, Role, Status, Transfer } from '../abi';
+import { CacheTrait } from '../cpu-cache/abi';
+import { behindCache, showToLeases } from '../cpu-cache/queue-view';
+import { shadowOf } from '../cpu-cache/shadows';
 import { enter } from '../device/enter';
-import { bytesOf, isRemoved, pageAt } from '../layout/header';
+import { Detour, bytesOf, hasDetour, isRemoved, pageAt } from '../layout/header';
 import { afterUnpin } from '../mapping/map';
 import { unpin } from '../objects/gate';
 import { Record } from '../objects/record';
@@ -14,6 +17,7 @@ import { pinMember } from '../residency/holds';
 import { Hold, Member, Request, Stage } from '../residency/request';
 import { unlock } from '../threads/lock';
 import { mappingOf } from '../tiles/table';
+import { withoutBuffered } from '../write-combine/queue-view';
 import { Cause } from './abi';
 import { Queue, Reference, birthOf, persists } from './command';
 import { fault } from './fault';
@@ -32,6 +36,8 @@ export let targetStart: u64 = 0;
 export let sourceStart: u64 = 0;
 /** The page of its memory that the last `reach` came to. */
 let page: u32 = 0;
+/** The target's page, while it is being written behind the CPU's cache; otherwise -1. */
+let hiddenPage: i32 = -1;
 
 /** Call without the lock. Returns false if there are no cells. */
 export function openPins(): bool {
@@ -55,6 +61,7 @@ export function beginPiece(running: Queue): void {
   targetStart = running.first!.command.target.object.start;
   sourceStart = running.first!.command.source.object.start;
   trouble = Status.Done;
+  hiddenPage = -1;
 }
 
 function release(member: Member): void {
@@ -109,7 +116,7 @@ export function enterPiece(): bool {
 /** Where the page of `reach` is, pinned; or 0 if it has never been written and is only to be read. */
 function pinPage(memory: Record, writes: bool): usize {
   const isLoaded = (stateOf(memory, page) & Page.Loaded) != 0;
-  if (!isLoaded && !writes) return 0;
+  if (!isLoaded && !writes && !shadowOf(memory, page)) return 0;
   const member = writes ? pins.only.following! : pins.only;
   if (member.hold != <u8>Hold.Pin || member.memory != memory) {
     release(member);
@@ -121,17 +128,36 @@ function pinPage(memory: Record, writes: bool): usize {
   return memory.pointer + <usize>bytesOf(page);
 }
 
+/** Call when done with the page that was last located for writing. Needs the lock. */
+export function endWrite(): void {
+  if (hiddenPage < 0) return;
+  const source = pins.only;
+  const memory = source.following!.memory;
+  showToLeases(memory, hiddenPage, 1 + <u32>(source.hold == <u8>Hold.Pin && source.memory == memory));
+  hiddenPage = -1;
+}
+
+/** The version of a pinned frame that queues see, which the CPU's cache and write-combine buffers may keep apart from it. */
+function asQueuesSee(memory: Record, frame: usize, writes: bool): usize {
+  if (!(memory.traits & CacheTrait.NonCoherent)) return !writes && hasDetour(Detour.Combining) ? withoutBuffered(memory, frame) : frame;
+  if (!enterPiece()) return 0;
+  frame = behindCache(memory, page, writes);
+  if (writes) hiddenPage = page;
+  unlock();
+  return frame;
+}
+
 /**
  * The pointer of byte `offset` of a reference's object, which holds to the end of its page and until that side is next located.
  * It is 0 if the page reads as zeros or drops writes, and after any trouble. Call without the lock.
  */
 export function locate(reference: Reference, offset: u64, writes: bool): usize {
   if (!enterPiece()) return 0;
+  if (writes) endWrite();
   const memory = reach(reference, offset);
   const start = reference.object.start;
   if (memory && start != (writes ? targetStart : sourceStart)) trouble = Status.Again;
-  let pointer = memory && !trouble ? pinPage(memory, writes) : 0;
-  if (pointer) pointer += <usize>(offset + start) & (PAGE_BYTES - 1);
+  const frame = memory && !trouble ? pinPage(memory, writes) : 0;
   unlock();
   if (trouble == Status.Run) {
     // The page only needs zeroing, which takes no I/O.
@@ -139,7 +165,8 @@ export function locate(reference: Reference, offset: u64, writes: bool): usize {
     finishJob(currentJob(), 0);
     trouble = Status.Done;
   }
-  if (trouble) return 0;
-  if (pointer && writes) setPages(memory!, page, page + 1, Page.Dirty);
-  return pointer;
+  if (trouble || !frame) return 0;
+  if (writes) setPages(memory!, page, page + 1, Page.Dirty);
+  const seen = asQueuesSee(memory!, frame, writes);
+  return seen ? seen + (<usize>(offset + start) & (PAGE_BYTES - 1)) : 0;
 }

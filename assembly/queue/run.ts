@@ -15,7 +15,7 @@ import { Queue, Submission, queues } from './command';
 import { STEP_COST, cost, executePiece } from './execute';
 import { isPassable, setFence } from './fence';
 import { changeMappings } from './mappings';
-import { beginPiece, closePins, openPins, releasePins, trouble, wanted, wantedGeneration } from './memory';
+import { beginPiece, closePins, endWrite, openPins, releasePins, trouble, wanted, wantedGeneration } from './memory';
 import { advancePaging, handOver, releaseHeld } from './paging';
 import { linkTo, queueOf } from './submit';
 
@@ -42,6 +42,7 @@ function touchMemory(queue: Queue, submission: Submission): Status {
   const request = trouble == Status.Queued ? requestWanted() : 0;
   isLocked = enter();
   if (!isLocked) return Status.Removed;
+  endWrite();
   if (trouble == Status.Done) {
     allowance -= cost;
     submission.hasAdvanced = true;

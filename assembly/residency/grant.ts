@@ -1,5 +1,6 @@
 // Turns a request whose members are in memory into what it asked for. Needs the lock.
 import { Goal, MAX_COUNT, Status } from '../abi';
+import { invalidate, mayBeStale } from '../cpu-cache/shadows';
 import { pageAt, pagesFor } from '../layout/header';
 import { pinMap } from '../mapping/map';
 import { shut } from '../objects/gate';
@@ -69,6 +70,9 @@ function raiseResidency(request: Request): Status {
 export function grant(request: Request): Status {
   const goal = request.goal;
   let status = Status.Done;
+  for (let member = request.first; member && (goal == Goal.Lease || goal == Goal.Transfer); member = member!.following) {
+    if (mayBeStale(member.memory)) invalidate(member.memory, member.begin, member.end);
+  }
   if (goal == Goal.Resident) {
     status = raiseResidency(request);
   } else if (goal == Goal.Map) {

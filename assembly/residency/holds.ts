@@ -59,7 +59,10 @@ export function tryPinAll(request: Request): bool {
     touchAsUse(member.memory);
     markWritten(member, request.goal);
   }
-  return true;
+  // Asked last: a queue that hides bytes from now on sees the pins.
+  if (!hasDetour(Detour.Stale)) return true;
+  unpinMembers(request);
+  return false;
 }
 
 /** Needs the lock. */

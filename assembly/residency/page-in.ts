@@ -1,5 +1,6 @@
 // Brings the claimed members of a request into memory. Needs the lock.
 import { Access, Goal, Mode, Status } from '../abi';
+import { mayBeStale } from '../cpu-cache/shadows';
 import { pageAt, pagesFor, shared } from '../layout/header';
 import { isPinned } from '../objects/gate';
 import { Flag, Record, blame } from '../objects/record';
@@ -65,8 +66,10 @@ export function loadMember(member: Member, request: Request): Status {
   const isPartial = isTransfer && !(request.loadsAll && memory.isFramed);
   const first = isPartial ? pageAt(member.begin) : 0;
   const end = isPartial ? pagesFor(member.end) : memory.pageCount;
-  const firstSkipped = member.discards ? firstCovered(member.begin) : 0;
-  const endSkipped = member.discards ? endOfCovered(memory, member.end) : 0;
+  // The CPU cache tells stores by comparison, which takes the old bytes.
+  const skips = member.discards && !mayBeStale(memory);
+  const firstSkipped = skips ? firstCovered(member.begin) : 0;
+  const endSkipped = skips ? endOfCovered(memory, member.end) : 0;
   const status = loadPages(request.goal == Goal.Resident ? Task.Read : Task.Load, memory, first, end, firstSkipped, endSkipped, request);
   const changesPages = member.discards && (!isTransfer || memory.missingPages != 0);
   const awaitsJob = status == Status.Again || (status == Status.Done && changesPages && memory.job != 0);

@@ -1,5 +1,6 @@
 // Everything that follows from an object's counts is derived here, and nowhere else. Needs the lock.
 import { Counter, Kind, Role } from '../abi';
+import { dropShadows, mayBeStale } from '../cpu-cache/shadows';
 import { freeBlock } from '../layout/arena';
 import { addToCounter, bytesOf, layout, shared } from '../layout/header';
 import { bury, unfileAddress } from '../objects/addresses';
@@ -80,6 +81,7 @@ function freeChain(head: usize): void {
 function freeRecord(object: Record): void {
   if (object.role == <u8>Role.Pageable) {
     if (object.frameRange) dropFrames(object);
+    if (mayBeStale(object)) dropShadows(object);
     recharge(object, Charge.Cached, 0);
     if (object.has(Flag.InPolicy)) segmentOf(object).policy.forget(object.index);
     if (object.has(Flag.HasPages)) memory.fill(entryOf(object, 0), 0, object.pageCount);

@@ -33,6 +33,9 @@ export class Thread {
   foreseenMisses: u32;
   /** What it is blocked on besides the budget, if anything: a barrier, or an object that it finds no hole for. */
   parkedOn: usize;
+  /** Arena blocks that stay with the slot: its write-combine buffers, and a page for reading around other threads'. */
+  combiner: usize;
+  pageCopy: usize;
   /** Working space of the deadlock check. */
   isStuck: bool;
 

@@ -57,7 +57,8 @@ export function createPagedArray<T extends TypedArray>(connection: Connection, T
   checkTypedArrayClass(Type);
   const elementBytes = Type.BYTES_PER_ELEMENT;
   const bytes = checkInteger('length', length, 1, MAX_ARRAY_BYTES / elementBytes) * elementBytes;
-  const hostTraits = traitsOf(adapter, 'host');
+  // Chunks are coherent on every adapter, since a flush writes what their frames hold.
+  const hostTraits = traitsOf('uma', 'host');
   const segment = Number(isNonLocal(adapter, hostTraits));
   const { name = '', chunkLength = defaultChunkBytes(connection, bytes, segment) / elementBytes, file, access, source, offset = 0 } = checkObject('options', options);
   const chunkBytes = Math.min(length, checkInteger('chunkLength', chunkLength, 1)) * elementBytes;

@@ -32,7 +32,7 @@ function copyApart(target: Uint8Array, source: Uint8Array): void {
 /** Copies to an unsigned pointer, from anywhere. */
 export function copyIn(binding: Binding, pointer: number, source: Uint8Array): void {
   const { length } = source;
-  if (length <= MAX_SMALL_BYTES) binding.bytes.set(source, pointer);
+  if (length <= MAX_SMALL_BYTES || (length <= MAX_SET_BYTES && !((pointer | source.byteOffset) & 7))) binding.bytes.set(source, pointer);
   else if (source.buffer === binding.buffer) binding.core.copyBytes(pointer, source.byteOffset, length);
   else copyApart(new Uint8Array(binding.buffer, pointer, length), source);
 }

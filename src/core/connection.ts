@@ -26,6 +26,8 @@ export class Connection extends Binding {
   isOpen = true;
   /** Set while this thread must flush file-backed arrays when it ends. */
   cancelExitFlush?: () => void;
+  /** Told of each traced read of write-combined memory on this thread, just before it is made. */
+  onUncachedRead?: (resource: object, subresource: number, offset: number, size: number) => void;
   private watcher?: ServiceThread;
 
   constructor(

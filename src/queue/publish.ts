@@ -5,5 +5,6 @@ import type { Connection } from '../core/connection.js';
  * What the thread has written must be in memory by the time that it returns. The scratch area is not in use yet.
  */
 export function beforePublishing(connection: Connection, runsByItself: boolean): void {
+  connection.core.fenceWrites();
   if (runsByItself) connection.needService();
 }

@@ -1,4 +1,5 @@
 // What each heap type means on each adapter. An object keeps the answer as bits, its traits.
+import { CacheTrait } from '../../assembly/cpu-cache/abi.js';
 import type { Adapter } from '../core/shared-device.js';
 import { checkChoice } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
@@ -52,8 +53,7 @@ function customTraits(adapter: Adapter, cpuPage: unknown, memoryPool: unknown): 
   return Trait.Custom | page | Trait.L1;
 }
 
-/** @internal */
-export function traitsOf(adapter: Adapter, heapType: HeapType): number {
+function pageTraits(adapter: Adapter, heapType: HeapType): number {
   const video = adapter === 'discrete' ? Trait.L1 : 0;
   const uploadPage = adapter === 'cache-coherent-uma' ? Trait.WriteBack : Trait.WriteCombine;
   if (heapType === 'host') return Trait.Custom | Trait.WriteBack;
@@ -63,6 +63,13 @@ export function traitsOf(adapter: Adapter, heapType: HeapType): number {
   if (heapType === 'gpu-upload') return Trait.GpuUpload | uploadPage | video;
   if (typeof heapType !== 'object' || heapType === null) checkChoice('heapType', heapType, NAMES);
   return customTraits(adapter, heapType.cpuPage, heapType.memoryPool);
+}
+
+/** @internal */
+export function traitsOf(adapter: Adapter, heapType: HeapType): number {
+  const traits = pageTraits(adapter, heapType);
+  if (adapter !== 'non-coherent-uma' || !(traits & Trait.WriteBack)) return traits;
+  return traits | CacheTrait.NonCoherent | (heapType === 'readback' ? CacheTrait.OutlivesMaps : 0);
 }
 
 /** @internal */

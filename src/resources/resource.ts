@@ -1,4 +1,5 @@
 import { Access, Goal, Kind, Mode, Role, Status } from '../../assembly/abi.js';
+import { CacheTrait } from '../../assembly/cpu-cache/abi.js';
 import { type Bytes, toBytes } from '../copy/copy.js';
 import { checkInteger, checkObject } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
@@ -12,6 +13,7 @@ import { type Box, checkCpuCopyable, resolveBox, resolveLinearData } from '../te
 import { subresourceLayoutOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
 import { type WaitOptions, checkWaitOptions } from '../threads/waiting.js';
+import { type TracedMapOptions, TracedMapping } from '../write-combine/traced-mapping.js';
 import { Trait } from './heap-types.js';
 import { type TexelCopy, copyTexels, copyTexelsAsync } from './texels.js';
 
@@ -78,7 +80,21 @@ export class Resource extends Pageable {
     checkWaitOptions(options);
     const [request, member] = this.requestMap(subresource, Mode.Async, 'mapAsync');
     return completeAsync(connection, request, 'mapAsync', [this], options, () =>
-      this.viewOf(this.endMapRequest(request, member), subresource, Uint8Array));
+      this.viewOf(this.refresh(this.endMapRequest(request, member), subresource, readRange), subresource, Uint8Array));
+  }
+
+  /** As `map`, with an accessor that takes every access through the write-combine model and reports what they would cost. */
+  mapTraced(subresource = 0, readRange?: Range | null, options: TracedMapOptions = {}): TracedMapping {
+    const traced = this.trace(subresource, readRange, options, 'mapTraced');
+    this.pin(subresource, readRange, true);
+    return traced;
+  }
+
+  /** As `mapTraced`, without blocking. */
+  async mapTracedAsync(subresource = 0, readRange?: Range | null, options: TracedMapOptions & WaitOptions = {}): Promise<TracedMapping> {
+    const traced = this.trace(subresource, readRange, options, 'mapTracedAsync');
+    await this.mapAsync(subresource, readRange, options);
+    return traced;
   }
 
   /** Ends one map. `writtenRange` is only a hint for the debug layer: whatever was written is kept. */
@@ -228,7 +244,24 @@ export class Resource extends Pageable {
     const pointer = !this.isBuffer ? this.pinTexture(subresource)
       : this.role === Role.Pageable ? core.mapBuffer(this.record, this.generation)
       : core.mapPart(this.record, this.generation, 0, 0, this.size);
-    return pointer || this.pinByRequest(subresource);
+    return this.refresh(pointer || this.pinByRequest(subresource), subresource, readRange);
+  }
+
+  /** The last step of every map. Where queues do not snoop the CPU's cache, it invalidates the read range. Returns `pointer`. */
+  private refresh(pointer: number, subresource: number, readRange: Range | null | undefined): number {
+    if (this.traits & CacheTrait.NonCoherent) this.invalidate(subresource, readRange);
+    return pointer;
+  }
+
+  private invalidate(subresource: number, readRange: Range | null | undefined): void {
+    const { offset, size } = subresourceLayoutOf(this.desc, subresource);
+    const { begin, end } = readRange ?? { begin: 0, end: size };
+    this.connection.core.refreshMap(this.record, subresource, offset, size, Math.min(begin, size), Math.min(end, size));
+  }
+
+  private trace(subresource: number, readRange: Range | null | undefined, options: TracedMapOptions, call: string): TracedMapping {
+    this.checkMap(subresource, readRange, true, call);
+    return new TracedMapping(this, subresource, subresourceLayoutOf(this.desc, subresource), options);
   }
 
   private pinTexture(subresource: number): number {
