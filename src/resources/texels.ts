@@ -8,7 +8,7 @@ import { addMember, closeRequest, complete, completeAsync, openRequest } from '.
 import { transfer, transferAsync } from '../residency/transfer.js';
 import { type Triple, volumeOf } from '../texture/extent.js';
 import type { Region } from '../texture/region.js';
-import type { SubresourceLayout } from '../texture/storage.js';
+import { type SubresourceLayout, linearLayout } from '../texture/storage.js';
 import { SURFACE_WORDS, writeSurface } from '../texture/surface.js';
 import { TILE_BYTES } from '../texture/tile-shape.js';
 import type { WaitOptions } from '../threads/waiting.js';
@@ -37,8 +37,9 @@ function offsetOf({ offset, tiles, elementSize, rowPitch, slicePitch }: Subresou
   return offset + Math.floor(x / shape[0]) * TILE_BYTES + Math.floor(y / shape[1]) * rowPitch + Math.floor(z / shape[2]) * slicePitch;
 }
 
-function isUnpadded({ tiles, elementSize, rowPitch, slicePitch }: SubresourceLayout, [columns, rows, slices]: Triple): boolean {
-  return !tiles && (rows === 1 || rowPitch === columns * elementSize) && (slices === 1 || slicePitch === columns * elementSize * rows);
+function isUnpadded({ tiles, elementSize, rowPitch, slicePitch }: SubresourceLayout, extent: Triple): boolean {
+  const rowBytes = extent[0] * elementSize;
+  return !tiles && (extent[1] === 1 || rowPitch === rowBytes) && (extent[2] === 1 || slicePitch === rowBytes * extent[1]);
 }
 
 /** Cuts across the slowest axis, between tiles if there are several, and at the roundest coordinate: whole runs copy fastest. */
@@ -74,77 +75,83 @@ function copyRows({ texture: { connection }, bytes, linear, access }: TexelCopy,
   }
 }
 
-/** `base` is where the texture's first byte is, or would be. */
+/** Copies between the region and `other`, which starts at `pointer`. `base` is where the texture's first byte is, or would be. */
+function runKernel(copy: TexelCopy, { origin, extent }: Region, member: number, base: number, other: SubresourceLayout, pointer: number, slices: number): void {
+  const { texture: { connection }, layout } = copy;
+  const writes = copy.access === Access.Write;
+  const words = new Int32Array(connection.buffer, connection.core.scratch(), 2 * SURFACE_WORDS);
+  writeSurface(words, writes ? 0 : SURFACE_WORDS, layout, origin, base);
+  writeSurface(words, writes ? SURFACE_WORDS : 0, other, ZERO, pointer);
+  connection.core.copyTexels(writes ? member : 0, extent[0] * layout.elementSize, extent[1], slices);
+}
+
 function copyPinned(copy: TexelCopy, region: Region, member: number, base: number): void {
   const { texture: { connection }, layout, linear, bytes, box } = copy;
-  const { core, results } = connection;
   const { origin, extent } = region;
-  const writes = copy.access === Access.Write;
   const rowBytes = extent[0] * layout.elementSize;
   const at = offsetOf(linear, origin[0] - box.origin[0], origin[1] - box.origin[1], origin[2] - box.origin[2]);
-  const runKernel = (other: SubresourceLayout, pointer: number, slices: number): void => {
-    const words = new Int32Array(connection.buffer, results.byteOffset, 2 * SURFACE_WORDS);
-    writeSurface(words, writes ? 0 : SURFACE_WORDS, layout, origin, base);
-    writeSurface(words, writes ? SURFACE_WORDS : 0, other, ZERO, pointer);
-    core.copyTexels(writes ? member : 0, rowBytes, extent[1], slices);
-  };
-
   if (bytes.buffer === connection.buffer) {
-    runKernel(linear, bytes.byteOffset + at, extent[2]);
+    runKernel(copy, region, member, base, linear, bytes.byteOffset + at, extent[2]);
   } else if (!layout.tiles && (rowBytes >= LONG_ROW_BYTES || !isUnpadded(linear, extent))) {
     // Copies nothing, but marks the pages.
-    runKernel(linear, 0, 0);
-    copyRows(copy, at, base + offsetOf(layout, ...origin), layout, extent);
+    runKernel(copy, region, member, base, linear, 0, 0);
+    copyRows(copy, at, base + beginOf(layout, region), layout, extent);
   } else if (rowBytes * extent[1] * extent[2] > STAGE_BYTES) {
     for (const half of halve(layout, region)) copyPinned(copy, half, member, base);
   } else {
-    const stage = results.byteOffset + SCRATCH_TEXT_OFFSET;
-    const staged = { ...linear, rowPitch: rowBytes, slicePitch: rowBytes * extent[1] };
-    if (writes) copyRows(copy, at, stage, staged, extent);
-    runKernel(staged, stage, extent[2]);
-    if (!writes) copyRows(copy, at, stage, staged, extent);
+    const stage = connection.core.scratch() + SCRATCH_TEXT_OFFSET;
+    const staged = linearLayout(layout.format, extent, 0, rowBytes, rowBytes * extent[1]);
+    if (copy.access === Access.Write) copyRows(copy, at, stage, staged, extent);
+    runKernel(copy, region, member, base, staged, stage, extent[2]);
+    if (copy.access === Access.Read) copyRows(copy, at, stage, staged, extent);
   }
 }
 
-/** Asks for the bytes of the last pending region. Once that is granted, `finish` copies it, or puts its halves back. */
-function requestNext(copy: TexelCopy, pending: Region[], mode: Mode): [request: number, finish: () => void] {
-  const { texture, layout, call } = copy;
-  const { connection } = texture;
-  const { core } = connection;
-  const region = pending.pop()!;
-  const { origin: [x, y, z], extent } = region;
-  const begin = offsetOf(layout, x, y, z);
-  const end = offsetOf(layout, x + extent[0] - 1, y + extent[1] - 1, z + extent[2] - 1) + (layout.tiles ? TILE_BYTES : layout.elementSize);
-  const request = openRequest(connection, Goal.Transfer, mode, call);
+const beginOf = (layout: SubresourceLayout, { origin }: Region): number => offsetOf(layout, origin[0], origin[1], origin[2]);
+
+function endOf(layout: SubresourceLayout, { origin, extent }: Region): number {
+  const last = offsetOf(layout, origin[0] + extent[0] - 1, origin[1] + extent[1] - 1, origin[2] + extent[2] - 1);
+  return last + (layout.tiles ? TILE_BYTES : layout.elementSize);
+}
+
+/** Asks for the bytes that a region spans, and returns the member. */
+function ask(request: number, { texture, layout, call }: TexelCopy, region: Region): number {
   const member = addMember(request, texture, Access.Read, call);
-  core.narrowRequest(request, 0, begin, end);
-  return [request, () => {
-    const isIntact = copy.bytes.length >= copy.linear.size;
-    if (core.lengthOfMember(member) < end - begin) pending.push(...halve(layout, region).reverse());
-    else if (isIntact) copyPinned(copy, region, member, (core.pointerOfMember(member) >>> 0) - begin);
-    closeRequest(connection, request);
-    if (!isIntact) throw invalidArgument(`The array given to ${call} was detached or resized while the call waited.`);
-  }];
+  texture.connection.core.narrowRequest(request, 0, beginOf(layout, region), endOf(layout, region));
+  return member;
+}
+
+/** Copies the region and ends its request. Returns false, having copied nothing, if only a part was granted. */
+function finish(request: number, member: number, copy: TexelCopy, region: Region): boolean {
+  const { texture: { connection }, layout } = copy;
+  const begin = beginOf(layout, region);
+  const isIntact = copy.bytes.length >= copy.linear.size;
+  const isWhole = connection.core.lengthOfMember(member) === endOf(layout, region) - begin;
+  if (isWhole && isIntact) copyPinned(copy, region, member, (connection.core.pointerOfMember(member) >>> 0) - begin);
+  closeRequest(connection, request);
+  if (!isIntact) throw invalidArgument(`The array given to ${copy.call} was detached or resized while the call waited.`);
+  return isWhole;
 }
 
 /** A box that is one run of bytes on both sides needs no kernel, and the pages that it covers are not paged in to be replaced. */
 const isOneRun = ({ layout, linear, box }: TexelCopy): boolean => isUnpadded(layout, box.extent) && isUnpadded(linear, box.extent);
 
-export function copyTexels(copy: TexelCopy): void {
-  const { texture, layout, box, call } = copy;
-  if (isOneRun(copy)) return transfer(texture, offsetOf(layout, ...box.origin), copy.bytes.subarray(0, copy.linear.size), copy.access, call);
-  for (const pending = [box]; pending.length; ) {
-    const [request, finish] = requestNext(copy, pending, texture.connection.mode);
-    complete(texture.connection, request, call, [texture]);
-    finish();
-  }
+export function copyTexels(copy: TexelCopy, region = copy.box): void {
+  const { texture, layout, call } = copy;
+  const { connection } = texture;
+  if (isOneRun(copy)) return transfer(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call);
+  const request = openRequest(connection, Goal.Transfer, connection.mode, call);
+  const member = ask(request, copy, region);
+  complete(connection, request, call, [texture]);
+  if (!finish(request, member, copy, region)) for (const half of halve(layout, region)) copyTexels(copy, half);
 }
 
-export async function copyTexelsAsync(copy: TexelCopy, options: WaitOptions | undefined): Promise<void> {
-  const { texture, layout, box, call } = copy;
-  if (isOneRun(copy)) return transferAsync(texture, offsetOf(layout, ...box.origin), copy.bytes.subarray(0, copy.linear.size), copy.access, call, options);
-  for (const pending = [box]; pending.length; ) {
-    const [request, finish] = requestNext(copy, pending, Mode.Async);
-    await completeAsync(texture.connection, request, call, [texture], options, finish);
-  }
+export async function copyTexelsAsync(copy: TexelCopy, options: WaitOptions | undefined, region = copy.box): Promise<void> {
+  const { texture, layout, call } = copy;
+  const { connection } = texture;
+  if (isOneRun(copy)) return transferAsync(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call, options);
+  const request = openRequest(connection, Goal.Transfer, Mode.Async, call);
+  const member = ask(request, copy, region);
+  if (await completeAsync(connection, request, call, [texture], options, () => finish(request, member, copy, region))) return;
+  for (const half of halve(layout, region)) await copyTexelsAsync(copy, options, half);
 }

@@ -6,7 +6,7 @@ export type Triple = readonly [number, number, number];
 /** Exact for any safe integer when `alignment` is a power of two. */
 export const alignUp = (value: number, alignment: number): number => Math.ceil(value / alignment) * alignment;
 
-export const volumeOf = ([width, height, depth]: Triple): number => width * height * depth;
+export const volumeOf = (extent: Triple): number => extent[0] * extent[1] * extent[2];
 
 /** How many cells of this shape it takes to cover `extent`, along each axis. */
 export const cover = (extent: Triple, shape: Triple): Triple =>

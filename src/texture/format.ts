@@ -94,12 +94,16 @@ function describeFormat(name: Format): FormatInfo {
 }
 
 let described: Map<Format, FormatInfo> | undefined;
+/** One copy asks about one format several times. */
+let latest: FormatInfo | undefined, latestName: Format | undefined;
 
 /** Returns the block size, family and planes of a format. */
 export function getFormatInfo(format: Format): FormatInfo {
+  if (latest && format === latestName) return latest;
   let info = (described ??= new Map<Format, FormatInfo>()).get(format);
   if (!info) described.set(format, (info = describeFormat(format)));
-  return info;
+  latestName = format;
+  return (latest = info);
 }
 
 export const hasDepth = ({ kind }: FormatInfo): boolean => kind === 'depth' || kind === 'depth-stencil';

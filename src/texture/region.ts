@@ -76,7 +76,7 @@ export function resolveLinearData(
   rowPitch = extent[0] * elementSize, slicePitch?: number,
 ): SubresourceLayout {
   // A pitch that is never stepped over may be anything, as Direct3D's callers often pass 0.
-  const [columns, rows, slices] = extent, rowBytes = columns * elementSize;
+  const rowBytes = extent[0] * elementSize, rows = extent[1], slices = extent[2];
   checkInteger('rowPitch', rowPitch, rows > 1 ? rowBytes : 0, MAX_UINT32);
   slicePitch ??= rows * Math.max(rowPitch, rowBytes);
   checkInteger('slicePitch', slicePitch, slices > 1 ? (rows - 1) * rowPitch + rowBytes : 0);
