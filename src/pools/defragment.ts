@@ -77,7 +77,7 @@ export function defragment(pool: DeviceObject, options: PoolDefragmentOptions): 
   for (let step = steps.next(); ; ) {
     if (step.done) return step.value;
     try {
-      step = steps.next(acquire(pool.connection, step.value, undefined));
+      step = steps.next(acquire(pool.connection, step.value, undefined, 'defragment'));
     } catch (error) {
       step = steps.throw(error);
     }
@@ -89,6 +89,7 @@ export async function defragmentAsync(pool: DeviceObject, options: PoolDefragmen
   const steps = pass(pool, options, 'defragmentAsync');
   for (let step = steps.next(); ; ) {
     if (step.done) return step.value;
-    step = await acquireAsync(pool.connection, step.value, options).then((lease) => steps.next(lease), (error) => steps.throw(error));
+    step = await acquireAsync(pool.connection, step.value, options, 'defragmentAsync')
+      .then((lease) => steps.next(lease), (error) => steps.throw(error));
   }
 }

@@ -110,23 +110,23 @@ function requestLease(connection: Connection, set: LeaseSet, mode: Mode, call: s
 }
 
 /** @internal */
-export function acquire(connection: Connection, set: LeaseSet, options: WaitOptions | undefined): Lease {
-  checkSet(set, 'acquire');
+export function acquire(connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquire'): Lease {
+  checkSet(set, call);
   checkWaitOptions(options);
   const objects: Pageable[] = [];
   const members: number[] = [];
-  const request = requestLease(connection, set, connection.mode, 'acquire', objects, members);
+  const request = requestLease(connection, set, connection.mode, call, objects, members);
   const status = connection.core.advanceRequest(request);
-  if (status !== Status.Done) completeSlowly(connection, request, status, 'acquire', objects, options);
+  if (status !== Status.Done) completeSlowly(connection, request, status, call, objects, options);
   return new Lease(connection, request, objects, members);
 }
 
 /** @internal */
-export async function acquireAsync(connection: Connection, set: LeaseSet, options: WaitOptions | undefined): Promise<Lease> {
-  checkSet(set, 'acquireAsync');
+export async function acquireAsync(connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquireAsync'): Promise<Lease> {
+  checkSet(set, call);
   checkWaitOptions(options);
   const objects: Pageable[] = [];
   const members: number[] = [];
-  const request = requestLease(connection, set, Mode.Async, 'acquireAsync', objects, members);
-  return completeAsync(connection, request, 'acquireAsync', objects, options, () => new Lease(connection, request, objects, members));
+  const request = requestLease(connection, set, Mode.Async, call, objects, members);
+  return completeAsync(connection, request, call, objects, options, () => new Lease(connection, request, objects, members));
 }

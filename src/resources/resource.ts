@@ -218,7 +218,12 @@ export class Resource extends Pageable {
     this.checkWritable(call);
     if (subresource !== 0) this.checkSubresource(subresource);
     if (!this.isBuffer) this.checkTextureMap(showsBytes, call);
-    if (readRange !== undefined && readRange !== null) this.checkReadRange(subresource, readRange, call);
+    if (readRange !== undefined && readRange !== null && !this.isPlainRange(readRange)) this.checkReadRange(subresource, readRange, call);
+  }
+
+  /** Passes the usual valid range in few enough steps to be inlined. */
+  private isPlainRange({ begin, end }: Range): boolean {
+    return this.isBuffer && typeof begin === 'number' && typeof end === 'number' && begin >>> 0 === begin && end >>> 0 === end && end <= this.size;
   }
 
   private checkTextureMap(showsBytes: boolean, call: string): void {

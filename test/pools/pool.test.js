@@ -199,6 +199,13 @@ describe('defragmenting a pool', () => {
     expect(damaged(kept)).toEqual([]);
   });
 
+  it('fails with every byte kept if two heaps do not fit the budget', async () => {
+    const pool = hostPool(await testDevice({ budget: 256 * KiB }), { resident: false });
+    const kept = fragment(pool);
+    expect(() => pool.defragment()).toThrow(coded('E_OUTOFMEMORY', /^defragment needs/));
+    expect(damaged(kept)).toEqual([]);
+  });
+
   it('lets a lease that was waiting find its resource in the new place', async () => {
     const device = await testDevice({ budget: MiB });
     const pool = hostPool(device);
