@@ -10,8 +10,8 @@ export const enum At {
   Number = 4,
   Target = 8,
   Source = 32,
+  /** A box's extent starts here. */
   End = 56,
-  Extent = 56,
   TargetSurface = 72,
   SourceSurface = 120,
   BoxEnd = 168,

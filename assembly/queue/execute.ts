@@ -70,7 +70,7 @@ function prepareSurface(at: usize, recorded: usize, reference: Reference, start:
 /** `done` counts rows, through all the slices. */
 function copyBoxPiece(submission: Submission, command: Command): bool {
   const box = changetype<usize>(command);
-  const rowBytes = load<u32>(box, At.Extent), height = load<u32>(box, At.Extent + 4), depth = load<u32>(box, At.Extent + 8);
+  const rowBytes = load<u32>(box, At.End), height = load<u32>(box, At.End + 4), depth = load<u32>(box, At.End + 8);
   const y = <u32>(submission.done % height), z = <u32>(submission.done / height);
   // A power of two keeps pieces in step with tiles and swizzles.
   const rows = min(height - y, max<u32>(4, PIECE_BYTES >> (32 - clz(rowBytes - 1))));

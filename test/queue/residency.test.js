@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { pageEverythingOut, until } from '../support/devices.js';
 import { coded } from '../support/errors.js';
 import { contentsOf, differenceFromPattern, firstDifference } from '../support/patterns.js';
+import { Slot, steeredStore } from '../support/stores/steered.js';
 import { testQueue } from './support.js';
 
 const REMOVED = coded('DXGI_ERROR_DEVICE_REMOVED');
@@ -183,4 +184,44 @@ it.each([false, true])('a submit can keep its objects resident until its work is
   }, { makeResident: true });
   expect(countsOf([...chain, views, viewed])).toEqual(Array.from({ length: 22 }, (_, index) => Number(index === 3)));
   expect(differenceFromPattern(chain.at(-1), 0)).toBe(-1);
+});
+
+it('a slow store holds up only the queue that needs it (RES-14)', async () => {
+  const { controls, store } = steeredStore();
+  const { device, run, buffer } = await testQueue({}, { store });
+  const [stored, a, b, paged] = [buffer(MiB, 1, { resident: false }), buffer(64, 2), buffer(64), device.createFence()];
+  pageEverythingOut(device);
+  Atomics.store(controls, Slot.IsHeld, 1);
+  device.enqueueMakeResident([stored], paged, 1);
+  run((list) => list.copyResource(b, a));
+  expect(() => paged.wait(1, { timeout: 20 })).toThrow(coded('DXGI_ERROR_WAIT_TIMEOUT'));
+  device.validate();
+  Atomics.store(controls, Slot.IsHeld, 0);
+  paged.wait(1);
+  expect([differenceFromPattern(stored, 1), differenceFromPattern(b, 2)]).toEqual([-1, -1]);
+});
+
+it('using an enqueued object without waiting for its fence faults if it is not in yet (RES-14)', async () => {
+  const { controls, store } = steeredStore();
+  const { device, run, buffer } = await testQueue({}, { store });
+  const [stored, target] = [buffer(MiB, 1, { resident: false }), buffer(MiB)];
+  pageEverythingOut(device);
+  Atomics.store(controls, Slot.IsHeld, 1);
+  device.enqueueMakeResident([stored], device.createFence(), 1);
+  expect(() => run((list) => list.copyResource(target, stored))).toThrow(coded('DXGI_ERROR_DEVICE_REMOVED', /was not resident yet/));
+  Atomics.store(controls, Slot.IsHeld, 0);
+});
+
+it("a store's failure reaches whoever waits for the paging fence, and nothing is lost", async () => {
+  const { controls, store } = steeredStore();
+  const { device, fence, buffer } = await testQueue({}, { store });
+  const stored = buffer(MiB, 1, { resident: false });
+  pageEverythingOut(device);
+  Atomics.store(controls, Slot.FailsReads, 1);
+  device.enqueueMakeResident([stored], fence, 1);
+  expect(() => fence.wait(1, { timeout: 10_000 })).toThrow(coded('E_FAIL', /the disk is on fire/));
+  await expect(fence.waitAsync(1, { timeout: 10_000 })).rejects.toEqual(coded('E_FAIL', /the disk is on fire/));
+  Atomics.store(controls, Slot.FailsReads, 0);
+  await until(() => fence.completedValue === 1n);
+  expect([differenceFromPattern(stored, 1), stored.residency.residencyCount]).toEqual([-1, 1]);
 });
