@@ -83,7 +83,7 @@ export function failure(connection: Connection, status: Status, call: string): M
     case Status.OutOfAddresses:
       return outOfMemory(`${call} found no room in the ${formatBytes(2 ** connection.settings.addressBits)} of GPU addresses. Evicted objects keep theirs: destroy some.`);
     case Status.OutOfArena:
-      return outOfMemory(`${call} found no room in the device's tables for names and descriptions. Destroy some objects, or raise maxObjects.`);
+      return outOfMemory(`${call} found no room in the device's tables for names, descriptions and commands. Let queues finish, destroy some objects, or raise maxObjects.`);
     case Status.OutOfCells:
       return outOfMemory(`${call} would pass the limit on leases and calls in progress. Release some leases.`);
     default:
