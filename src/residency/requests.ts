@@ -106,7 +106,7 @@ export function completeAsync<T>(
     return finish();
   };
   const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
-  return isWaiting(status) ? connection.waiter.defer(waitFor(connection, request), options, end) : end(status);
+  return isWaiting(status) ? connection.waiter.defer(waitFor(connection, request), options, end, status) : end(status);
 }
 
 /** Runs a request that leaves nothing to hold. */

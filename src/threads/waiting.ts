@@ -56,7 +56,8 @@ export function gaveUp(binding: Binding, call: string, awaited: string, options:
   if (binding.canBlock || call.endsWith('Async')) {
     return new MemoryError('DXGI_ERROR_WAIT_TIMEOUT', `${call} timed out after ${options?.timeout ?? SELF_WAIT_MS} ms, waiting for ${awaited}.`);
   }
-  return new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING', `${call} would have to wait for ${awaited}, which this thread may not do. Use ${call}Async.`);
+  const remedy = /^(create|allocate)/.test(call) ? '`resident: false`, and then makeResidentAsync' : `${call}Async`;
+  return new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING', `${call} would have to wait for ${awaited}, which this thread may not do. Use ${remedy}.`);
 }
 
 interface Deferred {
@@ -114,8 +115,8 @@ export class Waiter {
     }
   }
 
-  /** As `block`. `finish` runs in the same turn as the poll that ended the wait, and settles the promise. */
-  defer<T>(wait: Wait, options: WaitOptions | undefined, finish: (status: Status) => T): Promise<T> {
+  /** As `block`. `finish` runs in the same turn as the poll that ended the wait. `status` is that of the caller's own poll. */
+  defer<T>(wait: Wait, options: WaitOptions | undefined, finish: (status: Status) => T, status = Status.Wait): Promise<T> {
     return new Promise((resolve, reject) => {
       const { timeout, signal } = options ?? {};
       const giveUp = (): void => {
@@ -125,7 +126,7 @@ export class Waiter {
       const entry: Deferred = {
         wait,
         hasTimeout: timeout !== undefined,
-        status: Status.Wait,
+        status,
         end: (status) => {
           this.deferred.delete(entry);
           clearTimeout(timer);
