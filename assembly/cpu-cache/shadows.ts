@@ -44,7 +44,8 @@ export function mayBeStale(object: Record): bool {
 /** The link that holds the page's shadow, or that ends its bucket. */
 function linkOf(object: Record, page: u32): usize {
   let link = shared().shadowBuckets + (<usize>((object.firstPage + page) % BUCKETS) << 2);
-  for (let shadow = load<Shadow | null>(link); shadow && (shadow.object != object || shadow.page != page); shadow = load<Shadow | null>(link)) {
+  for (let shadow = load<Shadow | null>(link); shadow; shadow = shadow!.next) {
+    if (shadow.object == object && shadow.page == page) break;
     link = changetype<usize>(shadow);
   }
   return link;

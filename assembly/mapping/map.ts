@@ -1,7 +1,7 @@
 // Map and Unmap of an object in memory, which take no lock.
 import { Status } from '../abi';
 import { Detour, hasDetour } from '../layout/header';
-import { DIRTY, OPEN, pin, tryUnpin, unpin } from '../objects/gate';
+import { DIRTY, OPEN, TRACED, pin, tryUnpin, unpin } from '../objects/gate';
 import { Record, asRecord } from '../objects/record';
 import { markDirty } from '../paging/page-table';
 import { touch, touchAsUse } from '../residency/touched';
@@ -20,8 +20,11 @@ export function mapBuffer(record: usize, generation: u32): usize {
 /** Returns `Done`, `DoneOverBudget`, or `CountUnderflow` if it is not mapped or is dead. */
 export function unmapBuffer(record: usize, generation: u32): Status {
   const buffer = asRecord(record);
-  if (hasDetour(Detour.Combining)) drainResource(buffer);
-  const count = tryUnpin(buffer.maps, buffer, generation);
+  let count = tryUnpin(buffer.maps, buffer, generation, TRACED);
+  if (!count) {
+    drainResource(buffer);
+    count = tryUnpin(buffer.maps, buffer, generation);
+  }
   if (count == 1) return afterUnpin(buffer);
   return count ? Status.Done : Status.CountUnderflow;
 }

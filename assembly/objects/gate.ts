@@ -1,7 +1,7 @@
 // A gate counts pins, and lets them be taken without the lock while it is open.
 //
-//   63            32   25      24     23       0
-//   |     tag      | .. DIRTY | OPEN |  count  |
+//   63            32     26      25      24     23       0
+//   |     tag      | .. TRACED | DIRTY | OPEN |  count  |
 //
 // The lock's holder opens a gate when every page is in place, and may move or page out an object only after closing
 // both its gates at count 0. The tag changes when the object dies, so a pin that read the old word cannot land.
@@ -13,6 +13,8 @@ const COUNT: u64 = <u64>MAX_COUNT;
 export const OPEN: u64 = 1 << 24;
 /** Some pin may have written anywhere in the object. */
 export const DIRTY: u64 = 1 << 25;
+/** A committed buffer has had a write-combining accessor, so its Unmaps must drain. */
+export const TRACED: u64 = 1 << 26;
 const TAG_STEP: u64 = <u64>1 << 32;
 
 @inline
@@ -50,13 +52,16 @@ export function pin(gate: usize, owner: Record, generation: u32, required: u64, 
   return count;
 }
 
-/** Takes away a pin that the caller may not have. Returns the count before, or 0 if there was none or `owner` is dead. */
+/**
+ * Takes away a pin that the caller may not have. Returns the count before; or 0 if there was none, `owner` is dead, or the
+ * gate has a `barred` bit.
+ */
 @inline
-export function tryUnpin(gate: usize, owner: Record, generation: u32): u32 {
+export function tryUnpin(gate: usize, owner: Record, generation: u32, barred: u64 = 0): u32 {
   let count: u32 = 0;
   while (true) {
     const word = atomic.load<u64>(gate);
-    if ((word & COUNT) == 0 || !owner.isAt(generation)) break;
+    if ((word & COUNT) == 0 || word & barred || !owner.isAt(generation)) break;
     yieldPoint();
     if (atomic.cmpxchg<u64>(gate, word, word - 1) == word) {
       count = <u32>(word & COUNT);

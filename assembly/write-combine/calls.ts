@@ -5,7 +5,7 @@ import { enter, leave } from '../device/enter';
 import { allocateBlock } from '../layout/arena';
 import { Detour, setDetour } from '../layout/header';
 import { partGate } from '../mapping/counts';
-import { countOf } from '../objects/gate';
+import { TRACED, countOf } from '../objects/gate';
 import { asRecord } from '../objects/record';
 import { self } from '../threads/thread';
 import { Count } from './abi';
@@ -40,6 +40,7 @@ export function assignTally(index: u32, record: usize, generation: u32, subresou
   tally.gate = partGate(tally.resource, subresource);
   tally.offset = offset;
   tally.buffers = buffers;
+  if (buffers) atomic.or<u64>(tally.resource.maps, TRACED);
   // Anywhere but in the first line of memory, where free buffers point.
   tally.pointer = LINE_BYTES;
   tally.salt = ++own.clock * 0x9e3779b1;

@@ -9,8 +9,8 @@ import { Combiner, Line } from './state';
 function hidingBuffers(id: u32): u32 {
   const thread = threadAt(id);
   const combiner = changetype<Combiner>(thread.combiner);
-  const isHiding = thread.combiner != 0 && thread.isLive && combiner.incarnation == thread.incarnation && !atomic.load<u32>(combiner.drainWord);
-  return isHiding ? combiner.open : 0;
+  const isInUse = thread.combiner != 0 && thread.isLive && combiner.incarnation == thread.incarnation;
+  return isInUse && !atomic.load<u32>(combiner.drainWord) ? combiner.open : 0;
 }
 
 @inline
@@ -48,7 +48,9 @@ export function undoBuffered(memory: Record, frame: usize, copy: usize): bool {
       if (!tally.resource.isAt(tally.generation) || tally.resource.memory != memory) continue;
       isAny = true;
       if (!copy) continue;
-      for (let mask = line.mask; mask; mask &= mask - 1) store<u8>(copy + offset + <usize>ctz(mask), load<u8>(line.before + <usize>ctz(mask)));
+      for (let mask = line.mask; mask; mask &= mask - 1) {
+        store<u8>(copy + offset + <usize>ctz(mask), load<u8>(line.before + <usize>ctz(mask)));
+      }
       // The buffer has gone on to another line meanwhile, so this one has drained.
       if (atomic.load<u32>(changetype<usize>(line), offsetof<Line>('serial')) != serial) copyLine(copy + offset, frame + offset);
     }

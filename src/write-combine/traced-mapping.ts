@@ -198,7 +198,8 @@ export class TracedMapping {
 
   /** Returns the pointer to store at. */
   private store(offset: number, size: number): number {
-    if (!(typeof offset === 'number' && offset >>> 0 === offset && offset + size <= this.byteLength && this.connection.isOpen)) this.refuse(offset, size);
+    const isInside = typeof offset === 'number' && offset >>> 0 === offset && offset + size <= this.byteLength;
+    if (!isInside || !this.connection.isOpen) this.refuse(offset, size);
     return this.traceStore(this.tally || this.takeTally(), offset, size) >>> 0 || this.refuse(offset, size);
   }
 

@@ -13,7 +13,9 @@ interface Accessor {
 type Members = Record<string | symbol, unknown>;
 
 /** @internal */
-export function tracedView<T extends TypedArray>(accessor: Accessor, Type: TypedArrayClass<T>, byteOffset: number, length: number): TracedView<T> {
+export function tracedView<T extends TypedArray>(
+  accessor: Accessor, Type: TypedArrayClass<T>, byteOffset: number, length: number,
+): TracedView<T> {
   // The code is the same for every type of element.
   const Class = Type as unknown as Float64ArrayConstructor;
   const width = Type.BYTES_PER_ELEMENT;
@@ -30,8 +32,10 @@ export function tracedView<T extends TypedArray>(accessor: Accessor, Type: Typed
     return accessor.read(offset, new Class(count));
   };
   const set = (source: ArrayLike<number>, at = 0): void => {
-    if (!(at >= 0 && at + source.length <= length)) throw invalidArgument(`set of ${source.length} elements at ${at} does not fit a view of ${length}.`);
-    accessor.write(span(at)[0], ArrayBuffer.isView(source) && source instanceof Class ? source : new Class(source));
+    if (!(at >= 0 && at + source.length <= length)) {
+      throw invalidArgument(`set of ${source.length} elements at ${at} does not fit a view of ${length}.`);
+    }
+    accessor.write(span(at)[0], source instanceof Class ? source : new Class(source));
   };
   const members: Members = {
     length, byteOffset, byteLength: length * width, BYTES_PER_ELEMENT: width, constructor: Type, slice, set,

@@ -87,7 +87,8 @@ describe('the CPU cache', () => {
   it('goes stale for each subresource of a texture', async () => {
     const { device, run } = await setUp();
     const [target, source] = ['host', 'default'].map((heapType) => device.createCommittedResource({
-      heapType, dimension: 'texture2d', format: 'R8_UNORM', width: 256, height: 256, depthOrArraySize: 2, mipLevels: 1, layout: '64kb-standard-swizzle',
+      heapType, dimension: 'texture2d', format: 'R8_UNORM', width: 256, height: 256, depthOrArraySize: 2, mipLevels: 1,
+      layout: '64kb-standard-swizzle',
     }));
     source.write(0, new Uint8Array(source.size).fill(7));
     const views = [target.map(0), target.map(1)];

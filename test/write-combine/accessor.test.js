@@ -92,7 +92,8 @@ describe('a traced mapping', () => {
     const device = await testDevice();
     const heap = device.createHeap({ heapType: { cpuPage: 'write-combine', memoryPool: 'L0' }, size: 256 * KiB, resident: false });
     const texture = device.createPlacedResource(heap, 64 * KiB, {
-      dimension: 'texture2d', format: 'R8_UNORM', width: 256, height: 256, depthOrArraySize: 2, mipLevels: 1, layout: '64kb-standard-swizzle',
+      dimension: 'texture2d', format: 'R8_UNORM', width: 256, height: 256, depthOrArraySize: 2, mipLevels: 1,
+      layout: '64kb-standard-swizzle',
     });
     const traced = await texture.mapTracedAsync(1);
     traced.setUint8(5, 42);
