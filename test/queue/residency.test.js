@@ -161,7 +161,7 @@ it('enqueueMakeResident passes the budget unless denied, and a refusal changes n
 });
 
 it('paging that fails is reported to whoever waits, and goes on once there is room', async () => {
-  const { device, queue, fence, record, buffer } = await testQueue({}, { maxMemory: 8 * MiB });
+  const { queue, fence, record, buffer } = await testQueue({}, { maxMemory: 8 * MiB });
   const [source, target] = [buffer(2 * MiB, 1, { resident: false }), buffer(2 * MiB, undefined, { resident: false })];
   const hog = buffer(5 * MiB, undefined, { name: 'hog' });
   queue.executeCommandLists([record((list) => list.copyResource(target, source))], { makeResident: true });
