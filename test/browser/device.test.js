@@ -6,18 +6,22 @@ import { useBrowser } from './support/pages.js';
 const INTACT = { wrong: 0, didPage: true, keptBudget: true };
 const POLL = { timeout: 15_000 };
 const NOT_ISOLATED = { headers: {} };
+const MEMORY_STORE = { store: { type: 'memory', size: 2 ** 25 } };
 const policy = (text) => ({ headers: { ...ISOLATION, 'Content-Security-Policy': text } });
 const failure = (code, words) => ({ code, message: expect.stringMatching(words) });
 
 describe.each(BROWSERS)('%s', (name, launch) => {
-  const { site, open } = useBrowser(launch);
+  const { site, open, runNested } = useBrowser(launch);
 
   describe('paging', () => {
-    test('the main thread and a worker page six times the budget through one file, which closing removes', async () => {
-      const { run, runInWorker } = await open();
+    test('the main thread pages six times the budget through one file, which closing removes', async () => {
+      const { run } = await open();
       expect(await run('roundTrip')).toEqual({ ...INTACT, fileCount: 1 });
-      expect(await runInWorker('roundTrip', { isSync: true })).toEqual({ ...INTACT, fileCount: 1 });
       expect(await run('storeFiles')).toEqual([]);
+    });
+
+    test('so does a worker that creates a device, with blocking calls', async () => {
+      expect(await runNested({}, ['inWorker', 'roundTrip', { isSync: true }], ['storeFiles'])).toEqual([{ ...INTACT, fileCount: 1 }, []]);
     });
 
     test('a sync call on the main thread throws, naming its twin, only if it needs the store', async () => {
@@ -51,7 +55,7 @@ describe.each(BROWSERS)('%s', (name, launch) => {
     test('a store module and a memory store serve in place of OPFS', async () => {
       const { run } = await open();
       expect(await run('roundTrip', { store: { type: 'module', url: 'store-module.js' } })).toEqual({ ...INTACT, fileCount: 0 });
-      expect(await run('roundTrip', { store: { type: 'memory', size: 2 ** 25 }, isSync: true })).toMatchObject({ wrong: 0, didPage: true });
+      expect(await run('roundTrip', { ...MEMORY_STORE, isSync: true })).toMatchObject({ wrong: 0, didPage: true });
       expect(await run('creationFailure', { store: { type: 'module', url: 'missing.js' } })).toEqual(failure('E_FAIL', /did not start/));
     });
   });
@@ -79,17 +83,13 @@ describe.each(BROWSERS)('%s', (name, launch) => {
     });
 
     test('one that is blocked wakes when the worker that created the device is terminated', async () => {
-      const { run } = await open();
-      expect(await run('deadOwner')).toMatchObject({ code: 'DXGI_ERROR_DEVICE_REMOVED' });
+      expect(await runNested({}, ['deadOwner'])).toMatchObject([{ code: 'DXGI_ERROR_DEVICE_REMOVED' }]);
     });
   });
 
   describe('queues', () => {
     test.each([['isolated', {}], ['not isolated', NOT_ISOLATED]])('a loop that polls a fence ends on any thread (%s)', async (_, options) => {
-      const { run, runInWorker } = await open(options);
-      expect(await run('pollCopy')).toBe(9);
-      expect(await runInWorker('pollCopy')).toBe(9);
-      expect(await runInWorker('pollCopy', { store: { type: 'memory', size: 2 ** 24 } })).toBe(9);
+      expect(await runNested(options, ['pollCopy'], ['inWorker', 'pollCopy'], ['inWorker', 'pollCopy', MEMORY_STORE])).toEqual([9, 9, 9]);
     });
 
     test('the main thread awaits a copy', async () => {
@@ -111,6 +111,21 @@ describe.each(BROWSERS)('%s', (name, launch) => {
       expect(await runInWorker('roundTrip', { isSync })).toEqual({ ...INTACT, fileCount: 1 });
     });
 
+    test("past 512 MiB the main thread's store goes on in OPFS, where only async calls reach", async () => {
+      const { run } = await open(NOT_ISOLATED);
+      await run('write', { times: 160 });
+      expect(await run('storeFiles')).toHaveLength(1);
+      expect(await run('syncReads')).toEqual([null, failure('DXGI_ERROR_WAS_STILL_DRAWING', /readAsync/)]);
+      expect(await run('check')).toEqual(INTACT);
+      await run('close');
+      expect(await run('storeFiles')).toEqual([]);
+    });
+
+    test('it stays in memory if workers are forbidden too', async () => {
+      const { run } = await open({ headers: { 'Content-Security-Policy': "worker-src 'none'" } });
+      expect(await run('roundTrip', { times: 132 })).toEqual({ ...INTACT, fileCount: 0 });
+    });
+
     test('paging works where OPFS refuses', async () => {
       const { runInWorker } = await open(NOT_ISOLATED);
       expect(await runInWorker('withoutOpfs', { isSync: true })).toEqual({ ...INTACT, fileCount: 0 });
@@ -130,13 +145,16 @@ describe.each(BROWSERS)('%s', (name, launch) => {
       expect(await run('roundTrip')).toEqual({ ...INTACT, fileCount: 1 });
     });
 
-    test('with blob workers forbidden, the main thread serves the device, and a worker is told what to allow', async () => {
-      const { run, runInWorker } = await open(policy("worker-src 'self'"));
+    test('with blob workers forbidden, the main thread serves the device', async () => {
+      const { run } = await open(policy("worker-src 'self'"));
       expect(await run('roundTrip')).toEqual({ ...INTACT, fileCount: 0 });
       expect(await run('workersShare', 2, 2)).toEqual({ totals: [4], didPage: true, threadsLost: 0 });
-      expect(await runInWorker('creationFailure')).toEqual(failure('E_FAIL', /worker-src blob:/));
-      expect(await runInWorker('roundTrip', { store: { type: 'memory', size: 2 ** 25 } })).toEqual({ ...INTACT, fileCount: 0 });
-      expect(await runInWorker('pollCopy', { store: { type: 'memory', size: 2 ** 24 } })).toBe(9);
+    });
+
+    test('and a worker is told what to allow, or does with a memory store', async () => {
+      const calls = [['creationFailure'], ['roundTrip', MEMORY_STORE], ['pollCopy', MEMORY_STORE]].map((call) => ['inWorker', ...call]);
+      const expected = [failure('E_FAIL', /worker-src blob:/), { ...INTACT, fileCount: 0 }, 9];
+      expect(await runNested(policy("worker-src 'self'"), ...calls)).toEqual(expected);
     });
 
     test('with WebAssembly forbidden, the error says what to allow', async () => {

@@ -36,6 +36,16 @@ export async function check() {
   return { wrong, didPage: bytesPagedIn >= array.length * 4 - BUDGET, keptBudget: peakBytesInMemory <= BUDGET };
 }
 
+/** Reads an early and a late chunk from the store, without waiting. */
+export async function syncReads() {
+  const { device, array } = kept;
+  device.setBudget(0);
+  await device.trimAsync();
+  device.setBudget(BUDGET);
+  const read = (begin) => failureOf(() => array.read(begin, new Int32Array(1)));
+  return [await read(101 * array.chunkLength), await read(array.length - BUDGET)];
+}
+
 export const close = () => kept.device.close();
 
 export async function storeFiles() {

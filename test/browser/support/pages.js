@@ -1,5 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { serve } from '../../../examples/web/server.js';
+import { launchFirefox } from './browsers.js';
+import { runUnattended } from './unattended.js';
 
 const PAGES = new URL('../pages/', import.meta.url);
 
@@ -27,5 +29,21 @@ export function useBrowser(launch) {
       return { page, run, runInWorker: (...call) => run('inWorker', ...call) };
     };
   }
-  return { site, open: async (options) => (await site(options))(options?.path) };
+
+  const open = async (options) => (await site(options))(options?.path);
+
+  /** Returns the results of scenarios in which a worker starts workers. */
+  async function runNested(options, ...calls) {
+    if (launch === launchFirefox) {
+      const server = await serve(PAGES, options);
+      onTestFinished(server.close);
+      return runUnattended(server.url, calls);
+    }
+    const { run } = await open(options);
+    const results = [];
+    for (const call of calls) results.push(await run(...call));
+    return results;
+  }
+
+  return { site, open, runNested };
 }
