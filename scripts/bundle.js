@@ -16,7 +16,8 @@ type Ambient<Scope, Name extends string, StandIn> = Scope extends Record<Name, {
 type AbortSignal = Ambient<typeof globalThis, 'AbortSignal', { readonly aborted: boolean }>;
 type URL = Ambient<typeof globalThis, 'URL', { readonly href: string }>;
 declare namespace WebAssembly {
-    type Memory = Ambient<typeof globalThis extends { WebAssembly: infer Scope } ? Scope : unknown, 'Memory', { readonly buffer: ArrayBufferLike }>;
+    type Scope = typeof globalThis extends { WebAssembly: infer Found } ? Found : unknown;
+    type Memory = Ambient<Scope, 'Memory', { readonly buffer: ArrayBufferLike }>;
 }
 `;
 

@@ -38,7 +38,8 @@ const ROWS = {
   async copy(defer, size, skew) {
     const device = await createDevice();
     defer(() => device.close());
-    const [source, target] = [skew, 0].map((offset) => device.createCommittedResource({ heapType: 'host', size: size + offset }).map().subarray(offset));
+    const viewAt = (offset) => device.createCommittedResource({ heapType: 'host', size: size + offset }).map().subarray(offset);
+    const [source, target] = [viewAt(skew), viewAt(0)];
     source.set(source.map((_, i) => 1 + (i % 251)));
     const check = () => {
       const isEqual = target.every((byte, i) => byte === source[i]);

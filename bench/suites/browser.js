@@ -4,6 +4,7 @@ import { inChromium } from '../support/chromium.js';
 import { native, row } from '../support/index.js';
 
 const SET = 'TypedArray.set';
+const COPIES = [['64 B', 64, 0, 1], ['4 KiB', 4 * KiB, 0, 2], ['64 KiB', 64 * KiB, 0, 3], ['64 KiB, misaligned', 64 * KiB, 3, 15]];
 
 /** Runs in the page. */
 function tellWorker(order) {
@@ -28,7 +29,7 @@ await inChromium(async (openPage) => {
   for (const [label, live] of [['1k', 1000], ['100k', 100_000]]) {
     await pageRow(`free + allocate, ${label} live`, { unit: 'ns', atLeast: 2 }, ['allocator', live]);
   }
-  for (const [label, size, skew, target] of [['64 B', 64, 0, 1], ['4 KiB', 4 * KiB, 0, 2], ['64 KiB', 64 * KiB, 0, 3], ['64 KiB, misaligned', 64 * KiB, 3, 15]]) {
+  for (const [label, size, skew, target] of COPIES) {
     await pageRow(`copy within, ${label}`, { unit: 'GB/s', atLeast: { [SET]: target }, rounds: 3 }, ['copy', size, skew]);
   }
   for (const ratio of [1.25, 2]) {

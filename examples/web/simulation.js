@@ -32,7 +32,10 @@ export async function createSimulation({ width, budget, policy }) {
   const handles = { heights: heights.handle, barrier: device.createBarrier(count).handle };
   const shared = device.share();
   const sketch = {
-    heights: new Float32Array(new SharedArrayBuffer(4 * SKETCH_SIDE ** 2)), width: SKETCH_SIDE, height: SKETCH_SIDE, scale: width / SKETCH_SIDE,
+    heights: new Float32Array(new SharedArrayBuffer(4 * SKETCH_SIDE ** 2)),
+    width: SKETCH_SIDE,
+    height: SKETCH_SIDE,
+    scale: width / SKETCH_SIDE,
   };
   const bands = Array.from({ length: count }, () => startWorker('band-worker.js'));
   const painter = startWorker('paint-worker.js');

@@ -19,7 +19,8 @@ async function animate(gpu) {
     moved += scene.meshes.compact();
     await scene.draw(() => context.getCurrentTexture(), (cell) => [seconds + cell, 0.6 + 0.4 * Math.sin(seconds + (cell % GRID) / 4)]);
     const { allocationCount, usedBytes } = scene.meshes.stats();
-    caption.textContent = `${allocationCount} meshes take ${Math.round(usedBytes / KiB)} KiB of one buffer. ${moved} moves have closed its gaps.`;
+    const kib = Math.round(usedBytes / KiB);
+    caption.textContent = `${allocationCount} meshes take ${kib} KiB of one buffer. ${moved} moves have closed its gaps.`;
   }
 }
 

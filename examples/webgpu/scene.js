@@ -29,7 +29,8 @@ function starVertices(points, red, green) {
 
 function createPipeline(gpu, format, uniforms) {
   const module = gpu.createShaderModule({ code: SHADER });
-  const layout = gpu.createBindGroupLayout({ entries: [{ binding: 0, visibility: GPUShaderStage.VERTEX, buffer: { hasDynamicOffset: true } }] });
+  const entries = [{ binding: 0, visibility: GPUShaderStage.VERTEX, buffer: { hasDynamicOffset: true } }];
+  const layout = gpu.createBindGroupLayout({ entries });
   const attributes = [0, 1].map((shaderLocation) => ({ shaderLocation, offset: 8 * shaderLocation, format: 'float32x2' }));
   return {
     pipeline: gpu.createRenderPipeline({

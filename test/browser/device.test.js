@@ -88,7 +88,7 @@ describe.each(BROWSERS)('%s', (name, launch) => {
   });
 
   describe('queues', () => {
-    test.each([['isolated', {}], ['not isolated', NOT_ISOLATED]])('a loop that polls a fence ends on any thread (%s)', async (_, options) => {
+    test.each([['isolated', {}], ['not isolated', NOT_ISOLATED]])('polling a fence ends on any thread (%s)', async (_, options) => {
       expect(await runNested(options, ['pollCopy'], ['inWorker', 'pollCopy'], ['inWorker', 'pollCopy', MEMORY_STORE])).toEqual([9, 9, 9]);
     });
 
@@ -155,6 +155,11 @@ describe.each(BROWSERS)('%s', (name, launch) => {
       const calls = [['creationFailure'], ['roundTrip', MEMORY_STORE], ['pollCopy', MEMORY_STORE]].map((call) => ['inWorker', ...call]);
       const expected = [failure('E_FAIL', /worker-src blob:/), { ...INTACT, fileCount: 0 }, 9];
       expect(await runNested(policy("worker-src 'self'"), ...calls)).toEqual(expected);
+    });
+
+    test('with Trusted Types enforced, the main thread serves the device', async () => {
+      const { run } = await open(policy("require-trusted-types-for 'script'"));
+      expect(await run('roundTrip')).toEqual({ ...INTACT, fileCount: 0 });
     });
 
     test('with WebAssembly forbidden, the error says what to allow', async () => {

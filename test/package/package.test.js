@@ -27,7 +27,8 @@ async function installFromGit() {
   for (const file of files) if (file && existsSync(join(ROOT, file))) cpSync(join(ROOT, file), join(repository, file));
   await run(repository, 'git', 'init');
   await run(repository, 'git', 'add', '.');
-  await run(repository, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.invalid', 'commit', '--no-gpg-sign', '-m', 'Snapshot');
+  const author = ['-c', 'user.name=test', '-c', 'user.email=test@example.invalid'];
+  await run(repository, 'git', ...author, 'commit', '--no-gpg-sign', '-m', 'Snapshot');
   await install(user, `git+${pathToFileURL(repository)}`);
   return user;
 }

@@ -20,5 +20,7 @@ export const awaitCopy = () => copy({}, (fence) => fence.waitAsync(1));
 
 /** No worker can start while this thread spins. */
 export const pollCopy = (options) => copy(options, (fence) => {
-  for (const deadline = performance.now() + 5000; fence.completedValue < 1n; ) if (performance.now() > deadline) throw new Error('The queue never ran.');
+  for (const deadline = performance.now() + 5000; fence.completedValue < 1n; ) {
+    if (performance.now() > deadline) throw new Error('The queue never ran.');
+  }
 });

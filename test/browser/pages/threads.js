@@ -7,7 +7,9 @@ const newTile = (device, size = MiB) => device.createCommittedResource({ heapTyp
 export async function addToAll(shared, handle, passes) {
   const device = await attachDevice(shared);
   for (let pass = 0; pass < passes; pass++) {
-    for (const { data } of device.open(handle).chunks({ access: 'write' })) for (let i = 0; i < data.length; i += 1024) Atomics.add(data, i, 1);
+    for (const { data } of device.open(handle).chunks({ access: 'write' })) {
+      for (let i = 0; i < data.length; i += 1024) Atomics.add(data, i, 1);
+    }
   }
   await device.close();
 }

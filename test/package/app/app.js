@@ -16,7 +16,8 @@ async function run() {
   for await (const { data } of array.chunksAsync({ access: 'read' })) sum += data.reduce((total, value) => total + value, 0);
   const block = await createVirtualBlock({ size: MiB });
   const files = await Array.fromAsync((await navigator.storage.getDirectory()).keys());
-  return { mean: sum / array.length, didPage: device.stats().bytesPagedIn > 0, size: block.sizeOf(block.allocate(100)), files: files.length };
+  const size = block.sizeOf(block.allocate(100));
+  return { mean: sum / array.length, didPage: device.stats().bytesPagedIn > 0, size, files: files.length };
 }
 
 globalThis.result = run();
