@@ -50,6 +50,9 @@ export function endOfCovered(object: Record, offset: u64): u32 {
 }
 
 export function setPages(object: Record, first: u32, end: u32, bits: i32): void {
+  // Each map of a large placed resource comes here, and mostly finds its pages dirty already.
+  const wanted = i8x16.splat(<i8>bits);
+  while (first + 16 <= end && !v128.any_true(v128.andnot(wanted, v128.load(entryOf(object, first))))) first += 16;
   for (let page = first; page < end; page++) {
     if ((stateOf(object, page) & bits) != bits) atomic.or<u8>(entryOf(object, page), <u8>bits);
   }
