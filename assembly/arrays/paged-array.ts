@@ -1,13 +1,15 @@
 // A paged array is a list of chunks, each a committed buffer. Its data block holds a record and a generation for each.
-import { Backing, Kind, Role, Status } from '../abi';
+import { Access, Backing, Goal, Kind, Mode, Role, Status } from '../abi';
 import { enter, leave } from '../device/enter';
-import { layout } from '../layout/header';
+import { layout, shared } from '../layout/header';
 import { enterToCreate, leaveCreated } from '../objects/calls';
 import { Flag, Record, asRecord } from '../objects/record';
 import { adopt, makeObject, releaseObject } from '../objects/table';
 import { Page, entryOf } from '../paging/page-table';
 import { isDirty } from '../paging/pager';
-import { setResult } from '../threads/thread';
+import { CellType, Hold, Request, Stage, cellAt } from '../residency/request';
+import { settle } from '../residency/settle';
+import { selfId, setResult } from '../threads/thread';
 
 @inline
 function chunkSlot(array: Record, index: u32): usize {
@@ -66,6 +68,35 @@ export function createPagedArray(
     return leaveCreated(null);
   }
   return leaveCreated(array);
+}
+
+/** Whether another thread may be copying into a sealed chunk. An async call that has no pin yet will be refused one. */
+function isWriteUnderWay(): bool {
+  for (let index: u32 = 0; index < shared().cellHighWater; index++) {
+    const request = changetype<Request>(cellAt(index));
+    const member = request.first;
+    if (request.type != <u8>CellType.Request || request.goal != Goal.Transfer || <u32>request.thread == selfId || !member) continue;
+    const mayCopy = request.mode != Mode.Async || (member.hold == <u8>Hold.Pin && request.stage != Stage.Windowing);
+    if (mayCopy && member.access == Access.Write && member.memory.has(Flag.Sealed)) return true;
+  }
+  return false;
+}
+
+/**
+ * While an array is sealed, calls find it destroyed, so that nothing can be written behind its last flush. Returns `Poll`
+ * until the writes that had begun are over.
+ */
+export function sealPagedArray(record: usize, generation: u32, isSealed: bool): Status {
+  if (!enter()) return Status.Removed;
+  const array = asRecord(record);
+  for (let index = array.isAt(generation) ? chunkCountOf(array) : 0; index-- > 0; ) {
+    const chunk = liveChunk(array, index);
+    if (!chunk) continue;
+    if (isSealed) chunk.set(Flag.Sealed);
+    else chunk.clear(Flag.Sealed);
+    settle(chunk);
+  }
+  return leave(isSealed && isWriteUnderWay() ? Status.Poll : Status.Done);
 }
 
 export function destroyPagedArray(record: usize, generation: u32): void {

@@ -1,5 +1,5 @@
 // The device core's exports.
-export { chunkOfArray, createPagedArray, destroyPagedArray, nextUnflushedChunk } from '../arrays/paged-array';
+export { chunkOfArray, createPagedArray, destroyPagedArray, nextUnflushedChunk, sealPagedArray } from '../arrays/paged-array';
 export { copyBytes, fillBytes } from '../copy';
 export { refreshMap } from '../cpu-cache/calls';
 export * from '../device/calls';

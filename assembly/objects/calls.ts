@@ -65,13 +65,15 @@ export function createPlaced(
   return leaveCreated(object);
 }
 
-/** Returns false if the handle was dead already. */
+/** Returns false, and does nothing, for a live chunk of an array. */
 export function destroyObject(record: usize, generation: u32): bool {
-  if (!enter()) return false;
-  const isAlive = asRecord(record).isAt(generation);
-  if (isAlive && asRecord(record).has(Flag.Pooled)) releasePooled(asRecord(record));
-  else if (isAlive) releaseObject(asRecord(record));
-  return leave(isAlive);
+  if (!enter()) return true;
+  const object = asRecord(record);
+  if (!object.isAt(generation)) return leave(true);
+  if (object.role == <u8>Role.Pageable && object.parent) return leave(false);
+  if (object.has(Flag.Pooled)) releasePooled(object);
+  else releaseObject(object);
+  return leave(true);
 }
 
 export function isAlive(record: usize, generation: u32): bool {

@@ -31,6 +31,8 @@ export const enum Flag {
   Pooled = 2048,
   /** Its data block starts with a link to further blocks, which each start likewise and go with it. */
   Chained = 4096,
+  /** A chunk whose array is being flushed for the last time. It takes no new pin. */
+  Sealed = 8192,
 }
 
 /** Which of its segment's totals an object's pages count towards. */

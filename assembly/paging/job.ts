@@ -1,7 +1,7 @@
 // A job is the I/O of one object. The lock's holder starts and finishes it; in between, its owner carries it out with
 // no lock (see steps.ts). An object has at most one, so two threads that want it cause one read.
 import { Counter, Goal, Mode, Service, Status, Word } from '../abi';
-import { BACKGROUND_REQUEST, JOBS, JOB_BYTES, addToCounter, shared } from '../layout/header';
+import { BACKGROUND_REQUEST, JOBS, JOB_BYTES, addToCounter, isRemoved, shared } from '../layout/header';
 import { Flag, Record } from '../objects/record';
 import { Request } from '../residency/request';
 import { wakeService } from '../threads/signals';
@@ -70,7 +70,8 @@ export function backgroundRequest(mode: Mode): Request {
 
 export function canDoIo(request: Request, object: Record): bool {
   if (request.mode == Mode.Service) return true;
-  return !object.has(Flag.Remote) && (request.mode != Mode.Async || atomic.load<i32>(Word.Service) == Service.Dead);
+  // A removed device, which still flushes, starts no service thread.
+  return !object.has(Flag.Remote) && (request.mode != Mode.Async || isRemoved() || atomic.load<i32>(Word.Service) == Service.Dead);
 }
 
 export function canStartIo(request: Request, object: Record): bool {

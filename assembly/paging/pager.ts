@@ -111,6 +111,9 @@ export function endJob(job: Job): void {
     object.missingPages -= job.loadedPages;
     if (job.request && job.transferCount) shared().isFailing = false;
   } else {
+    // If its thread died, there is no failure to tell the request of.
+    const request = job.request;
+    if (request && request.goal == Goal.Flush) request.redoWrite();
     const end = endOfFramedPages(object);
     for (let page = firstFramedPage(object); page < end; page++) {
       if (stateOf(object, page) & Page.Writing) setPages(object, page, page + 1, Page.Dirty);

@@ -47,7 +47,10 @@ function evict(request: Request): Status {
 
 /** One write for each member. Pages that are still pinned for writing stay dirty after it. */
 function flush(request: Request): Status {
-  if (request.stage == Stage.New) request.cursor = request.first;
+  if (!request.isNoted) request.cursor = request.first;
+  // A request that was suspended has not been told how its write ended.
+  else if (request.stage == Stage.New) request.redoWrite();
+  request.isNoted = true;
   request.stage = Stage.Admitted;
   for (let member = request.cursor; member; member = request.cursor) {
     const memory = member.memory;

@@ -4,14 +4,14 @@ import { invalidate, mayBeStale } from '../cpu-cache/shadows';
 import { pageAt, pagesFor } from '../layout/header';
 import { pinMap } from '../mapping/map';
 import { shut } from '../objects/gate';
-import { blame } from '../objects/record';
+import { Flag, blame } from '../objects/record';
 import { frameMark } from '../paging/frames';
 import { Job, Task, makeJob } from '../paging/job';
 import { Page, countPages, endOfCovered, firstCovered, framePointer, setPages, stateOf } from '../paging/page-table';
 import { endJob } from '../paging/pager';
 import { selfId } from '../threads/thread';
 import { endClaim, markWritten, pinMember } from './holds';
-import { discard } from './overwrite';
+import { discard, zeroBesidePins } from './overwrite';
 import { Hold, Request, Stage } from './request';
 import { settle } from './settle';
 
@@ -25,6 +25,7 @@ function discardOverwritten(request: Request): Status {
     if (member.discards && isExclusive) discard(member);
   }
   for (let member = request.first; member && !isExclusive; member = member!.following) settle(member.memory);
+  if (isExclusive) zeroBesidePins(request);
   return isExclusive ? Status.Done : Status.Again;
 }
 
@@ -70,8 +71,9 @@ function raiseResidency(request: Request): Status {
 export function grant(request: Request): Status {
   const goal = request.goal;
   let status = Status.Done;
-  for (let member = request.first; member && (goal == Goal.Lease || goal == Goal.Transfer); member = member!.following) {
-    if (mayBeStale(member.memory)) invalidate(member.memory, member.begin, member.end);
+  for (let member = request.first; member && goal != Goal.Resident; member = member!.following) {
+    if (member.memory.has(Flag.Sealed)) return blame(Status.Destroyed, member.resource, member.generation);
+    if (goal != Goal.Map && mayBeStale(member.memory)) invalidate(member.memory, member.begin, member.end);
   }
   if (goal == Goal.Resident) {
     status = raiseResidency(request);

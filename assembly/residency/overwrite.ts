@@ -3,21 +3,47 @@
 // Nothing is discarded until the whole lease is certain, so a lease that fails leaves the old contents.
 import { Access } from '../abi';
 import { fillBytes } from '../copy';
-import { bytesOf } from '../layout/header';
+import { bytesOf, shared } from '../layout/header';
+import { mapCountOf } from '../mapping/counts';
 import { isPinned } from '../objects/gate';
 import { Flag } from '../objects/record';
 import { Page, clearPages, countPages, endOfCovered, firstCovered, setPages } from '../paging/page-table';
-import { Member, Request } from './request';
+import { CellType, Hold, Member, Request, cellAt } from './request';
 
-/** An overwrite acts as a write if someone else has the memory pinned, or the same lease also keeps those bytes. */
-export function mayDiscard(member: Member, request: Request): bool {
-  if (member.access != Access.Overwrite || isPinned(member.memory)) return false;
+/** An overwrite acts as a write if the same lease also keeps those bytes. A lease lists its overwrites last. */
+function overwritesAlone(member: Member, request: Request): bool {
+  if (member.access != Access.Overwrite) return false;
   if (member.memory.claimCount == 1) return true;
-  for (let other = request.first; other; other = other!.following) {
-    const overlaps = other.memory == member.memory && other.begin < member.end && member.begin < other.end;
-    if (overlaps && other.access != Access.Overwrite) return false;
+  for (let other = request.only; other.access != Access.Overwrite; other = changetype<Member>(other.next)) {
+    if (other.memory == member.memory && other.begin < member.end && member.begin < other.end) return false;
   }
   return true;
+}
+
+/** Pages can only be discarded while nobody has their memory pinned. */
+export function mayDiscard(member: Member, request: Request): bool {
+  return !isPinned(member.memory) && overwritesAlone(member, request);
+}
+
+/** Zeroes in place the placed resources that could not be discarded only because a neighbour has their heap pinned. */
+export function zeroBesidePins(request: Request): void {
+  let isAny = false;
+  for (let member = request.first; member; member = member!.following) {
+    const resource = member.resource;
+    if (member.discards || resource == member.memory || !overwritesAlone(member, request) || mapCountOf(resource)) continue;
+    resource.set(Flag.Counted);
+    isAny = true;
+  }
+  if (!isAny) return;
+  for (let index: u32 = 0; index < shared().cellHighWater; index++) {
+    const other = changetype<Member>(cellAt(index));
+    if (other.type == <u8>CellType.Member && other.hold == <u8>Hold.Pin && other.isAlive) other.resource.clear(Flag.Counted);
+  }
+  for (let member = request.first; member; member = member!.following) {
+    if (!member.resource.has(Flag.Counted)) continue;
+    member.resource.clear(Flag.Counted);
+    fillBytes(member.memory.pointer + <usize>member.begin, 0, <usize>(member.end - member.begin));
+  }
 }
 
 /** Makes the member's bytes zero. Its memory must be shut, with no job; pages that it covers are left missing. */

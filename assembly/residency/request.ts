@@ -116,6 +116,12 @@ export class Request extends Cell {
     return changetype<Member | null>(this.next);
   }
 
+  /** For a flush whose last write may not have been completed. */
+  redoWrite(): void {
+    const member = this.cursor;
+    if (member) member.discards = false;
+  }
+
   /** For goals that take one object. */
   @inline get only(): Member {
     return changetype<Member>(this.next);

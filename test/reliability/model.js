@@ -131,7 +131,8 @@ function operationsOn(device, model, random) {
         const lease = await device[either('acquire', !leases.length)](set);
         const overlaps = (a, b) => a.memory === b.memory && a.offset < b.offset + b.bytes.length && b.offset < a.offset + a.bytes.length;
         for (const { buffer, access } of members) {
-          const isKept = buffer.memory.maps || buffer.memory.leases || members.some((other) => other.access !== 'overwrite' && overlaps(buffer, other.buffer));
+          const isLeased = leases.some((held) => held.members.some((other) => other.buffer === buffer));
+          const isKept = buffer.maps || isLeased || members.some((other) => other.access !== 'overwrite' && overlaps(buffer, other.buffer));
           if (access === 'overwrite' && !isKept) buffer.bytes.fill(0);
         }
         for (const member of members) {
