@@ -29,7 +29,7 @@ export const QUEUE_COUNT: u32 = 4;
   shadowNewer: u32;
   bytes: i64;
   lastUse: i64;
-  /** The time between its last two bursts of uses. 0 until it is first seen. */
+  /** The time between bursts of its uses: the longest of late. 0 until it is first seen. */
   gap: i64;
   /** priority ^ NORMAL_PRIORITY */
   priorityBits: u32;

@@ -15,7 +15,7 @@ const REVIEW_SHARE: f32 = 1.0 / 16;
 /** Counts fade over this many capacities' worth of trials. */
 const MEMORY: f32 = 4;
 /** A kept byte earns about one hit per horizon. Trials are charged more: much of what they catch would be kept anyway. */
-const RENT_FACTOR: f32 = 3;
+const RENT_FACTOR: f32 = 2.5;
 /** With no trust the period may pass the horizon by this share, so that trials can win back all the room. */
 const OVERREACH: f32 = 0.25;
 
@@ -37,9 +37,6 @@ export const GRACE_BYTES: usize = offsetof<Grace>() + <usize>BIN_COUNT * 4;
   private newTrials: u32;
   /** Before it. */
   private trials: f32;
-  /** How the oldest kept objects ended. */
-  private oldHits: f32;
-  private oldLosses: f32;
   private lowestBin: u32;
 
   reset(): void {
@@ -54,23 +51,10 @@ export const GRACE_BYTES: usize = offsetof<Grace>() + <usize>BIN_COUNT * 4;
     this.newTrials++;
   }
 
-  /** It was kept after all, so its next use says nothing about the period. */
-  @inline cancelTrial(bytes: i64): void {
-    this.trials -= <f32>bytes;
-  }
-
   @inline noteReturn(age: i64, bytes: i64): void {
     const bin = binOf(age);
     this.lowestBin = min(this.lowestBin, bin);
     store<f32>(this.returns(bin), load<f32>(this.returns(bin)) + <f32>bytes);
-  }
-
-  @inline noteOldHit(bytes: i64): void {
-    this.oldHits += <f32>bytes;
-  }
-
-  @inline noteOldLoss(bytes: i64): void {
-    this.oldLosses += <f32>bytes;
   }
 
   @inline isDue(capacity: i64): bool {
@@ -81,14 +65,10 @@ export const GRACE_BYTES: usize = offsetof<Grace>() + <usize>BIN_COUNT * 4;
   review(capacity: i64, horizon: i64, trust: f32): void {
     const memory = max(<f32>capacity, this.newBytes) * MEMORY;
     const fade = memory / (memory + this.newBytes + 1);
-    // Until the oldest kept objects have shown otherwise, they are taken to be of use.
-    const hits = this.oldHits + this.newBytes / 4 + 1;
-    const rent = trust * RENT_FACTOR * hits / (hits + this.oldLosses) / <f32>(horizon + 1);
+    const rent = trust * RENT_FACTOR / <f32>(horizon + 1);
     const longest = <f32>horizon * (1 + (1 - trust) * OVERREACH);
     let waiting = this.trials + this.newBytes;
     this.trials = waiting * fade;
-    this.oldHits *= fade;
-    this.oldLosses *= fade;
     this.newBytes = 0;
     this.newTrials = 0;
 

@@ -26,6 +26,8 @@ export const POLICY_BYTES: usize = (GRACE_OFFSET + GRACE_BYTES + 63) & ~63;
 const MAX_MOVES = 4;
 /** A gap is near if it is under this share of an age. The margin absorbs the jitter between threads. */
 const NEAR_SHARE: f64 = 0.7;
+/** How many bytes of new objects must come back to outweigh a byte of overdue ones that does. */
+const OVERDUE_WEIGHT: i64 = 4;
 /** A round lasts one horizon, within 1 and this many capacities. */
 const LONGEST_ROUND: i64 = 32;
 /** The most that the reserve grows by in one step. */
@@ -42,6 +44,8 @@ const MAX_GROWTH: f64 = 4;
   private reserve: i64;
   private roundReserve: i64;
   private roundEnd: i64;
+  /** Not negative while new objects come back and overdue ones don't, as when phases follow each other. */
+  private turnover: i64;
   private highestId: u32;
   private lru: bool;
 
@@ -120,9 +124,6 @@ const MAX_GROWTH: f64 = 4;
     const entry = this.queues.entry(id);
     // One that is taken straight after its offer, and out of turn, did not leave for lack of room.
     const wasCrowdedOut = entry.offered && !this.lru && (this.ageOf(id) > 0 || id == this.victim());
-    if (wasCrowdedOut && entry.queue == KEPT && !this.isFar(entry.gap, this.horizon(entry.priority))) {
-      this.grace.noteOldLoss(entry.bytes);
-    }
     this.withdraw(id);
     entry.kept = entry.inUse = entry.inMemory = false;
     this.shadow.notePagedOut(id);
@@ -210,6 +211,17 @@ const MAX_GROWTH: f64 = 4;
     return <f64>gap >= <f64>age * NEAR_SHARE;
   }
 
+  /** The margin is small: each use that passes before a new phase is noticed costs a second miss. */
+  @inline private isOverdue(entry: Entry): bool {
+    return this.now - entry.lastUse > entry.gap + (entry.gap >> 5);
+  }
+
+  /** Whether a kept object seems to be left from a phase that is over. */
+  private isStale(id: u32): bool {
+    const entry = this.queues.entry(id);
+    return (this.turnover >= 0 && this.isOverdue(entry)) || (this.shadow.isAhead && !entry.inShadow);
+  }
+
   private link(id: u32, queue: u32): void {
     const entry = this.queues.entry(id);
     this.queues.append(id, queue);
@@ -238,18 +250,23 @@ const MAX_GROWTH: f64 = 4;
     }
     this.shadow.score(entry, this.capacity);
     if (this.shadow.forgives(entry, age * 8 < this.grace.period, this.capacity)) this.grace.reset();
-    if (!entry.gap) {
-      entry.gap = NEVER;
-    } else {
-      if (entry.onTrial) this.grace.noteReturn(age, entry.bytes);
-      if (entry.kept && age * 2 > this.horizon(entry.priority)) this.grace.noteOldHit(entry.bytes);
-      // Uses within the grace period are one burst, such as a stencil's three looks at a chunk.
-      if (age >= this.grace.period) entry.gap = age;
-    }
+    if (entry.gap) this.learnFromReturn(entry, age);
+    else entry.gap = NEVER;
     entry.onTrial = !entry.kept;
     if (entry.kept) return;
     this.grace.noteTrial(entry.bytes);
     if (this.grace.isDue(this.capacity)) this.grace.review(this.capacity, this.horizon(entry.priority), this.shadow.trust(this.capacity));
+  }
+
+  @inline private learnFromReturn(entry: Entry, age: i64): void {
+    if (entry.onTrial) this.grace.noteReturn(age, entry.bytes);
+    const isSecondUse = entry.gap == NEVER, limit = this.capacity >> 2;
+    if (isSecondUse) this.turnover = min(this.turnover + entry.bytes, limit);
+    else if (!entry.inShadow && this.isOverdue(entry)) this.turnover = max(this.turnover - entry.bytes * OVERDUE_WEIGHT, -limit);
+    // Uses within the grace period are one burst, such as a stencil's three looks at a chunk.
+    if (age < this.grace.period) return;
+    // A gap shrinks slowly, or a thread that gets ahead of the others for one pass would make its objects seem popular.
+    entry.gap = isSecondUse ? age : age + max<i64>(0, min(entry.gap - age, age * 2)) * 7 / 8;
   }
 
   /** Settles the objects whose grace period is over, oldest first. */
@@ -259,41 +276,34 @@ const MAX_GROWTH: f64 = 4;
       const trial = this.queues.oldest(priority, TRIAL), recent = this.queues.oldest(priority, KEPT_RECENT);
       const id = this.ageOf(trial) > this.ageOf(recent) ? trial : recent;
       if (this.ageOf(id) < this.grace.period) return;
-      const entry = this.queues.entry(id);
-      const keep = this.shouldKeep(entry);
-      // First uses stay on trial, so the period is known by the time memory fills.
-      if (keep && entry.onTrial && entry.gap != NEVER) {
-        this.grace.cancelTrial(entry.bytes);
-        entry.onTrial = false;
-      }
+      const keep = this.shouldKeep(this.queues.entry(id));
       this.unlink(id);
       this.link(id, keep ? KEPT : SPARE);
     }
   }
 
   private shouldKeep(entry: Entry): bool {
-    if (entry.gap == NEVER) {
-      const keep = entry.kept || this.room >= entry.bytes;
-      this.spacing.noteNew(entry.bytes, keep);
-      return keep;
-    }
-    if (this.isFar(entry.gap, this.horizon(entry.priority))) {
+    const isNear = !this.isFar(entry.gap, this.horizon(entry.priority));
+    if ((!entry.kept && this.displaceOldest(entry)) || isNear) return true;
+    if (entry.gap != NEVER) {
       return this.spacing.shouldKeep(this.now, entry.gap, entry.bytes, entry.kept, this.room, this.capacity - this.reserve);
     }
-    if (!entry.kept) this.displaceOldest(entry);
-    return true;
+    const keep = entry.kept || this.room >= entry.bytes;
+    this.spacing.noteNew(entry.bytes, keep);
+    return keep;
   }
 
-  /** Makes room for an object that came back sooner than the oldest kept ones have. */
-  private displaceOldest(entry: Entry): void {
-    for (let moves = 0, freed: i64 = 0; moves < MAX_MOVES && freed < entry.bytes && this.room < entry.bytes; moves++) {
+  /** The oldest kept objects give way to one that came back sooner than they have or, if they are stale, to a new one. */
+  private displaceOldest(entry: Entry): bool {
+    let freed: i64 = 0;
+    for (let moves = 0; moves < MAX_MOVES && freed < entry.bytes && this.room < entry.bytes; moves++) {
       const id = this.queues.oldest(entry.priority, KEPT);
-      if (this.isFar(entry.gap, this.ageOf(id))) return;
+      if (!id || (entry.gap == NEVER ? !this.isStale(id) : this.isFar(entry.gap, this.ageOf(id)))) break;
       freed += this.queues.entry(id).bytes;
-      this.grace.noteOldLoss(this.queues.entry(id).bytes);
       this.unlink(id);
       this.link(id, SPARE);
     }
+    return freed > 0;
   }
 
   /** Memory is full as `victim` leaves, so whatever is neither kept nor spare is needed for trials and pins. */
@@ -330,9 +340,10 @@ const MAX_GROWTH: f64 = 4;
     return turn == trialTurn ? TRIAL : turn + u32(turn < trialTurn);
   }
 
-  /** On a sweep, the kept object that was used last is the one needed last. */
+  /** On a sweep, the kept object that was used last is the one needed last, unless some will never be. */
   private goesNewestFirst(priority: u32, queue: u32): bool {
-    return queue == KEPT && this.isFar(this.queues.entry(this.queues.newest(priority, KEPT)).gap, this.horizon(priority));
+    if (queue != KEPT || this.isStale(this.queues.oldest(priority, KEPT))) return false;
+    return this.isFar(this.queues.entry(this.queues.newest(priority, KEPT)).gap, this.horizon(priority));
   }
 
   private firstOf(priority: u32, queue: u32): u32 {

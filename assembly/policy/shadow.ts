@@ -7,7 +7,7 @@ const MAX_TRIMS = 4;
 const LEAD_SHARE: f32 = 0.25;
 /** Each byte that either one misses earns this much, so the policy gets to try again, at about this cost. */
 const ALLOWANCE: f32 = 0.02;
-const MAX_PARDONS: i64 = 4;
+const MAX_PARDONS: i64 = 3;
 
 @unmanaged export class Shadow {
   private table: usize;
@@ -34,6 +34,10 @@ const MAX_PARDONS: i64 = 4;
     return max<f32>(0, min<f32>(1, 1 + this.lead / this.limit(capacity) * 2));
   }
 
+  @inline get isAhead(): bool {
+    return this.lead < 0;
+  }
+
   /** Scores a use. Call it before the list changes. */
   @inline score(entry: Entry, capacity: i64): void {
     if (entry.inMemory && entry.inShadow) return;
@@ -42,15 +46,15 @@ const MAX_PARDONS: i64 = 4;
   }
 
   /**
-   * Whether LRU's lead is history: it has just missed for a whole budget's worth of uses, which is a sweep. If so the score
+   * Whether LRU's lead is history: it has just missed for two budgets' worth of uses, which is a sweep. If so the score
    * starts again. Each time that happens it takes twice as long, since some traces do go back and forth.
    * A quick repeat, which any policy hits, does not end the run.
    */
   @inline forgives(entry: Entry, isRepeat: bool, capacity: i64): bool {
-    if (this.lead >= 0 || (entry.inShadow && !isRepeat)) this.drought = 0;
+    if (!this.isAhead || (entry.inShadow && !isRepeat)) this.drought = 0;
     if (entry.inShadow) return false;
     this.drought += entry.bytes;
-    if (this.drought >> this.pardons <= capacity) return false;
+    if (this.drought >> this.pardons <= capacity * 2) return false;
     this.lead = 0;
     this.pardons = min(this.pardons + 1, MAX_PARDONS);
     return true;
@@ -71,7 +75,7 @@ const MAX_PARDONS: i64 = 4;
     }
   }
 
-  @inline remove(id: u32): void {
+  remove(id: u32): void {
     const entry = entryAt(this.table, id);
     if (!entry.inShadow) return;
     if (!entry.outranks) this.join(entry.shadowOlder, entry.shadowNewer);
@@ -85,7 +89,7 @@ const MAX_PARDONS: i64 = 4;
   }
 
   /** Sets an entry's size. */
-  @inline resize(entry: Entry, bytes: i64): void {
+  resize(entry: Entry, bytes: i64): void {
     if (entry.inShadow) this.count(entry, bytes - entry.bytes);
     entry.bytes = bytes;
   }
