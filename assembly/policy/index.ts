@@ -216,10 +216,10 @@ const MAX_GROWTH: f64 = 4;
     return this.now - entry.lastUse > entry.gap + (entry.gap >> 5);
   }
 
-  /** Whether a kept object seems to be left from a phase that is over. */
-  private isStale(id: u32): bool {
-    const entry = this.queues.entry(id);
-    return (this.turnover >= 0 && this.isOverdue(entry)) || (this.shadow.isAhead && !entry.inShadow);
+  /** Whether the oldest kept object seems to be left from a phase that is over. */
+  private isOldestStale(priority: u32): bool {
+    const id = this.queues.oldest(priority, KEPT), entry = this.queues.entry(id);
+    return id != 0 && ((this.turnover >= 0 && this.isOverdue(entry)) || (this.shadow.isAhead && !entry.inShadow));
   }
 
   private link(id: u32, queue: u32): void {
@@ -245,7 +245,9 @@ const MAX_GROWTH: f64 = 4;
   @inline private learnFromUse(entry: Entry): void {
     const age = this.now - entry.lastUse;
     if (entry.inUse) {
-      this.extendUse(entry);
+      // A late report of hits may come before the first offer. Without a gap, the object could never be overdue.
+      if (entry.gap == NEVER && age > this.capacity >> 2) entry.gap = age;
+      else this.extendUse(entry);
       return;
     }
     this.shadow.score(entry, this.capacity);
@@ -298,7 +300,7 @@ const MAX_GROWTH: f64 = 4;
     let freed: i64 = 0;
     for (let moves = 0; moves < MAX_MOVES && freed < entry.bytes && this.room < entry.bytes; moves++) {
       const id = this.queues.oldest(entry.priority, KEPT);
-      if (!id || (entry.gap == NEVER ? !this.isStale(id) : this.isFar(entry.gap, this.ageOf(id)))) break;
+      if (entry.gap == NEVER ? !this.isOldestStale(entry.priority) : this.isFar(entry.gap, this.ageOf(id))) break;
       freed += this.queues.entry(id).bytes;
       this.unlink(id);
       this.link(id, SPARE);
@@ -322,9 +324,9 @@ const MAX_GROWTH: f64 = 4;
     this.reserve = max(this.reserve, needed);
   }
 
-  /** The queues give victims in their order, except that TRIAL waits for this turn while too much is kept. */
+  /** The queues give victims in their order, except that TRIAL waits for this turn while what is kept is too much, or stale. */
   private trialTurn(priority: u32): u32 {
-    if (this.room >= 0) return TRIAL;
+    if (this.room >= 0 && !this.isOldestStale(priority)) return TRIAL;
     const isYounger = this.ageOf(this.queues.oldest(priority, TRIAL)) < this.ageOf(this.queues.oldest(priority, KEPT_RECENT));
     return isYounger ? KEPT_RECENT : KEPT;
   }
@@ -342,7 +344,7 @@ const MAX_GROWTH: f64 = 4;
 
   /** On a sweep, the kept object that was used last is the one needed last, unless some will never be. */
   private goesNewestFirst(priority: u32, queue: u32): bool {
-    if (queue != KEPT || this.isStale(this.queues.oldest(priority, KEPT))) return false;
+    if (queue != KEPT || this.isOldestStale(priority)) return false;
     return this.isFar(this.queues.entry(this.queues.newest(priority, KEPT)).gap, this.horizon(priority));
   }
 
