@@ -244,13 +244,12 @@ const MAX_GROWTH: f64 = 4;
 
   @inline private learnFromUse(entry: Entry): void {
     const age = this.now - entry.lastUse;
-    if (entry.inUse) {
-      // A late report of hits may come before the first offer. Without a gap, the object could never be overdue.
-      if (entry.gap == NEVER && age > this.capacity >> 2) entry.gap = age;
-      else this.extendUse(entry);
+    // Hits that are reported before the first offer still count if they are long after: with no gap, nothing is ever overdue.
+    if (entry.inUse && age <= this.capacity >> 2) {
+      this.extendUse(entry);
       return;
     }
-    this.shadow.score(entry, this.capacity);
+    if (!entry.inUse) this.shadow.score(entry, this.capacity);
     if (this.shadow.forgives(entry, age * 8 < this.grace.period, this.capacity)) this.grace.reset();
     if (entry.gap) this.learnFromReturn(entry, age);
     else entry.gap = NEVER;

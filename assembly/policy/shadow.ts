@@ -3,7 +3,7 @@ import { Entry, entryAt } from './entry';
 
 /** No call trims more than this many objects from the list. The rest wait for the next. */
 const MAX_TRIMS = 4;
-/** The lead counts up to this share of the capacity either way. Trust is gone at half of it. */
+/** LRU's lead counts up to this share of the capacity, and the policy's up to twice it. Trust is gone at half of it. */
 const LEAD_SHARE: f32 = 0.25;
 /** Each byte that either one misses earns this much, so the policy gets to try again, at about this cost. */
 const ALLOWANCE: f32 = 0.02;
@@ -42,7 +42,7 @@ const MAX_PARDONS: i64 = 3;
   @inline score(entry: Entry, capacity: i64): void {
     if (entry.inMemory && entry.inShadow) return;
     const gain = f32(entry.inMemory) - f32(entry.inShadow) + ALLOWANCE;
-    this.lead = max(-this.limit(capacity), min(this.limit(capacity), this.lead + gain * <f32>entry.bytes));
+    this.lead = max(-this.limit(capacity), min(this.limit(capacity) * 2, this.lead + gain * <f32>entry.bytes));
   }
 
   /**

@@ -34,6 +34,8 @@ for (const count of [1100, 11000]) {
 const PATTERNS = {
   'a stencil between two arrays': () => make.pingPong(250, 30),
   'four threads with a stencil': () => make.threads(4, 125, 30, make.stencil),
+  'two threads that run unevenly': () => make.unevenThreads(2, 400, 30, 300),
+  'phases that fit, between sweeps that do not': () => make.phases(...make.range(8).map((phase) => make.sweep(phase % 2 ? 300 : 600, 4))),
   'tiles with their neighbours': () => make.tiles(22, 30),
   'sweeps back and forth': () => make.backAndForth(500, 30),
   'a drifting set': () => make.drift(380, 100_000, 20),

@@ -68,6 +68,23 @@ describe('bytes paged in', () => {
     }
   });
 
+  it('are about one miss for each object of a phase that fits, after a sweep that does not', () => {
+    const misses = page(make.phases(sweep(200, 4), sweep(100, 4)), 128 * UNIT);
+    expect(misses.filter((position) => position >= 800).length).toBeLessThan(115);
+  });
+
+  it.each([['sweeps', sweep], ['stencils', make.stencil]])('on a series of %s that each fit are about what LRU pages in', (_, pattern) => {
+    for (const count of [40, 70, 90]) {
+      const { policy, lru } = measure(make.phases(...range(6).map(() => pattern(count, 3))), 100 * UNIT);
+      expect(policy / lru).toBeLessThan(1.05);
+    }
+  });
+
+  it('stay near the optimum when threads run unevenly', () => {
+    const { policy, optimum } = measure(make.unevenThreads(2, 128, 30, 100), 64 * UNIT);
+    expect(policy / optimum).toBeLessThan(1.1);
+  });
+
   it('are one pass when the sweep just fits', () => {
     expect(page(sweep(100, 10), 100 * UNIT)).toEqual(range(100));
   });

@@ -44,6 +44,16 @@ export const threads = (threadCount, count, passes, pattern = sweep) => repeat(p
   interleave(range(threadCount).map((thread) => pattern(count, 1).map((id) => id + thread * count)), pass)
 ));
 
+/** The same, but with threads that take turns of up to `longestTurn` objects, as on a busy machine. */
+export function unevenThreads(threadCount, count, passes, longestTurn, seed = 1) {
+  const random = seededRandom(seed);
+  return repeat(passes, () => {
+    const parts = range(threadCount).map((thread) => range(count, thread * count)), pass = [];
+    while (pass.length < threadCount * count) pass.push(...parts[random.int(threadCount)].splice(0, 1 + random.int(longestTurn)));
+    return pass;
+  });
+}
+
 export function zipf(count, length, exponent, seed = 1) {
   const random = seededRandom(seed);
   let total = 0;
