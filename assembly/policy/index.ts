@@ -46,6 +46,8 @@ const MAX_GROWTH: f64 = 4;
   private roundEnd: i64;
   /** Not negative while new objects come back and overdue ones don't, as when phases follow each other. */
   private turnover: i64;
+  /** Of the first uses since an object last came back. */
+  private newBytes: i64;
   private highestId: u32;
   private lru: bool;
 
@@ -212,14 +214,16 @@ const MAX_GROWTH: f64 = 4;
   }
 
   /** The margin is small: each use that passes before a new phase is noticed costs a second miss. */
-  @inline private isOverdue(entry: Entry): bool {
-    return this.now - entry.lastUse > entry.gap + (entry.gap >> 5);
+  @inline private isOverdue(entry: Entry, age: i64): bool {
+    return age > entry.gap + (entry.gap >> 5);
   }
 
   /** Whether the oldest kept object seems to be left from a phase that is over. */
   private isOldestStale(priority: u32): bool {
     const id = this.queues.oldest(priority, KEPT), entry = this.queues.entry(id);
-    return id != 0 && ((this.turnover >= 0 && this.isOverdue(entry)) || (this.shadow.isAhead && !entry.inShadow));
+    // A run of new objects ages it faster: only some of a sweep is kept, and that must make room at the full rate.
+    const isOverdue = this.isOverdue(entry, this.ageOf(id) + this.newBytes * 2);
+    return id != 0 && ((this.turnover >= 0 && isOverdue) || (this.shadow.isAhead && !entry.inShadow));
   }
 
   private link(id: u32, queue: u32): void {
@@ -251,8 +255,12 @@ const MAX_GROWTH: f64 = 4;
     }
     if (!entry.inUse) this.shadow.score(entry, this.capacity);
     if (this.shadow.forgives(entry, age * 8 < this.grace.period, this.capacity)) this.grace.reset();
-    if (entry.gap) this.learnFromReturn(entry, age);
-    else entry.gap = NEVER;
+    if (entry.gap) {
+      this.learnFromReturn(entry, age);
+    } else {
+      entry.gap = NEVER;
+      this.newBytes += entry.bytes;
+    }
     entry.onTrial = !entry.kept;
     if (entry.kept) return;
     this.grace.noteTrial(entry.bytes);
@@ -263,9 +271,10 @@ const MAX_GROWTH: f64 = 4;
     if (entry.onTrial) this.grace.noteReturn(age, entry.bytes);
     const isSecondUse = entry.gap == NEVER, limit = this.capacity >> 2;
     if (isSecondUse) this.turnover = min(this.turnover + entry.bytes, limit);
-    else if (!entry.inShadow && this.isOverdue(entry)) this.turnover = max(this.turnover - entry.bytes * OVERDUE_WEIGHT, -limit);
+    else if (!entry.inShadow && this.isOverdue(entry, age)) this.turnover = max(this.turnover - entry.bytes * OVERDUE_WEIGHT, -limit);
     // Uses within the grace period are one burst, such as a stencil's three looks at a chunk.
     if (age < this.grace.period) return;
+    this.newBytes = 0;
     // A gap shrinks slowly, or a thread that gets ahead of the others for one pass would make its objects seem popular.
     entry.gap = isSecondUse ? age : age + max<i64>(0, min(entry.gap - age, age * 2)) * 7 / 8;
   }

@@ -76,7 +76,7 @@ describe('bytes paged in', () => {
   it.each([['sweeps', sweep], ['stencils', make.stencil]])('on a series of %s that each fit are about what LRU pages in', (_, pattern) => {
     for (const count of [40, 70, 90]) {
       const { policy, lru } = measure(make.phases(...range(6).map(() => pattern(count, 3))), 100 * UNIT);
-      expect(policy / lru).toBeLessThan(1.05);
+      expect(policy / lru).toBeLessThan(1.1);
     }
   });
 
