@@ -28,7 +28,7 @@ export type * from './queue/index.js';
 export * from './texture/index.js';
 export type { Barrier } from './threads/barrier.js';
 export type { WaitOptions } from './threads/waiting.js';
-export { GiB, KiB, MiB } from './units.js';
+export { GiB, KiB, MiB, PAGE_SIZE } from './units.js';
 export * from './virtual-block/index.js';
 export type { WriteCombineProfile } from './write-combine/profile.js';
 export type { WriteCombineReport } from './write-combine/report.js';

@@ -1,3 +1,7 @@
+import { PAGE_BYTES } from '../assembly/abi.js';
+
+/** 65,536 bytes: the unit of paging, of budgets, of tiles and of a store's offsets. */
+export const PAGE_SIZE: number = PAGE_BYTES;
 /** 1,024 bytes. */
 export const KiB = 1024;
 /** 1,048,576 bytes. */

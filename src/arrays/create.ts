@@ -1,7 +1,7 @@
 import { platform } from '#platform';
 import { Backing, Kind, ObjectField, PAGE_BYTES } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkChoice, checkInteger, checkObject, show } from '../errors/checks.js';
+import { checkChoice, checkInteger, checkOptions, show } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { type Identity, created, stageLabel } from '../objects/device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../objects/typed-arrays.js';
@@ -60,7 +60,8 @@ export function createPagedArray<T extends TypedArray>(connection: Connection, T
   // Chunks are coherent on every adapter, since a flush writes what their frames hold.
   const hostTraits = traitsOf('uma', 'host');
   const segment = Number(isNonLocal(adapter, hostTraits));
-  const { name = '', chunkLength = defaultChunkBytes(connection, bytes, segment) / elementBytes, file, access, source, offset = 0 } = checkObject('options', options);
+  checkOptions('options', options, ['name', 'chunkLength', 'file', 'access', 'source', 'offset']);
+  const { name = '', chunkLength = defaultChunkBytes(connection, bytes, segment) / elementBytes, file, access, source, offset = 0 } = options;
   const chunkBytes = Math.min(length, checkInteger('chunkLength', chunkLength, 1)) * elementBytes;
   const isWritable = checkChoice('access', access ?? 'read', ['read', 'read-write']) === 1;
   checkInteger('offset', offset, 0, 2 ** 52);

@@ -1,5 +1,5 @@
 import { Access, Goal, Kind, Removal, Role } from '../../assembly/abi.js';
-import { checkInteger, show } from '../errors/checks.js';
+import { checkInteger, checkOptions, show } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { DeviceObject, type Identity } from '../objects/device-object.js';
 import { deviceRemoved, storeFailure } from '../objects/failures.js';
@@ -65,14 +65,14 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
   chunks(options: ChunkOptions & { access: 'read' }): IterableIterator<Chunk<ReadonlyView<T>>>;
   chunks(options?: ChunkOptions): IterableIterator<Chunk<T>>;
   chunks(options: ChunkOptions = {}): IterableIterator<Chunk<unknown>> {
-    return new Walk(this, options)[Symbol.iterator]();
+    return this.walk(options)[Symbol.iterator]();
   }
 
   /** As `chunks`, for `for await`. */
   chunksAsync(options: ChunkOptions & { access: 'read' }): AsyncIterableIterator<Chunk<ReadonlyView<T>>>;
   chunksAsync(options?: ChunkOptions): AsyncIterableIterator<Chunk<T>>;
   chunksAsync(options: ChunkOptions = {}): AsyncIterableIterator<Chunk<unknown>> {
-    return new Walk(this, options)[Symbol.asyncIterator]();
+    return this.walk(options)[Symbol.asyncIterator]();
   }
 
   /** Fills `target` with the elements from `begin` on, and returns it. */
@@ -186,5 +186,9 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
       done += count;
     }
     return pieces;
+  }
+
+  private walk(options: ChunkOptions): Walk<T> {
+    return new Walk(this, checkOptions('options', options, ['access', 'begin', 'end', 'timeout', 'signal']));
   }
 }

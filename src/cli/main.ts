@@ -1,11 +1,13 @@
 #!/usr/bin/env node
 // A command's file only declares its options. Its action imports the rest, so no command loads another's dependencies.
+import { createRequire } from 'node:module';
 import { program } from 'commander';
 import { register as registerDemo } from './demo/command.js';
 import { register as registerReplay } from './replay/command.js';
 import { register as registerReport } from './report/command.js';
 
-program.name('resheap').description("Direct3D 12's memory model for JavaScript");
+const { version } = createRequire(import.meta.url)('resheap/package.json') as { version: string };
+program.name('resheap').version(version).description("Direct3D 12's memory model for JavaScript");
 for (const register of [registerDemo, registerReport, registerReplay]) register(program);
 
 try {

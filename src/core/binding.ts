@@ -17,6 +17,8 @@ export async function instantiate(module: WebAssembly.Module, memory: WebAssembl
 }
 
 export class Binding {
+  /** First, so that it is what `postMessage` names when it refuses a device or one of its objects. */
+  readonly unclonable = Symbol('Send device.share() or object.handle: the device or object itself');
   core!: Core;
   readonly buffer: ArrayBufferLike;
   readonly canBlock = platform.canBlock();

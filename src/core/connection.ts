@@ -64,6 +64,15 @@ export class Connection extends Binding {
     await this.badge.release();
   }
 
+  /** Keeps all of memory out of the JSON and the printed form of a device or a lease. */
+  toJSON(): string {
+    return this.isOpen ? 'open' : 'closed';
+  }
+
+  [Symbol.for('nodejs.util.inspect.custom')](): string {
+    return this.toJSON();
+  }
+
   private supervise(): void {
     this.checkSomeThreads();
     this.core.catchUp();

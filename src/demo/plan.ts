@@ -1,12 +1,12 @@
 // How to cut a terrain into chunks for a budget and a number of threads.
+import { PAGE_SIZE } from '../units.js';
 import { SCRATCH_ROWS } from './band.js';
 
-const PAGE_BYTES = 65536;
-const MAX_CHUNK_BYTES = 16 * PAGE_BYTES;
+const MAX_CHUNK_BYTES = 16 * PAGE_SIZE;
 /** Room for this many chunks a thread leaves the pager space to read ahead and write behind. */
 const CHUNKS_PER_THREAD = 16;
 
-const inPages = (bytes: number): number => Math.ceil(bytes / PAGE_BYTES) * PAGE_BYTES;
+const inPages = (bytes: number): number => Math.ceil(bytes / PAGE_SIZE) * PAGE_SIZE;
 
 /** The least that one band can work in: its scratch rows, and two of the smallest chunks. */
 export function bytesPerBand(width: number): number {

@@ -1,7 +1,7 @@
 import { INDEX_BITS, Kind, ObjectField, Role } from '../../assembly/abi.js';
 import { openPagedArray } from '../arrays/create.js';
 import type { Connection } from '../core/connection.js';
-import { checkInteger } from '../errors/checks.js';
+import { checkInteger, show } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { nameOf } from '../objects/describe.js';
 import type { DeviceObject } from '../objects/device-object.js';
@@ -18,6 +18,7 @@ import { Barrier } from '../threads/barrier.js';
 /** Makes this thread's wrapper for a handle. */
 export function openHandle(connection: Connection, handle: number): DeviceObject {
   const { core, results } = connection;
+  if (typeof handle !== 'number') throw invalidArgument(`open takes an object's handle, such as resource.handle, not ${show(handle)}.`);
   const record = core.recordOfIndex(checkInteger('The handle', handle, 0) % 2 ** INDEX_BITS);
   const generation = Math.floor(handle / 2 ** INDEX_BITS) | 0;
   if (connection.removal) throw deviceRemoved(connection);

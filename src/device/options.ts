@@ -1,7 +1,7 @@
 import { platform } from '#platform';
 import { ADDRESS_BITS, INDEX_BITS, PAGE_BYTES } from '../../assembly/abi.js';
 import type { Adapter, Settings } from '../core/shared-device.js';
-import { checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import { checkChoice, checkInteger, checkOptions } from '../errors/checks.js';
 import { checkBudget } from '../residency/budget.js';
 import { type FeatureOptions, resolveFeatures } from '../resources/features.js';
 import type { StoreOptions } from '../stores/store.js';
@@ -40,7 +40,11 @@ const MIN_DEFAULT_OBJECTS = 65536;
 
 /** `overheadPages` gives the Wasm pages that the tables for so many objects take. */
 export function planDevice(options: DeviceOptions, overheadPages: (maxObjects: number) => number): Plan {
-  const { adapter = 'uma', addressBits = ADDRESS_BITS, storeTimeout = 30_000, policy = 'adaptive' } = checkObject('options', options);
+  checkOptions('options', options, [
+    'budget', 'nonLocalBudget', 'maxMemory', 'maxObjects', 'adapter', 'addressBits', 'store', 'storeTimeout', 'policy', 'debug',
+    'resourceHeapTier', 'gpuUploadHeapSupported', 'residencyFailures',
+  ]);
+  const { adapter = 'uma', addressBits = ADDRESS_BITS, storeTimeout = 30_000, policy = 'adaptive' } = options;
   checkChoice('adapter', adapter, ADAPTERS);
   checkInteger('addressBits', addressBits, 24, ADDRESS_BITS);
   if (storeTimeout !== Infinity) checkInteger('storeTimeout', storeTimeout, 1, 2 ** 31 - 1);

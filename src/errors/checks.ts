@@ -5,6 +5,7 @@ export function show(value: unknown): string {
   if (typeof value === 'string') return `'${value}'`;
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'function') return 'a function';
+  if (value instanceof Promise) return 'a promise, which needs an await';
   if (typeof value === 'object' && value !== null) return Array.isArray(value) ? 'an array' : 'an object';
   return String(value);
 }
@@ -27,6 +28,17 @@ export function checkObject<T>(what: string, value: T): T & object {
   throw invalidArgument(`${what} must be an object, not ${show(value)}.`);
 }
 
+/** Makes a list that lacks a key of `T` a type error, which names that key. */
+type Complete<T, Known extends readonly string[]> = keyof T extends Known[number] ? Known : { lacks: Exclude<keyof T, Known[number]> };
+
+/** Refuses an object with any other key than those `known`, since a misspelt option would silently take its default. */
+export function checkOptions<T, const Known extends readonly string[]>(what: string, value: T, known: Known & Complete<T, Known>): T & object {
+  for (const key in checkObject(what, value)) {
+    if (!known.includes(key)) throw invalidArgument(`${what} may have { ${known.join(', ')} }, not '${key}'.`);
+  }
+  return value as T & object;
+}
+
 export function checkBoolean(what: string, value: unknown): boolean {
   if (typeof value === 'boolean') return value;
   throw invalidArgument(`${what} must be true or false, not ${show(value)}.`);
@@ -34,5 +46,5 @@ export function checkBoolean(what: string, value: unknown): boolean {
 
 export function checkArray<T>(what: string, value: readonly T[]): readonly T[] {
   if (Array.isArray(value)) return value as readonly T[];
-  throw invalidArgument(`${what} must be an array, not ${show(value)}.`);
+  throw invalidArgument(`${what} must be an array, even of one, not ${show(value)}.`);
 }

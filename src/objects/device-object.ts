@@ -82,6 +82,17 @@ export abstract class DeviceObject {
     return this.name ? `${nounOf(this.kind)} '${this.name}'` : `unnamed ${nounOf(this.kind)}`;
   }
 
+  /** What `JSON.stringify` and Node's `console.log` show. */
+  toJSON(): { kind: string; name: string; handle: number; size?: number; length?: number } {
+    const { size, length } = this as { size?: number; length?: number };
+    return { kind: nounOf(this.kind), name: this.name, handle: this.handle, ...(size && { size }), ...(length && { length }) };
+  }
+
+  /** @internal */
+  [Symbol.for('nodejs.util.inspect.custom')](): object {
+    return this.toJSON();
+  }
+
   /** @internal Why the core refused this object: it is dead, or the device is. */
   goneError(call: string): MemoryError {
     return this.connection.removal ? deviceRemoved(this.connection) : invalidArgument(`${call} was given ${this}, which has been destroyed.`);

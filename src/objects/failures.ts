@@ -54,12 +54,16 @@ export function failure(connection: Connection, status: Status, call: string): M
   const [record, generation, first, second, third] = connection.results;
   const text = status === Status.StoreFailed ? connection.readText(0, first) : '';
   const object = (): string => describeObject(connection, record, generation);
-  const shortfall = (limit: string, remedy: string): MemoryError =>
-    outOfMemory(
-      `${call} needs ${formatBytes(first)} beside the ${formatBytes(second)} that cannot be paged out, which is ` +
-        `${formatBytes(first + second - third)} more than the ${limit} of ${formatBytes(third)}. ` +
-        `Largest holders: ${describeHolders(connection, false)}. Release, unmap or evict some, or ${remedy}.`,
+  const shortfall = (limit: string, remedy: string): MemoryError => {
+    const excess = `which is ${formatBytes(first + second - third)} more than the ${limit} of ${formatBytes(third)}`;
+    if (!second) return outOfMemory(`${call} needs ${formatBytes(first)}, ${excess}, in whole pages of 64 KiB. Use less at a time, or ${remedy}.`);
+    const holders = describeHolders(connection, false);
+    const hint = holders.includes(', resident') ? ' Objects are born resident, unless created with resident: false.' : '';
+    return outOfMemory(
+      `${call} needs ${formatBytes(first)} beside the ${formatBytes(second)} that cannot be paged out, ${excess}. ` +
+        `Largest holders: ${holders}. Release, unmap or evict some, or ${remedy}.${hint}`,
     );
+  };
   switch (status) {
     case Status.OverBudget:
       return shortfall('budget', 'raise the budget');

@@ -1,9 +1,9 @@
 import { ObjectField, PAGE_BYTES } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkBoolean, checkInteger, checkObject } from '../errors/checks.js';
+import { checkBoolean, checkInteger, checkOptions } from '../errors/checks.js';
 import { type Identity, created, stageLabel } from '../objects/device-object.js';
 import { traitsOfHeap } from '../resources/create.js';
-import type { HeapFlags } from '../resources/heap.js';
+import { HEAP_FLAGS, type HeapFlags } from '../resources/heap.js';
 import { type HeapType, Trait, isNonLocal } from '../resources/heap-types.js';
 import { alignUp } from '../texture/extent.js';
 import { MiB } from '../units.js';
@@ -24,7 +24,8 @@ export interface PoolOptions extends Partial<HeapFlags> {
 /** @internal */
 export function createPool(connection: Connection, options: PoolOptions): Pool {
   const { core, settings: { adapter, maxMemory } } = connection;
-  const { name = '', resident = true, withinBudget = false } = checkObject('options', options);
+  checkOptions('options', options, ['heapType', 'heapSize', 'withinBudget', 'resident', 'name', ...HEAP_FLAGS]);
+  const { name = '', resident = true, withinBudget = false } = options;
   const traits = traitsOfHeap(connection, options) | Trait.Pooled;
   const { heapSize = Math.max(1, Math.min(16 * MiB, Math.floor(core.budgetOfSegment(+isNonLocal(adapter, traits)) / 8))) } = options;
   const size = alignUp(checkInteger('heapSize', heapSize, 1, maxMemory), PAGE_BYTES);

@@ -1,7 +1,7 @@
 // Chooses the heaps that allocations move between: each heap, fullest first, is compacted and then filled from the
 // emptiest. Bytes only ever go down or to a fuller heap, so passes come to an end.
 import { Status } from '../../assembly/abi.js';
-import { checkInteger, checkObject } from '../errors/checks.js';
+import { checkInteger, checkOptions } from '../errors/checks.js';
 import type { DeviceObject } from '../objects/device-object.js';
 import { type Lease, type LeaseSet, acquire, acquireAsync } from '../residency/lease.js';
 import type { Heap } from '../resources/heap.js';
@@ -28,7 +28,7 @@ export interface PoolDefragmentResult {
 /** Yields each set of heaps that it needs leased. */
 function* pass(pool: DeviceObject, options: PoolDefragmentOptions, call: string): Generator<LeaseSet, PoolDefragmentResult, Lease> {
   const { core, results } = pool.connection;
-  const { maxBytes = 16 * MiB, maxMoves = Infinity } = checkObject('options', options);
+  const { maxBytes = 16 * MiB, maxMoves = Infinity } = checkOptions('options', options, ['maxBytes', 'maxMoves']);
   if (maxBytes !== Infinity) checkInteger('maxBytes', maxBytes, 1);
   if (maxMoves !== Infinity) checkInteger('maxMoves', maxMoves, 1);
   const heaps = listHeaps(pool, call).filter(({ isDedicated }) => !isDedicated)
@@ -85,11 +85,11 @@ export function defragment(pool: DeviceObject, options: PoolDefragmentOptions): 
 }
 
 /** @internal */
-export async function defragmentAsync(pool: DeviceObject, options: PoolDefragmentOptions & WaitOptions): Promise<PoolDefragmentResult> {
+export async function defragmentAsync(pool: DeviceObject, options: PoolDefragmentOptions, wait: WaitOptions): Promise<PoolDefragmentResult> {
   const steps = pass(pool, options, 'defragmentAsync');
   for (let step = steps.next(); ; ) {
     if (step.done) return step.value;
-    step = await acquireAsync(pool.connection, step.value, options, 'defragmentAsync')
+    step = await acquireAsync(pool.connection, step.value, wait, 'defragmentAsync')
       .then((lease) => steps.next(lease), (error) => steps.throw(error));
   }
 }

@@ -8,7 +8,7 @@ import { type PlacedResourceDesc, detailOf, gateCountOf, kindOf, makeHeap } from
 import { type Heap, checkHolds } from '../resources/heap.js';
 import { Trait, isNonLocal } from '../resources/heap-types.js';
 import { Resource } from '../resources/resource.js';
-import { type ResolvedResourceDesc, alignmentOf, resolveDesc } from '../texture/desc.js';
+import { type ResolvedResourceDesc, alignmentOf, checkDescKeys, resolveDesc } from '../texture/desc.js';
 import { alignUp } from '../texture/extent.js';
 import { storageSizeOf } from '../texture/storage.js';
 import { TILE_BYTES } from '../texture/tile-shape.js';
@@ -61,7 +61,7 @@ export class Pool extends DeviceObject {
   allocate(request: number | PoolAllocationDesc): Resource {
     const call = 'allocate';
     const { connection } = this;
-    const options = typeof request === 'number' ? { size: request } : checkObject('The size or description', request);
+    const options = typeof request === 'number' ? { size: request } : checkDescKeys(checkObject('The size or description', request));
     const { name = '', dedicated = false } = options;
     const desc = resolveDesc(options, 'unknown', true);
     const size = storageSizeOf(desc);
@@ -114,8 +114,9 @@ export class Pool extends DeviceObject {
 
   /** As `defragment`, without blocking while heaps are paged in. */
   async defragmentAsync(options: PoolDefragmentOptions & WaitOptions = {}): Promise<PoolDefragmentResult> {
-    checkWaitOptions(options);
-    return defragmentAsync(this, options);
+    const { timeout, signal, ...limits } = checkObject('options', options);
+    checkWaitOptions({ timeout, signal });
+    return defragmentAsync(this, limits, { timeout, signal });
   }
 
   private place(newHeap: number, isDedicated: boolean, desc: ResolvedResourceDesc, size: number, alignment: number, name: string, detail: string): number {

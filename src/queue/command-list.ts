@@ -1,7 +1,7 @@
 import { Kind, type Status } from '../../assembly/abi.js';
 import { Action, ListState, VIEW_BYTES } from '../../assembly/queue/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkArray, checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import { checkArray, checkChoice, checkInteger, checkObject, checkOptions } from '../errors/checks.js';
 import { MemoryError, invalidArgument } from '../errors/memory-error.js';
 import { DeviceObject, type Identity, checkOwn, created, stageLabel } from '../objects/device-object.js';
 import { VERBS, Verb } from '../objects/fault.js';
@@ -175,7 +175,7 @@ export class CommandList extends DeviceObject {
 
 /** @internal */
 export function createCommandList(connection: Connection, options: CommandListOptions, call = 'createCommandList'): CommandList {
-  const { type = 'direct', name = '' } = checkObject('options', options);
+  const { type = 'direct', name = '' } = checkOptions('options', options, ['type', 'name']);
   const index = checkChoice('type', type, LIST_TYPES);
   stageLabel(connection, name);
   return new CommandList(created(connection, connection.core.createList(index, name.length), name, call), index);

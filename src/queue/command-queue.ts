@@ -1,7 +1,7 @@
 import { Access, Goal, Kind, Mode, Status } from '../../assembly/abi.js';
 import { Action, At, MANUAL, MAX_LISTS } from '../../assembly/queue/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkArray, checkBoolean, checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import { checkArray, checkBoolean, checkChoice, checkInteger, checkOptions } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { DeviceObject, type Identity, checkOwn, created, stageLabel } from '../objects/device-object.js';
 import { failure } from '../objects/failures.js';
@@ -69,7 +69,7 @@ export class CommandQueue extends DeviceObject {
   /** Submits closed lists of the queue's type. As in Direct3D, any other list removes the device: see its `removedReason`. */
   executeCommandLists(lists: readonly CommandList[], options?: ExecuteOptions): void {
     const call = 'executeCommandLists';
-    const { makeResident = false } = options === undefined ? {} : checkObject('options', options);
+    const { makeResident = false } = options === undefined ? {} : checkOptions('options', options, ['makeResident']);
     checkInteger('The number of lists', checkArray('lists', lists).length, 0, MAX_LISTS);
     for (const list of lists) {
       checkOwn(this.connection, list, CommandList, call, 'command lists');
@@ -183,7 +183,7 @@ class Stepping extends Work {
 
 /** @internal */
 export function createCommandQueue(connection: Connection, options: CommandQueueOptions): CommandQueue {
-  const { type = 'direct', manual = false, name = '' } = checkObject('options', options);
+  const { type = 'direct', manual = false, name = '' } = checkOptions('options', options, ['type', 'manual', 'name']);
   const bits = checkChoice('type', type, LIST_TYPES) | (checkBoolean('manual', manual) ? MANUAL : 0);
   stageLabel(connection, name);
   return new CommandQueue(created(connection, connection.core.createQueue(bits, name.length), name, 'createCommandQueue'), bits);
@@ -197,7 +197,7 @@ export interface EnqueueOptions {
 /** @internal */
 export function enqueueMakeResident(connection: Connection, objects: readonly Pageable[], fence: Fence, value: FenceValue, options: EnqueueOptions): void {
   const call = 'enqueueMakeResident';
-  const { denyOverBudget = false } = checkObject('options', options);
+  const { denyOverBudget = false } = checkOptions('options', options, ['denyOverBudget']);
   for (const key in options) checkChoice('An option', key, ['denyOverBudget']);
   checkBoolean('denyOverBudget', denyOverBudget);
   checkBatch(connection, objects, false, call);

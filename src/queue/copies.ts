@@ -1,6 +1,6 @@
 // Checks copies, and turns them into commands.
 import { Action } from '../../assembly/queue/abi.js';
-import { checkObject } from '../errors/checks.js';
+import { checkOptions } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { Trait } from '../resources/heap-types.js';
 import { Resource } from '../resources/resource.js';
@@ -35,7 +35,7 @@ export function copyBufferRegion(recorder: Recorder, target: Resource, targetOff
 
 function resolveLocation({ connection, call }: Recorder, location: TextureCopyLocation, writes: boolean): [Resource, SubresourceLayout] {
   const { resource, subresource = 0, footprint }: { resource: Resource; subresource?: number; footprint?: PlacedFootprint } =
-    location instanceof Resource ? { resource: location } : checkObject('A copy location', location);
+    location instanceof Resource ? { resource: location } : checkOptions('A copy location', location, ['resource', 'subresource', 'footprint']);
   checkResource(connection, resource, writes, call);
   if ((resource.desc.dimension === 'buffer') === (footprint === undefined)) {
     throw invalidArgument(`A buffer needs a footprint, and a texture a subresource instead: see ${resource}.`);

@@ -1,7 +1,7 @@
 import { platform } from '#platform';
 import { Kind, type Mode, Status } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkArray, checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import { checkArray, checkChoice, checkInteger, checkOptions } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { DeviceObject, checkOwn, created, stageLabel } from '../objects/device-object.js';
 import { failure } from '../objects/failures.js';
@@ -123,7 +123,8 @@ class FenceWait extends Work {
 
 /** @internal */
 export function createFence(connection: Connection, options: FenceOptions | FenceValue): Fence {
-  const { initialValue = 0, name = '' } = typeof options === 'object' ? checkObject('options', options) : { initialValue: options };
+  const { initialValue = 0, name = '' } =
+    typeof options === 'object' ? checkOptions('options', options, ['initialValue', 'name']) : { initialValue: options };
   const value = checkFenceValue(initialValue);
   stageLabel(connection, name);
   return new Fence(created(connection, connection.core.createFence(value, name.length), name, 'createFence'));
@@ -132,11 +133,11 @@ export function createFence(connection: Connection, options: FenceOptions | Fenc
 function waitForSeveral(
   connection: Connection, fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions, call: string,
 ): FenceWait {
-  const { mode = 'all' } = checkObject('options', options);
+  const { mode = 'all', timeout, signal } = checkOptions('options', options, ['mode', 'timeout', 'signal']);
   checkBatchLength(checkInteger('The number of fences', checkArray('fences', fences).length, 1), call);
   checkInteger('The number of values', checkArray('values', values).length, fences.length, fences.length);
   for (const fence of fences) checkOwn(connection, fence, Fence, call, 'fences');
-  return new FenceWait(connection, [...fences], [...values], checkChoice('mode', mode, ['any', 'all']) === 1, call, options);
+  return new FenceWait(connection, [...fences], [...values], checkChoice('mode', mode, ['any', 'all']) === 1, call, { timeout, signal });
 }
 
 /** @internal */

@@ -2,7 +2,7 @@
 import { Access, Kind, Role } from '../../assembly/abi.js';
 import { REFERENCE_BYTES, VIEW_BYTES } from '../../assembly/queue/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import { checkChoice, checkInteger, checkOptions } from '../errors/checks.js';
 import { type Identity, checkOwn } from '../objects/device-object.js';
 import { Pageable } from '../residency/pageable.js';
 import { transfer } from '../residency/transfer.js';
@@ -38,7 +38,7 @@ export function checkResource(connection: Connection, value: unknown, writes: bo
 
 /** @internal */
 export function rangeOfView(connection: Connection, view: ResourceView, writes: boolean, call: string): Reference {
-  const parts = view instanceof Pageable ? { resource: view } : checkObject('A view', view);
+  const parts = view instanceof Pageable ? { resource: view } : checkOptions('A view', view, ['resource', 'offset', 'size', 'gpuAddress']);
   if ('gpuAddress' in parts) return rangeAt(connection, parts.gpuAddress, checkInteger('size', parts.size, 1), writes);
   const { resource, offset = 0 } = parts;
   checkResource(connection, resource, writes, call);
@@ -90,7 +90,7 @@ function createArrayHeap<T extends Pageable>(
   connection: Connection, Class: new (identity: Identity, role: Role, size: number, traits: number) => T, kind: Kind, itemBytes: number,
   desc: DescriptorHeapDesc, call: string,
 ): T {
-  const { count, name = '', resident = true } = checkObject('The description', desc);
+  const { count, name = '', resident = true } = checkOptions('The description', desc, ['count', 'name', 'resident', 'type']);
   const size = checkInteger('count', count, 1, 2 ** 32) * itemBytes;
   const traits = traitsOf(connection.settings.adapter, 'default');
   return finishPageable(new Class(beginPageable(connection, kind, size, traits, resident, name, '', 0, call), Role.Pageable, size, traits), resident, call);

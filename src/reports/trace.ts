@@ -1,7 +1,7 @@
 // Records which memory is used, in order, for `resheap replay`.
 import { PAGE_BYTES, Status } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkBoolean, checkInteger, checkObject } from '../errors/checks.js';
+import { checkBoolean, checkInteger, checkOptions } from '../errors/checks.js';
 import { MemoryError, outOfMemory } from '../errors/memory-error.js';
 import { nameOf } from '../objects/describe.js';
 import { deviceRemoved } from '../objects/failures.js';
@@ -16,7 +16,7 @@ const MAX_CAPACITY = 2 ** 24;
 /** @internal */
 export function startTrace(connection: Connection, options: TraceOptions): void {
   const { core } = connection;
-  const { capacity = 1e6 } = checkObject('options', options);
+  const { capacity = 1e6 } = checkOptions('options', options, ['capacity']);
   checkInteger('capacity', capacity, 1, MAX_CAPACITY);
   if (connection.removal) throw deviceRemoved(connection);
   if (core.tracePointer()) throw new MemoryError('DXGI_ERROR_INVALID_CALL', 'A trace is being recorded already. Call stopTrace first.');
@@ -27,7 +27,7 @@ export function startTrace(connection: Connection, options: TraceOptions): void 
 /** @internal The block's layout is in assembly/residency/trace.ts. */
 export function stopTrace(connection: Connection, options: { truncate?: boolean }): string {
   const { core, buffer } = connection;
-  const { truncate = false } = checkObject('options', options);
+  const { truncate = false } = checkOptions('options', options, ['truncate']);
   checkBoolean('truncate', truncate);
   if (connection.removal) throw deviceRemoved(connection);
   const pointer = core.tracePointer() >>> 0;

@@ -82,11 +82,15 @@ export function checkBatchLength(length: number, call: string): void {
 
 const NONE: readonly Pageable[] = [];
 
+function refuseSet(set: LeaseSet, key: string, call: string): never {
+  const given = set instanceof DeviceObject ? set : Array.isArray(set) ? 'an array' : `'${key}'`;
+  throw invalidArgument(`${call} takes { read, write, overwrite }, not ${given}.`);
+}
+
 function checkSet(set: LeaseSet, call: string): void {
   checkObject(`The set of ${call}`, set);
   for (const key in set) {
-    if (key === 'read' || key === 'write' || key === 'overwrite') continue;
-    throw invalidArgument(`${call} takes { read, write, overwrite }, not ${Array.isArray(set) ? 'an array' : `'${key}'`}.`);
+    if (key !== 'read' && key !== 'write' && key !== 'overwrite') refuseSet(set, key, call);
   }
 }
 
@@ -110,9 +114,9 @@ function requestLease(connection: Connection, set: LeaseSet, mode: Mode, call: s
 }
 
 /** @internal */
-export function acquire(connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquire'): Lease {
+export function acquire(connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquire', checksKeys = false): Lease {
   checkSet(set, call);
-  checkWaitOptions(options);
+  checkWaitOptions(options, checksKeys);
   const objects: Pageable[] = [];
   const members: number[] = [];
   const request = requestLease(connection, set, connection.mode, call, objects, members);
@@ -122,9 +126,11 @@ export function acquire(connection: Connection, set: LeaseSet, options: WaitOpti
 }
 
 /** @internal */
-export async function acquireAsync(connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquireAsync'): Promise<Lease> {
+export async function acquireAsync(
+  connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquireAsync', checksKeys = false,
+): Promise<Lease> {
   checkSet(set, call);
-  checkWaitOptions(options);
+  checkWaitOptions(options, checksKeys);
   const objects: Pageable[] = [];
   const members: number[] = [];
   const request = requestLease(connection, set, Mode.Async, call, objects, members);

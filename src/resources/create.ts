@@ -1,16 +1,16 @@
 import { Create, Goal, Kind, ObjectField, PAGE_BYTES, Role, Status } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkBoolean, checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import { checkBoolean, checkChoice, checkInteger, checkOptions } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { type Identity, checkOwn, created, stageLabel } from '../objects/device-object.js';
 import type { Pageable } from '../residency/pageable.js';
 import { perform } from '../residency/requests.js';
-import { MSAA_ALIGNMENT, type ResolvedResourceDesc, type ResourceDesc, alignmentOf, resolveDesc } from '../texture/desc.js';
+import { MSAA_ALIGNMENT, type ResolvedResourceDesc, type ResourceDesc, alignmentOf, checkDescKeys, resolveDesc } from '../texture/desc.js';
 import { storageSizeOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
 import { MiB } from '../units.js';
 import { checkSupported } from './features.js';
-import { Heap, type HeapDesc, type HeapFlags, checkHolds, traitsOfFlags } from './heap.js';
+import { HEAP_FLAGS, Heap, type HeapDesc, type HeapFlags, checkHolds, traitsOfFlags } from './heap.js';
 import { type HeapType, Trait, isNonLocal, traitsOf } from './heap-types.js';
 import { Resource } from './resource.js';
 
@@ -80,7 +80,7 @@ function favour({ connection, record, generation, size }: Pageable): void {
 
 export function createCommittedResource(connection: Connection, options: CommittedResourceDesc): Resource {
   const call = 'createCommittedResource';
-  const { heapType, name = '', resident = true } = checkObject('The description', options);
+  const { heapType, name = '', resident = true } = checkDescKeys(options);
   const desc = resolveDesc(options);
   const size = storageSizeOf(desc);
   const traits = traitsOf(connection.settings.adapter, heapType) | (desc.alignment > PAGE_BYTES ? Trait.LargeAlignment : 0);
@@ -109,7 +109,8 @@ export function makeHeap(connection: Connection, size: number, traits: number, r
 }
 
 export function createHeap(connection: Connection, options: HeapDesc): Heap {
-  const { size, alignment = 0, name = '', resident = true } = checkObject('The description', options);
+  checkOptions('The description', options, ['heapType', 'size', 'alignment', 'name', 'resident', ...HEAP_FLAGS]);
+  const { size, alignment = 0, name = '', resident = true } = options;
   checkInteger("A heap's size", size, 1);
   const isLarge = checkChoice("A heap's alignment", alignment, [0, PAGE_BYTES, MSAA_ALIGNMENT]) === 2;
   return makeHeap(connection, size, traitsOfHeap(connection, options) | (isLarge ? Trait.LargeAlignment : 0), resident, name, 'createHeap');
@@ -127,8 +128,8 @@ function checkPlace(heap: Heap, offset: number, size: number, alignment: number,
 export function createPlacedResource(connection: Connection, heap: Heap, offset: number, options: PlacedResourceDesc): Resource {
   const call = 'createPlacedResource';
   if (!(heap instanceof Heap) || heap.connection !== connection) checkOwn(connection, heap, Heap, call, 'a heap');
+  const { name = '' } = checkDescKeys(options);
   const desc = resolveDesc(options);
-  const { name = '' } = options;
   const { traits } = heap;
   const size = storageSizeOf(desc);
   const detail = detailOf(desc);

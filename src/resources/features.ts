@@ -1,7 +1,7 @@
 // What a device's adapter can do, and what it may be told to get wrong.
 import type { Connection } from '../core/connection.js';
 import type { Settings } from '../core/shared-device.js';
-import { checkBoolean, checkChoice, checkInteger, checkObject, show } from '../errors/checks.js';
+import { checkBoolean, checkChoice, checkInteger, checkOptions, show } from '../errors/checks.js';
 import { invalidArgument, outOfMemory } from '../errors/memory-error.js';
 import type { Pageable } from '../residency/pageable.js';
 import { Trait } from './heap-types.js';
@@ -34,7 +34,7 @@ export interface DeviceFeatures {
 /** @internal */
 export function resolveFeatures(options: FeatureOptions): Required<FeatureOptions> {
   const { resourceHeapTier = 2, gpuUploadHeapSupported = true, residencyFailures = { rate: 0 } } = options;
-  const { rate, seed = 0 } = checkObject('residencyFailures', residencyFailures);
+  const { rate, seed = 0 } = checkOptions('residencyFailures', residencyFailures, ['rate', 'seed']);
   checkChoice('resourceHeapTier', resourceHeapTier, [1, 2]);
   checkBoolean('gpuUploadHeapSupported', gpuUploadHeapSupported);
   checkInteger('residencyFailures.seed', seed, 0, 0xffffffff);

@@ -13,6 +13,9 @@ export interface HeapFlags {
   denyNonRtDsTextures: boolean;
 }
 
+/** @internal */
+export const HEAP_FLAGS = ['denyBuffers', 'denyRtDsTextures', 'denyNonRtDsTextures'] as const;
+
 export interface HeapDesc extends Partial<HeapFlags> {
   heapType: HeapType;
   /** In bytes. It need not be a multiple of the alignment. */

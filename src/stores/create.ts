@@ -1,6 +1,6 @@
 import { platform } from '#platform';
 import { ADDRESS_BITS, PAGE_BYTES } from '../../assembly/abi.js';
-import { checkChoice, checkInteger, checkObject, show } from '../errors/checks.js';
+import { checkChoice, checkInteger, checkObject, checkOptions, show } from '../errors/checks.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../errors/memory-error.js';
 import type { Badge, PageStore } from '../platform/platform.js';
 import { formatBytes } from '../units.js';
@@ -17,7 +17,7 @@ export interface NewStore {
 }
 
 export function moduleTicket(what: string, module: StoreModule): ModuleTicket {
-  const { url, options } = checkObject(what, module);
+  const { url, options } = checkOptions(what, module, ['type', 'url', 'options']);
   if (typeof url !== 'string' && !(url instanceof URL)) throw invalidArgument(`${what}.url must be a module's URL or path, not ${show(url)}.`);
   try {
     return { type: 'module', url: platform.moduleUrl(url), options: structuredClone(options) };
@@ -38,7 +38,7 @@ export async function createStore(options: StoreOptions, owner: Badge): Promise<
       throw outOfMemory(`The system refused a memory store of ${formatBytes(bytes)}.`, { cause });
     }
   }
-  const { directory } = options;
+  const { directory } = checkOptions('store', options, ['type', 'directory']);
   if (directory !== undefined && typeof directory !== 'string') throw invalidArgument(`store.directory must be a path, not ${show(directory)}.`);
   try {
     return { ...(await platform.createStoreFile(directory, owner)), size };

@@ -1,4 +1,4 @@
-import { checkBoolean, checkChoice, checkInteger, checkObject, show } from '../errors/checks.js';
+import { checkBoolean, checkChoice, checkInteger, checkObject, checkOptions, show } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { blocksOfMip, cover, volumeOf, type Triple } from './extent.js';
 import type { Format } from './format-names.js';
@@ -46,6 +46,19 @@ export interface ResourceDesc {
  * `useTightAlignment`, so that the description can be used again as it is.
  */
 export type ResolvedResourceDesc = Readonly<Required<Omit<ResourceDesc, 'size'>>>;
+
+/** With the keys that any creating call adds, so that one description serves them all. The commonest are first. */
+const DESC_KEYS = [
+  'size', 'heapType', 'name', 'resident', 'dimension', 'format', 'width', 'height', 'depthOrArraySize', 'mipLevels', 'sampleCount',
+  'alignment', 'layout', 'allowRenderTarget', 'allowDepthStencil', 'allowUnorderedAccess', 'allowSimultaneousAccess',
+  'useTightAlignment', 'dedicated',
+] as const;
+
+/** @internal For calls that create. Those that only measure take any object that has a description's keys among its own. */
+export function checkDescKeys<T extends ResourceDesc>(desc: T): T {
+  checkOptions<ResourceDesc, typeof DESC_KEYS>('The description', desc, DESC_KEYS);
+  return desc;
+}
 
 export const MSAA_ALIGNMENT = 4194304;
 /** One cache line, so that neighbours written by different threads share none. */

@@ -1,6 +1,6 @@
 // Every box, offset and pitch from a caller passes through here. What comes out lies inside its subresource,
 // which is all that keeps the copy kernels in bounds.
-import { checkInteger, checkObject } from '../errors/checks.js';
+import { checkInteger, checkObject, checkOptions } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { isDepthStencil, type ResolvedResourceDesc } from './desc.js';
 import { volumeOf, type Triple } from './extent.js';
@@ -35,7 +35,8 @@ function divideExactly(what: string, value: number, unit: number): number {
 export function resolveBox({ format, blocks }: SubresourceLayout, box?: Box | null): Region {
   if (box === undefined || box === null) return { origin: [0, 0, 0], extent: blocks };
   const { blockWidth, blockHeight } = getFormatInfo(format), width = blocks[0] * blockWidth, height = blocks[1] * blockHeight;
-  const { left = 0, top = 0, front = 0, right = width, bottom = height, back = blocks[2] } = checkObject('box', box);
+  checkOptions('box', box, ['left', 'top', 'front', 'right', 'bottom', 'back']);
+  const { left = 0, top = 0, front = 0, right = width, bottom = height, back = blocks[2] } = box;
   checkInteger('box.left', left, 0, width);
   checkInteger('box.right', right, 0, width);
   checkInteger('box.top', top, 0, height);

@@ -1,6 +1,6 @@
 import { Kind, MAX_THREADS, Status } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
-import { checkInteger, checkObject } from '../errors/checks.js';
+import { checkInteger, checkOptions } from '../errors/checks.js';
 import { MemoryError } from '../errors/memory-error.js';
 import { DeviceObject, type Identity, created, stageLabel } from '../objects/device-object.js';
 import { type Wait, type WaitOptions, checkWaitOptions, gaveUp } from './waiting.js';
@@ -66,7 +66,7 @@ export class Barrier extends DeviceObject {
 
 /** @internal */
 export function createBarrier(connection: Connection, parties: number, options: { name?: string }): Barrier {
-  const { name = '' } = checkObject('options', options);
+  const { name = '' } = checkOptions('options', options, ['name']);
   checkInteger('parties', parties, 1, MAX_THREADS - 1);
   stageLabel(connection, name);
   return new Barrier(created(connection, connection.core.createBarrier(parties, name.length), name, 'createBarrier'), parties);

@@ -1,7 +1,7 @@
 // Waits for a condition in the core, on this thread or without blocking it.
 import { Status, Word } from '../../assembly/abi.js';
 import type { Binding } from '../core/binding.js';
-import { checkObject, show } from '../errors/checks.js';
+import { checkOptions, show } from '../errors/checks.js';
 import { MemoryError, invalidArgument } from '../errors/memory-error.js';
 
 export interface WaitOptions {
@@ -40,9 +40,10 @@ function aborted(signal: AbortSignal): MemoryError {
   return new MemoryError('E_ABORT', 'The call was aborted by its signal.', { cause: signal.reason });
 }
 
-export function checkWaitOptions(options: WaitOptions | undefined): void {
+/** `checksKeys` is false for options that are handed on by a call with more keys, which has checked them. */
+export function checkWaitOptions(options: WaitOptions | undefined, checksKeys = true): void {
   if (options === undefined) return;
-  const { timeout, signal } = checkObject('options', options);
+  const { timeout, signal } = checksKeys ? checkOptions('options', options, ['timeout', 'signal']) : options;
   if (timeout !== undefined && !(typeof timeout === 'number' && timeout >= 0)) {
     throw invalidArgument(`timeout must be a number of milliseconds, 0 or more, not ${show(timeout)}.`);
   }

@@ -1,7 +1,7 @@
 // Checks changes of tile mappings, and turns them into commands.
 import { Role } from '../../assembly/abi.js';
 import { Action } from '../../assembly/queue/abi.js';
-import { checkArray, checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import { checkArray, checkChoice, checkInteger, checkOptions } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { checkOwn } from '../objects/device-object.js';
 import { NOTHING, NO_BYTES, type Reference, type Referent } from '../queue/encode.js';
@@ -54,14 +54,16 @@ function checkHeapTiles({ connection, call }: Recorder, resource: Resource, heap
 
 export function updateTileMappings(recorder: Recorder, resource: Resource, mappings: TileMappings): void {
   checkReserved(recorder, resource);
-  const { coordinates, sizes, heap, ranges = [{}] } = checkObject('The mappings', mappings);
+  checkOptions('The mappings', mappings, ['coordinates', 'sizes', 'heap', 'ranges']);
+  const { coordinates, sizes, heap, ranges = [{}] } = mappings;
   const starts = checkArray('coordinates', coordinates ?? [{}]);
   if (sizes !== undefined) checkInteger('The number of sizes', checkArray('sizes', sizes).length, starts.length, starts.length);
   const runs = [...starts].flatMap((start, index) => runsOf(resource, start, sizes ? sizes[index] : coordinates ? 1 : tileCountOf(resource)));
   const total = countOf(runs);
   let left = total, position = 0;
   for (const range of checkArray('ranges', ranges)) {
-    const { flag = 'none', heapOffset = 0, count = ranges.length > 1 ? 1 : total } = checkObject('A range', range);
+    checkOptions('A range', range, ['flag', 'heapOffset', 'count']);
+    const { flag = 'none', heapOffset = 0, count = ranges.length > 1 ? 1 : total } = range;
     const usesHeap = checkChoice('flag', flag, ['none', 'reuse-single-tile', 'null', 'skip']) < 2;
     // As drivers do, it lets the ranges have tiles to spare.
     const used = Math.min(checkInteger('count', count, 0), left);

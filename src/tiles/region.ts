@@ -1,5 +1,5 @@
 // Every tile coordinate from a caller passes through here. What comes out lies inside the resource.
-import { checkInteger, checkObject } from '../errors/checks.js';
+import { checkInteger, checkOptions } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import type { Resource } from '../resources/resource.js';
 import { arraySizeOf } from '../texture/desc.js';
@@ -33,7 +33,8 @@ export const countOf = (runs: readonly Run[]): number => runs.reduce((sum, run) 
 /** @internal The tiles of a region, in order. */
 export function runsOf(resource: Resource, coordinate: TileCoordinate, size: TileRegionSize): Run[] {
   const { desc } = resource;
-  const { x = 0, y = 0, z = 0, subresource = 0 } = checkObject('A tile coordinate', coordinate);
+  checkOptions('A tile coordinate', coordinate, ['x', 'y', 'z', 'subresource']);
+  const { x = 0, y = 0, z = 0, subresource = 0 } = coordinate;
   const { offset, tiles } = subresourceLayoutOf(desc, subresource);
   const { slice, plane } = splitSubresourceIndex(desc, subresource);
   const total = tileCountOf(resource);
@@ -49,7 +50,8 @@ export function runsOf(resource: Resource, coordinate: TileCoordinate, size: Til
   const [columns, rows, layers] = counts;
   first += checkInteger('x', x, 0, columns - 1) + columns * (checkInteger('y', y, 0, rows - 1) + rows * checkInteger('z', z, 0, layers - 1));
 
-  const { numTiles, width, height, depth } = typeof size === 'number' ? { numTiles: size } : checkObject('A region size', size);
+  const { numTiles, width, height, depth } =
+    typeof size === 'number' ? { numTiles: size } : checkOptions('A region size', size, ['numTiles', 'width', 'height', 'depth']);
   if ((width ?? height ?? depth) === undefined) return [[first, checkInteger('numTiles', numTiles, 0, total - first)]];
   if (arrayTiles && !tiles) throw invalidArgument(`A box cannot cover the packed mips of ${resource}. Give numTiles alone.`);
   const isVolume = desc.dimension === 'texture3d';

@@ -3,12 +3,13 @@ import type { Connection } from '../core/connection.js';
 import { created, stageLabel } from '../objects/device-object.js';
 import { type PlacedResourceDesc, detailOf, kindOf } from '../resources/create.js';
 import { Resource } from '../resources/resource.js';
+import { checkDescKeys } from '../texture/desc.js';
 import { storageSizeOf } from '../texture/storage.js';
 import { resolveReservedDesc } from '../texture/tiling.js';
 
 export function createReservedResource(connection: Connection, options: PlacedResourceDesc): Resource {
+  const { name = '' } = checkDescKeys(options);
   const desc = resolveReservedDesc(options);
-  const { name = '' } = options;
   const size = storageSizeOf(desc);
   const detail = detailOf(desc);
   stageLabel(connection, name, detail);

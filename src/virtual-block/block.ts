@@ -1,6 +1,6 @@
 import type { Exports } from '#wasm/block';
 import { HANDLE_MASK, Status } from '../../assembly/virtual-block/protocol.js';
-import { checkInteger, checkObject, show } from '../errors/checks.js';
+import { checkInteger, checkOptions, show } from '../errors/checks.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../errors/memory-error.js';
 import type { Arena } from './arena.js';
 import { MAX_SIZE, checkAlignment, checkSize } from './checks.js';
@@ -121,7 +121,7 @@ export class VirtualBlock {
    * Call it until it returns no moves.
    */
   defragment(limits: DefragmentLimits = {}): Move[] {
-    const { maxBytes = MAX_SIZE, maxMoves = MAX_SIZE } = checkObject('limits', limits);
+    const { maxBytes = MAX_SIZE, maxMoves = MAX_SIZE } = checkOptions('limits', limits, ['maxBytes', 'maxMoves']);
     checkInteger('maxBytes', maxBytes, 1);
     checkInteger('maxMoves', maxMoves, 1);
     this.#lock();

@@ -1,5 +1,5 @@
 import { MAX_BLOCKS } from '../../assembly/virtual-block/protocol.js';
-import { checkBoolean, checkInteger, checkObject } from '../errors/checks.js';
+import { checkBoolean, checkInteger, checkObject, checkOptions } from '../errors/checks.js';
 import { invalidArgument, outOfMemory } from '../errors/memory-error.js';
 import { type Arena, createArena, openArena } from './arena.js';
 import { VirtualBlock } from './block.js';
@@ -18,8 +18,9 @@ const ARENA_TIMEOUT = 100;
 const current: { private?: Promise<Arena>; shared?: Promise<Arena> } = {};
 let seed: number | undefined;
 
-function checkOptions(options: VirtualBlockOptions): Required<VirtualBlockOptions> {
-  const { size, shared = false, maxAllocations = MAX_ALLOCATIONS, lockTimeout = 5000, name = '' } = checkObject('options', options);
+function resolveOptions(options: VirtualBlockOptions): Required<VirtualBlockOptions> {
+  checkOptions('options', options, ['size', 'shared', 'maxAllocations', 'lockTimeout', 'name']);
+  const { size, shared = false, maxAllocations = MAX_ALLOCATIONS, lockTimeout = 5000, name = '' } = options;
   checkSize(size);
   return {
     size,
@@ -32,7 +33,7 @@ function checkOptions(options: VirtualBlockOptions): Required<VirtualBlockOption
 
 /** Creates an allocator of offsets into something of yours, such as a `GPUBuffer`. It needs no device. */
 export async function createVirtualBlock(options: VirtualBlockOptions): Promise<VirtualBlock> {
-  const settings = checkOptions(options);
+  const settings = resolveOptions(options);
   const kind = settings.shared ? 'shared' : 'private';
   const firstHandle = seed = ((seed ?? Math.random() * 2 ** 32) + SEED_STEP) >>> 0;
   // An arena that is full or stuck is replaced, once.
@@ -57,7 +58,7 @@ export async function attachVirtualBlock(shared: SharedVirtualBlock): Promise<Vi
     throw invalidArgument('attachVirtualBlock needs what block.share() returned, sent by postMessage or workerData.');
   }
   checkInteger('shared.index', index, 0, MAX_BLOCKS - 1);
-  const block = new VirtualBlock(await openArena(arenaId, memory), index, serial, checkOptions(settings), false);
+  const block = new VirtualBlock(await openArena(arenaId, memory), index, serial, resolveOptions(settings), false);
   block.checkAlive();
   return block;
 }

@@ -1,4 +1,4 @@
-import { checkInteger, checkObject, show } from '../errors/checks.js';
+import { checkInteger, checkOptions, show } from '../errors/checks.js';
 import { type MemoryError, invalidArgument, outOfMemory } from '../errors/memory-error.js';
 import { checkAlignment, checkName, checkSize } from './checks.js';
 
@@ -136,7 +136,7 @@ export class UploadRing {
 
 /** Creates an allocator of offsets for per-frame data, whose bytes come back when a promise settles or a fence passes a value. */
 export function createUploadRing(options: UploadRingOptions): UploadRing {
-  const { size, name = '' } = checkObject('options', options);
+  const { size, name = '' } = checkOptions('options', options, ['size', 'name']);
   checkSize(size);
   return new UploadRing(size, checkName(name));
 }

@@ -1,7 +1,7 @@
 import { Count, TALLY_COUNT } from '../../assembly/write-combine/abi.js';
 import { type Bytes, copyIn, copyOut, toBytes } from '../copy/copy.js';
 import type { Connection } from '../core/connection.js';
-import { checkInteger, checkObject } from '../errors/checks.js';
+import { checkInteger, checkOptions } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass } from '../objects/typed-arrays.js';
 import type { Pageable } from '../residency/pageable.js';
@@ -51,7 +51,7 @@ export class TracedMapping {
     options: TracedMapOptions,
   ) {
     const connection = (this.connection = resource.connection);
-    this.profile = resolveProfile(checkObject('options', options).profile);
+    this.profile = resolveProfile(checkOptions('options', options, ['profile']).profile);
     this.writeCombined = (resource.traits & Trait.CpuPage) === Trait.WriteCombine;
     this.byteLength = layout.size;
     if (!tracers.has(connection)) {

@@ -146,7 +146,7 @@ describe('resheap demo', () => {
     ['--talus NaN', /--talus/],
     ['--input in.f32 --width 10 --nodata none', /--nodata/],
     ['--budget lots', /--budget/],
-    ['--budget 1TiB', /budget/],
+    ['--budget 1TiB', /--budget must be at most 3840MiB/],
     ['--budget 100kb', /too small.*--budget 256KiB/],
     ['--size 100 --threads 4 --budget 767KiB', /too small.*--budget 768KiB/],
     ['--output nowhere/out.f32', /--output.*cannot be written/],

@@ -37,7 +37,7 @@ async function simulate(device: Device, terrain: Terrain, settings: Settings): P
   await erodeWithProgress(crew, steps, talus);
   const seconds = (performance.now() - start) / 1000;
   const cellsPerSecond = (terrain.heights.length * steps) / seconds;
-  print('Erosion', `${steps} steps at a talus of ${talus}, on ${threads} thread${threads > 1 ? 's' : ''}, in ${seconds.toFixed(1)} s`);
+  print('Erosion', `${steps} step${steps === 1 ? '' : 's'} at a talus of ${talus}, on ${threads} thread${threads > 1 ? 's' : ''}, in ${seconds.toFixed(1)} s`);
   print('Throughput', `${(cellsPerSecond / 1e6).toFixed(0)} million cells/s, ${formatBytes(Math.round(cellsPerSecond * 4))}/s`);
   return { before, talus };
 }

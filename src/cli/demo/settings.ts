@@ -1,7 +1,7 @@
 // Checks the demo's options, so that whatever can be refused is refused before the work starts.
 import { availableParallelism } from 'node:os';
 import { bytesPerBand } from '../../demo/index.js';
-import { formatBytes } from '../../units.js';
+import { MiB, formatBytes } from '../../units.js';
 import { parseSize } from '../sizes.js';
 import { checkTargets, sizeOfInput } from './files.js';
 
@@ -31,6 +31,8 @@ export interface Settings extends Pick<DemoOptions, 'input' | 'output' | 'image'
 const DEFAULT_SIZE = '8192';
 /** A square of this side is the largest paged array, 1 TiB. */
 const MAX_SIZE = 2 ** 19;
+/** A round figure that leaves the device room for its tables. */
+const MAX_BUDGET = 3840 * MiB;
 
 function parseCount(text: string, what: string, min: number, max = Number.MAX_SAFE_INTEGER): number {
   if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
@@ -67,6 +69,7 @@ export function settle(options: DemoOptions): Settings {
   const { input, output, image } = options;
   const [width, height] = shapeOf(options);
   const budget = parseSize(options.budget, '--budget');
+  if (budget > MAX_BUDGET) throw new Error(`--budget must be at most ${MAX_BUDGET / MiB}MiB, to fit in Wasm's 4 GiB, not '${options.budget}'.`);
   const steps = parseCount(options.steps, '--steps', 0);
   const talus = options.talus === undefined ? undefined : parseTalus(options.talus);
   const nodata = options.nodata === undefined ? undefined : parseNodata(options.nodata);

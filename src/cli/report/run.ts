@@ -14,7 +14,9 @@ function decode(file: Buffer): string {
 }
 
 function load(path: string): Dump {
-  const { size } = statSync(path);
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found || found.isDirectory()) throw new Error(`${path} ${found ? 'is a directory, not a memory dump' : 'does not exist'}.`);
+  const { size } = found;
   if (size > MAX_FILE_BYTES) throw new Error(`${path} has ${formatBytes(size)}, and the limit is ${formatBytes(MAX_FILE_BYTES)}.`);
   const file = readFileSync(path);
   try {
