@@ -78,6 +78,8 @@ export function advancePaging(submission: Submission, mode: Mode): Status {
   }
   if (status <= Status.Removed) return status;
   request.failed = null;
+  // Leases wait for claims to end, and the next try may be a long way off.
+  if (submission.isManaged) withdraw(request);
   if (status == Status.Destroyed) {
     dropDeadMembers(request);
   } else if (status == Status.OverWall && submission.held && submission.hasAdvanced) {

@@ -12,6 +12,10 @@ const BUDGET = 512 * KiB;
 async function runScript(device, round) {
   const buffers = [SIZE, SIZE, SIZE, SIZE, 1100 * KiB].map((size) => device.createCommittedResource({ heapType: 'host', size, resident: false }));
   const [a, b, c, d, streamed] = buffers;
+  const pool = device.createPool({ heapType: 'host', heapSize: 192 * KiB, resident: false });
+  const pooled = Array.from({ length: 4 }, () => pool.allocate(80 * KiB));
+  const [queue, fence] = [device.createCommandQueue(), device.createFence()];
+  buffers.push(...pooled);
   const expected = new Map(buffers.map((buffer) => [buffer, new Uint8Array(buffer.size)]));
   let seed = round * 100;
   const check = (buffer, bytes) => assert.equal(firstDifference(bytes, expected.get(buffer)), -1, 'wrong bytes were returned');
@@ -26,6 +30,24 @@ async function runScript(device, round) {
     expected.get(buffer).set(bytes, offset);
   };
   const lease = (held, ...written) => (written.forEach((buffer) => update(buffer, held.view(buffer))), held.release());
+
+  const forget = (buffer) => (buffers.splice(buffers.indexOf(buffer), 1), buffer.destroy());
+  function copyOnQueue() {
+    const list = device.createCommandList();
+    list.copyResource(a, d);
+    list.close();
+    queue.executeCommandLists([list], { makeResident: true });
+    queue.signal(fence, 1);
+    list.destroy();
+    expected.set(a, expected.get(d).slice());
+  }
+  /** Queued work keeps what it has made resident while it is held up. */
+  const queued = (step) => Object.assign(step, { isQueued: true });
+  function allocateOverOldBytes() {
+    const fresh = pool.allocate(80 * KiB);
+    buffers.push(fresh);
+    expected.set(fresh, new Uint8Array(fresh.size));
+  }
 
   const steps = [
     ...buffers.map((buffer) => () => write('write', buffer, 0, buffer.size)),
@@ -42,9 +64,18 @@ async function runScript(device, round) {
     () => (device.makeResident([a, d]), device.evict([a, d])),
     async () => (update(b, await b.mapAsync()), b.unmap()),
     () => device.createCommittedResource({ heapType: 'host', size: BUDGET }).destroy(),
+    copyOnQueue,
+    queued(() => fence.wait(1)),
+    () => device.enqueueMakeResident([b, c], fence, 2),
+    queued(() => fence.waitAsync(2)),
+    () => (device.evict([b, c]), forget(pooled[0]), forget(pooled[2])),
+    () => pool.defragment(),
+    () => forget(pooled[1]),
+    () => device.createCommittedResource({ heapType: 'host', size: BUDGET }).destroy(),
+    allocateOverOldBytes,
     () => write('write', a, 70 * KiB, 10),
     () => (device.setBudget(0), device.trim(), device.setBudget(BUDGET)),
-    ...buffers.map((buffer) => () => check(buffer, contentsOf(buffer))),
+    () => buffers.forEach((buffer) => check(buffer, contentsOf(buffer))),
   ];
   let failures = 0;
   for (const step of steps) {
@@ -52,13 +83,13 @@ async function runScript(device, round) {
       await step();
     } catch (error) {
       assert(['E_FAIL', 'E_OUTOFMEMORY'].includes(error.code) && error.cause !== undefined, error);
-      for (const { residency } of buffers) assert.equal(residency.residencyCount + residency.mapCount + residency.leaseCount, 0);
+      for (const { residency } of step.isQueued ? [] : buffers) assert.equal(residency.residencyCount + residency.mapCount + residency.leaseCount, 0);
       failures++;
       await step();
     }
     device.validate();
   }
-  for (const buffer of buffers) buffer.destroy();
+  for (const object of [...buffers, pool, queue, fence]) object.destroy();
   return failures;
 }
 

@@ -8,6 +8,9 @@ import { ReferenceModel } from './reference-model.js';
 
 const PAGE = 64 * KiB;
 const BUDGET = 2 * MiB;
+const ADAPTERS = ['uma', 'discrete', 'non-coherent-uma', 'cache-coherent-uma'];
+/** The model follows the segment that 'host' memory is in. */
+const segmentOf = ({ adapter }) => (adapter === 'discrete' ? 'non-local' : 'local');
 const STORES = [() => undefined, () => ({ type: 'memory', size: 256 * MiB }), () => steeredStore().store];
 
 function operationsOn(device, model, random) {
@@ -48,7 +51,7 @@ function operationsOn(device, model, random) {
     const resident = random() < 0.3;
     if (model.memories.size > 24) return;
     await attempt(!resident || model.fitsWall([{ bytes: { length: size } }]), () => {
-      const object = device[method]({ heapType: random.pick(['host', 'readback', 'gpu-upload']), size, resident });
+      const object = device[method]({ heapType: random.pick(['host', 'readback', device.adapter === 'discrete' ? 'upload' : 'gpu-upload']), size, resident });
       then(object, model.addMemory(object, resident));
     });
   }
@@ -72,14 +75,17 @@ function operationsOn(device, model, random) {
     list.destroy();
     return fence[either('wait')](submitted);
   }
-  /** What a queue may read and write: resident buffers, but a readback one only as a target. */
-  const resident = (isSource) => model.buffers.filter(({ memory, object }) => memory.residency && !(isSource && object.heapProperties.type === 'readback'));
+  /** What a queue may read and write: resident buffers, but a readback one only as a target, and an upload one only as a source. */
+  const resident = (isSource) =>
+    model.buffers.filter(({ memory, object }) => memory.residency && object.heapProperties.type !== (isSource ? 'readback' : 'upload'));
+  const isCoherent = device.adapter !== 'non-coherent-uma';
 
-  // These three are used only through calls that leave nothing wanted, so they take no part in the model's usage.
+  // These are used only through calls that leave nothing wanted, so they take no part in the model's usage.
   const pool = device.createPool({ heapType: 'host', heapSize: 256 * KiB, resident: false });
   const pooled = [];
   const array = { object: device.createPagedArray(Uint8Array, 3 * MiB, { chunkLength: 200_000 }), bytes: new Uint8Array(3 * MiB) };
   const large = { object: device.createCommittedResource({ heapType: 'default', size: 2.5 * MiB, resident: false }), bytes: new Uint8Array(2.5 * MiB) };
+  const video = { object: device.createCommittedResource({ heapType: 'default', size: 0.7 * MiB | 0, resident: false }), bytes: new Uint8Array(0.7 * MiB | 0) };
   const SIDE = 600;
   const texture = device.createCommittedResource({
     heapType: 'host', dimension: 'texture2d', format: 'R8_UNORM', width: SIDE, height: SIDE, mipLevels: 1, layout: '64kb-standard-swizzle', resident: false,
@@ -109,7 +115,7 @@ function operationsOn(device, model, random) {
       model.retire(heap);
     },
     map: (buffer) => attempt(model.fitsWall([buffer.memory]), async () => {
-      const view = await buffer.object[either('map')](0, random.pick([null, { begin: 0, end: 0 }]));
+      const view = await buffer.object[either('map')](0, isCoherent ? random.pick([null, { begin: 0, end: 0 }]) : null);
       if (buffer.maps++) assert.equal(view.byteOffset, buffer.view.byteOffset);
       buffer.memory.maps++;
       scribble((buffer.view = view), buffer.bytes);
@@ -117,12 +123,23 @@ function operationsOn(device, model, random) {
     async unmap(anyBuffer) {
       const mapped = model.buffers.filter(({ maps }) => maps);
       for (const buffer of mapped.length ? [random.pick(mapped), anyBuffer] : [anyBuffer]) {
+        if (buffer.maps && !isCoherent) (buffer.object.map(), buffer.object.unmap());
         if (buffer.maps) scribble(buffer.view, buffer.bytes);
         if (!(await attempt(buffer.maps > 0, () => buffer.object.unmap(), 'E_INVALIDARG'))) continue;
         buffer.maps--;
         buffer.memory.maps--;
       }
     },
+    mapTraced: (buffer) => attempt(model.fitsWall([buffer.memory]), async () => {
+      const traced = await buffer.object[either('mapTraced')]();
+      const [begin, end] = someRange(buffer.bytes.length);
+      same(traced.read(begin, new Uint8Array(end - begin)), buffer.bytes.subarray(begin, end));
+      for (let stores = 0; stores < 20; stores++) {
+        const at = random.int(buffer.bytes.length);
+        traced.setUint8(at, (buffer.bytes[at] = random.int(256)));
+      }
+      buffer.object.unmap();
+    }),
     async acquire() {
       const members = several(model.buffers, 3).map((buffer) => ({ buffer, access: random.pick(['read', 'write', 'overwrite']) }));
       const set = { read: [], write: [], overwrite: [] };
@@ -151,7 +168,7 @@ function operationsOn(device, model, random) {
       }
     },
     async transfer(buffer) {
-      for (const { object, bytes } of [buffer, random.pick([array, large, ...pooled])]) {
+      for (const { object, bytes } of [buffer, random.pick([array, large, video, ...pooled])]) {
         const [begin, end] = someRange(bytes.length);
         if (random() < 0.5) {
           same(await object[either('read')](begin, new Uint8Array(end - begin)), bytes.subarray(begin, end));
@@ -203,20 +220,21 @@ function operationsOn(device, model, random) {
     },
     async setBudget() {
       const budget = random.pick([0, random.int(BUDGET), BUDGET, BUDGET, BUDGET]);
-      device.setBudget(budget);
+      device.setBudget(budget, segmentOf(device));
       await device[either('trim')]();
-      assert(device.stats().bytesInMemory <= Math.max(budget, model.usageWith()), 'evicted data is kept beyond the budget');
+      const videoBudget = device.adapter === 'discrete' ? BUDGET : 0;
+      assert(device.stats().bytesInMemory <= Math.max(budget, model.usageWith()) + videoBudget, 'evicted data is kept beyond the budget');
     },
     async copyOnQueue() {
       const [source, target] = [random.pick(resident(true)), random.pick(resident(false))];
-      if (!source || source.memory === target.memory) return;
+      if (!source || !target || source.memory === target.memory) return;
       const size = 1 + random.int(Math.min(source.bytes.length, target.bytes.length));
       const [from, to] = [source, target].map(({ bytes }) => random.int(bytes.length - size + 1));
       await submit((list) => list.copyBufferRegion(target.object, to, source.object, from, size));
       target.bytes.set(source.bytes.subarray(from, from + size), to);
     },
     async copyThroughTile() {
-      const [source, heap] = [random.pick(resident(true)), random.pick(heaps().filter(({ residency }) => residency))];
+      const [source, heap] = [random.pick(resident(true)), random.pick(heaps().filter(({ residency, object }) => residency && object.heapProperties.type !== 'upload'))];
       if (!source || !heap || source.memory === heap) return;
       const [heapOffset, size] = [random.int(heap.bytes.length / PAGE), Math.min(PAGE, source.bytes.length)];
       queue.updateTileMappings(sparse, { heap: heap.object, ranges: [{ heapOffset }] });
@@ -226,9 +244,9 @@ function operationsOn(device, model, random) {
   };
 
   function tearDown() {
-    for (const { object, bytes } of [...model.buffers, ...pooled, array, large]) same(object.read(0, new Uint8Array(bytes.length)), bytes);
+    for (const { object, bytes } of [...model.buffers, ...pooled, array, large, video]) same(object.read(0, new Uint8Array(bytes.length)), bytes);
     while (leases.length) release(0);
-    for (const { object } of [...model.buffers, ...model.memories, array, large]) object.destroy();
+    for (const { object } of [...model.buffers, ...model.memories, array, large, video]) object.destroy();
     for (const object of [pool, texture, sparse, queue, fence]) object.destroy();
   }
   return { operations: Object.values(operations), tearDown };
@@ -236,7 +254,7 @@ function operationsOn(device, model, random) {
 
 function compare(device, model) {
   device.validate();
-  assert.equal(device.queryVideoMemoryInfo().currentUsage, model.usageWith());
+  assert.equal(device.queryVideoMemoryInfo(segmentOf(device)).currentUsage, model.usageWith());
   for (const { object, memory, maps } of model.buffers) {
     const { residencyCount, mapCount, leaseCount } = object.residency;
     assert.deepEqual([residencyCount, mapCount, leaseCount], [memory.residency, maps, memory.leases]);
@@ -247,7 +265,7 @@ function compare(device, model) {
 export async function runModel(seed, steps) {
   const random = seededRandom(seed);
   const maxMemory = random.pick([BUDGET, 1.5 * BUDGET, 4 * BUDGET]);
-  const [adapter, policy] = [random.pick(['uma', 'cache-coherent-uma']), random.pick(['adaptive', 'adaptive', 'lru'])];
+  const [adapter, policy] = [ADAPTERS[seed % ADAPTERS.length], random.pick(['adaptive', 'adaptive', 'lru'])];
   const device = await createDevice({ budget: BUDGET, maxMemory, adapter, policy, store: STORES[seed % STORES.length]() });
   const model = new ReferenceModel(BUDGET, maxMemory);
   let [step, operation] = [0];

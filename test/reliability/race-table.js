@@ -7,3 +7,7 @@ export const DOOMED = 1 << 20;
 export function createRacedBuffer(device, random) {
   return device.createCommittedResource({ heapType: 'host', size: 4 * Math.ceil(8000 * 16 ** random()), resident: false, name: 'raced' });
 }
+
+export function createPooledBuffer(pool, random) {
+  return pool.allocate({ size: 4 * Math.ceil(4000 * 5 ** random()), name: 'pooled' });
+}

@@ -1,41 +1,56 @@
 // Races workers on one device under a tight budget, optionally killing some, and checks what is left.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { KiB, MiB, createDevice } from 'resheap';
 import { seededRandom } from '../support/random.js';
-import { Control, createRacedBuffer } from './race-table.js';
+import { Control, createPooledBuffer, createRacedBuffer } from './race-table.js';
 
-const SLOTS = 20;
+const SLOTS = 24;
 const PLACED_SLOTS = 3;
+const POOLED_SLOTS = 5;
+const CHUNK_SLOTS = 3;
+const CHUNK_BYTES = 100 * KiB;
+const ADAPTERS = ['uma', 'discrete', 'non-coherent-uma'];
 const BUDGET = 2 * MiB;
 /** Longer than this with no operation finished is a hang. */
 const STALL_MS = 20_000;
 const REMOVAL_NOTICE_MS = 5000;
 
-function setUp(device, random) {
+function setUp(device, random, file) {
   const heap = device.createHeap({ heapType: 'host', size: PLACED_SLOTS * 128 * KiB, resident: false });
   const handles = new BigInt64Array(new SharedArrayBuffer(8 * SLOTS));
-  for (let slot = 0; slot < SLOTS; slot++) {
-    const buffer = slot < PLACED_SLOTS ? device.createPlacedResource(heap, slot * 128 * KiB, { size: 100 * KiB, name: 'placed' }) : createRacedBuffer(device, random);
-    handles[slot] = BigInt(buffer.handle);
-  }
+  const pool = device.createPool({ heapType: 'host', heapSize: 192 * KiB, resident: false });
+  const array = device.createPagedArray(Uint8Array, CHUNK_SLOTS * CHUNK_BYTES, { file, access: 'read-write', chunkLength: CHUNK_BYTES, name: 'file' });
+  const several = (length, create) => Array.from({ length }, (_, index) => create(index));
+  const buffers = [
+    ...several(CHUNK_SLOTS, (index) => array.chunk(index)),
+    ...several(PLACED_SLOTS, (index) => device.createPlacedResource(heap, index * 128 * KiB, { size: 100 * KiB, name: 'placed' })),
+    ...several(POOLED_SLOTS, () => createPooledBuffer(pool, random)),
+  ];
+  for (let slot = 0; slot < SLOTS; slot++) handles[slot] = BigInt((buffers[slot] ?? createRacedBuffer(device, random)).handle);
   const integers = (length) => new Int32Array(new SharedArrayBuffer(4 * length));
-  return { heap, table: { handles, mappers: integers(SLOTS), controls: integers(2) } };
+  return { heap, pool, array, table: { poolHandle: pool.handle, arrayHandle: array.handle, handles, mappers: integers(SLOTS), controls: integers(2) } };
 }
 
 /** With everything destroyed, the whole of memory can be taken in one piece. */
-function checkNothingLeaked(device, heap, handles, kills) {
-  for (const buffer of [...handles].map((handle) => device.open(Number(handle)))) {
+function checkNothingLeaked(device, { heap, pool, array, table }, file, kills) {
+  for (const [slot, handle] of table.handles.entries()) {
+    const buffer = device.open(Number(handle));
     const { residencyCount, mapCount, leaseCount } = buffer.residency;
     assert.deepEqual([residencyCount, mapCount, leaseCount], [0, 0, 0]);
-    buffer.destroy();
+    if (slot >= CHUNK_SLOTS) buffer.destroy();
   }
-  heap.destroy();
+  const contents = array.read(0, new Uint8Array(array.length));
+  for (const object of [heap, pool, array]) object.destroy();
+  assert(readFileSync(file).equals(contents), 'the file differs from its array');
   device.createCommittedResource({ heapType: 'host', size: device.limits.maxMemory }).destroy();
   device.validate();
-  // A victim may have died owning one buffer.
+  // A victim may have died owning one buffer or fence.
   assert(device.stats().objectCount <= kills, 'objects leaked');
 }
 
@@ -46,9 +61,13 @@ function checkNothingLeaked(device, heap, handles, kills) {
 export async function race({ seed, workers, operations, kills = 0, store }) {
   const random = seededRandom(seed);
   let service;
+  const adapter = ADAPTERS[(seed >> 1) % ADAPTERS.length];
   // With no room beyond the budget, holes must be made by moving objects.
-  const device = await createDevice({ budget: BUDGET, maxMemory: seed % 3 ? BUDGET : 2 * BUDGET, store });
-  const { heap, table } = setUp(device, random);
+  const device = await createDevice({ budget: BUDGET, maxMemory: seed % 3 ? BUDGET : 2 * BUDGET, adapter, store });
+  const directory = mkdtempSync(join(tmpdir(), 'resheap-race-'));
+  const file = join(directory, 'array.raw');
+  const objects = setUp(device, random, file);
+  const { table } = objects;
   const ours = new Set();
   const onWorker = (worker) => ours.has(worker) || (service = worker);
   process.on('worker', onWorker);
@@ -82,12 +101,13 @@ export async function race({ seed, workers, operations, kills = 0, store }) {
     if (!failure) await within(isRemoved ? REMOVAL_NOTICE_MS : STALL_MS, 'a worker did not end', Promise.all(survivors.map(({ exited }) => exited)));
     if (failure) throw failure;
     if (isRemoved) assert(killed > 0 && /died in the middle/.test(device.removedReason.message), device.removedReason);
-    else checkNothingLeaked(device, heap, table.handles, killed);
+    else checkNothingLeaked(device, objects, file, killed);
     const { bytesPagedIn, bytesMoved } = device.stats();
     return { operations: done(), kills: killed, isRemoved, bytesPagedIn, bytesMoved };
   } finally {
     process.off('worker', onWorker);
     await Promise.all([...ours].map((worker) => worker.terminate()));
     await device.close();
+    rmSync(directory, { recursive: true });
   }
 }

@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { parentPort, workerData } from 'node:worker_threads';
 import { attachDevice } from 'resheap';
 import { seededRandom } from '../support/random.js';
-import { Control, DOOMED, createRacedBuffer } from './race-table.js';
+import { Control, DOOMED, createPooledBuffer, createRacedBuffer } from './race-table.js';
 
-const { shared, handles, mappers, controls, lane, lanes, seed, budget, isVictim } = workerData;
+const { shared, poolHandle, arrayHandle, handles, mappers, controls, lane, lanes, seed, budget, isVictim } = workerData;
 const STRIPE_WORDS = 3000;
 const random = seededRandom(seed);
 let device = await attachDevice(shared);
@@ -40,6 +40,7 @@ function update(buffer, words, how) {
 }
 
 const openSlot = (slot = random.int(handles.length)) => device.open(Number(Atomics.load(handles, slot)));
+const isPlaced = ({ name }) => name === 'placed' || name === 'pooled';
 const openSome = () => Array.from({ length: 1 + random.int(2) }, () => openSlot());
 
 async function lease(acquire) {
@@ -71,7 +72,7 @@ const map = (mapBuffer) => withoutDestroyers(async (buffer) => {
 
 /** Others raise and lower the buffer's residency count meanwhile, and memory is compacted around it. */
 async function copyOnQueue(buffer) {
-  if (buffer.name === 'placed') return;
+  const isManaged = isPlaced(buffer) || random() < 0.3;
   const staging = device.createCommittedResource({ heapType: 'upload', size: buffer.size, resident: false });
   const [queue, list, fence] = [device.createCommandQueue(), device.createCommandList(), device.createFence()];
   try {
@@ -80,11 +81,12 @@ async function copyOnQueue(buffer) {
     staging.write(0, words);
     for (const [begin, end] of stripesOf(buffer)) list.copyBufferRegion(buffer, 4 * begin, staging, 4 * begin, 4 * (end - begin));
     list.close();
-    device.makeResident([staging, buffer]);
-    queue.executeCommandLists([list]);
+    if (!isManaged) device.makeResident([staging, buffer]);
+    queue.executeCommandLists([list], { makeResident: isManaged });
     queue.signal(fence, 1);
-    await fence[random.pick(['wait', 'waitAsync'])](1);
-    device.evict([buffer]);
+    // A wait fails if a list finds no room, and the list is then tried again.
+    while (fence.completedValue < 1) await tolerantly(() => fence[random.pick(['wait', 'waitAsync'])](1));
+    if (!isManaged) device.evict([buffer]);
     versions.set(buffer.handle, version);
   } finally {
     for (const object of [staging, queue, list, fence]) object.destroy();
@@ -115,6 +117,13 @@ function overwriteOwn() {
   }
 }
 
+/** A thread that waits for a fence runs whatever is queued. */
+function runOthersQueues() {
+  const fence = device.createFence();
+  assert.throws(() => fence.wait(1, { timeout: isVictim ? 2 : 0 }), { code: /TIMEOUT|REMOVED|OUTOFMEMORY/ });
+  fence.destroy();
+}
+
 /** Spends most of its time holding the lock, so that a kill lands there. */
 function churn() {
   for (let round = 0; round < 300; round++) {
@@ -134,6 +143,9 @@ const ANYONE = [
   () => transfer('readAsync', 'writeAsync'),
   () => device.prefetch(openSome()),
   overwriteOwn,
+  () => device.open(poolHandle)[random.pick(['defragment', 'defragmentAsync'])](),
+  () => random() < 0.1 && device.open(arrayHandle)[random.pick(['flush', 'flushAsync'])](),
+  runOthersQueues,
 ];
 
 const SURVIVORS = [
@@ -149,7 +161,7 @@ const SURVIVORS = [
   },
   function residency() {
     const buffer = openSlot();
-    if (buffer.name === 'placed') return;
+    if (isPlaced(buffer)) return;
     device.makeResident([buffer]);
     device.evict([buffer]);
   },
@@ -157,15 +169,18 @@ const SURVIVORS = [
     const slot = random.int(handles.length);
     if (random() < 0.7 || Atomics.compareExchange(mappers, slot, 0, DOOMED)) return;
     const old = openSlot(slot);
-    if (old.name !== 'placed') {
-      Atomics.store(handles, slot, BigInt(createRacedBuffer(device, random).handle));
+    try {
+      if (old.name !== 'raced' && old.name !== 'pooled') return;
+      const fresh = old.name === 'raced' ? createRacedBuffer(device, random) : createPooledBuffer(device.open(poolHandle), random);
+      Atomics.store(handles, slot, BigInt(fresh.handle));
       old.destroy();
+    } finally {
+      Atomics.sub(mappers, slot, DOOMED);
     }
-    Atomics.sub(mappers, slot, DOOMED);
   },
   async function rarely() {
     const choice = random.int(30);
-    if (choice < 6) device.setBudget(choice ? budget : random.int(budget));
+    if (choice < 6) device.setBudget(choice ? budget : random.int(budget), device.adapter === 'discrete' ? 'non-local' : 'local');
     if (choice === 6) device.validate();
     if (choice !== 7) return;
     await device.close();
@@ -174,7 +189,7 @@ const SURVIVORS = [
 ];
 
 /** What other workers may cause: a buffer destroyed under a call, or the budget or memory taken up by maps. */
-const isExpected = ({ code, message }) => (code === 'E_INVALIDARG' && /destroyed/.test(message)) || (code === 'E_OUTOFMEMORY' && /^(acquire|map|makeResident)/.test(message));
+const isExpected = ({ code, message }) => (code === 'E_INVALIDARG' && /destroyed/.test(message)) || (code === 'E_OUTOFMEMORY' && /^(acquire|map|makeResident|defragment|wait)/.test(message));
 
 async function tolerantly(operation) {
   try {
