@@ -1,0 +1,10 @@
+// The debug layer's exports. It runs beside a thread's instance of the core, on the same memory and under the same lock.
+export {
+  beginOfMember, childCountOf, endOfMember, exists, firstFrame, firstMark, isAtHand, isMapRequest, isOpenToThreads, isReserved, leasesOf,
+  mapsOf, memoryOf, nextWriter, parentOf, pointerOf, residencyOf, resourceOfMember, startOf, traitsOf,
+} from '../debug/objects';
+export { avoidQuarantine, destroyAndPoison } from '../debug/quarantine';
+export * from '../debug/queues';
+export { enter } from '../device/enter';
+export { unlock } from '../threads/lock';
+export { actAs } from '../threads/thread';

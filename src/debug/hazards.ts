@@ -1,0 +1,274 @@
+// Holds what the CPU does against the work that it has queued and not waited for.
+import { PAGE_BYTES } from '../../assembly/abi.js';
+import { NO_CHECKSUM } from '../../assembly/debug/abi.js';
+import { VIEW_BYTES } from '../../assembly/queue/abi.js';
+import type { DeviceObject } from '../objects/device-object.js';
+import { type ListAccess, accessesOf } from '../queue/accesses.js';
+import type { CommandList } from '../queue/command-list.js';
+import type { CommandQueue } from '../queue/command-queue.js';
+import type { Fence } from '../queue/fence.js';
+import type { Pageable } from '../residency/pageable.js';
+import { Trait } from '../resources/heap-types.js';
+import type { DebugMessageId } from './message.js';
+import type { Subject } from './reporter.js';
+import type { State } from './state.js';
+import type { Span } from './watches.js';
+import { CHECKSUM_DUE, type Entry, Step, WorkLog, doneWith, entryOf, onSameQueue, provedBy, valueOf } from './work-log.js';
+
+/** An entry that is in the way, and the signal that follows it. */
+type Conflict = readonly [entry: Entry, signal: Entry | undefined];
+
+const isAccess = (step: Step): boolean => step <= Step.Write;
+
+export class Hazards {
+  private readonly log: WorkLog;
+
+  constructor(private readonly state: State) {
+    this.log = new WorkLog(state);
+  }
+
+  // Submissions
+
+  /** Every range that the lists use, also through views and tiles. What would fault is reported, unless a wait leaves time to mend it. */
+  inspect(queue: CommandQueue, lists: readonly CommandList[], isManaged: boolean): ListAccess[] {
+    const { state } = this;
+    const { probe, reporter } = state;
+    return lists.flatMap((list) => {
+      const recorded = accessesOf(list);
+      const faults = new Map<number, [ListAccess, boolean]>();
+      const accesses = state.locked(() => {
+        const all = recorded.flatMap((access) => [access, ...this.throughViews(access)]).flatMap((access) => [access, ...this.throughTiles(access)]);
+        const needsResidency = !isManaged && !probe.isGated(queue.record, queue.generation, Infinity);
+        for (const access of all) {
+          const { record, generation } = access;
+          const exists = !!probe.exists(record, generation);
+          const isFault = !exists || (needsResidency && !probe.isReserved(record) && !probe.residencyOf(record));
+          if (isFault && !faults.has(record)) faults.set(record, [access, exists]);
+        }
+        return all.filter(({ record, generation }) => probe.exists(record, generation));
+      });
+      for (const [{ record, generation, begin: offset, command, commandIndex }, exists] of faults.values()) {
+        const subject = exists ? state.subjectOf(record, generation) : this.destroyedSubject(record, generation);
+        const use = `${command} (command ${commandIndex} of ${list}) uses ${subject} at offset ${offset}`;
+        if (exists) reporter.error('not-resident-at-submit', subject, `${use}, which is not resident. Call makeResident before submitting.`, { offset });
+        else reporter.error('destroyed-at-submit', subject, `${use}, which has been destroyed. Record the list again.`, { offset });
+      }
+      return accesses ?? [];
+    });
+  }
+
+  /** Call just after the submission. */
+  noteSubmission(queue: CommandQueue, accesses: readonly ListAccess[], isManaged: boolean): void {
+    const { probe } = this.state;
+    this.state.locked(() => {
+      const written = accesses.filter(({ writes }) => writes).map(({ record }) => probe.memoryOf(record));
+      const [memories, writesTiles] = [new Set(written), written.some(probe.isReserved)];
+      const isOverwritten = (record: number): boolean => writesTiles || memories.has(probe.memoryOf(record));
+      if (this.log.read((step, record) => step === Step.Read && isOverwritten(record)).some(({ checksum }) => checksum >= 0)) {
+        this.log.replace(this.log.read().map((entry) => (entry.checksum >= 0 && isOverwritten(entry.record) ? { ...entry, checksum: NO_CHECKSUM } : entry)));
+      }
+      this.log.append(accesses.map((access) => {
+        const entry = entryOf(access.writes ? Step.Write : Step.Read, queue, access, access.begin, access.end);
+        Object.assign(entry, { submission: queue.lastSubmission, isManaged: Number(isManaged) });
+        if (!access.writes && access.begin < access.end && probe.traitsOf(access.record) & Trait.CpuPage) this.takeChecksum(entry);
+        return entry;
+      }));
+    });
+  }
+
+  /** Call just before the submission: another thread may see a signal take effect before this one's call returns. */
+  noteFenceCommand(step: Step, queue: CommandQueue, fence: Fence, value: bigint): void {
+    this.state.locked(() => this.log.append([entryOf(step, queue, fence, Number(value & 0xffffffffn), Number(value >> 32n))]));
+  }
+
+  /** Call after the CPU has signalled a fence, which may have let work go. */
+  noteOpenedGates(): void {
+    this.update((entries) => {
+      for (const entry of entries) if (entry.checksum === CHECKSUM_DUE) this.takeChecksum(entry);
+      return entries;
+    });
+  }
+
+  // Proof that work has finished
+
+  noteReached(fence: Fence, value: bigint): void {
+    this.retire((entries) => provedBy(entries, fence, value, this.currentOf));
+  }
+
+  noteStepped({ record, generation }: CommandQueue): void {
+    const { state } = this;
+    const isOwn = (entry: Entry): boolean => entry.queue === record && entry.queueGeneration === generation;
+    const hasFinished = (submission: number): boolean => !!state.connection.core.hasFinished(record, generation, submission);
+    const isIdle = hasFinished(Infinity);
+    const finished = state.locked(() => this.log.read(isAccess))?.findLast((entry) => isOwn(entry) && hasFinished(entry.submission));
+    this.retire((entries) => {
+      const last = entries.findLast((entry) => isOwn(entry) && (isIdle || entry.submission === finished?.submission));
+      return last ? doneWith(entries, last, this.currentOf) : new Set();
+    });
+  }
+
+  // What the CPU does
+
+  checkRead(object: Pageable, span: Span, origin: number, call: string): void {
+    const conflict = this.find(object, (entry) => entry.step === Step.Write && this.overlaps(entry, span));
+    if (!conflict) return;
+    const offset = this.firstShared(conflict[0], span) - origin;
+    this.report('read-before-fence', object, `${call} reads byte ${offset} of ${object}, which queued work writes`, conflict, offset);
+  }
+
+  checkWrite(object: Pageable, span: Span, call: string): void {
+    const conflict = this.find(object, (entry) => entry.step === Step.Read && this.overlaps(entry, span) && !this.isGated(entry));
+    if (!conflict) return;
+    const offset = this.firstShared(conflict[0], span);
+    this.report('write-under-queued-read', object, `${call} writes byte ${offset} of ${object}, which queued work reads`, conflict, offset);
+    // The checksums would only say so again.
+    this.update((entries) => entries.map((entry) => (entry.checksum >= 0 && this.overlaps(entry, span) ? { ...entry, checksum: NO_CHECKSUM } : entry)));
+  }
+
+  /** Looks for writes through views to what queued work reads: of one span, or everywhere. */
+  checkViews(span?: Span): void {
+    let conflicts: Conflict[] = [];
+    this.update((entries) => {
+      conflicts = this.changedAmong(entries.filter((entry) => entry.checksum >= 0 && (!span || this.overlaps(entry, span))), entries);
+      return conflicts.length ? entries : undefined;
+    });
+    this.reportChanged(conflicts);
+  }
+
+  checkEvict(object: Pageable, count: number): void {
+    const { probe } = this.state;
+    const conflict = this.find(object, (entry) => !entry.isManaged && probe.memoryOf(entry.record) === object.record);
+    if (!conflict) return;
+    const staysResident = probe.residencyOf(object.record) > count;
+    const text = `evict was given ${object}, which queued work uses${staysResident ? ' (it stays resident, but Direct3D objects all the same)' : ''}`;
+    this.report('evict-under-queued-work', object, text, conflict, conflict[0].begin, staysResident);
+  }
+
+  /** A heap outlasts its handle while resources are placed in it. A pool or an array takes all its parts along. */
+  checkDestroy(object: DeviceObject, takesParts: boolean): void {
+    const { probe } = this.state;
+    const isPart = (record: number): boolean => record !== 0 && (record === object.record || isPart(probe.parentOf(record)));
+    const conflict = this.find(object, ({ record }) => (takesParts ? isPart(record) : record === object.record && !probe.childCountOf(record)));
+    if (conflict) this.report('destroy-under-queued-work', object, `destroy was called on ${object}, which queued work uses`, conflict, conflict[0].begin);
+  }
+
+  /** Names of what this thread has destroyed lately, for lists that still refer to it. */
+  readonly graves = new Map<string, Subject>();
+
+  private destroyedSubject(record: number, generation: number): Subject {
+    return this.graves.get(`${record} ${generation}`) ?? { name: '', toString: () => 'an object' };
+  }
+
+  private throughViews(access: ListAccess): ListAccess[] {
+    const { probe, connection } = this.state;
+    const reached: ListAccess[] = [];
+    for (let at = access.begin; access.throughViews && at < access.end && probe.exists(access.record, access.generation); at += VIEW_BYTES) {
+      if (!probe.isAtHand(access.record, at)) continue;
+      const words = new Int32Array(connection.buffer, (probe.pointerOf(access.record) >>> 0) + at, 6);
+      const [begin, size] = [2, 4].map((index) => (words[index] >>> 0) + words[index + 1] * 2 ** 32);
+      if (words[0]) reached.push({ ...access, record: words[0], generation: words[1], begin, end: begin + size, writes: access.throughViews === 'write' });
+    }
+    return reached;
+  }
+
+  /** An empty range in each heap that holds a tile, if the mappings are settled. */
+  private throughTiles(access: ListAccess): ListAccess[] {
+    const { probe } = this.state;
+    if (!probe.exists(access.record, access.generation) || !probe.isReserved(access.record) || probe.areTilesChanging()) return [];
+    const heaps = new Map<number, number>();
+    for (let tile = Math.floor(access.begin / PAGE_BYTES); tile * PAGE_BYTES < access.end; tile++) {
+      const heap = probe.heapOfTile(access.record, tile);
+      if (heap) heaps.set(heap, probe.generationOfTile(access.record, tile));
+    }
+    return Array.from(heaps, ([record, generation]) => ({ ...access, record, generation, begin: 0, end: 0 }));
+  }
+
+  private readonly currentOf = (fence: number): bigint => BigInt.asUintN(64, this.state.connection.core.valueOfFence(fence));
+
+  private isGated({ queue, queueGeneration, submission }: Entry): boolean {
+    return !!this.state.probe.isGated(queue, queueGeneration, submission);
+  }
+
+  private checksumOf({ record, generation, begin, end }: Entry): number {
+    const { probe } = this.state;
+    return probe.exists(record, generation) && !probe.isOpenToQueues(record, begin, end) ? probe.checksumOf(record, begin, end) : NO_CHECKSUM;
+  }
+
+  private takeChecksum(entry: Entry): void {
+    entry.checksum = this.isGated(entry) ? CHECKSUM_DUE : this.checksumOf(entry);
+  }
+
+  /** Each entry that has changed loses its checksum, and so is reported once. */
+  private changedAmong(candidates: Iterable<Entry>, entries: readonly Entry[]): Conflict[] {
+    const conflicts = new Map<number, Conflict>();
+    for (const entry of candidates) {
+      if (entry.checksum < 0 || [NO_CHECKSUM, entry.checksum].includes(this.checksumOf(entry)) || this.state.hasUnannouncedWrites) continue;
+      entry.checksum = NO_CHECKSUM;
+      if (!conflicts.has(entry.record)) conflicts.set(entry.record, this.conflictOf(entry, entries));
+    }
+    return [...conflicts.values()];
+  }
+
+  private reportChanged(conflicts: readonly Conflict[]): void {
+    for (const conflict of conflicts) {
+      const [{ record, generation, begin, end }] = conflict;
+      const subject = this.state.subjectOf(record, generation);
+      this.report('write-under-queued-read', subject, `The CPU wrote within bytes ${begin} to ${end} of ${subject}, which queued work reads`, conflict, begin);
+    }
+  }
+
+  private retire(select: (entries: readonly Entry[]) => Set<Entry>): void {
+    let conflicts: Conflict[] = [];
+    this.update((entries) => {
+      const done = select(entries);
+      conflicts = this.changedAmong(done, entries);
+      return done.size ? entries.filter((entry) => !done.has(entry)) : undefined;
+    });
+    this.reportChanged(conflicts);
+  }
+
+  /** `change` returns the new log, or nothing to leave it as it is. */
+  private update(change: (entries: Entry[]) => Entry[] | undefined): void {
+    if (!this.log.length) return;
+    this.state.locked(() => {
+      const changed = change(this.log.read());
+      if (changed) this.log.replace(changed);
+    });
+  }
+
+  /** The last access that passes a test: waiting for that one is what clears the way. */
+  private find(object: DeviceObject, test: (entry: Entry) => boolean): Conflict | undefined {
+    const { probe } = this.state;
+    if (!this.log.length) return undefined;
+    return this.state.locked(() => {
+      if (!probe.exists(object.record, object.generation)) return undefined;
+      const entries = this.log.read();
+      const entry = entries.findLast((other) => isAccess(other.step) && probe.exists(other.record, other.generation) && test(other));
+      return entry && this.conflictOf(entry, entries);
+    });
+  }
+
+  private conflictOf(entry: Entry, entries: readonly Entry[]): Conflict {
+    return [entry, entries.slice(entries.indexOf(entry)).find((other) => other.step === Step.Signal && onSameQueue(other, entry))];
+  }
+
+  /** The offset, in the span's object, from which on the entry may lie over it. */
+  private firstShared(entry: Entry, span: Span): number {
+    const { probe } = this.state;
+    return Math.max(span.begin, entry.begin + probe.startOf(entry.record) - probe.startOf(span.record));
+  }
+
+  private overlaps(entry: Entry, span: Span): boolean {
+    const { probe } = this.state;
+    if (probe.memoryOf(entry.record) !== probe.memoryOf(span.record)) return false;
+    return this.firstShared(entry, span) < Math.min(span.end, entry.end + probe.startOf(entry.record) - probe.startOf(span.record));
+  }
+
+  private report(id: DebugMessageId, subject: Subject, what: string, [entry, signal]: Conflict, offset: number, isWarning = false): void {
+    const { state } = this;
+    const fenceValue = signal && valueOf(signal);
+    const queue = state.subjectOf(entry.queue, entry.queueGeneration);
+    const advice = signal ? `Wait for ${state.subjectOf(signal.record, signal.generation)} to reach ${fenceValue} first` : `Signal a fence on ${queue}, and wait for it first`;
+    state.reporter[isWarning ? 'warn' : 'error'](id, subject, `${what}. ${advice}.`, { offset, fenceValue });
+  }
+}

@@ -1,0 +1,87 @@
+// What all of the layer's parts use: the device's tables, by way of the layer's own Wasm, and a second shared memory.
+//
+//   | header | work log | a watch for each frame | a shadow of each frame |
+//
+// Only the parts that are touched cost anything, and none of it counts towards a budget.
+import { unpack } from '#platform';
+import base64, { type Exports } from '#wasm/debug';
+import { PAGE_BYTES } from '../../assembly/abi.js';
+import type { Connection } from '../core/connection.js';
+import { describeObject, nameOf } from '../objects/describe.js';
+import type { Reporter, Subject } from './reporter.js';
+
+/** Positions of the header's atomic words. */
+export const enum Header {
+  Tickets,
+  /** Calls under way that change bytes without saying beforehand which. While there are any, no change is a finding. */
+  Unannounced,
+  LogLength,
+}
+
+export const LOG_START = 64;
+export const LOG_BYTES = 8 * PAGE_BYTES - LOG_START;
+export const WATCHES_START = LOG_START + LOG_BYTES;
+export const WATCH_BYTES = 256;
+
+const frameCountOf = ({ settings }: Connection): number => Math.floor(settings.maxMemory / PAGE_BYTES);
+const shadowStartOf = (frames: number): number => WATCHES_START + Math.ceil((frames * WATCH_BYTES) / PAGE_BYTES) * PAGE_BYTES;
+
+export function createDebugMemory(connection: Connection): WebAssembly.Memory {
+  const frames = frameCountOf(connection);
+  const pages = shadowStartOf(frames) / PAGE_BYTES + frames;
+  return new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true });
+}
+
+let compiled: WebAssembly.Module | undefined;
+
+export async function instantiateProbe(connection: Connection): Promise<Exports> {
+  compiled ??= await WebAssembly.compile(await unpack(base64));
+  const imports = { env: { memory: connection.shared.memory }, host: { stalled: () => connection.checkThreads() } };
+  const probe = (await WebAssembly.instantiate(compiled, imports)).exports as unknown as Exports;
+  probe.actAs(connection.threadId, connection.canBlock);
+  return probe;
+}
+
+export class State {
+  readonly buffer: ArrayBufferLike;
+  readonly header: Int32Array;
+  readonly frameCount: number;
+  readonly shadowStart: number;
+
+  constructor(
+    readonly connection: Connection,
+    readonly probe: Exports,
+    readonly reporter: Reporter,
+  ) {
+    this.buffer = connection.shared.debugMemory!.buffer;
+    this.header = new Int32Array(this.buffer, 0, LOG_START / 4);
+    this.frameCount = frameCountOf(connection);
+    this.shadowStart = shadowStartOf(this.frameCount);
+  }
+
+  /** Runs `action` under the device's lock, if its tables may still be used. It must not call what takes the lock itself. */
+  locked<T>(action: () => T): T | undefined {
+    if (!this.probe.enter()) return undefined;
+    try {
+      return action();
+    } finally {
+      this.probe.unlock();
+    }
+  }
+
+  get hasUnannouncedWrites(): boolean {
+    return Atomics.load(this.header, Header.Unannounced) !== 0;
+  }
+
+  /** Returns the function that ends it, which must come after the watches of what was written have ended. */
+  beginUnannouncedWrites(): () => void {
+    Atomics.add(this.header, Header.Unannounced, 1);
+    return () => void Atomics.sub(this.header, Header.Unannounced, 1);
+  }
+
+  /** Takes the lock. */
+  subjectOf(record: number, generation: number): Subject {
+    const text = describeObject(this.connection, record, generation);
+    return { name: nameOf(this.connection, record, generation) ?? '', toString: () => text };
+  }
+}

@@ -1,0 +1,174 @@
+import { KiB, MemoryError, MiB, createDevice } from 'resheap';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { seededRandom } from '../support/random.js';
+import { inWorker, inWorkers } from '../support/workers.js';
+import { NOTHING, rig } from './support.js';
+
+describe('with no callback', () => {
+  function quietWarnings() {
+    const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    return warn;
+  }
+
+  it('an unmap that throws has unmapped, and kept the bytes', async () => {
+    quietWarnings();
+    const { device, buffer } = await rig({ debug: true });
+    const host = buffer('host');
+    host.map()[9] = 5;
+    const thrown = await (async () => host.unmap(0, NOTHING))().catch((error) => error);
+    expect(thrown).toBeInstanceOf(MemoryError);
+    expect(thrown.debugMessage).toMatchObject({ id: 'write-outside-range', offset: 9 });
+    expect([host.residency.mapCount, host.read(9, new Uint8Array(1))[0]]).toEqual([0, 5]);
+    device.validate();
+  });
+
+  it('a map, write, evict, destroy or submission that throws has done nothing', async () => {
+    quietWarnings();
+    const { device, buffer, copy, queue } = await rig({ debug: true, manual: true });
+    const [target, source] = [buffer('host'), buffer('host')];
+    source.write(1000, Uint8Array.of(3));
+    copy(target, source);
+    expect(() => target.map()).toThrow('read-before-fence');
+    await expect(target.mapAsync()).rejects.toThrow('read-before-fence');
+    expect(() => source.write(1000, Uint8Array.of(4))).toThrow('write-under-queued-read');
+    expect(() => device.evict([source])).toThrow('evict-under-queued-work');
+    expect(() => source.destroy()).toThrow('destroy-under-queued-work');
+    expect(() => copy(target, buffer('host', 'out', 2000, { resident: false }))).toThrow('not-resident-at-submit');
+    expect(queue.step(Infinity)).toBe(2);
+    expect([target.residency.mapCount, target.read(1000, new Uint8Array(1))[0]]).toEqual([0, 3]);
+  });
+
+  it('a close that throws has closed, and printed its warnings', async () => {
+    const warn = quietWarnings();
+    const { device, buffer } = await rig({ debug: true });
+    const host = buffer('host');
+    const bytes = host.map();
+    host.unmap();
+    bytes[0] = 1;
+    await expect(device.close()).rejects.toThrow('write-after-unmap');
+    expect(device.removedReason).toBeDefined();
+    expect(warn).toHaveBeenCalledWith(expect.stringMatching(/live-object.*'suspect'[^]*layer\.test\.js/));
+  });
+});
+
+describe('across threads', () => {
+  it.each([[9, ['write-outside-range']], [10, []]])('a worker unmaps up to %i what this thread mapped', async (end, expected) => {
+    const { device, buffer, messages } = await rig();
+    const upload = buffer('upload');
+    upload.map(0, NOTHING)[9] = 1;
+    const ids = await inWorker(device, async (_, { handle, end }, { attachDevice, shared }) => {
+      const seen = [];
+      (await attachDevice(shared, { debug: ({ id }) => seen.push(id) })).open(handle).unmap(0, { begin: 0, end });
+      return seen;
+    }, { handle: upload.handle, end });
+    expect([ids, messages]).toEqual([expected, []]);
+  });
+
+  it.each([true, false])('a worker reads back what this thread queued (waiting: %s)', async (waits) => {
+    const { device, buffer, copy, fence } = await rig();
+    const readback = buffer('readback');
+    copy(readback, buffer('default'));
+    const result = inWorker(device, (device, { handle, fence, waits }) => {
+      if (waits) device.open(fence).wait(7);
+      return device.open(handle).read(1000, new Uint8Array(1))[0];
+    }, { handle: readback.handle, fence: fence.handle, waits });
+    await (waits ? expect(result).resolves.toBe(0) : expect(result).rejects.toThrow('read-before-fence'));
+  });
+
+  it('a write after a worker has destroyed the buffer is named here', async () => {
+    const { device, buffer, messages } = await rig();
+    const host = buffer('host');
+    const bytes = host.map();
+    await inWorker(device, (device, handle) => device.open(handle).destroy(), host.handle);
+    bytes[3] = 1;
+    device.validate();
+    expect(messages).toMatchObject([{ id: 'write-after-destroy', objectName: 'suspect', offset: 3 }]);
+  });
+
+  it('workers that map, lease, write, create and page at once raise nothing', async () => {
+    const { device, buffer, messages } = await rig({ budget: MiB });
+    const handles = Array.from({ length: 12 }, (_, index) => buffer('host', `b${index}`, 128 * KiB, { resident: false }).handle);
+    await inWorkers(3, device, (device, { handles, index }, { seededRandom }) => {
+      const random = seededRandom(index + 1);
+      const pick = (count) => Math.floor(random() * count);
+      const buffers = handles.map((handle) => device.open(handle));
+      for (let turn = 0; turn < 4000; turn++) {
+        const [buffer, at, action] = [buffers[pick(pick(12) + 1)], pick(128 * 1024), pick(5)];
+        if (action === 0) {
+          buffer.map()[at]++;
+          buffer.unmap(0, turn % 2 ? null : { begin: at, end: at + 1 });
+        } else if (action === 1) {
+          buffer.write(at, Uint8Array.of(turn));
+        } else if (action === 2) {
+          const fresh = device.createCommittedResource({ heapType: 'host', size: 1000 });
+          if (fresh.map()[at % 1000]++) throw new Error('A new buffer was not zero.');
+          fresh.destroy();
+        } else {
+          const lease = device.acquire({ [action === 3 ? 'read' : 'write']: [buffer] });
+          const bytes = lease.view(buffer);
+          if (action === 4) bytes[at]++;
+          lease.release();
+        }
+      }
+      device.validate();
+    }, { handles });
+    device.validate();
+    expect(messages).toEqual([]);
+  });
+});
+
+it('pools, textures and queues write to watched bytes with no alarm', async () => {
+  const { device, messages, submit, queue, fence } = await rig();
+  const random = seededRandom(5);
+  const pool = device.createPool({ heapType: 'host', heapSize: 128 * KiB });
+  const texture = device.createCommittedResource({
+    heapType: 'host', dimension: 'texture2d', format: 'R8_UNORM', width: 256, height: 256, mipLevels: 1, layout: '64kb-standard-swizzle',
+  });
+  const live = [];
+  for (let turn = 1; turn <= 300; turn++) {
+    const buffer = pool.allocate(1 + Math.floor(random() * 20_000));
+    expect(buffer.map().some(Boolean)).toBe(false);
+    buffer.map().fill(turn);
+    buffer.unmap();
+    buffer.unmap();
+    if (live.length) submit((list) => list.copyBufferRegion(live[0], 0, buffer, 0, 1));
+    queue.signal(fence, turn);
+    fence.wait(turn);
+    if (live.push(buffer) > 20) live.splice(Math.floor(random() * 20), 1)[0].destroy();
+    if (turn % 25 === 0) pool.defragment();
+    texture.map();
+    texture.unmap();
+    await texture[turn % 2 ? 'writeToSubresource' : 'writeToSubresourceAsync'](0, null, new Uint8Array(65536).fill(turn));
+    device.validate();
+  }
+  expect(messages).toEqual([]);
+});
+
+it('quarantine takes nothing from a budget that is all of memory', async () => {
+  const { device, buffer, messages } = await rig({ budget: MiB, maxMemory: MiB });
+  for (let turn = 0; turn < 4; turn++) {
+    const host = buffer('host', 'whole', MiB);
+    expect(host.map().some(Boolean)).toBe(false);
+    host.destroy();
+    expect(device.queryVideoMemoryInfo().currentUsage).toBe(0);
+  }
+  expect(messages).toEqual([]);
+});
+
+it('leaves other devices alone, and the classes as they were once it closes', async () => {
+  const plain = await createDevice({ debug: false });
+  const host = plain.createCommittedResource({ heapType: 'host', size: 16 });
+  const { unmap } = host;
+  const { device, messages } = await rig();
+  host.map()[0] = 1;
+  host.unmap(0, NOTHING);
+  expect(messages).toEqual([]);
+  await device.close();
+  expect(host.unmap).toBe(unmap);
+  await plain.close();
+});
+
+it('refuses an option that is neither a boolean nor a function', async () => {
+  await expect(createDevice({ debug: 'yes' })).rejects.toMatchObject({ code: 'E_INVALIDARG' });
+});
