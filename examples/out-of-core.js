@@ -12,4 +12,5 @@ let sum = 0;
 for (const { data } of numbers.chunks({ access: 'read' })) sum = data.reduce((a, b) => a + b, sum);
 assert.equal(sum, (numbers.length * (numbers.length - 1)) / 2);
 console.log(`Sum ${sum}, after paging in ${device.stats().bytesPagedIn / MiB} MiB`);
+numbers.destroy();
 await device.close();

@@ -29,4 +29,5 @@ for (const [name, fill] of Object.entries(fills)) {
   console.log([`${name}:`, summary, ...advice].join('\n  '));
 }
 
+vertices.destroy();
 await device.close();

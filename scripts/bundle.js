@@ -46,6 +46,8 @@ function inlineParts(platform, isService = false) {
   return {
     name: 'inline-parts',
     resolveId(id) {
+      // A bundle of its own, which shares no chunk with the library's.
+      if (id === '../debug/index.js') return { id: './debug.js', external: true };
       if (id === '#platform') return resolve(COMPILED, 'platform', platform, 'index.js');
       if (id.startsWith('#wasm/')) return resolve('build', `${id.slice(1)}.js`);
       return id === '#service-source' ? id : null;
@@ -65,6 +67,7 @@ async function write(input, plugins, output, options) {
 export async function bundle() {
   for (const platform of ['node', 'browser']) {
     await write('index.js', [inlineParts(platform)], { dir: `dist/${platform}` });
+    await write('debug/index.js', [inlineParts(platform)], { file: `dist/${platform}/debug.js` });
   }
   // Internal declarations refer to others that were stripped. None of them reaches the bundle.
   const skipStripped = { shimMissingExports: true, onwarn: (warning, warn) => warning.code === 'SHIMMED_EXPORT' || warn(warning) };

@@ -48,7 +48,7 @@ export function ownerOf(range: u32): Record {
   return load<Record>(ownerSlot(range));
 }
 
-/** The byte that says whether the frame at this pointer has ever held a page. */
+/** The byte that says whether the frame at this pointer has ever held a page. It is set to 1 before a page goes in. */
 @inline
 export function frameMark(pointer: usize): usize {
   return layout().frameMarks + ((pointer - layout().frames) >> PAGE_SHIFT);

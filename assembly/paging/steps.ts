@@ -77,8 +77,7 @@ function zero(job: Job, page: u32): void {
   const object: Record = job.object;
   const frame = framePointer(object, page);
   // A frame that was never used is zero already, and costs no memory until it is written.
-  if (load<u8>(frameMark(frame))) fillBytes(frame, 0, bytesIn(object, page, page + 1));
-  store<u8>(frameMark(frame), 1);
+  if (atomic.xchg<u8>(frameMark(frame), 1)) fillBytes(frame, 0, bytesIn(object, page, page + 1));
   setPages(object, page, page + 1, Page.Loaded);
   job.loadedPages++;
 }

@@ -104,6 +104,12 @@ export function join(role: ThreadRole, token: i32, probe: i32, mayBlock: bool): 
   return 0;
 }
 
+/** For a second instance on a thread that has joined through its first. */
+export function actAs(id: u32, mayBlock: bool): void {
+  selfId = id;
+  canBlock = mayBlock;
+}
+
 /** The token of a live thread, or 0. */
 export function tokenOfThread(id: u32): i32 {
   const state = atomic.load<i32>(changetype<usize>(threadAt(id)));

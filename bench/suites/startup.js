@@ -11,7 +11,8 @@ const START_UP = { unit: 'ms', atMost: 20, rounds: 9, median: true };
 
 async function bundleOf(names) {
   const stdin = { contents: `export ${names} from './dist/browser/index.js';`, resolveDir: ROOT };
-  return (await build({ stdin, bundle: true, minify: true, format: 'esm', write: false })).outputFiles[0].text;
+  // The debug layer is fetched only by a program that turns it on.
+  return (await build({ stdin, external: ['./debug.js'], bundle: true, minify: true, format: 'esm', write: false })).outputFiles[0].text;
 }
 
 for (const [names, atMost] of [['{ createDevice }', 60], ['{ createVirtualBlock }'], ['*']]) {

@@ -22,5 +22,6 @@ for await (const { begin, data } of roots.chunksAsync({ begin: length - 4_000_00
 
 const { bytesPagedIn, reads } = device.stats();
 console.log(`Fetched ${bytesPagedIn / MiB} MiB of ${(length * 8) / MiB} MiB in ${reads} requests`);
+roots.destroy();
 await device.close();
 server.close();

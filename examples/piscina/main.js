@@ -5,7 +5,7 @@ import { MiB, createDevice } from 'resheap';
 
 const device = await createDevice({ budget: 32 * MiB });
 const numbers = device.createPagedArray(Uint32Array, 2 ** 25); // 128 MiB
-const pool = new Piscina({ filename: new URL('tasks.js', import.meta.url).href, workerData: device.share(), maxThreads: 4 });
+const pool = new Piscina({ filename: new URL('tasks.js', import.meta.url).href, workerData: device.share(), minThreads: 4, maxThreads: 4 });
 
 /** Runs a task for each slice of the array. Slices of whole chunks keep two threads from paging the same one. */
 function forEachSlice(name) {
@@ -23,4 +23,5 @@ assert.equal(total, (numbers.length * (numbers.length - 1)) / 2);
 console.log(`Sum ${total} from ${pool.completed} tasks, after paging in ${device.stats().bytesPagedIn / MiB} MiB`);
 
 await pool.destroy();
+numbers.destroy();
 await device.close();

@@ -23,4 +23,5 @@ for (const { index, data } of temperatures.chunks({ access: 'read' })) {
   assert(data.every((fahrenheit) => Math.abs(fahrenheit - (9 * index + 32)) < 0.001));
 }
 console.log(`Converted ${temperatures.length} temperatures in place, in ${device.stats().peakBytesInMemory / MiB} MiB of memory`);
+temperatures.destroy();
 await device.close();

@@ -31,7 +31,7 @@ export class Binding {
   /** The scratch area's text, as the words of a queue's command. */
   command!: Int32Array;
   private text!: Uint16Array;
-  private threadId = 0;
+  threadId = 0;
   private checks = 0;
 
   constructor(memory: WebAssembly.Memory) {

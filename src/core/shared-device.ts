@@ -26,4 +26,6 @@ export interface SharedDevice {
   readonly module: WebAssembly.Module;
   /** @internal */
   readonly settings: Settings;
+  /** @internal The debug layer's state, if it is on. */
+  debugMemory?: WebAssembly.Memory;
 }

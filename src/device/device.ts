@@ -1,31 +1,33 @@
 import { platform } from '#platform';
 import { MAX_BATCH, MAX_COUNT, MAX_THREADS } from '../../assembly/abi.js';
 import { type PagedArrayOptions, createPagedArray, flushAtExit } from '../arrays/create.js';
-import type { PagedArray } from '../arrays/paged-array.js';
+import { PagedArray } from '../arrays/paged-array.js';
 import { type Bytes, copy } from '../copy/copy.js';
 import type { Connection } from '../core/connection.js';
 import type { Adapter, SharedDevice } from '../core/shared-device.js';
+import type { DebugCallback } from '../debug/message.js';
+import { checkOptions } from '../errors/checks.js';
 import { MemoryError } from '../errors/memory-error.js';
-import type { DeviceObject, Handle } from '../objects/device-object.js';
+import { DeviceObject, type Handle } from '../objects/device-object.js';
 import { deviceRemoved, removalReason } from '../objects/failures.js';
 import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
 import { type PoolOptions, createPool } from '../pools/create.js';
-import type { Pool } from '../pools/pool.js';
+import { Pool } from '../pools/pool.js';
 import { type CommandList, type CommandListOptions, createCommandList } from '../queue/command-list.js';
-import { type CommandQueue, type CommandQueueOptions, type EnqueueOptions, createCommandQueue, enqueueMakeResident } from '../queue/command-queue.js';
-import { type Fence, type FenceOptions, type FenceValue, type MultipleWaitOptions, createFence, waitForFences, waitForFencesAsync } from '../queue/fence.js';
+import { CommandQueue, type CommandQueueOptions, type EnqueueOptions, createCommandQueue, enqueueMakeResident } from '../queue/command-queue.js';
+import { Fence, type FenceOptions, type FenceValue, type MultipleWaitOptions, createFence, waitForFences, waitForFencesAsync } from '../queue/fence.js';
 import { type DescriptorHeap, type DescriptorHeapDesc, type QueryHeap, type QueryHeapDesc, createDescriptorHeap, createQueryHeap } from '../queue/heaps.js';
 import { dump } from '../reports/dump.js';
 import type { MemoryDump } from '../reports/dump-format.js';
 import { type TraceOptions, startTrace, stopTrace } from '../reports/trace.js';
 import * as budgets from '../residency/budget.js';
-import { type Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../residency/lease.js';
+import { Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../residency/lease.js';
 import type { Pageable } from '../residency/pageable.js';
 import * as residency from '../residency/residency.js';
 import { type CommittedResourceDesc, type PlacedResourceDesc, createCommittedResource, createHeap, createPlacedResource } from '../resources/create.js';
 import { type DeviceFeatures, featuresOf } from '../resources/features.js';
 import type { Heap, HeapDesc } from '../resources/heap.js';
-import type { Resource } from '../resources/resource.js';
+import { Resource } from '../resources/resource.js';
 import { type ResourceAllocationInfo, getResourceAllocationInfo } from '../texture/allocation-info.js';
 import type { ResourceDesc } from '../texture/desc.js';
 import { type Barrier, createBarrier } from '../threads/barrier.js';
@@ -34,7 +36,7 @@ import { createReservedResource } from '../tiles/reserved.js';
 import { type DeviceStats, stats, validate, whenLost } from './inspect.js';
 import { closeDevice, connectToNew, connectToShared, letGo, register } from './lifecycle.js';
 import { openHandle } from './open.js';
-import type { DeviceOptions } from './options.js';
+import { type AttachOptions, type DeviceOptions, debugOf } from './options.js';
 
 export interface DeviceLimits {
   /** As asked for, or less if Wasm's 4 GiB have no room for it beside the tables. */
@@ -57,7 +59,8 @@ export class Device implements AsyncDisposable {
   constructor(
     /** @internal */
     readonly connection: Connection,
-    private readonly isOwned: boolean,
+    /** @internal */
+    readonly isOwned: boolean,
   ) {}
 
   get adapter(): Adapter {
@@ -308,12 +311,28 @@ export class Device implements AsyncDisposable {
   }
 }
 
+/** The debug layer is fetched only now, and wraps these classes' methods: nothing else in the library knows of it. */
+async function withDebugLayer(device: Device, debug: boolean | DebugCallback): Promise<Device> {
+  try {
+    const library = { CommandQueue, Device, DeviceObject, Fence, Lease, MemoryError, PagedArray, Pool, Resource };
+    await (await import('../debug/index.js')).enable(device.connection, library, typeof debug === 'function' ? debug : undefined);
+    return device;
+  } catch (cause) {
+    await device.close();
+    throw new MemoryError('E_FAIL', 'The debug layer did not load.', { cause });
+  }
+}
+
 /** Creates a device. A program that is finished exits by itself, whether or not it closes it. */
 export async function createDevice(options: DeviceOptions = {}): Promise<Device> {
-  return new Device(await connectToNew(options), true);
+  const debug = debugOf(options);
+  const device = new Device(await connectToNew(options), true);
+  return debug ? withDebugLayer(device, debug) : device;
 }
 
 /** Joins a device that another thread has shared. Attaching again on one thread is cheap. */
-export async function attachDevice(shared: SharedDevice): Promise<Device> {
-  return new Device(await connectToShared(shared), false);
+export async function attachDevice(shared: SharedDevice, options: AttachOptions = {}): Promise<Device> {
+  const debug = debugOf(checkOptions('options', options, ['debug']));
+  const device = new Device(await connectToShared(shared), false);
+  return shared.debugMemory ? withDebugLayer(device, debug) : device;
 }

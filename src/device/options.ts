@@ -1,7 +1,8 @@
 import { platform } from '#platform';
 import { ADDRESS_BITS, INDEX_BITS, PAGE_BYTES } from '../../assembly/abi.js';
 import type { Adapter, Settings } from '../core/shared-device.js';
-import { checkChoice, checkInteger, checkOptions } from '../errors/checks.js';
+import type { DebugCallback } from '../debug/message.js';
+import { checkBoolean, checkChoice, checkInteger, checkObject, checkOptions } from '../errors/checks.js';
 import { checkBudget } from '../residency/budget.js';
 import { type FeatureOptions, resolveFeatures } from '../resources/features.js';
 import type { StoreOptions } from '../stores/store.js';
@@ -25,6 +26,22 @@ export interface DeviceOptions extends FeatureOptions {
   storeTimeout?: number;
   /** `'lru'` is for comparison. */
   policy?: 'adaptive' | 'lru';
+  /**
+   * Turns the debug layer on, for every thread. With `true`, its errors throw and its warnings are printed; a function takes
+   * this thread's messages instead. In Node, the environment variable `RESHEAP_DEBUG=1` makes `true` the default.
+   */
+  debug?: boolean | DebugCallback;
+}
+
+export interface AttachOptions {
+  /** Takes this thread's messages, if the device was created with the debug layer. */
+  debug?: DebugCallback;
+}
+
+/** @internal */
+export function debugOf(options: DeviceOptions): boolean | DebugCallback {
+  const { debug = !!platform.wantsDebug?.() } = checkObject('options', options);
+  return typeof debug === 'function' ? debug : checkBoolean('debug', debug);
 }
 
 /** What the options come to, before the store is made. */

@@ -1,3 +1,4 @@
+import type { DebugMessage } from '../debug/message.js';
 import type { QueueFault } from './fault.js';
 
 const HRESULTS = {
@@ -24,6 +25,8 @@ export class MemoryError extends Error {
   readonly hresult: number;
   /** On a `removedReason`, what a queue did to remove the device. */
   declare readonly fault?: QueueFault;
+  /** What the debug layer found, if that is why it was thrown. Such a call may have been carried out: an `unmap` still unmaps. */
+  declare readonly debugMessage?: DebugMessage;
 
   constructor(code: MemoryErrorCode, message: string, options?: ErrorOptions) {
     super(message, options);

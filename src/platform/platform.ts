@@ -51,6 +51,8 @@ export interface Platform {
   readonly defaultMaxObjects: number;
   /** Whether `isAlive` learns of a death, and a new thread starts, only between this thread's tasks. */
   readonly dependsOnEventLoop: boolean;
+  /** Whether the environment asks for the debug layer. */
+  wantsDebug?(): boolean;
   /** Whether this thread may sleep. */
   canBlock(): boolean;
   /** Why memory cannot be shared with other threads here, if it cannot. */

@@ -19,6 +19,7 @@ export function register(program: Command): void {
     .option('--talus <drop>', 'the largest stable drop between neighbours (default: 0.7, or from the input\'s slopes)')
     .option('--output <file>', 'write the eroded heights as raw float32')
     .option('--image <file>', 'where to write the picture', 'terrain.png')
+    .option('--debug', 'run under the debug layer')
     .addHelpText('after', EXAMPLES)
     .action(async (options: DemoOptions) => (await import('./run.js')).run(options));
 }

@@ -12,16 +12,18 @@ export interface Assignment {
   count: number;
 }
 
-export type Order = { job: 'raise' } | { job: 'erode'; steps: number; talus: number };
+export type Order = { job: 'raise' | 'finish' } | { job: 'erode'; steps: number; talus: number };
 export type Reply = 'stepped' | 'done';
 
 export class Crew implements AsyncDisposable {
   private readonly workers: Worker[];
+  private readonly barrier: Barrier;
   /** Rejects when any worker fails or ends. */
   private readonly failure: Promise<never>;
 
   constructor(device: Device, { heights, width }: Terrain, count: number) {
-    const common = { shared: device.share(), heights: heights.handle, barrier: device.createBarrier(count).handle, width, count };
+    this.barrier = device.createBarrier(count);
+    const common = { shared: device.share(), heights: heights.handle, barrier: this.barrier.handle, width, count };
     this.workers = Array.from({ length: count }, (_, index) =>
       new Worker(new URL('./demo-worker.js', import.meta.url), { workerData: { ...common, index } satisfies Assignment }));
     this.failure = new Promise((_, reject) => {
@@ -44,5 +46,6 @@ export class Crew implements AsyncDisposable {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(this.workers.map((worker) => worker.terminate()));
+    this.barrier.destroy();
   }
 }

@@ -36,6 +36,7 @@ async function simulate(device: Device, terrain: Terrain, settings: Settings): P
   const start = performance.now();
   await erodeWithProgress(crew, steps, talus);
   const seconds = (performance.now() - start) / 1000;
+  await crew.perform({ job: 'finish' });
   const cellsPerSecond = (terrain.heights.length * steps) / seconds;
   print('Erosion', `${steps} step${steps === 1 ? '' : 's'} at a talus of ${talus}, on ${threads} thread${threads > 1 ? 's' : ''}, in ${seconds.toFixed(1)} s`);
   print('Throughput', `${(cellsPerSecond / 1e6).toFixed(0)} million cells/s, ${formatBytes(Math.round(cellsPerSecond * 4))}/s`);
@@ -50,9 +51,10 @@ function encodePicture(before: Overview, after: Overview, talus: number): Buffer
 export async function run(options: DemoOptions): Promise<void> {
   const settings = settle(options);
   const { width, height, budget, output, image } = settings;
-  await using device = await createDevice({ budget });
+  await using device = await createDevice({ budget, debug: options.debug });
   const chunkLength = chunkLengthFor(width, budget, settings.threads);
-  const terrain = { heights: device.createPagedArray(Float32Array, width * height, { chunkLength, name: 'terrain' }), width };
+  using heights = device.createPagedArray(Float32Array, width * height, { chunkLength, name: 'terrain' });
+  const terrain = { heights, width };
   const bytes = width * height * 4;
   const fit = bytes < budget ? 'within' : `${(bytes / budget).toFixed(1)}x`;
   print('Terrain', `${width} x ${height} cells, ${formatBytes(bytes)}: ${fit} the budget of ${formatBytes(budget)}`);

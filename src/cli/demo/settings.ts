@@ -16,6 +16,7 @@ export interface DemoOptions {
   talus?: string;
   output?: string;
   image: string;
+  debug?: boolean;
 }
 
 export interface Settings extends Pick<DemoOptions, 'input' | 'output' | 'image'> {

@@ -22,7 +22,8 @@ function erode(steps: number, talus: number): void {
 }
 
 parentPort!.on('message', (order: Order) => {
-  if (order.job === 'raise') band.raise(kernels.raise);
-  else erode(order.steps, order.talus);
+  if (order.job === 'erode') erode(order.steps, order.talus);
+  else if (order.job === 'raise') band.raise(kernels.raise);
+  else band.destroy();
   reply('done');
 });

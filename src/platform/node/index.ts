@@ -20,6 +20,7 @@ export const platform: Platform = {
   defaultBudget: GiB,
   defaultMaxObjects: 1048576,
   dependsOnEventLoop: false,
+  wantsDebug: () => process.env.RESHEAP_DEBUG === '1',
   canBlock: () => true,
   sharingObstacle: () => undefined,
   copy(target, source) {
