@@ -10,6 +10,7 @@
 // Time is the count of bytes accessed. An object's age is the time since its last use.
 import { Entry, KEPT, KEPT_RECENT, NEVER, NORMAL_PRIORITY, QUEUE_COUNT, SPARE, TRIAL } from './entry';
 import { Grace, GRACE_BYTES } from './grace';
+import { Phases } from './phases';
 import { NO_PRIORITY, Queues } from './queues';
 import { Shadow } from './shadow';
 import { Spacing } from './spacing';
@@ -19,15 +20,14 @@ export { POLICY_ENTRY_BYTES } from './entry';
 const QUEUES_OFFSET: usize = (offsetof<Policy>() + 7) & ~7;
 const SPACING_OFFSET: usize = (QUEUES_OFFSET + offsetof<Queues>() + 7) & ~7;
 const SHADOW_OFFSET: usize = (SPACING_OFFSET + offsetof<Spacing>() + 7) & ~7;
-const GRACE_OFFSET: usize = (SHADOW_OFFSET + offsetof<Shadow>() + 7) & ~7;
+const PHASES_OFFSET: usize = (SHADOW_OFFSET + offsetof<Shadow>() + 7) & ~7;
+const GRACE_OFFSET: usize = (PHASES_OFFSET + offsetof<Phases>() + 7) & ~7;
 export const POLICY_BYTES: usize = (GRACE_OFFSET + GRACE_BYTES + 63) & ~63;
 
 /** No call moves more objects than this between queues, so none takes long. The rest wait for the next call. */
 const MAX_MOVES = 4;
 /** A gap is near if it is under this share of an age. The margin absorbs the jitter between threads. */
 const NEAR_SHARE: f64 = 0.7;
-/** How many bytes of new objects must come back to outweigh a byte of overdue ones that does. */
-const OVERDUE_WEIGHT: i64 = 4;
 /** A round lasts one horizon, within 1 and this many capacities. */
 const LONGEST_ROUND: i64 = 32;
 /** The most that the reserve grows by in one step. */
@@ -44,10 +44,6 @@ const MAX_GROWTH: f64 = 4;
   private reserve: i64;
   private roundReserve: i64;
   private roundEnd: i64;
-  /** Not negative while new objects come back and overdue ones don't, as when phases follow each other. */
-  private turnover: i64;
-  /** Of the first uses since an object last came back. */
-  private newBytes: i64;
   private highestId: u32;
   private lru: bool;
 
@@ -188,6 +184,10 @@ const MAX_GROWTH: f64 = 4;
     return changetype<Shadow>(changetype<usize>(this) + SHADOW_OFFSET);
   }
 
+  @inline private get phases(): Phases {
+    return changetype<Phases>(changetype<usize>(this) + PHASES_OFFSET);
+  }
+
   @inline private get grace(): Grace {
     return changetype<Grace>(changetype<usize>(this) + GRACE_OFFSET);
   }
@@ -213,17 +213,9 @@ const MAX_GROWTH: f64 = 4;
     return <f64>gap >= <f64>age * NEAR_SHARE;
   }
 
-  /** The margin is small: each use that passes before a new phase is noticed costs a second miss. */
-  @inline private isOverdue(entry: Entry, age: i64): bool {
-    return age > entry.gap + (entry.gap >> 5);
-  }
-
-  /** Whether the oldest kept object seems to be left from a phase that is over. */
   private isOldestStale(priority: u32): bool {
     const id = this.queues.oldest(priority, KEPT), entry = this.queues.entry(id);
-    // A run of new objects ages it faster: only some of a sweep is kept, and that must make room at the full rate.
-    const isOverdue = this.isOverdue(entry, this.ageOf(id) + this.newBytes * 2);
-    return id != 0 && ((this.turnover >= 0 && isOverdue) || (this.shadow.isAhead && !entry.inShadow));
+    return id != 0 && (this.phases.isOver(entry, this.ageOf(id)) || (this.shadow.isAhead && !entry.inShadow));
   }
 
   private link(id: u32, queue: u32): void {
@@ -259,7 +251,7 @@ const MAX_GROWTH: f64 = 4;
       this.learnFromReturn(entry, age);
     } else {
       entry.gap = NEVER;
-      this.newBytes += entry.bytes;
+      this.phases.noteNew(entry.bytes);
     }
     entry.onTrial = !entry.kept;
     if (entry.kept) return;
@@ -269,14 +261,12 @@ const MAX_GROWTH: f64 = 4;
 
   @inline private learnFromReturn(entry: Entry, age: i64): void {
     if (entry.onTrial) this.grace.noteReturn(age, entry.bytes);
-    const isSecondUse = entry.gap == NEVER, limit = this.capacity >> 2;
-    if (isSecondUse) this.turnover = min(this.turnover + entry.bytes, limit);
-    else if (!entry.inShadow && this.isOverdue(entry, age)) this.turnover = max(this.turnover - entry.bytes * OVERDUE_WEIGHT, -limit);
     // Uses within the grace period are one burst, such as a stencil's three looks at a chunk.
-    if (age < this.grace.period) return;
-    this.newBytes = 0;
+    const isBurst = age < this.grace.period;
+    this.phases.noteReturn(entry, age, isBurst, this.capacity);
+    if (isBurst) return;
     // A gap shrinks slowly, or a thread that gets ahead of the others for one pass would make its objects seem popular.
-    entry.gap = isSecondUse ? age : age + max<i64>(0, min(entry.gap - age, age * 2)) * 7 / 8;
+    entry.gap = entry.gap == NEVER ? age : age + max<i64>(0, min(entry.gap - age, age * 2)) * 7 / 8;
   }
 
   /** Settles the objects whose grace period is over, oldest first. */
