@@ -1,4 +1,4 @@
-import { Access, Goal, Kind, Removal, Role } from '../../assembly/abi.js';
+import { Access, Goal, Kind, Removal, Role, Status } from '../../assembly/abi.js';
 import { checkInteger, checkOptions, show } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { DeviceObject, type Identity } from '../objects/device-object.js';
@@ -6,7 +6,7 @@ import { deviceRemoved, storeFailure } from '../objects/failures.js';
 import type { ReadonlyView, TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
 import type { PageStore } from '../platform/platform.js';
 import { perform, performAsync } from '../residency/requests.js';
-import { transfer, transferAsync } from '../residency/transfer.js';
+import { detached, transfer, transferAsync } from '../residency/transfer.js';
 import { Trait } from '../resources/heap-types.js';
 import { Resource } from '../resources/resource.js';
 import { resolveDesc } from '../texture/desc.js';
@@ -118,14 +118,42 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
 
   /** Flushes, and then destroys an array that was created here. If the flush fails, the array stays as it is. */
   async close(): Promise<void> {
-    if (this.isUsable) await this.flushAsync();
-    if (this.isOwned) this.release();
+    try {
+      if (this.isUsable) await this.flushAsync();
+    } catch (error) {
+      if (!this.hasEnded) throw error;
+    }
+    // Other tasks and threads may have written meanwhile.
+    if (this.isOwned) this.destroy();
   }
 
   /** Flushes, and then ends the array and its chunks for every thread. If the flush fails, the array stays as it is. */
   override destroy(): void {
-    if (this.isUsable) this.flush();
-    this.release();
+    if (!this.connection.isOpen) return;
+    PagedArray.flushLast([this]);
+    this.connection.core.destroyPagedArray(this.record, this.generation);
+    this.connection.driver.closeDeadBackings();
+  }
+
+  /** @internal Flushes arrays that are about to end. Unless it fails, no call can write to them again. */
+  static flushLast(arrays: PagedArray[]): void {
+    const written = arrays.filter((array) => array.traits & Trait.WritesToFile && array.isUsable);
+    const seal = (isSealed: boolean): void => {
+      for (const { connection: { core, waiter }, record, generation } of written) {
+        const poll = (): Status => core.sealPagedArray(record, generation, isSealed);
+        if (poll() === Status.Poll) waiter.block({ poll });
+      }
+    };
+    seal(true);
+    for (const array of written) {
+      try {
+        array.flush();
+      } catch (error) {
+        if (array.hasEnded) continue;
+        seal(false);
+        throw error;
+      }
+    }
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -136,10 +164,9 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
     return this.connection.removal < Removal.Corrupt && this.connection.core.isAlive(this.record, this.generation) === 1;
   }
 
-  private release(): void {
-    if (!this.connection.isOpen) return;
-    this.connection.core.destroyPagedArray(this.record, this.generation);
-    this.connection.driver.closeDeadBackings();
+  /** Whoever ended the array, or closed its device, has flushed it. */
+  private get hasEnded(): boolean {
+    return !this.isUsable && this.connection.removal !== Removal.Corrupt;
   }
 
   private file(): PageStore | undefined {
@@ -162,7 +189,11 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
 
   private async transferAsync(begin: number, data: unknown, access: Access, call: string, options: WaitOptions | undefined): Promise<void> {
     checkWaitOptions(options);
-    for (const [chunk, offset, bytes] of this.piecesOf(begin, data, access, call)) await transferAsync(chunk, offset, bytes, access, call, options);
+    for (const [chunk, offset, bytes] of this.piecesOf(begin, data, access, call)) {
+      // No piece was empty when it was made.
+      if (!bytes.length) throw detached(call);
+      await transferAsync(chunk, offset, bytes, access, call, options);
+    }
   }
 
   /** Splits a range at the chunks' edges. */

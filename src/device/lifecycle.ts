@@ -3,6 +3,7 @@ import { platform } from '#platform';
 import base64 from '#wasm/core';
 import { PAGE_BYTES, Removal, ThreadRole } from '../../assembly/abi.js';
 import { arraysToFlush } from '../arrays/create.js';
+import { PagedArray } from '../arrays/paged-array.js';
 import { type Core, instantiate } from '../core/binding.js';
 import { Connection } from '../core/connection.js';
 import type { SharedDevice } from '../core/shared-device.js';
@@ -156,6 +157,8 @@ export async function letGo(connection: Connection): Promise<void> {
 /** Ends the device for every thread. If an array cannot be flushed, it stays open. */
 export async function closeDevice(connection: Connection): Promise<void> {
   await flushArrays(connection);
+  // Other tasks and threads may have written meanwhile.
+  if (connection.cancelExitFlush) PagedArray.flushLast(arraysToFlush(connection));
   const { core } = connection;
   core.remove(Removal.Closed);
   forget(connection);

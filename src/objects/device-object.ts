@@ -69,7 +69,8 @@ export abstract class DeviceObject {
 
   /** Ends the object for every thread. Calling it again does nothing. */
   destroy(): void {
-    if (this.connection.isOpen) this.connection.core.destroyObject(this.record, this.generation);
+    if (!this.connection.isOpen || this.connection.core.destroyObject(this.record, this.generation)) return;
+    throw invalidArgument(`destroy does not apply to ${this}, which is a chunk. Destroy its array.`);
   }
 
   /** Destroys an object that was created here. One that was opened is only borrowed, and stays. */

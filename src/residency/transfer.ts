@@ -2,10 +2,14 @@
 import { Access, Goal, Mode, Status } from '../../assembly/abi.js';
 import { copyIn, copyOut } from '../copy/copy.js';
 import type { Connection } from '../core/connection.js';
-import { invalidArgument } from '../errors/memory-error.js';
+import { type MemoryError, invalidArgument } from '../errors/memory-error.js';
 import type { WaitOptions } from '../threads/waiting.js';
 import type { Pageable } from './pageable.js';
 import { addMember, closeRequest, complete, completeAsync, openRequest, tidy } from './requests.js';
+
+export function detached(call: string): MemoryError {
+  return invalidArgument(`The array given to ${call} was detached or resized while the call waited.`);
+}
 
 /** Copies between `bytes` and the signed pointer that a transfer was granted. */
 function copyAt(connection: Connection, pointer: number, bytes: Uint8Array, access: Access): void {
@@ -61,7 +65,7 @@ export async function transferAsync(object: Pageable, offset: number, bytes: Uin
     done += await completeAsync(connection, request, call, [object], options, () => {
       if (bytes.length === length) return copyPiece(connection, request, member, bytes, done, access);
       connection.core.abortRequest(request);
-      throw invalidArgument(`The array given to ${call} was detached or resized while the call waited.`);
+      throw detached(call);
     });
   }
 }

@@ -141,6 +141,8 @@ export class Waiter {
       };
       signal?.addEventListener('abort', giveUp);
       this.deferred.add(entry);
+      // A call that waits several times may have been aborted between two of them.
+      if (signal?.aborted) giveUp();
       if (!this.isLooping) void this.loop();
     });
   }
