@@ -69,10 +69,6 @@ export class Connection extends Binding {
     return this.isOpen ? 'open' : 'closed';
   }
 
-  [Symbol.for('nodejs.util.inspect.custom')](): string {
-    return this.toJSON();
-  }
-
   private supervise(): void {
     this.checkSomeThreads();
     this.core.catchUp();

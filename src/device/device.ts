@@ -37,6 +37,7 @@ import { type DeviceStats, stats, validate, whenLost } from './inspect.js';
 import { closeDevice, connectToNew, connectToShared, letGo, register } from './lifecycle.js';
 import { openHandle } from './open.js';
 import { type AttachOptions, type DeviceOptions, debugOf } from './options.js';
+import { printAsJson } from './printing.js';
 
 export interface DeviceLimits {
   /** As asked for, or less if Wasm's 4 GiB have no room for it beside the tables. */
@@ -61,7 +62,9 @@ export class Device implements AsyncDisposable {
     readonly connection: Connection,
     /** @internal */
     readonly isOwned: boolean,
-  ) {}
+  ) {
+    printAsJson();
+  }
 
   get adapter(): Adapter {
     return this.connection.settings.adapter;

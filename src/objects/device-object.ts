@@ -89,11 +89,6 @@ export abstract class DeviceObject {
     return { kind: nounOf(this.kind), name: this.name, handle: this.handle, ...(size && { size }), ...(length && { length }) };
   }
 
-  /** @internal */
-  [Symbol.for('nodejs.util.inspect.custom')](): object {
-    return this.toJSON();
-  }
-
   /** @internal Why the core refused this object: it is dead, or the device is. */
   goneError(call: string): MemoryError {
     return this.connection.removal ? deviceRemoved(this.connection) : invalidArgument(`${call} was given ${this}, which has been destroyed.`);
