@@ -36,15 +36,18 @@ export async function serve(binding: Binding, driver: Driver, mayNap: boolean): 
     });
   };
   for (;;) {
-    const seen = binding.load(Word.Work);
+    let seen = binding.load(Word.Work);
     const status = inFlight < MAX_IN_FLIGHT || binding.load(Word.Removal) ? core.takeBackgroundJob() : Status.Wait;
     if (status === Status.Removed) return;
     if (status === Status.Run) runJob();
     // A job and a turn at a queue alternate, so that neither starves the other.
-    const turn: Status = core.runQueues(inFlight < MAX_IN_FLIGHT ? Mode.Service : Mode.Async, mayRetry);
+    const isFull = inFlight >= MAX_IN_FLIGHT;
+    const turn: Status = core.runQueues(isFull ? Mode.Async : Mode.Service, mayRetry);
+    // Such a turn calls for the service thread, which must not wake itself: only a sleep lets the store's calls end.
+    if (isFull && turn === Status.Poll) seen = binding.load(Word.Work);
     if (turn === Status.Run) runJob();
     if (turn !== Status.Run && turn !== Status.Again) mayRetry = false;
-    if (status === Status.Run || turn === Status.Run || turn === Status.Again) {
+    if (status === Status.Run || turn === Status.Run || turn === Status.Again || binding.load(Word.Work) !== seen) {
       busySince ||= performance.now();
     } else {
       busySince = 0;

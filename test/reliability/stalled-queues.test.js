@@ -1,6 +1,6 @@
 import { KiB, MiB } from 'resheap';
 import { expect, test } from 'vitest';
-import { hostBuffer, pageEverythingOut, testDevice } from '../support/devices.js';
+import { hostBuffer, hostBuffers, pageEverythingOut, testDevice } from '../support/devices.js';
 import { Slot, steeredStore } from '../support/stores/steered.js';
 
 test.each([false, true])('a list that the store has failed keeps no room from leases (manual: %s)', async (manual) => {
@@ -27,4 +27,15 @@ test.each([false, true])('a list that the store has failed keeps no room from le
     finish();
   }
   expect([...target.read(0, new Uint8Array(1))]).toEqual([7]);
+});
+
+test('a queue can page in more objects than an asynchronous store takes at once', async () => {
+  const device = await testDevice({ store: steeredStore().store, storeTimeout: 3000 });
+  const buffers = hostBuffers(device, 40, 1);
+  for (const buffer of buffers) buffer.write(0, Uint8Array.of(7));
+  pageEverythingOut(device);
+  const fence = device.createFence();
+  device.enqueueMakeResident(buffers, fence, 1);
+  await fence.waitAsync(1, { timeout: 5000 });
+  expect(buffers.map((buffer) => buffer.map()[0])).toEqual(buffers.map(() => 7));
 });
