@@ -36,6 +36,7 @@ const MAX_GROWTH: f64 = 4;
 /** The caller locks. Several policies may share one entry table; an id belongs to one of them. */
 @unmanaged export class Policy {
   private now: i64;
+  private lastMiss: i64;
   private capacity: i64;
   /** Of the candidates in KEPT and KEPT_RECENT, and in SPARE. */
   private keptBytes: i64;
@@ -74,6 +75,7 @@ const MAX_GROWTH: f64 = 4;
       this.shadow.append(id, this.capacity);
     }
     this.now += bytes;
+    if (!entry.inMemory && !entry.inUse) this.lastMiss = this.now;
     entry.lastUse = this.now;
     entry.inUse = !offered;
     if (offered) this.link(id, entry.kept ? KEPT_RECENT : TRIAL);
@@ -145,9 +147,10 @@ const MAX_GROWTH: f64 = 4;
     return this.queues.entry(id).offered;
   }
 
-  /** Whether the policy means to keep this candidate. Such a one is the victim only for want of another: don't write it ahead. */
-  isKept(id: u32): bool {
-    return this.queues.entry(id).kept;
+  /** Whether to write this victim ahead of need. Not if it is kept, or has been used since the last miss: all may fit now. */
+  isLeaving(id: u32): bool {
+    const entry = this.queues.entry(id);
+    return !entry.kept && entry.lastUse <= this.lastMiss;
   }
 
   /** The object was destroyed, in any state. An entry that was never used is only read, so its page stays untouched. */
@@ -213,9 +216,10 @@ const MAX_GROWTH: f64 = 4;
     return <f64>gap >= <f64>age * NEAR_SHARE;
   }
 
+  /** Whether the oldest kept object seems to belong to a phase that is over. */
   private isOldestStale(priority: u32): bool {
     const id = this.queues.oldest(priority, KEPT), entry = this.queues.entry(id);
-    return id != 0 && (this.phases.isOver(entry, this.ageOf(id)) || (this.shadow.isAhead && !entry.inShadow));
+    return id != 0 && this.phases.areFinal && (this.phases.isLeftBehind(entry) || (this.shadow.isAhead && !entry.inShadow));
   }
 
   private link(id: u32, queue: u32): void {
@@ -240,7 +244,7 @@ const MAX_GROWTH: f64 = 4;
 
   @inline private learnFromUse(entry: Entry): void {
     const age = this.now - entry.lastUse;
-    // Hits that are reported before the first offer still count if they are long after: with no gap, nothing is ever overdue.
+    // Hits that are reported before the first offer still count as a return if they are long after.
     if (entry.inUse && age <= this.capacity >> 2) {
       this.extendUse(entry);
       return;
@@ -251,7 +255,7 @@ const MAX_GROWTH: f64 = 4;
       this.learnFromReturn(entry, age);
     } else {
       entry.gap = NEVER;
-      this.phases.noteNew(entry.bytes);
+      this.phases.noteNew(entry.bytes, this.now, this.capacity);
     }
     entry.onTrial = !entry.kept;
     if (entry.kept) return;
@@ -261,10 +265,10 @@ const MAX_GROWTH: f64 = 4;
 
   @inline private learnFromReturn(entry: Entry, age: i64): void {
     if (entry.onTrial) this.grace.noteReturn(age, entry.bytes);
+    // An absence that a scan caused does not lengthen a gap.
+    if (this.phases.noteReturn(entry, age, this.capacity) && entry.gap != NEVER) return;
     // Uses within the grace period are one burst, such as a stencil's three looks at a chunk.
-    const isBurst = age < this.grace.period;
-    this.phases.noteReturn(entry, age, isBurst, this.capacity);
-    if (isBurst) return;
+    if (age < this.grace.period) return;
     // A gap shrinks slowly, or a thread that gets ahead of the others for one pass would make its objects seem popular.
     entry.gap = entry.gap == NEVER ? age : age + max<i64>(0, min(entry.gap - age, age * 2)) * 7 / 8;
   }

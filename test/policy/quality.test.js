@@ -70,7 +70,7 @@ describe('bytes paged in', () => {
 
   it('are about one miss for each object of a phase that fits, after a sweep that does not', () => {
     const misses = page(make.phases(sweep(200, 4), sweep(100, 4)), 128 * UNIT);
-    expect(misses.filter((position) => position >= 800).length).toBeLessThan(115);
+    expect(misses.filter((position) => position >= 800).length).toBeLessThanOrEqual(100 + 128 / 8);
   });
 
   it.each([['sweeps', sweep], ['stencils', make.stencil]])('on a series of %s that each fit are about what LRU pages in', (_, pattern) => {
