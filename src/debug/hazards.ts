@@ -18,10 +18,14 @@ import { CHECKSUM_DUE, type Entry, Step, WorkLog, doneWith, entryOf, onSameQueue
 /** An entry that is in the way, and the signal that follows it. */
 type Conflict = readonly [entry: Entry, signal: Entry | undefined];
 
+const MAX_GRAVES = 1024;
+
 const isAccess = (step: Step): boolean => step <= Step.Write;
 
 export class Hazards {
   private readonly log: WorkLog;
+  /** What this thread has destroyed lately, to name it when a list still refers to it. */
+  private readonly graves = new Map<string, Subject>();
 
   constructor(private readonly state: State) {
     this.log = new WorkLog(state);
@@ -152,8 +156,10 @@ export class Hazards {
     if (conflict) this.report('destroy-under-queued-work', object, `destroy was called on ${object}, which queued work uses`, conflict, conflict[0].begin);
   }
 
-  /** Names of what this thread has destroyed lately, for lists that still refer to it. */
-  readonly graves = new Map<string, Subject>();
+  noteDestroyed(object: DeviceObject): void {
+    this.graves.set(`${object.record} ${object.generation}`, object);
+    if (this.graves.size > MAX_GRAVES) this.graves.delete(this.graves.keys().next().value!);
+  }
 
   private destroyedSubject(record: number, generation: number): Subject {
     return this.graves.get(`${record} ${generation}`) ?? { name: '', toString: () => 'an object' };

@@ -13,7 +13,7 @@ import { type Extent, Reason, type Span, Watches, wholeOf } from './watches.js';
 
 /** A written range is needlessly wide if it passes what changed both by this factor and by a page. */
 const WIDE_FACTOR = 16;
-const MAX_GRAVES = 1024;
+const MAX_POISONED = 1024;
 
 const isOffset = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0;
 const isWriteCombined = ({ traits }: Pageable): boolean => (traits & Trait.CpuPage) === Trait.WriteCombine;
@@ -177,13 +177,12 @@ export class Layer {
   }
 
   destroy(object: Pageable, proceed: () => void): void {
-    const { watches, state, hazards: { graves } } = this;
+    const { watches, state } = this;
     const { probe, connection } = state;
     const { record, generation, size } = object;
     if (!connection.core.identifyObject(record, generation)) return proceed();
     const [start, heap, heapGeneration] = connection.results.subarray(ObjectField.Offset);
-    graves.set(`${record} ${generation}`, object);
-    if (graves.size > MAX_GRAVES) graves.delete(graves.keys().next().value!);
+    this.hazards.noteDestroyed(object);
     if (!(object.traits & Trait.CpuPage)) return proceed();
     const isPlaced = probe.memoryOf(record) !== record;
     this.check(wholeOf(object));
@@ -191,7 +190,7 @@ export class Layer {
       const extent = watches.extentOf(wholeOf(object));
       if (probe.parentOf(record) || !probe.destroyAndPoison(record, generation)) return;
       watches.watchPoisoned(object, extent);
-      if (this.poisoned.push(extent) > MAX_GRAVES) this.poisoned.shift();
+      if (this.poisoned.push(extent) > MAX_POISONED) this.poisoned.shift();
     });
     proceed();
     // Its bytes are still its heap's, so they are watched as they are.

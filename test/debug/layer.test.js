@@ -116,6 +116,33 @@ describe('across threads', () => {
     device.validate();
     expect(messages).toEqual([]);
   });
+
+  it.each(['uma', 'non-coherent-uma'])('workers with frames in flight on slots of shared buffers raise nothing, on %s', async (adapter) => {
+    const { device, buffer, queue } = await rig({ adapter });
+    const handles = [queue, buffer('upload'), buffer('readback')].map(({ handle }) => handle);
+    await inWorkers(3, device, (device, { handles, index }) => {
+      const [shared, upload, readback] = handles.map((handle) => device.open(handle));
+      const [queue, list, fence] = [index ? shared : device.createCommandQueue(), device.createCommandList(), device.createFence()];
+      for (let frame = 1; frame <= 600; frame++) {
+        const begin = (index * 2 + (frame % 2)) * 256;
+        const slot = { begin, end: begin + 256 };
+        if (frame > 2) {
+          fence.wait(frame - 2);
+          if (readback.map(0, slot)[begin] !== ((frame - 2) & 255)) throw new Error(`Frame ${frame - 2} came back wrong.`);
+          readback.unmap(0, { begin: 0, end: 0 });
+        }
+        upload.map(0, { begin: 0, end: 0 }).fill(frame, slot.begin, slot.end);
+        upload.unmap(0, slot);
+        list.copyBufferRegion(readback, begin, upload, begin, 256);
+        list.close();
+        queue.executeCommandLists([list]);
+        queue.signal(fence, frame);
+        list.reset();
+      }
+      fence.wait(600);
+    }, { handles });
+    device.validate();
+  });
 });
 
 it('pools, textures and queues write to watched bytes with no alarm', async () => {
