@@ -1,6 +1,7 @@
 // Every export that needs the lock takes it here.
 import { Removal, Word } from '../abi';
 import { UNREAPED, shared } from '../layout/header';
+import { resetWorkingState } from '../residency/settle';
 import { settleTouched } from '../residency/touched';
 import { lock, unlock } from '../threads/lock';
 import { removeDevice } from '../threads/signals';
@@ -34,6 +35,7 @@ function isUsable(): bool {
 
 /** A thread died holding the lock. Mostly it was between changes, which the invariants prove. */
 function recover(): void {
+  resetWorkingState();
   if (shared().isMoving || findBroken()) removeDevice(Removal.Corrupt);
   atomic.store<i32>(UNREAPED, 1);
 }

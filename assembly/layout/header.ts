@@ -60,6 +60,7 @@ export class Layout {
   graves: usize;
   /** For each frame, the record of the object that starts there. */
   frameOwners: usize;
+  policyEntries: usize;
   /** For each frame, a byte that is 0 while the frame is still all zeros. */
   frameMarks: usize;
   frames: usize;

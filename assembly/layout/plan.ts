@@ -50,10 +50,10 @@ function plan(maxObjects: u32, addressPages: u32, storePages: u32, isLru: bool):
   tables.storeSpace = takeAllocator(storePages, maxObjects);
   tables.frameSpace = takeAllocator(0, MAX_FRAMES);
   tables.arenaSpace = takeAllocator(arenaBytes >> 3, maxObjects + (maxObjects >> 2) + 65536);
-  const policyEntries = take(<usize>(maxObjects + 1) * POLICY_ENTRY_BYTES);
+  tables.policyEntries = take(<usize>(maxObjects + 1) * POLICY_ENTRY_BYTES);
   for (let index: u32 = 0; index < SEGMENT_COUNT; index++) {
     segmentAt(index).policy = changetype<Policy>(take(POLICY_BYTES));
-    if (isPlacing) segmentAt(index).policy.init(policyEntries, isLru);
+    if (isPlacing) segmentAt(index).policy.init(tables.policyEntries, isLru);
   }
   end = (end + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1);
   tables.frames = end;

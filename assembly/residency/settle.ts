@@ -5,10 +5,11 @@ import { freeBlock } from '../layout/arena';
 import { addToCounter, bytesOf, layout, shared } from '../layout/header';
 import { bury, unfileAddress } from '../objects/addresses';
 import { countOf, isPinned, setOpen } from '../objects/gate';
-import { Charge, Flag, Record } from '../objects/record';
+import { Charge, Flag, Record, recordAt } from '../objects/record';
 import { dropFrames, framedPagesOf } from '../paging/frames';
 import { entryOf } from '../paging/page-table';
-import { segmentOf } from './segment';
+import { POLICY_ENTRY_BYTES } from '../policy';
+import { SEGMENT_COUNT, segmentAt, segmentOf } from './segment';
 
 /** Call after any change to an object's counts, frames, job or life. May free the record. */
 export function settle(object: Record): void {
@@ -62,6 +63,22 @@ export function noteUse(object: Record): void {
 export function noteAbsence(object: Record): void {
   setCandidate(object, true);
   segmentOf(object).policy.pagedOut(object.index);
+}
+
+/** After a death under the lock: drops the marks of any sum in progress, and all that the policy knows but the priorities. */
+export function resetWorkingState(): void {
+  const entries = layout().policyEntries;
+  for (let index: u32 = 0; index < SEGMENT_COUNT; index++) segmentAt(index).policy.init(entries, layout().isLru);
+  for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
+    const object = recordAt(index);
+    object.clear(Flag.Counted);
+    if (!object.has(Flag.InPolicy)) continue;
+    const policy = segmentOf(object).policy;
+    const priority = policy.priorityOf(index);
+    memory.fill(entries + <usize>index * POLICY_ENTRY_BYTES, 0, POLICY_ENTRY_BYTES);
+    policy.setPriority(index, priority);
+    setCandidate(object, object.isFramed && !object.has(Flag.Prefetched | Flag.Retired) && object.charge == <u8>Charge.Cached);
+  }
 }
 
 /** Takes 1 from a residency count that is above 0. The object must be settled afterwards. */

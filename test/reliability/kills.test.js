@@ -1,0 +1,33 @@
+// Aims kills at one part of the core, by keeping a worker busy there.
+import { MiB, createDevice } from 'resheap';
+import { expect, onTestFinished, test } from 'vitest';
+import { hostBuffers } from '../support/devices.js';
+import { startWorker } from '../support/workers.js';
+
+test('a kill while the policy is being told of uses leaves the device sound, with its priorities', async () => {
+  let survivals = 0;
+  for (let kills = 0; kills < 60; kills++) {
+    const device = await createDevice({ budget: 8 * MiB, maxObjects: 200 });
+    onTestFinished(() => device.close());
+    const buffers = hostBuffers(device, 100, 1);
+    for (const buffer of buffers) buffer.write(0, Uint8Array.of(7));
+    device.setResidencyPriority([buffers[0]], 5);
+    const { worker, said } = startWorker(device, (device, handles, { say }) => {
+      const buffers = handles.map((handle) => device.open(handle));
+      for (let round = 0; ; round++) {
+        for (const buffer of buffers) (buffer.mapOpaque(), buffer.unmap());
+        device.queryVideoMemoryInfo();
+        if (round === 100) say();
+      }
+    }, buffers.map(({ handle }) => handle));
+    await said;
+    await worker.terminate();
+    device.stats();
+    if (device.removedReason) continue;
+    survivals++;
+    for (const buffer of buffers) expect(buffer.map()[0]).toBe(7);
+    expect(buffers[0].residency.priority).toBe(5);
+    device.validate();
+  }
+  expect(survivals).toBeGreaterThan(30);
+});
