@@ -1,8 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { createDevice } from 'resheap';
 import { beforeAll, expect, test } from 'vitest';
 import { steeredStore } from '../support/stores/steered.js';
 import { race } from './race.js';
-import { buildTestCore, useCore } from './test-core.js';
+import { PLANTED_BUGS, buildTestCore, useCore } from './test-core.js';
 
 beforeAll(async () => useCore(await buildTestCore(1), createDevice));
 
@@ -19,4 +20,8 @@ test("killing workers, and the library's own thread, at random moments harms nob
   let kills = 0;
   for (let seed = 0; kills < 40; seed++) kills += (await race({ seed, workers: 3, operations: 1000, kills: 20 })).kills;
   expect(kills).toBeGreaterThanOrEqual(40);
+});
+
+test('the core still has the code that each planted bug replaces', () => {
+  for (const [file, sound] of Object.values(PLANTED_BUGS)) expect(readFileSync(new URL(`../../${file}`, import.meta.url), 'utf8')).toContain(sound);
 });

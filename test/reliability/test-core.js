@@ -13,7 +13,7 @@ export const PLANTED_BUGS = {
   'an object is not checked again after its write-back': ['assembly/paging/pager.ts', 'shut(object) && !isDirty(object)', 'shut(object)'],
   'pins are not checked again once the gates are closed': ['assembly/objects/gate.ts', '  return !isPinned(object);', '  return true;'],
   'a write-back cleans pages that are still pinned': ['assembly/paging/pager.ts', 'const isShut = shut(object);', 'const isShut = shut(object) || true;'],
-  'a reused frame is taken to be zero': ['assembly/paging/steps.ts', 'if (load<u8>(frameMark(frame))) fillBytes', 'if (false) fillBytes'],
+  'a reused frame is taken to be zero': ['assembly/paging/steps.ts', '1)) fillBytes(frame', '1) > 1) fillBytes(frame'],
 };
 
 export async function buildTestCore(seed, bug) {
