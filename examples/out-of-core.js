@@ -7,7 +7,6 @@ const numbers = device.createPagedArray(Float64Array, 2 ** 26);
 for (const { begin, data } of numbers.chunks({ access: 'write' })) {
   for (let i = 0; i < data.length; i++) data[i] = begin + i; // data is a plain Float64Array
 }
-
 let sum = 0;
 for (const { data } of numbers.chunks({ access: 'read' })) sum = data.reduce((a, b) => a + b, sum);
 assert.equal(sum, (numbers.length * (numbers.length - 1)) / 2);

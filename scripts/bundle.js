@@ -42,7 +42,7 @@ async function serviceSource(platform) {
 }
 
 /** Resolves `#platform` and `#wasm/NAME`, and inlines the service thread's code as the string `#service-source`. */
-function inlineParts(platform, isService = false) {
+function inlineParts(platform, omitsService = false) {
   return {
     name: 'inline-parts',
     resolveId(id) {
@@ -53,7 +53,7 @@ function inlineParts(platform, isService = false) {
       return id === '#service-source' ? id : null;
     },
     async load(id) {
-      if (id === '#service-source') return `export default ${JSON.stringify(isService ? '' : await serviceSource(platform))};`;
+      if (id === '#service-source') return `export default ${JSON.stringify(omitsService ? '' : await serviceSource(platform))};`;
       return platform === 'browser' && id.startsWith(resolve('build/wasm')) ? `export default '${await packed(id)}';` : null;
     },
   };
@@ -67,7 +67,7 @@ async function write(input, plugins, output, options) {
 export async function bundle() {
   for (const platform of ['node', 'browser']) {
     await write('index.js', [inlineParts(platform)], { dir: `dist/${platform}` });
-    await write('debug/index.js', [inlineParts(platform)], { file: `dist/${platform}/debug.js` });
+    await write('debug/index.js', [inlineParts(platform, true)], { file: `dist/${platform}/debug.js` });
   }
   // Internal declarations refer to others that were stripped. None of them reaches the bundle.
   const skipStripped = { shimMissingExports: true, onwarn: (warning, warn) => warning.code === 'SHIMMED_EXPORT' || warn(warning) };

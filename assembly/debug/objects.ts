@@ -48,8 +48,10 @@ export function childCountOf(record: usize): u32 {
   return asRecord(record).childCount;
 }
 
+/** How many counts keep it for queued work. */
 export function residencyOf(record: usize): u32 {
-  return asRecord(record).memory.residencyCount;
+  const memory = asRecord(record).memory;
+  return memory.residencyCount + countOf(memory.leases);
 }
 
 export function mapsOf(record: usize): u32 {

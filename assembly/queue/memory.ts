@@ -6,7 +6,7 @@ import { shadowOf } from '../cpu-cache/shadows';
 import { enter } from '../device/enter';
 import { Detour, bytesOf, hasDetour, isRemoved, pageAt } from '../layout/header';
 import { afterUnpin } from '../mapping/map';
-import { unpin } from '../objects/gate';
+import { countOf, unpin } from '../objects/gate';
 import { Record } from '../objects/record';
 import { Task } from '../paging/job';
 import { Page, setPages, stateOf } from '../paging/page-table';
@@ -82,7 +82,17 @@ function fail(cause: Cause, object: Record | null, birth: u32, offset: u64): Rec
   return null;
 }
 
-/** The resident memory that holds byte `offset` of a reference's object. Null for a null tile, or trouble. Needs the lock. */
+@inline
+function pinsOn(member: Member, memory: Record): u32 {
+  return <u32>(member.hold == <u8>Hold.Pin && member.memory == memory);
+}
+
+/** A lease keeps an object for queued work as it does for the CPU. This turn's own pins are no lease. */
+function isLeased(memory: Record): bool {
+  return countOf(memory.leases) > pinsOn(pins.only, memory) + pinsOn(pins.only.following!, memory);
+}
+
+/** The resident or leased memory that holds byte `offset` of a reference's object. Null for a null tile, or trouble. Needs the lock. */
 export function reach(reference: Reference, offset: u64): Record | null {
   const object = reference.object;
   if (!reference.record) return fail(Cause.Unmapped, null, 0, offset);
@@ -99,7 +109,8 @@ export function reach(reference: Reference, offset: u64): Record | null {
   }
   page = pageAt(offset);
   // The count of an enqueued object runs ahead of its paging.
-  if (memory.residencyCount && memory.isFramed && (stateOf(memory, page) & (Page.Loaded | Page.Stored)) != Page.Stored) return memory;
+  const isKept = memory.residencyCount != 0 || isLeased(memory);
+  if (isKept && memory.isFramed && (stateOf(memory, page) & (Page.Loaded | Page.Stored)) != Page.Stored) return memory;
   if (!queue.first!.isManaged) return fail(Cause.NotResident, memory, birthOf(memory.generation), offset);
   wanted = changetype<usize>(memory);
   wantedGeneration = memory.generation;
@@ -133,7 +144,7 @@ export function endWrite(): void {
   if (hiddenPage < 0) return;
   const source = pins.only;
   const memory = source.following!.memory;
-  showToLeases(memory, hiddenPage, 1 + <u32>(source.hold == <u8>Hold.Pin && source.memory == memory));
+  showToLeases(memory, hiddenPage, 1 + pinsOn(source, memory));
   hiddenPage = -1;
 }
 

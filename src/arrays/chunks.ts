@@ -47,15 +47,17 @@ export class Walk<T extends TypedArray> {
   private readonly access: (typeof ACCESSES)[number];
   private readonly begin: number;
   private readonly end: number;
+  private readonly wait: WaitOptions | undefined;
   /** The chunks ahead that were not in memory, and the next to look at. */
   private readonly awaited: number[] = [];
   private horizon: number;
 
   constructor(
     private readonly array: Chunked<T>,
-    private readonly options: ChunkOptions,
+    options: ChunkOptions,
   ) {
-    const { access = array.isReadOnly ? 'read' : 'write', begin = 0, end = array.length } = checkObject('options', options);
+    const { access = array.isReadOnly ? 'read' : 'write', begin = 0, end = array.length, timeout, signal } = checkObject('options', options);
+    this.wait = timeout === undefined && signal === undefined ? undefined : { timeout, signal };
     this.access = ACCESSES[checkChoice('access', access, ACCESSES)];
     this.begin = checkInteger('begin', begin, 0, array.length);
     this.end = checkInteger('end', end, begin, array.length);
@@ -66,7 +68,7 @@ export class Walk<T extends TypedArray> {
 
   *[Symbol.iterator](): Generator<Chunk<T>, void, undefined> {
     for (let index = this.first; index <= this.last; index++) {
-      const lease = acquire(this.array.chunk(index).connection, this.setFor(index), this.options);
+      const lease = acquire(this.array.chunk(index).connection, this.setFor(index), this.wait);
       try {
         yield this.turn(index, lease);
       } finally {
@@ -77,7 +79,7 @@ export class Walk<T extends TypedArray> {
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Chunk<T>, void, undefined> {
     for (let index = this.first; index <= this.last; index++) {
-      const lease = await acquireAsync(this.array.chunk(index).connection, this.setFor(index), this.options);
+      const lease = await acquireAsync(this.array.chunk(index).connection, this.setFor(index), this.wait);
       try {
         yield this.turn(index, lease);
       } finally {

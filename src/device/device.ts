@@ -169,14 +169,14 @@ export class Device implements AsyncDisposable {
   acquire(set: { read: LeaseSet['read']; write?: never; overwrite?: never }, options?: WaitOptions): ReadLease;
   acquire(set: LeaseSet, options?: WaitOptions): Lease;
   acquire(set: LeaseSet, options?: WaitOptions): Lease | ReadLease {
-    return acquire(this.connection, set, options, 'acquire', true);
+    return acquire(this.connection, set, options);
   }
 
   /** As `acquire`, without blocking. It also waits for leases of this thread, which other tasks may release. */
   acquireAsync(set: { read: LeaseSet['read']; write?: never; overwrite?: never }, options?: WaitOptions): Promise<ReadLease>;
   acquireAsync(set: LeaseSet, options?: WaitOptions): Promise<Lease>;
   acquireAsync(set: LeaseSet, options?: WaitOptions): Promise<Lease | ReadLease> {
-    return acquireAsync(this.connection, set, options, 'acquireAsync', true);
+    return acquireAsync(this.connection, set, options);
   }
 
   /** Starts paging objects in, in the background. It never waits, pins or passes the budget. */

@@ -114,9 +114,9 @@ function requestLease(connection: Connection, set: LeaseSet, mode: Mode, call: s
 }
 
 /** @internal */
-export function acquire(connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquire', checksKeys = false): Lease {
+export function acquire(connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquire'): Lease {
   checkSet(set, call);
-  checkWaitOptions(options, checksKeys);
+  checkWaitOptions(options);
   const objects: Pageable[] = [];
   const members: number[] = [];
   const request = requestLease(connection, set, connection.mode, call, objects, members);
@@ -127,10 +127,10 @@ export function acquire(connection: Connection, set: LeaseSet, options: WaitOpti
 
 /** @internal */
 export async function acquireAsync(
-  connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquireAsync', checksKeys = false,
+  connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquireAsync',
 ): Promise<Lease> {
   checkSet(set, call);
-  checkWaitOptions(options, checksKeys);
+  checkWaitOptions(options);
   const objects: Pageable[] = [];
   const members: number[] = [];
   const request = requestLease(connection, set, Mode.Async, call, objects, members);

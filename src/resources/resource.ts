@@ -78,9 +78,11 @@ export class Resource extends Pageable {
     const { connection } = this;
     this.checkMap(subresource, readRange, true, 'mapAsync');
     checkWaitOptions(options);
+    const show = (pointer: number): Uint8Array => this.viewOf(this.refresh(pointer, subresource, readRange), subresource, Uint8Array);
+    const pointer = this.pinAtOnce(subresource);
+    if (pointer) return show(pointer);
     const [request, member] = this.requestMap(subresource, Mode.Async, 'mapAsync');
-    return completeAsync(connection, request, 'mapAsync', [this], options, () =>
-      this.viewOf(this.refresh(this.endMapRequest(request, member), subresource, readRange), subresource, Uint8Array));
+    return completeAsync(connection, request, 'mapAsync', [this], options, () => show(this.endMapRequest(request, member)));
   }
 
   /** As `map`, with an accessor that takes every access through the write-combine model and reports what they would cost. */
@@ -245,11 +247,14 @@ export class Resource extends Pageable {
   /** Returns the signed pointer of the subresource's first byte. */
   private pin(subresource: number, readRange: Range | null | undefined, showsBytes: boolean): number {
     this.checkMap(subresource, readRange, showsBytes, 'map');
+    return this.refresh(this.pinAtOnce(subresource) || this.pinByRequest(subresource), subresource, readRange);
+  }
+
+  /** With no lock. Returns 0 if it takes a request. */
+  private pinAtOnce(subresource: number): number {
     const { core } = this.connection;
-    const pointer = !this.isBuffer ? this.pinTexture(subresource)
-      : this.role === Role.Pageable ? core.mapBuffer(this.record, this.generation)
-      : core.mapPart(this.record, this.generation, 0, 0, this.size);
-    return this.refresh(pointer || this.pinByRequest(subresource), subresource, readRange);
+    if (!this.isBuffer) return this.pinTexture(subresource);
+    return this.role === Role.Pageable ? core.mapBuffer(this.record, this.generation) : core.mapPart(this.record, this.generation, 0, 0, this.size);
   }
 
   /** The last step of every map. Where queues do not snoop the CPU's cache, it invalidates the read range. Returns `pointer`. */

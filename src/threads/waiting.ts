@@ -40,10 +40,9 @@ function aborted(signal: AbortSignal): MemoryError {
   return new MemoryError('E_ABORT', 'The call was aborted by its signal.', { cause: signal.reason });
 }
 
-/** `checksKeys` is false for options that are handed on by a call with more keys, which has checked them. */
-export function checkWaitOptions(options: WaitOptions | undefined, checksKeys = true): void {
+export function checkWaitOptions(options: WaitOptions | undefined): void {
   if (options === undefined) return;
-  const { timeout, signal } = checksKeys ? checkOptions('options', options, ['timeout', 'signal']) : options;
+  const { timeout, signal } = checkOptions('options', options, ['timeout', 'signal']);
   if (timeout !== undefined && !(typeof timeout === 'number' && timeout >= 0)) {
     throw invalidArgument(`timeout must be a number of milliseconds, 0 or more, not ${show(timeout)}.`);
   }

@@ -27,7 +27,7 @@ it('evicting what queued work uses faults, though its bytes are still in memory 
   });
 });
 
-it('a placed resource is resident only with its heap, whatever maps or leases it (RES-13)', async () => {
+it('a placed resource is resident only with its heap, whatever maps it (RES-13)', async () => {
   const { device, run } = await testQueue();
   const heap = device.createHeap({ heapType: 'host', size: MiB, name: 'scene', resident: false });
   const placed = device.createPlacedResource(heap, 64 * KiB, { size: 100 });
@@ -35,6 +35,18 @@ it('a placed resource is resident only with its heap, whatever maps or leases it
   placed.map();
   expect(() => run((list) => list.use({ write: [placed] }))).toThrow(REMOVED);
   expect(device.removedReason.fault).toMatchObject({ cause: 'not-resident', owner: 'scene', address, command: 'use', goneAfter: undefined });
+});
+
+it('a lease keeps an evicted object for queued work, until it is released', async () => {
+  const { device, run, buffer } = await testQueue();
+  const [source, target] = [buffer(200 * KiB, 1), buffer(200 * KiB)];
+  device.evict([source, target]);
+  device.setBudget(0);
+  const lease = device.acquire({ read: [source], write: [target] });
+  run((list) => list.copyResource(target, source));
+  lease.release();
+  expect(firstDifference(target.read(0, new Uint8Array(200 * KiB)), source.read(0, new Uint8Array(200 * KiB)))).toBe(-1);
+  expect(() => run((list) => list.copyResource(target, source))).toThrow(REMOVED);
 });
 
 it('an address that no buffer has faults (RES-13)', async () => {
