@@ -136,6 +136,14 @@ describe('an array on a file', () => {
     expect([code, ...readFileSync(file)]).toEqual([0, 0, 7, 8, 0, 0]);
   });
 
+  test("is flushed after the program's own exit listeners", async () => {
+    const file = join(temporaryDirectory(), 'last.raw');
+    const { code } = await runProgram(`import { createDevice } from 'resheap';
+      const array = (await createDevice()).createPagedArray(Uint8Array, 1, { file: process.env.FILE, access: 'read-write' });
+      process.on('exit', () => array.write(0, Uint8Array.of(9)));`, { FILE: file });
+    expect([code, ...readFileSync(file)]).toEqual([0, 9]);
+  });
+
   test('refuses a file that is missing or short, and leaves it alone', async () => {
     const { device, file } = await onFile();
     expect(() => device.createPagedArray(Uint8Array, 1, { file: `${file}.not` })).toThrow(coded('E_INVALIDARG', /ENOENT/));

@@ -16,6 +16,13 @@ function runExitActions(): void {
   for (const action of exitActions) action();
 }
 
+/** The program's own exit listeners may still write to arrays, so the flush must come after them. */
+function stayLast(event: string | symbol, listener: unknown): void {
+  if (event !== 'exit' || listener === runExitActions) return;
+  // The new listener is added only after this event.
+  queueMicrotask(() => exitActions.size && process.off('exit', runExitActions).on('exit', runExitActions));
+}
+
 export const platform: Platform = {
   defaultBudget: GiB,
   defaultMaxObjects: 1048576,
@@ -30,7 +37,7 @@ export const platform: Platform = {
   takeBadge,
   isAlive,
   onExit(action) {
-    if (exitActions.size === 0) process.on('exit', runExitActions);
+    if (exitActions.size === 0) process.on('exit', runExitActions).on('newListener', stayLast);
     const guarded = (): void => {
       try {
         action();
@@ -41,7 +48,7 @@ export const platform: Platform = {
     };
     exitActions.add(guarded);
     return () => {
-      if (exitActions.delete(guarded) && exitActions.size === 0) process.off('exit', runExitActions);
+      if (exitActions.delete(guarded) && exitActions.size === 0) process.off('exit', runExitActions).off('newListener', stayLast);
     };
   },
   createStoreFile,
