@@ -5,7 +5,7 @@ import { checkChoice, checkInteger, checkOptions, show } from '../errors/checks.
 import { invalidArgument } from '../errors/memory-error.js';
 import { type Identity, created, stageLabel } from '../objects/device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../objects/typed-arrays.js';
-import type { OpenFile } from '../platform/platform.js';
+import type { UserFile } from '../platform/platform.js';
 import { Trait, isNonLocal, traitsOf } from '../resources/heap-types.js';
 import { moduleTicket } from '../stores/create.js';
 import type { StoreModule } from '../stores/store.js';
@@ -35,7 +35,7 @@ function defaultChunkBytes(connection: Connection, bytes: number, segment: numbe
   return Math.max(PAGE_BYTES, Math.min(MiB, fitsBudget), fitsTable);
 }
 
-function openFile(path: string | URL, size: number, isWritable: boolean): OpenFile {
+function openFile(path: string | URL, size: number, isWritable: boolean): UserFile {
   if (typeof path !== 'string' && !(path instanceof URL)) throw invalidArgument(`file must be a path or a URL, not ${show(path)}.`);
   try {
     return platform.openUserFile(path, size, isWritable);
@@ -89,7 +89,7 @@ export function createPagedArray<T extends TypedArray>(connection: Connection, T
     if (isWritable) flushAtExit(connection);
     return array;
   } catch (error) {
-    void opened?.store?.close();
+    opened?.abandon();
     throw error;
   }
 }

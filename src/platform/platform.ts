@@ -23,6 +23,11 @@ export interface OpenFile {
   store?: PageStore;
 }
 
+export interface UserFile extends OpenFile {
+  /** Closes it, and leaves it as it was before it was opened: missing, empty or untouched. */
+  abandon(): void;
+}
+
 /** The probe of a thread that outlives all others. */
 export const IMMORTAL = -1;
 
@@ -69,7 +74,7 @@ export interface Platform {
   /** Makes the private file that a device pages to, which is gone once it is closed or the program ends in any way. */
   createStoreFile(directory: string | undefined, owner: Badge): Promise<OpenFile>;
   /** Opens the user's file of at least `size` bytes. If `isWritable`, a missing or empty one is made that large. */
-  openUserFile(path: string | URL, size: number, isWritable: boolean): OpenFile;
+  openUserFile(path: string | URL, size: number, isWritable: boolean): UserFile;
   /** Reaches another thread's file. Only a remote one may return a promise. */
   openTicket(ticket: FileTicket): PageStore | Promise<PageStore>;
   /** The absolute URL of a module that the user named. */

@@ -65,7 +65,14 @@ export class Resource extends Pageable {
   /** As `map`, with a view of this type. */
   mapAs<T extends TypedArray>(Type: TypedArrayClass<T>, subresource = 0, readRange?: Range | null): T {
     if (Type !== this.viewType || Type === undefined) checkTypedArrayClass(Type);
-    return this.viewOf(this.pin(subresource, readRange, true), subresource, Type);
+    const pointer = this.pin(subresource, readRange, true);
+    try {
+      return this.viewOf(pointer, subresource, Type);
+    } catch (error) {
+      // A subclass's constructor is the user's code, and a caller that gets no view will not unmap.
+      if (this.unpin(subresource) === Status.DoneOverBudget) tidy(this.connection);
+      throw error;
+    }
   }
 
   /** As `map`, without a pointer, so it serves textures of any layout. It too needs an `unmap`. */
@@ -103,9 +110,7 @@ export class Resource extends Pageable {
   unmap(subresource = 0, writtenRange?: Range | null): void {
     if (subresource !== 0) this.checkSubresource(subresource);
     void writtenRange;
-    const status: Status = this.isBuffer && this.role === Role.Pageable
-      ? this.connection.core.unmapBuffer(this.record, this.generation)
-      : this.unpinPart(subresource);
+    const status = this.unpin(subresource);
     if (status !== Status.Done) this.afterUnmap(status);
   }
 
@@ -278,6 +283,12 @@ export class Resource extends Pageable {
     const { offset, size } = subresourceLayoutOf(this.desc, subresource);
     const pointer = this.connection.core.mapPart(this.record, this.generation, subresource, offset, offset + size);
     return pointer && (pointer + offset) | 0;
+  }
+
+  private unpin(subresource: number): Status {
+    return this.isBuffer && this.role === Role.Pageable
+      ? this.connection.core.unmapBuffer(this.record, this.generation)
+      : this.unpinPart(subresource);
   }
 
   /** Only what the CPU can reach has a gate for each subresource. */

@@ -144,6 +144,20 @@ describe('an array on a file', () => {
     expect([code, ...readFileSync(file)]).toEqual([0, 9]);
   });
 
+  test('is left as it was, missing, empty or full, by a creation that fails', async () => {
+    const device = await testDevice({ maxObjects: 1024 });
+    for (let count = 0; count < 1000; count++) device.createFence();
+    const [missing, empty, full] = ['missing', 'empty', 'full'].map((name) => join(temporaryDirectory(), name));
+    writeFileSync(empty, '');
+    writeFileSync(full, pattern(100, 1));
+    for (const file of [missing, empty, full]) {
+      const options = { file, access: 'read-write', chunkLength: 1 };
+      expect(() => device.createPagedArray(Uint8Array, 100, options)).toThrow(coded('E_OUTOFMEMORY', /live objects/));
+    }
+    expect([existsSync(missing), readFileSync(empty).length]).toEqual([false, 0]);
+    expect(firstDifference(readFileSync(full), pattern(100, 1))).toBe(-1);
+  });
+
   test('refuses a file that is missing or short, and leaves it alone', async () => {
     const { device, file } = await onFile();
     expect(() => device.createPagedArray(Uint8Array, 1, { file: `${file}.not` })).toThrow(coded('E_INVALIDARG', /ENOENT/));

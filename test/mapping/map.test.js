@@ -31,6 +31,21 @@ describe.each(['uma', 'cache-coherent-uma', 'non-coherent-uma', 'discrete'])('on
   });
 });
 
+test('a view class whose constructor throws leaves nothing mapped', async () => {
+  class Refusing extends Float32Array {
+    constructor() {
+      throw new Error('no view');
+    }
+  }
+  const device = await testDevice();
+  const placed = device.createPlacedResource(device.createHeap({ heapType: 'upload', size: MiB }), 0, { size: 4096 });
+  for (const buffer of [upload(device), placed]) {
+    expect(() => buffer.mapAs(Refusing)).toThrow('no view');
+    expect(buffer.residency.mapCount).toBe(0);
+    expect(() => buffer.unmap()).toThrow(coded('E_INVALIDARG', /not mapped/));
+  }
+});
+
 test('no read range shifts or shortens the view (MAP-1, MAP-13)', async () => {
   const buffer = upload(await testDevice());
   const { byteOffset } = buffer.map();

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { moveAll } from '../move-all.js';
-import type { Badge, FileTicket, OpenFile, PageStore } from '../platform.js';
+import type { Badge, FileTicket, OpenFile, PageStore, UserFile } from '../platform.js';
 import { isAlive } from './liveness.js';
 import { diskDirectory, uniquePath } from './temp-directory.js';
 
@@ -60,20 +60,41 @@ export async function createStoreFile(directory: string | undefined, { token, pr
   return { ticket: ticketFor(descriptor, { opener: { token, probe } }), store: fileStore(descriptor, true) };
 }
 
-export function openUserFile(name: string | URL, size: number, isWritable: boolean): OpenFile {
+function openOrCreate(path: string, isWritable: boolean): { descriptor: number; isNew: boolean } {
+  const { O_CREAT, O_EXCL, O_NONBLOCK, O_RDONLY, O_RDWR } = fs.constants;
+  const flags = (isWritable ? O_RDWR | O_CREAT : O_RDONLY) | O_NONBLOCK;
+  try {
+    // Only an exclusive open proves that the file is this call's to remove.
+    if (isWritable) return { descriptor: fs.openSync(path, flags | O_EXCL), isNew: true };
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+  return { descriptor: fs.openSync(path, flags), isNew: false };
+}
+
+export function openUserFile(name: string | URL, size: number, isWritable: boolean): UserFile {
   const path = name instanceof URL ? fileURLToPath(name) : resolve(name);
-  const { O_CREAT, O_NONBLOCK, O_RDONLY, O_RDWR } = fs.constants;
-  const descriptor = fs.openSync(path, (isWritable ? O_RDWR | O_CREAT : O_RDONLY) | O_NONBLOCK);
+  const { descriptor, isNew } = openOrCreate(path, isWritable);
+  let isGrown = false;
+  function abandon(): void {
+    if (isGrown) fs.ftruncateSync(descriptor, 0);
+    fs.closeSync(descriptor);
+    if (isNew) fs.rmSync(path, { force: true });
+  }
   try {
     const stats = fs.fstatSync(descriptor);
     if (!stats.isFile()) throw new Error('it is not a regular file');
-    if (isWritable && stats.size === 0) fs.ftruncateSync(descriptor, size);
-    else if (stats.size < size) throw new Error(`it holds ${stats.size} bytes, and the array needs ${size}`);
+    if (isWritable && stats.size === 0) {
+      fs.ftruncateSync(descriptor, size);
+      isGrown = true;
+    } else if (stats.size < size) {
+      throw new Error(`it holds ${stats.size} bytes, and the array needs ${size}`);
+    }
   } catch (error) {
-    fs.closeSync(descriptor);
+    abandon();
     throw error;
   }
-  return { ticket: ticketFor(descriptor, { user: { path, size, isWritable } }), store: userFileStore(descriptor, path, size) };
+  return { ticket: ticketFor(descriptor, { user: { path, size, isWritable } }), store: userFileStore(descriptor, path, size), abandon };
 }
 
 export function openTicket(ticket: FileTicket): PageStore {
