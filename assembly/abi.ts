@@ -127,7 +127,8 @@ export const enum Goal {
   Trim,
   /** A trim as the side effect of another call, which must not fail for it. */
   Tidy,
-  Prefetch,
+  /** Work that no caller waits for: prefetching, and writing or paging out ahead of need. */
+  Background,
 }
 
 export const enum Access {
@@ -164,6 +165,10 @@ export const enum Status {
   Queued,
   /** Likewise, and perhaps only this thread's own leases can make it. */
   QueuedBehindSelf,
+  /** A command queue has nothing that it can run: it is empty, or held by a wait. */
+  Blocked,
+  /** A managed submission has reached memory that it must first make resident. It never leaves the core. */
+  NotResident,
   // Failures. Results 0 and 1 in the scratch area are the record and generation at fault, if any; numbers follow.
   Removed,
   Destroyed,
@@ -178,8 +183,13 @@ export const enum Status {
   OutOfAddresses,
   OutOfArena,
   OutOfCells,
-  Broken,
+  /** A command list is in the wrong state, or of the wrong type, for the call. */
+  BadList,
+  BrokenBarrier,
 }
+
+/** A call that creates an object returns its record or a status, and every record lies above this. */
+export const LAST_STATUS = Status.BrokenBarrier;
 
 export const enum Transfer {
   /** The job is complete. */

@@ -26,7 +26,7 @@ export function destroyAndPoison(record: usize, generation: u32): usize {
   if (!object.isAt(generation) || !isIdle(object) || object.has(Flag.Pooled) || countOf(object.leases)) return 0;
   const pointer = object.pointer;
   // Claimed, it keeps its page table while its gates close for good.
-  shared().isMoving = true;
+  shared().isMidChange = true;
   object.claimCount++;
   releaseObject(object);
   const isUnused = !(countOf(object.leases) | countOf(object.maps));
@@ -37,7 +37,7 @@ export function destroyAndPoison(record: usize, generation: u32): usize {
   }
   object.claimCount--;
   settle(object);
-  shared().isMoving = false;
+  shared().isMidChange = false;
   return pointer;
 }
 
@@ -67,14 +67,14 @@ export function avoidQuarantine(record: usize, generation: u32): void {
   const limit = <u64>min<i32>(layout().wallPages, <i32>totalFramedPages() + min(MAX_SLACK_PAGES, spare >> 2));
   if (spare > 0 && shut(object)) {
     const space = layout().frameSpace;
-    shared().isMoving = true;
+    shared().isMidChange = true;
     if (space.size < limit) space.grow(limit);
     const range = allocateClean(object.pageCount, limit, MAX_TRIES);
     if (range) {
       space.free(object.frameRange);
       seat(object, range);
     }
-    shared().isMoving = false;
+    shared().isMidChange = false;
   }
   settle(object);
 }

@@ -36,6 +36,6 @@ function isUsable(): bool {
 /** A thread died holding the lock. Mostly it was between changes, which the invariants prove. */
 function recover(): void {
   resetWorkingState();
-  if (shared().isMoving || findBroken()) removeDevice(Removal.Corrupt);
+  if (shared().isMidChange || findBroken()) removeDevice(Removal.Corrupt);
   atomic.store<i32>(UNREAPED, 1);
 }

@@ -9,7 +9,7 @@ export const TOUCHED: usize = 640;
 /** How many waits are in progress: nobody is woken while it is 0. */
 export const SLEEPERS: usize = 768;
 /** Set bits send lock-free calls down the locked path. Written under the lock. */
-export const DETOURS: usize = 396;
+const DETOURS: usize = 396;
 /** Threads known to be dead and not yet cleared up after. */
 export const UNREAPED: usize = 400;
 export const SERVICE_ASLEEP: usize = 260;
@@ -110,8 +110,8 @@ export class Shared {
   /** There has been work for the service thread. Read without the lock. */
   wantsService: bool;
   hasUnreportedWrite: bool;
-  /** Bytes are on the move between frames, or counts between owners: the tables cannot show whether a death tore them. */
-  isMoving: bool;
+  /** The lock's holder is making a change that no invariant can prove whole, such as moving bytes. Dying now corrupts the device. */
+  isMidChange: bool;
 }
 
 @inline

@@ -1,6 +1,6 @@
 // The device core's exports.
 export { chunkOfArray, createPagedArray, destroyPagedArray, nextUnflushedChunk, sealPagedArray } from '../arrays/paged-array';
-export { copyBytes, fillBytes } from '../copy';
+export { copyBytes } from '../copy';
 export { refreshMap } from '../cpu-cache/calls';
 export * from '../device/calls';
 export { initialize, overheadPages } from '../layout/plan';

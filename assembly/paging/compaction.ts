@@ -96,7 +96,7 @@ function findStretch(pages: u32, gain: Gain): u32 {
 /** Copies a shut object's loaded pages from where they were, in ascending order, which suits a slide down. */
 function moveTo(object: Record, range: u32): void {
   const from = object.pointer;
-  shared().isMoving = true;
+  shared().isMidChange = true;
   seat(object, range);
   for (let page: u32 = 0, end = object.pageCount; page < end; page++) {
     if (!(stateOf(object, page) & Page.Loaded)) continue;
@@ -105,7 +105,7 @@ function moveTo(object: Record, range: u32): void {
     copyBytes(frame, from + <usize>bytesOf(page), bytesIn(object, page, page + 1));
     addToCounter(Counter.BytesMoved, bytesIn(object, page, page + 1));
   }
-  shared().isMoving = false;
+  shared().isMidChange = false;
 }
 
 /** Slides the objects of a stretch down, which leaves its holes joined at its end. */
@@ -171,7 +171,7 @@ function widen(pages: u32, request: Request): Status {
     slide(scattered);
     return Status.Again;
   }
-  if (request.goal == Goal.Prefetch) return Status.Fragmented;
+  if (request.goal == Goal.Background) return Status.Fragmented;
   const occupied = findStretch(pages, Gain.Evictable);
   if (occupied) {
     // There is none if a pin has ended since the first search, so that sliding now does.

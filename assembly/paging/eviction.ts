@@ -53,7 +53,7 @@ export function chooseVictim(segment: Segment, sparesPrefetched: bool): Record |
  */
 export function makeRoom(segment: Segment, extraPages: u32, request: Request): Status {
   while (segment.excessPages + <i32>extraPages > 0) {
-    const victim = chooseVictim(segment, request.goal == Goal.Prefetch && extraPages != 0);
+    const victim = chooseVictim(segment, request.goal == Goal.Background && extraPages != 0);
     if (!victim) break;
     const leavingBefore = segment.leavingPages;
     const status = pageOut(victim, request);

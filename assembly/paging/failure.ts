@@ -40,7 +40,7 @@ export function reportFailure(object: Record, generation: u32): Status {
 
 /** Whether this request, about to read or write the object, must first be told of a failure in the background. */
 export function owesReport(request: Request, object: Record, isWrite: bool): bool {
-  if (request.goal == Goal.Prefetch) return false;
+  if (request.goal == Goal.Background) return false;
   if (isWrite) return shared().hasUnreportedWrite;
   const hasFailed = object.has(Flag.ReadFailed);
   object.clear(Flag.ReadFailed);

@@ -62,13 +62,13 @@ export function jobOf(object: Record): Job {
 /** Stands for the caller in work that nobody waits for. */
 export function backgroundRequest(mode: Mode): Request {
   const request = changetype<Request>(BACKGROUND_REQUEST);
-  request.goal = Goal.Prefetch;
+  request.goal = Goal.Background;
   request.mode = mode;
   request.isBound = true;
   return request;
 }
 
-export function canDoIo(request: Request, object: Record): bool {
+function canDoIo(request: Request, object: Record): bool {
   if (request.mode == Mode.Service) return true;
   // A removed device, which still flushes, starts no service thread.
   return !object.has(Flag.Remote) && (request.mode != Mode.Async || isRemoved() || atomic.load<i32>(Word.Service) == Service.Dead);
@@ -92,7 +92,7 @@ export function makeJob(task: Task, object: Record, first: u32, end: u32, reques
   job.endPage = end;
   job.firstSkipped = job.endSkipped = job.movedBytes = 0;
   job.transferPages = job.loadedPages = job.leavingPages = job.transferCount = 0;
-  if (request.goal != Goal.Prefetch) {
+  if (request.goal != Goal.Background) {
     job.request = request;
     request.jobCount++;
   }

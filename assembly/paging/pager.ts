@@ -57,7 +57,7 @@ export function loadPages(task: Task, object: Record, first: u32, end: u32, firs
  * If `leaves`, it is paged out afterwards unless that has happened.
  */
 export function writeBack(object: Record, leaves: bool, request: Request): Status {
-  if (request.goal == Goal.Prefetch && shared().isFailing) return Status.StoreFailed;
+  if (request.goal == Goal.Background && shared().isFailing) return Status.StoreFailed;
   if (owesReport(request, object, true)) return reportFailure(object, object.generation);
   if (!canStartIo(request, object)) return Status.Wait;
   if (!object.has(Flag.Backed) && !object.storeRange) {

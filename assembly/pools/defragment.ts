@@ -24,7 +24,7 @@ function relocate(tag: u32, target: Record, range: u32): void {
   const source = resource.memory;
   const state = stateOfHeap(target);
   const offset = state.space.offsetOf(range);
-  shared().isMoving = true;
+  shared().isMidChange = true;
   markDirty(target, offset, offset + resource.size);
   copyBytes(target.pointer + <usize>offset, source.pointer + <usize>resource.offset, <usize>resource.size);
   state.space.setTag(range, tag);
@@ -35,7 +35,7 @@ function relocate(tag: u32, target: Record, range: u32): void {
   atomic.store<usize>(changetype<usize>(resource), changetype<usize>(target), offsetof<Record>('parent'));
   source.childCount--;
   target.childCount++;
-  shared().isMoving = false;
+  shared().isMidChange = false;
 }
 
 /**

@@ -1,5 +1,5 @@
 // A fence's value is its record's `offset`. A thread's wait is a request with a member for each fence, so that it ends
-// with the thread: the member's `begin` is the value awaited, and `discards` says that the fence has been there.
+// with the thread: the member's `begin` is the value awaited.
 import { Access, Goal, Kind, Mode, Role, Status, Word } from '../abi';
 import { enter, leave } from '../device/enter';
 import { isRemoved, shared } from '../layout/header';
@@ -23,7 +23,7 @@ function latchWaits(fence: Record): void {
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
     const member = changetype<Member>(cellAt(index));
     const isWait = member.type == <u8>CellType.Member && member.resource == fence && member.isAlive;
-    if (isWait && member.begin <= fence.offset) member.discards = true;
+    if (isWait && member.begin <= fence.offset) member.wasReached = true;
   }
   // A queue's wait is pending if nothing but time keeps the queue from reaching it.
   for (let queue = queues().firstBusy; queue; queue = queue!.next) {
@@ -85,7 +85,7 @@ export function watchFence(request: usize, record: usize, generation: u32, value
   if (!changetype<usize>(member)) return Status.OutOfCells;
   if (!enter()) return Status.Removed;
   member.begin = value;
-  member.discards = member.isAlive && member.resource.offset >= value;
+  member.wasReached = member.isAlive && member.resource.offset >= value;
   return leave(Status.Done);
 }
 
@@ -95,7 +95,7 @@ export function pollFences(request: usize, needsAll: bool): Status {
   let status = Status.Done;
   let position = 0;
   for (let member = changetype<Request>(request).first; member; member = member!.following, position++) {
-    if (member.discards || (member.isAlive && member.resource.offset >= member.begin)) {
+    if (member.wasReached || (member.isAlive && member.resource.offset >= member.begin)) {
       if (needsAll) continue;
       setResult(0, position);
       return leave(Status.Done);

@@ -44,12 +44,12 @@ export function enterFor(record: usize, generation: u32): Status {
   return asRecord(record).isAt(generation) ? Status.Done : leave(Status.Destroyed);
 }
 
-/** Returns `Broken` if the list is not open. */
+/** Returns `BadList` if the list is not open. */
 export function appendCommand(record: usize, generation: u32): Status {
   const status = enterFor(record, generation);
   if (status) return status;
   const list = listOf(record);
-  if (list.state != ListState.Open) return leave(Status.Broken);
+  if (list.state != ListState.Open) return leave(Status.BadList);
   const length = <usize>changetype<Command>(scratchText()).length;
   if (list.length + length > list.capacity) {
     const old = list.block;

@@ -26,7 +26,7 @@ import { fault } from './fault';
 /** Its first member pins the source's memory and its second the target's. Both change only under the lock. */
 let pins: Request = changetype<Request>(0);
 let queue: Queue = changetype<Queue>(0);
-/** Once it is not `Done`, nothing more is located, and the piece is done again later. `Queued` asks for `wanted`. */
+/** Once it is not `Done`, nothing more is located, and the piece is done again later. `NotResident` asks for `wanted`. */
 export let trouble = Status.Done;
 /** What a managed submission must make resident. */
 export let wanted: usize = 0;
@@ -114,7 +114,7 @@ export function reach(reference: Reference, offset: u64): Record | null {
   if (!queue.first!.isManaged) return fail(Cause.NotResident, memory, birthOf(memory.generation), offset);
   wanted = changetype<usize>(memory);
   wantedGeneration = memory.generation;
-  trouble = Status.Queued;
+  trouble = Status.NotResident;
   return null;
 }
 

@@ -32,12 +32,12 @@ function undo(request: Request): void {
 export function releaseHeld(submission: Submission): void {
   submission.hasAdvanced = false;
   if (!submission.held) return;
-  shared().isMoving = true;
+  shared().isMidChange = true;
   for (let request = submission.held; request; request = submission.held) {
     submission.held = request.nextWaiter;
     undo(request);
   }
-  shared().isMoving = false;
+  shared().isMidChange = false;
   if (needsTrim()) wakeService();
   wakeWaiters();
 }
@@ -63,7 +63,7 @@ export function advancePaging(submission: Submission, mode: Mode): Status {
   request.mode = mode;
   const status = advanceLocked(request);
   if (status == Status.Done) {
-    shared().isMoving = true;
+    shared().isMidChange = true;
     withdraw(request);
     submission.paging = null;
     submission.isFailing = false;
@@ -74,7 +74,7 @@ export function advancePaging(submission: Submission, mode: Mode): Status {
       // Its counts were raised when it was enqueued.
       undo(request);
     }
-    shared().isMoving = false;
+    shared().isMidChange = false;
   }
   if (status <= Status.Removed) return status;
   request.failed = null;

@@ -39,7 +39,7 @@ function touchMemory(queue: Queue, submission: Submission): Status {
   unlock();
   beginPiece(queue);
   const isComplete = executePiece(submission);
-  const request = trouble == Status.Queued ? requestWanted() : 0;
+  const request = trouble == Status.NotResident ? requestWanted() : 0;
   isLocked = enter();
   if (!isLocked) return Status.Removed;
   endWrite();
@@ -48,20 +48,20 @@ function touchMemory(queue: Queue, submission: Submission): Status {
     submission.hasAdvanced = true;
     return isComplete ? Status.Done : Status.Again;
   }
-  if (trouble != Status.Queued) return trouble;
+  if (trouble != Status.NotResident) return trouble;
   if (request) handOver(changetype<Request>(request), submission);
   else releaseHeld(submission);
   return request ? Status.Again : Status.Poll;
 }
 
-/** Returns `Done` if it completed the submission's command, and `Queued` if that is a wait that holds. */
+/** Returns `Done` if it completed the submission's command, and `Blocked` if that is a wait that holds. */
 function advanceCommand(queue: Queue, submission: Submission): Status {
   const command = submission.command;
   const action = <Action>command.action;
   if (action < Action.Begin) return touchMemory(queue, submission);
   if (action == Action.Wait && !isPassable(command)) {
     queues().isAnyBlocked = true;
-    return Status.Queued;
+    return Status.Blocked;
   }
   allowance -= action > Action.Wait ? STEP_COST << 4 : STEP_COST;
   if (action > Action.Wait) return changeMappings(queue);
@@ -81,6 +81,7 @@ function advanceSubmission(queue: Queue, submission: Submission, mode: Mode): St
     if (allowance <= 0) return Status.Again;
     const isPaging = submission.paging != null;
     const status = isPaging ? advancePaging(submission, mode) : advanceCommand(queue, submission);
+    if (status == Status.Queued) return Status.Blocked;
     if (status != Status.Done && status != Status.Again) return status == Status.Wait ? Status.Poll : status;
     if (isPaging) {
       allowance -= STEP_COST;
@@ -161,7 +162,7 @@ function runAny(mode: Mode, mayRetry: bool): Status {
   if (!failing || !mayRetry || outcome != Status.Done) return outcome;
   moveToEnd(failing);
   const status = takeTurn(failing, mode, false);
-  return status == Status.Done || status == Status.Queued ? Status.Again : status;
+  return status == Status.Done || status == Status.Blocked ? Status.Again : status;
 }
 
 function beginTurn(): Status {
@@ -191,11 +192,11 @@ export function runQueues(mode: Mode, mayRetry: bool): Status {
   return endTurn(status);
 }
 
-/** Gives a turn to the first submission of a queue. Returns `Done` if that finished it, and `Queued` if there is none that can run. */
+/** Gives a turn to the first submission of a queue. Returns `Done` if that finished it, and `Blocked` if there is none that can run. */
 export function stepQueue(record: usize, generation: u32, mode: Mode): Status {
   const status = isRemoved() ? Status.Removed : beginTurn();
   if (status) return status;
   if (!asRecord(record).isAt(generation)) return endTurn(Status.Destroyed);
   const queue = queueOf(record);
-  return endTurn(!queue.first ? Status.Queued : isTaken(queue) ? Status.Poll : takeTurn(queue, mode, true));
+  return endTurn(!queue.first ? Status.Blocked : isTaken(queue) ? Status.Poll : takeTurn(queue, mode, true));
 }

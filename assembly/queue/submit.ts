@@ -97,7 +97,7 @@ export function submitCommand(record: usize, generation: u32): Status {
   return leave(push(queueOf(record), submission));
 }
 
-/** Submits the lists whose records and generations are in the scratch area's text. `Broken` means that this removed the device. */
+/** Submits the lists whose records and generations are in the scratch area's text. `BadList` means that this removed the device. */
 export function submitLists(record: usize, generation: u32, count: u32, isManaged: bool): Status {
   const status = enterFor(record, generation);
   if (status) return status;
@@ -110,7 +110,7 @@ export function submitLists(record: usize, generation: u32, count: u32, isManage
     if (state != ListState.Closed || asRecord(list).size != (asRecord(record).size & ~MANUAL)) {
       const cause = state == ListState.Closed ? Cause.WrongType : state == ListState.Failed ? Cause.FailedList : Cause.OpenList;
       refuseList(queueOf(record), cause, list, load<u32>(entry, 4));
-      return leave(Status.Broken);
+      return leave(Status.BadList);
     }
     length += <u64>listOf(list).length + At.End;
   }
@@ -157,7 +157,7 @@ export function enqueueResident(requestPointer: usize, deniesOverBudget: bool): 
   const submission = makeSubmission(At.End);
   if (!submission) return leave(Status.OutOfArena);
   addCommands(submission, scratchText(), At.End);
-  shared().isMoving = true;
+  shared().isMidChange = true;
   claimMembers(request);
   for (let member = request.first; member; member = member!.following) {
     member.memory.residencyCount++;
@@ -165,6 +165,6 @@ export function enqueueResident(requestPointer: usize, deniesOverBudget: bool): 
   }
   handOver(request, submission);
   push(pagingQueue(), submission);
-  shared().isMoving = false;
+  shared().isMidChange = false;
   return leave(Status.Done);
 }

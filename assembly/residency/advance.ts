@@ -55,10 +55,9 @@ function flush(request: Request): Status {
   for (let member = request.cursor; member; member = request.cursor) {
     const memory = member.memory;
     if (member.isAlive && memory.job) return awaitJob(jobOf(memory), request);
-    // `discards` notes that the member's write has been started.
-    if (member.isAlive && !member.discards && isDirty(memory)) {
+    if (member.isAlive && !member.isWriteStarted && isDirty(memory)) {
       const status = writeBack(memory, false, request);
-      member.discards = memory.job != 0;
+      member.isWriteStarted = memory.job != 0;
       return status;
     }
     request.cursor = member.following;

@@ -57,7 +57,7 @@ export function addMember(requestPointer: usize, record: usize, generation: u32,
   member.begin = member.start = resource.start;
   member.end = member.start + resource.size;
   member.access = access;
-  member.discards = false;
+  member.discards = member.isWriteStarted = false;
   member.type = <u8>CellType.Member;
   changetype<Cell>(request.lastMember).next = changetype<usize>(member);
   request.lastMember = changetype<usize>(member);

@@ -59,6 +59,10 @@ export class Member extends Cell {
   access: Access;
   /** Its bytes are about to be replaced, so pages that it covers need not be read. */
   discards: bool;
+  /** In a flush: its write has been started. */
+  isWriteStarted: bool;
+  /** In a wait for fences: its fence has been at the value awaited, though it may have been rewound since. */
+  wasReached: bool;
   /** Where the resource started in `memory` when `begin` and `end` were worked out. */
   start: u64;
 
@@ -119,7 +123,7 @@ export class Request extends Cell {
   /** For a flush whose last write may not have been completed. */
   redoWrite(): void {
     const member = this.cursor;
-    if (member) member.discards = false;
+    if (member) member.isWriteStarted = false;
   }
 
   /** For goals that take one object. */

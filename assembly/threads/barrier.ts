@@ -56,7 +56,7 @@ export function arriveAtBarrier(record: usize, generation: u32, blocks: bool): S
   if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
   const barrier = barrierOf(record);
   barrier.enrol();
-  if (barrier.isBroken) return leave(Status.Broken);
+  if (barrier.isBroken) return leave(Status.BrokenBarrier);
   setResult(0, barrier.round);
   if (<u64>++barrier.arrived < asRecord(record).size) {
     if (blocks) self().parkedOn = record;
@@ -79,7 +79,7 @@ export function pollBarrier(record: usize, generation: u32, round: f64, givesUp:
   if (!asRecord(record).isAt(generation)) status = Status.Destroyed;
   else if (barrier.round != round) status = Status.Done;
   else if (isRemoved()) status = Status.Removed;
-  else if (barrier.findBreak()) status = Status.Broken;
+  else if (barrier.findBreak()) status = Status.BrokenBarrier;
   else if (givesUp) barrier.arrived--;
   if ((status != Status.Wait || givesUp) && self().parkedOn == record) self().parkedOn = 0;
   return leave(status);

@@ -45,7 +45,7 @@ export function debugOf(options: DeviceOptions): boolean | DebugCallback {
 }
 
 /** What the options come to, before the store is made. */
-export interface Plan extends Omit<Settings, 'store'> {
+interface Plan extends Omit<Settings, 'store'> {
   readonly budgets: readonly [local: number, nonLocal: number];
   readonly memoryPages: number;
   readonly isLru: boolean;

@@ -1,4 +1,4 @@
-import { type Kind, MAX_TEXT_LENGTH, Status } from '../../assembly/abi.js';
+import { type Kind, LAST_STATUS, MAX_TEXT_LENGTH, Status } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
 import { show } from '../errors/checks.js';
 import { type MemoryError, invalidArgument } from '../errors/memory-error.js';
@@ -33,7 +33,7 @@ export function stageLabel(connection: Connection, name: string, detail = ''): v
 
 /** @internal Takes what a creating call of the core returned. */
 export function created(connection: Connection, result: number, name: string, call: string): Identity {
-  if (result <= Status.Broken) throw failure(connection, result, call);
+  if (result <= LAST_STATUS) throw failure(connection, result, call);
   return { connection, record: result, generation: connection.results[0] | 0, name, isOwned: true };
 }
 

@@ -5,7 +5,7 @@ import type { PageStore } from '../platform/platform.js';
 import type { ArrayDetail, OpenTicket, Ticket } from '../stores/ticket.js';
 
 /** What is left of a store's error when it crosses threads. */
-export interface FailureText {
+interface FailureText {
   readonly name: string;
   readonly message: string;
   readonly code?: string;

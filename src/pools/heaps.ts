@@ -2,7 +2,7 @@ import { PoolField, Status } from '../../assembly/abi.js';
 import type { DeviceObject } from '../objects/device-object.js';
 import { Heap } from '../resources/heap.js';
 
-export interface PoolHeap {
+interface PoolHeap {
   heap: Heap;
   allocationCount: number;
   allocatedBytes: number;

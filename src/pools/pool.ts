@@ -1,4 +1,4 @@
-import { Access, Kind, Role, Status } from '../../assembly/abi.js';
+import { Access, Kind, LAST_STATUS, Role, Status } from '../../assembly/abi.js';
 import { checkBoolean, checkObject } from '../errors/checks.js';
 import { outOfMemory } from '../errors/memory-error.js';
 import { DeviceObject, type Identity, created, stageLabel } from '../objects/device-object.js';
@@ -83,7 +83,7 @@ export class Pool extends DeviceObject {
       if (connection.results[1]) zeroNewborn(resource, connection.results[1]);
       return resource;
     } catch (error) {
-      if (result <= Status.Broken) heap?.destroy();
+      if (result <= LAST_STATUS) heap?.destroy();
       throw error;
     }
   }

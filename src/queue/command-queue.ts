@@ -123,7 +123,7 @@ export class CommandQueue extends DeviceObject {
       connection.command[2 * i + 1] = lists[i].generation;
     }
     const status: Status = connection.core.submitLists(this.record, this.generation, lists.length, isManaged);
-    if (status !== Status.Broken) this.noteSubmission(status, call);
+    if (status !== Status.BadList) this.noteSubmission(status, call);
   }
 
   private submitFenceCommand(action: Action, fence: Fence, value: FenceValue, call: string): void {
@@ -169,9 +169,10 @@ class Stepping extends Work {
   }
 
   protected turn(mode: Mode): Status {
-    const status: Status = this.done < this.count ? this.connection.core.stepQueue(this.queue.record, this.queue.generation, mode) : Status.Queued;
+    if (this.done >= this.count) return Status.Done;
+    const status: Status = this.connection.core.stepQueue(this.queue.record, this.queue.generation, mode);
     if (status === Status.Done) return ++this.done < this.count ? Status.Again : status;
-    return status === Status.Queued ? Status.Done : status;
+    return status === Status.Blocked ? Status.Done : status;
   }
 
   finish(status: Status): number {
@@ -198,7 +199,6 @@ export interface EnqueueOptions {
 export function enqueueMakeResident(connection: Connection, objects: readonly Pageable[], fence: Fence, value: FenceValue, options: EnqueueOptions): void {
   const call = 'enqueueMakeResident';
   const { denyOverBudget = false } = checkOptions('options', options, ['denyOverBudget']);
-  for (const key in options) checkChoice('An option', key, ['denyOverBudget']);
   checkBoolean('denyOverBudget', denyOverBudget);
   checkBatch(connection, objects, false, call);
   for (const object of objects) object.checkAlive(call);

@@ -102,7 +102,7 @@ class FenceWait extends Work {
     let status: Status = core.pollFences(this.request, this.needsAll);
     if (status !== Status.Wait) return status;
     status = core.runQueues(mode, true);
-    return status === Status.Done ? Status.Queued : status;
+    return status === Status.Done ? Status.Blocked : status;
   }
 
   /** Returns the position of the fence that ended the wait, or throws. */

@@ -49,7 +49,7 @@ export class Recorder {
     const { connection, list } = this;
     connection.command[At.Number >> 2] = this.number;
     const status: Status = connection.core.appendCommand(list.record, list.generation);
-    if (status === Status.Broken) throw new MemoryError('E_FAIL', `${list} is not open.`);
+    if (status === Status.BadList) throw new MemoryError('E_FAIL', `${list} is not open.`);
     list.check(status, this.call);
   }
 }

@@ -30,7 +30,7 @@ export abstract class Work implements Wait {
     for (;;) {
       const status = (this.status = this.turn(isAsync ? Mode.Async : connection.mode));
       if (status === Status.Run) void connection.driver.run(core.currentJob());
-      else if (status === Status.Queued) return Status.Wait;
+      else if (status === Status.Blocked) return Status.Wait;
       else if (status !== Status.Again && !(isAsync && status === Status.Wait)) return status;
       if (end < Infinity && performance.now() >= end) return status === Status.Wait ? status : Status.Poll;
     }

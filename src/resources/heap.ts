@@ -61,7 +61,7 @@ export function traitsOfFlags({ denyBuffers = false, denyRtDsTextures = false, d
 }
 
 /** @internal The flag that would keep this resource out of a heap. */
-export function denialOf(desc: ResolvedResourceDesc): Trait {
+function denialOf(desc: ResolvedResourceDesc): Trait {
   if (desc.dimension === 'buffer') return Trait.DenyBuffers;
   return desc.allowRenderTarget || desc.allowDepthStencil ? Trait.DenyRtDsTextures : Trait.DenyNonRtDsTextures;
 }

@@ -15,7 +15,7 @@ import { TILE_BYTES, tileMasksOf, tileShapeOf } from './tile-shape.js';
 /** One SIMD vector, which also suits a typed array of any kind. */
 const MIP_ALIGNMENT = 16;
 
-export interface TileGrid {
+interface TileGrid {
   /** Blocks in one tile. */
   readonly shape: Triple;
   /** Tiles along each axis. */
@@ -42,14 +42,14 @@ export interface SubresourceLayout {
   readonly copiesWhole: boolean;
 }
 
-export interface PlaneLayout {
+interface PlaneLayout {
   /** Those of array slice 0. */
   readonly mips: readonly SubresourceLayout[];
   /** Bytes between array slices. */
   readonly arrayPitch: number;
 }
 
-export interface TextureLayout {
+interface TextureLayout {
   readonly size: number;
   readonly planes: readonly PlaneLayout[];
   /** The mips before this one are stored as tiles. */

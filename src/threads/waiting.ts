@@ -29,7 +29,7 @@ const SPIN_MS = 1;
 /** Only so many requests in the budget's queue are tried at each wake, or a long queue would cost its square. */
 const MAX_QUEUED_POLLS = 16;
 /** An async request that only this thread's own leases could make room for is given up when none ends for this long. */
-export const SELF_WAIT_MS = 30_000;
+const SELF_WAIT_MS = 30_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export function isWaiting(status: Status): boolean {
@@ -76,10 +76,6 @@ export class Waiter {
     private readonly binding: Binding,
     private readonly onSlice: () => void,
   ) {}
-
-  get hasDeferred(): boolean {
-    return this.deferred.size > 0;
-  }
 
   /** This thread's async calls cannot go on while it blocks, so they must not keep anything from the call that does. */
   suspendDeferred(): void {

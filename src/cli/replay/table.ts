@@ -3,7 +3,7 @@ import { formatBytes } from '../../units.js';
 import type { Outcome } from './simulator.js';
 import type { Trace } from './trace.js';
 
-export const formatCount = (count: number): string => count.toLocaleString('en-US');
+const formatCount = (count: number): string => count.toLocaleString('en-US');
 
 export const formatAmount = (amount: number, { unit }: Trace): string => (unit === 'bytes' ? formatBytes(amount) : formatCount(amount));
 
