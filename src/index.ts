@@ -23,7 +23,8 @@ export type { CommittedResourceDesc, PlacedResourceDesc } from './resources/crea
 export type { DeviceFeatures, FeatureOptions } from './resources/features.js';
 export type { Heap, HeapDesc, HeapFlags } from './resources/heap.js';
 export type { CpuPage, HeapProperties, HeapType, MemoryPool } from './resources/heap-types.js';
-export type { Range, Resource } from './resources/resource.js';
+export type { Range } from './resources/access-checks.js';
+export type { Resource } from './resources/resource.js';
 export type { Store, StoreModule, StoreOptions } from './stores/store.js';
 export type * from './queue/index.js';
 export * from './texture/index.js';

@@ -1,5 +1,6 @@
 // A two-level segregated-fit allocator of offsets: O(1), with alignment and immediate coalescing.
-import { BIN_COUNT, EDGE, HEADS, MAX_SIZE, RANGES, RANGE_BYTES, Range, TAIL, WORDS, WORD_COUNT } from './layout';
+import { Bins } from './bins';
+import { EDGE, MAX_SIZE, RANGES, RANGE_BYTES, Range, TAIL } from './layout';
 
 export { allocatorBytes } from './layout';
 
@@ -7,7 +8,7 @@ export { allocatorBytes } from './layout';
 const PROBES: u32 = 8;
 
 /** Lives at the start of `allocatorBytes(maxAllocations)` bytes. Not thread-safe. Units are the caller's. */
-@unmanaged export class Allocator {
+@unmanaged export class Allocator extends Bins {
   size: u64;
   usedSize: u64;
   allocationCount: u32;
@@ -16,8 +17,6 @@ const PROBES: u32 = 8;
   /** Ids from here on were never used, and their memory is untouched. */
   rangeCount: u32;
   private firstSpare: u32;
-  /** Bit w is set when word w of the bin bitmap is not zero. */
-  private filledWords: u32;
 
   /** The memory need not be zeroed, so this also empties an allocator in use. */
   init(size: u64, maxAllocations: u32): void {
@@ -156,22 +155,7 @@ const PROBES: u32 = 8;
       if (id >= count || this.at(id).size || ++spares > count) return false;
     }
     return end == this.size && usedSize == this.usedSize && used == this.allocationCount && used <= this.maxAllocations
-      && this.at(TAIL).after == EDGE && !this.at(EDGE).size && used + holes + spares + 2 == count && this.binsHold(holes);
-  }
-
-  private binsHold(holes: u32): bool {
-    for (let bin: u32 = 0; bin < BIN_COUNT; bin++) {
-      const word = this.word(bin >> 6);
-      if (((word >> bin) & 1) != <u64>(this.head(bin) != 0) || ((this.filledWords >> (bin >> 6)) & 1) != <u32>(word != 0)) return false;
-      let link = HEADS + bin * 4;
-      for (let id = this.head(bin); id; id = this.at(id).binNext) {
-        if (id >= this.rangeCount || !holes--) return false;
-        const hole = this.at(id);
-        if (!hole.size || hole.binLink != link || Range.binOf(hole.size) != bin) return false;
-        link = Range.binNextLink(id);
-      }
-    }
-    return !holes && !(this.filledWords >> WORD_COUNT);
+      && this.at(TAIL).after == EDGE && !this.at(EDGE).size && used + holes + spares + 2 == count && this.binsHold(holes, count);
   }
 
   /** Looks at a few holes that may fit, then one that must, then the tail. Only before failing does it look at them all. */
@@ -196,14 +180,6 @@ const PROBES: u32 = 8;
   @inline private fits(id: u32, size: u64, mask: u64): bool {
     const range = this.at(id);
     return (-range.offset & mask) + size <= range.size;
-  }
-
-  /** The first bin from `bin` on that has a hole; otherwise bin 0, which never has one. */
-  @inline private filledBinFrom(bin: u32): u32 {
-    const bits = this.word(bin >> 6) >> bin;
-    if (bits) return bin + <u32>ctz(bits);
-    const words = this.filledWords & (<u32>-2 << (bin >> 6));
-    return words ? (ctz(words) << 6) + <u32>ctz(this.word(ctz(words))) : 0;
   }
 
   /** Takes `size` aligned units from a free range, and lists what is left on either side. */
@@ -269,59 +245,8 @@ const PROBES: u32 = 8;
     this.firstSpare = frontId;
   }
 
-  @inline private list(id: u32): void {
-    const hole = this.at(id);
-    const bin = Range.binOf(hole.size);
-    const next = this.head(bin);
-    hole.binNext = next;
-    hole.binLink = HEADS + bin * 4;
-    this.setBinLink(next, Range.binNextLink(id));
-    store<u32>(changetype<usize>(this) + bin * 4, id, HEADS);
-    this.setWord(bin >> 6, this.word(bin >> 6) | (<u64>1 << bin));
-    this.filledWords |= 1 << (bin >> 6);
-  }
-
-  /** Has no branch: whether a bin empties is as good as random. */
-  @inline private unlist(id: u32): void {
-    const hole = this.at(id);
-    const link = hole.binLink, next = hole.binNext;
-    hole.binLink = 0;
-    store<u32>(changetype<usize>(this) + link, next);
-    this.setBinLink(next, link);
-    const emptied = <u32>(link < RANGES) & <u32>(next == 0);
-    const bin = ((link - HEADS) >> 2) & -emptied;
-    const word = this.word(bin >> 6) ^ (<u64>emptied << bin);
-    this.setWord(bin >> 6, word);
-    this.filledWords &= ~(<u32>(word == 0) << (bin >> 6));
-  }
-
-  /** EDGE's link stays 0. */
-  @inline private setBinLink(id: u32, link: u32): void {
-    this.at(id).binLink = link & -<u32>(id != EDGE);
-  }
-
   @inline private join(before: u32, after: u32): void {
     this.at(before).after = after;
     this.at(after).before = before;
-  }
-
-  @inline private isHole(id: u32): bool {
-    return this.at(id).binLink != 0;
-  }
-
-  @inline private at(id: u32): Range {
-    return changetype<Range>(changetype<usize>(this) + RANGES + id * RANGE_BYTES);
-  }
-
-  @inline private head(bin: u32): u32 {
-    return load<u32>(changetype<usize>(this) + bin * 4, HEADS);
-  }
-
-  @inline private word(index: u32): u64 {
-    return load<u64>(changetype<usize>(this) + index * 8, WORDS);
-  }
-
-  @inline private setWord(index: u32, bits: u64): void {
-    store<u64>(changetype<usize>(this) + index * 8, bits, WORDS);
   }
 }

@@ -1,7 +1,6 @@
 import { Access, Goal, Kind, Mode, Role, Status } from '../../assembly/abi.js';
 import { CacheTrait } from '../../assembly/cpu-cache/abi.js';
 import { type Bytes, toBytes } from '../copy/copy.js';
-import { checkInteger, checkObject } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import type { Identity } from '../objects/device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../objects/typed-arrays.js';
@@ -14,14 +13,9 @@ import { subresourceLayoutOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
 import { type WaitOptions, checkWaitOptions } from '../threads/waiting.js';
 import { type TracedMapOptions, TracedMapping } from '../write-combine/traced-mapping.js';
+import { type Range, checkDisclosed, checkReadRange, checkSubresource, checkTextureMap, checkTransfer } from './access-checks.js';
 import { Trait } from './heap-types.js';
 import { type TexelCopy, copyTexels, copyTexelsAsync } from './texels.js';
-
-/** Bytes [begin, end) of a subresource. If `end` is not above `begin`, it is empty. */
-export interface Range {
-  begin: number;
-  end: number;
-}
 
 /** A buffer or a texture: committed, placed in a heap, or reserved. */
 export class Resource extends Pageable {
@@ -108,7 +102,7 @@ export class Resource extends Pageable {
 
   /** Ends one map. `writtenRange` is only a hint for the debug layer: whatever was written is kept. */
   unmap(subresource = 0, writtenRange?: Range | null): void {
-    if (subresource !== 0) this.checkSubresource(subresource);
+    if (subresource !== 0) checkSubresource(this, subresource);
     void writtenRange;
     const status = this.unpin(subresource);
     if (status !== Status.Done) this.afterUnmap(status);
@@ -116,25 +110,25 @@ export class Resource extends Pageable {
 
   /** Copies `source` to the bytes from `offset` on. It works on every heap type, and on a buffer larger than memory. */
   write(offset: number, source: Bytes): void {
-    transfer(this, offset, this.checkTransfer(offset, source, Access.Write, 'write'), Access.Write, 'write');
+    transfer(this, offset, checkTransfer(this, offset, source, Access.Write, 'write'), Access.Write, 'write');
   }
 
   /** Fills `target` with the bytes from `offset` on, and returns it. */
   read<T extends Bytes>(offset: number, target: T): T {
-    transfer(this, offset, this.checkTransfer(offset, target, Access.Read, 'read'), Access.Read, 'read');
+    transfer(this, offset, checkTransfer(this, offset, target, Access.Read, 'read'), Access.Read, 'read');
     return target;
   }
 
   /** As `write`, without blocking. `source` must stay as it is until the promise settles. */
   async writeAsync(offset: number, source: Bytes, options?: WaitOptions): Promise<void> {
     checkWaitOptions(options);
-    await transferAsync(this, offset, this.checkTransfer(offset, source, Access.Write, 'writeAsync'), Access.Write, 'writeAsync', options);
+    await transferAsync(this, offset, checkTransfer(this, offset, source, Access.Write, 'writeAsync'), Access.Write, 'writeAsync', options);
   }
 
   /** As `read`, without blocking. */
   async readAsync<T extends Bytes>(offset: number, target: T, options?: WaitOptions): Promise<T> {
     checkWaitOptions(options);
-    await transferAsync(this, offset, this.checkTransfer(offset, target, Access.Read, 'readAsync'), Access.Read, 'readAsync', options);
+    await transferAsync(this, offset, checkTransfer(this, offset, target, Access.Read, 'readAsync'), Access.Read, 'readAsync', options);
     return target;
   }
 
@@ -191,62 +185,20 @@ export class Resource extends Pageable {
   /** @internal */
   override checkViewable(call: string): void {
     super.checkViewable(call);
-    if (!this.isBuffer) this.checkDisclosed(call);
-  }
-
-  private get isOpaque(): boolean {
-    return !this.isBuffer && this.desc.layout !== '64kb-standard-swizzle';
-  }
-
-  private checkDisclosed(call: string): void {
-    if (!this.isOpaque) return;
-    throw invalidArgument(
-      `${call} cannot show the bytes of ${this}: its layout '${this.desc.layout}' is opaque. ` +
-        "Use writeToSubresource and readFromSubresource, a queue's copies, or the layout '64kb-standard-swizzle'.",
-    );
-  }
-
-  private checkTransfer(offset: number, data: Bytes, access: Access, call: string): Uint8Array {
-    this.checkBacked(call);
-    this.checkDisclosed(call);
-    const bytes = toBytes(access === Access.Write ? 'The source' : 'The target', data);
-    if (access === Access.Write) this.checkWritable(call);
-    if (checkInteger('offset', offset, 0) + bytes.length <= this.size) return bytes;
-    throw invalidArgument(`${call} of ${bytes.length} bytes at offset ${offset} passes the end of ${this}, which has ${this.size}.`);
-  }
-
-  private checkSubresource(subresource: number): void {
-    const last = this.subresourceCount - 1;
-    if (!(Number.isInteger(subresource) && subresource >= 0 && subresource <= last)) checkInteger(`The subresource of ${this}`, subresource, 0, last);
+    if (!this.isBuffer) checkDisclosed(this, call);
   }
 
   private checkMap(subresource: number, readRange: Range | null | undefined, showsBytes: boolean, call: string): void {
     if (!(this.traits & Trait.CpuPage)) this.checkViewable(call);
     this.checkWritable(call);
-    if (subresource !== 0) this.checkSubresource(subresource);
-    if (!this.isBuffer) this.checkTextureMap(showsBytes, call);
-    if (readRange !== undefined && readRange !== null && !this.isPlainRange(readRange)) this.checkReadRange(subresource, readRange, call);
+    if (subresource !== 0) checkSubresource(this, subresource);
+    if (!this.isBuffer) checkTextureMap(this, showsBytes, call);
+    if (readRange !== undefined && readRange !== null && !this.isPlainRange(readRange)) checkReadRange(this, subresource, readRange, call);
   }
 
   /** Passes the usual valid range in few enough steps to be inlined. */
   private isPlainRange({ begin, end }: Range): boolean {
     return this.isBuffer && typeof begin === 'number' && typeof end === 'number' && begin >>> 0 === begin && end >>> 0 === end && end <= this.size;
-  }
-
-  private checkTextureMap(showsBytes: boolean, call: string): void {
-    const { dimension, layout, mipLevels } = this.desc;
-    if (dimension === 'texture3d' && layout === 'unknown' && mipLevels > 1) {
-      throw invalidArgument(`${call} does not apply to ${this}: a 3D texture with layout 'unknown' must have one mip, not ${mipLevels}.`);
-    }
-    if (showsBytes) this.checkDisclosed(call);
-  }
-
-  private checkReadRange(subresource: number, readRange: Range, call: string): void {
-    const { begin, end } = checkObject('readRange', readRange);
-    if (checkInteger('readRange.begin', begin, 0) >= checkInteger('readRange.end', end, 0)) return;
-    if (this.isOpaque) throw invalidArgument(`${call} takes no read range, or an empty one, for ${this}, whose layout is opaque.`);
-    const { size } = this.isBuffer ? this : subresourceLayoutOf(this.desc, subresource);
-    if (end > size) throw invalidArgument(`${call} was given a read range that ends at ${end}, past the ${size} bytes of ${this}.`);
   }
 
   /** Returns the signed pointer of the subresource's first byte. */
