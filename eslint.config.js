@@ -33,6 +33,11 @@ export default typescript.config(
     },
   },
   {
+    files: ['src/**/*.ts', 'assembly/**/*.ts'],
+    ignores: ['assembly/paging/background.ts', 'src/arrays/chunks.ts', 'src/copy/copy.ts', 'src/platform/node/index.ts'],
+    rules: { 'max-len': ['error', 140] },
+  },
+  {
     files: ['assembly/**/*.ts'],
     rules: { eqeqeq: 'off', 'no-loss-of-precision': 'off' },
   },

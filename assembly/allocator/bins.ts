@@ -55,7 +55,9 @@ import { BIN_COUNT, EDGE, HEADS, RANGES, RANGE_BYTES, Range, WORDS, WORD_COUNT }
   protected binsHold(holes: u32, rangeCount: u32): bool {
     for (let bin: u32 = 0; bin < BIN_COUNT; bin++) {
       const word = this.word(bin >> 6);
-      if (((word >> bin) & 1) != <u64>(this.head(bin) != 0) || ((this.filledWords >> (bin >> 6)) & 1) != <u32>(word != 0)) return false;
+      if (((word >> bin) & 1) != <u64>(this.head(bin) != 0) || ((this.filledWords >> (bin >> 6)) & 1) != <u32>(word != 0)) {
+        return false;
+      }
       let link = HEADS + bin * 4;
       for (let id = this.head(bin); id; id = this.at(id).binNext) {
         if (id >= rangeCount || !holes--) return false;

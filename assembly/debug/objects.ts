@@ -84,7 +84,9 @@ function hasMappedAlias(object: Record, begin: u64, end: u64): bool {
   if (shared().objectHighWater > MAX_SEARCHED_OBJECTS) return true;
   for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
     const other = recordAt(index);
-    if (other != object && other.role == <u8>Role.Placed && overlaps(object, begin, end, other, 0, other.size) && mapCountOf(other)) return true;
+    if (other != object && other.role == <u8>Role.Placed && overlaps(object, begin, end, other, 0, other.size) && mapCountOf(other)) {
+      return true;
+    }
   }
   return false;
 }
@@ -97,7 +99,9 @@ export function isOpenToThreads(record: usize, begin: f64, end: f64, ownMaps: u3
     if (member.type != <u8>CellType.Member || member.access == Access.Read) continue;
     // A lease outlives its resource, whose record then no longer says where it lay.
     const other = member.isAlive ? member.resource : member.memory;
-    if (overlaps(object, <u64>begin, <u64>end, other, member.begin - (member.isAlive ? member.start : 0), member.end - member.begin)) return true;
+    if (overlaps(object, <u64>begin, <u64>end, other, member.begin - (member.isAlive ? member.start : 0), member.end - member.begin)) {
+      return true;
+    }
   }
   if (countOf(object.memory.maps) == ownMaps) return false;
   return object.role != <u8>Role.Placed || mapCountOf(object) != ownMaps || hasMappedAlias(object, <u64>begin, <u64>end);

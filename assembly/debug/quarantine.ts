@@ -20,7 +20,10 @@ function isIdle(object: Record): bool {
   return object.role == <u8>Role.Pageable && object.isFramed && !(object.claimCount | object.childCount | <u32>object.job);
 }
 
-/** Destroys an object whose frames go with it at once, and poisons those that hold a page. Returns its pointer, or 0 if it did nothing. */
+/**
+ * Destroys an object whose frames go with it at once, and poisons those that hold a page.
+ * Returns its pointer, or 0 if it did nothing.
+ */
 export function destroyAndPoison(record: usize, generation: u32): usize {
   const object = asRecord(record);
   if (!object.isAt(generation) || !isIdle(object) || object.has(Flag.Pooled) || countOf(object.leases)) return 0;

@@ -39,7 +39,9 @@ export function isGated(record: usize, generation: u32, number: f64): bool {
   for (let queue = queues().firstBusy; queue; queue = queue!.next) {
     if (queue.record != record || queue.generation != generation) continue;
     for (let submission = queue.first; submission && <f64>submission.number < number; submission = submission!.next) {
-      if (submission.at != submission.end && submission.command.action == <u8>Action.Wait && !isPassable(submission.command)) return true;
+      if (submission.at != submission.end && submission.command.action == <u8>Action.Wait && !isPassable(submission.command)) {
+        return true;
+      }
     }
   }
   return false;

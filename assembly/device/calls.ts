@@ -115,7 +115,9 @@ export function remove(reason: Removal): void {
 export function isStoreInUse(): bool {
   for (let index: u32 = 0; index < shared().jobHighWater; index++) {
     const job = jobAt(index);
-    if (job.task != Task.None && job.owner && job.owner != selfId && threadAt(job.owner).isLive && threadAt(job.owner).mayPin) return true;
+    if (job.task != Task.None && job.owner && job.owner != selfId && threadAt(job.owner).isLive && threadAt(job.owner).mayPin) {
+      return true;
+    }
   }
   return false;
 }

@@ -26,8 +26,12 @@ function checkPages(object: Record): Broken {
   // Outside its frames a page can only be stored, or zero.
   const idle = ~Page.Stored & 0xff;
   const pageCount = object.pageCount;
-  if (countPages(object, 0, first, idle, 0) + countPages(object, end, pageCount, idle, 0) != pageCount - (end - first)) return Broken.PageTable;
-  if (!object.storeRange && !object.has(Flag.Backed) && countPages(object, 0, pageCount, Page.Stored, Page.Stored)) return Broken.PageTable;
+  if (countPages(object, 0, first, idle, 0) + countPages(object, end, pageCount, idle, 0) != pageCount - (end - first)) {
+    return Broken.PageTable;
+  }
+  if (!object.storeRange && !object.has(Flag.Backed) && countPages(object, 0, pageCount, Page.Stored, Page.Stored)) {
+    return Broken.PageTable;
+  }
   if (object.job) return jobOf(object).task != Task.None && jobOf(object).object == object ? Broken.Nothing : Broken.Jobs;
   const isSound =
     countPages(object, first, end, Page.Loaded, 0) == <u32>object.missingPages &&
@@ -45,8 +49,11 @@ function lacksFrames(object: Record): bool {
 function checkPageable(object: Record): Broken {
   const frames = layout().frameSpace;
   if (object.isFramed) {
-    const isSeated = ownerOf(object.frameRange) == object && object.pointer == layout().frames + <usize>(frames.offsetOf(object.frameRange) << 16);
-    if (!isSeated || frames.isFree(object.frameRange) || frames.sizeOf(object.frameRange) != <u64>object.pageCount) return Broken.Frames;
+    const isSeated = ownerOf(object.frameRange) == object
+      && object.pointer == layout().frames + <usize>(frames.offsetOf(object.frameRange) << 16);
+    if (!isSeated || frames.isFree(object.frameRange) || frames.sizeOf(object.frameRange) != <u64>object.pageCount) {
+      return Broken.Frames;
+    }
   } else if (object.has(Flag.Windowed) ? windowAt(object.frameRange).object != object : lacksFrames(object)) {
     return Broken.Frames;
   }
@@ -174,7 +181,8 @@ function checkRequests(): Broken {
 
 export function findBroken(): Broken {
   const tables = layout();
-  const spacesHold = tables.addressSpace.validate() && tables.frameSpace.validate() && tables.storeSpace.validate() && tables.arenaSpace.validate();
+  const spacesHold = tables.addressSpace.validate() && tables.frameSpace.validate()
+    && tables.storeSpace.validate() && tables.arenaSpace.validate();
   if (!spacesHold) return Broken.Allocator;
   let broken = areQueuesSound() && areShadowsSound() ? checkJobs() : Broken.Lists;
   if (!broken) broken = checkObjects();

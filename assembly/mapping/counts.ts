@@ -38,7 +38,9 @@ export function mapCountOf(object: Record): u32 {
 
 function sumOfParts(resource: Record, ends: bool): u32 {
   let sum: u32 = 0;
-  for (let part = partCount(resource); part-- > 0; ) sum += ends ? retag(partGate(resource, part), false) : countOf(partGate(resource, part));
+  for (let part = partCount(resource); part-- > 0; ) {
+    sum += ends ? retag(partGate(resource, part), false) : countOf(partGate(resource, part));
+  }
   return sum;
 }
 

@@ -52,7 +52,9 @@ export function unmapPart(record: usize, generation: u32, subresource: u32): Sta
 /** Maps bytes [begin, end) of the resource's memory once they are all loaded. Needs the lock. */
 export function pinMap(resource: Record, subresource: u32, begin: u64, end: u64): bool {
   const start = resource.start;
-  if (isMappedByPart(resource)) return pinPart(resource, resource.memory, resource.generation, subresource, begin - start, end - start, 0);
+  if (isMappedByPart(resource)) {
+    return pinPart(resource, resource.memory, resource.generation, subresource, begin - start, end - start, 0);
+  }
   return pin(resource.maps, resource, resource.generation, 0, DIRTY) != 0;
 }
 

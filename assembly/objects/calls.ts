@@ -29,7 +29,9 @@ export function leaveCreated(object: Record | null): usize {
 }
 
 /** Result 1 is 1 if it was asked to be resident and that took no paging; if it is 0, a request must see to it. */
-export function createPageable(kind: Kind, size: f64, options: Create, traits: u32, partCount: u32, nameLength: u32, detailLength: u32): usize {
+export function createPageable(
+  kind: Kind, size: f64, options: Create, traits: u32, partCount: u32, nameLength: u32, detailLength: u32,
+): usize {
   if (!enterToCreate()) return <usize>Status.Removed;
   const isLargelyAligned = (options & Create.LargeAlignment) != 0;
   const object = makeObject(Role.Pageable, kind, <u64>size, isLargelyAligned, nameLength, detailLength, partGatesBytes(partCount));
@@ -89,12 +91,17 @@ export function indexOfRecord(record: usize): u32 {
   return asRecord(record).index;
 }
 
-/** The first object after `record` (0 to begin) of this kind (-1 for any) that is not retired, with its generation in result 0; or 0. */
+/**
+ * The first object after `record` (0 to begin) of this kind (-1 for any) that is not retired, or 0.
+ * Result 0 is its generation.
+ */
 export function nextObject(record: usize, kind: i32): usize {
   if (!enter()) return 0;
   for (let index = record ? asRecord(record).index + 1 : 1; index <= shared().objectHighWater; index++) {
     const object = recordAt(index);
-    if (object.role != <u8>Role.Free && !object.has(Flag.Retired) && (kind < 0 || <i32>object.kind == kind)) return leaveCreated(object);
+    if (object.role != <u8>Role.Free && !object.has(Flag.Retired) && (kind < 0 || <i32>object.kind == kind)) {
+      return leaveCreated(object);
+    }
   }
   return leave<usize>(0);
 }

@@ -38,10 +38,15 @@ function countAround(object: Record, first: u32, end: u32, firstSkipped: u32, en
  * Brings pages [first, end), less the skipped ones among them, into their frames; `Task.Read` leaves zero pages for later.
  * Returns `Done` if they are there, `Again` if the object's present job must end first.
  */
-export function loadPages(task: Task, object: Record, first: u32, end: u32, firstSkipped: u32, endSkipped: u32, request: Request): Status {
+export function loadPages(
+  task: Task, object: Record, first: u32, end: u32, firstSkipped: u32, endSkipped: u32, request: Request,
+): Status {
   if (!object.missingPages) return Status.Done;
-  const needsIo = object.has(Flag.HasPages) && countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded | Page.Stored, Page.Stored) > 0;
-  if (!needsIo && (task == Task.Read || !countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded, 0))) return Status.Done;
+  const needsIo = object.has(Flag.HasPages)
+    && countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded | Page.Stored, Page.Stored) > 0;
+  if (!needsIo && (task == Task.Read || !countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded, 0))) {
+    return Status.Done;
+  }
   if (object.job) return Status.Again;
   if (needsIo && owesReport(request, object, false)) return reportFailure(object, object.generation);
   if (needsIo && !canStartIo(request, object)) return Status.Wait;

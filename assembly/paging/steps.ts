@@ -70,7 +70,9 @@ function needsTransfer(job: Job, page: u32): bool {
 
 function doWithoutIo(job: Job, page: u32): void {
   if (job.task == Task.Load && isToLoad(job, page)) zero(job, page);
-  else if (job.task == Task.Write && stateOf(job.object, page) & Page.Writing) clearPages(job.object, page, page + 1, Page.Stored | Page.Writing);
+  else if (job.task == Task.Write && stateOf(job.object, page) & Page.Writing) {
+    clearPages(job.object, page, page + 1, Page.Stored | Page.Writing);
+  }
 }
 
 function zero(job: Job, page: u32): void {

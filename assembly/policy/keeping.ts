@@ -34,7 +34,9 @@ export function learnFromUse(policy: PolicyState, entry: Entry): void {
   entry.onTrial = !entry.kept;
   if (entry.kept) return;
   policy.grace.noteTrial(entry.bytes);
-  if (policy.grace.isDue(policy.capacity)) policy.grace.review(policy.capacity, policy.horizon(entry.priority), policy.shadow.trust(policy.capacity));
+  if (policy.grace.isDue(policy.capacity)) {
+    policy.grace.review(policy.capacity, policy.horizon(entry.priority), policy.shadow.trust(policy.capacity));
+  }
 }
 
 @inline

@@ -90,7 +90,9 @@ export function reserveRange(heap: Record): bool {
 export function isHeapSound(heap: Record): bool {
   const state = stateOfHeap(heap);
   const space = state.space;
-  if (!space.validate() || space.allocationCount != heap.childCount + state.lingeringCount || space.usedEnd > state.usedBefore) return false;
+  if (!space.validate() || space.allocationCount != heap.childCount + state.lingeringCount || space.usedEnd > state.usedBefore) {
+    return false;
+  }
   for (let range = space.first(); range; range = space.next(range)) {
     if (space.isFree(range) || !space.tagOf(range)) continue;
     const resource = resourceOfTag(space.tagOf(range));

@@ -75,7 +75,9 @@ function copyBoxPiece(submission: Submission, command: Command): bool {
   // A power of two keeps pieces in step with tiles and swizzles.
   const rows = min(height - y, max<u32>(4, PIECE_BYTES >> (32 - clz(rowBytes - 1))));
   const target = prepareSurface(scratch() + WORKSPACE, box + At.TargetSurface, command.target, targetStart, y, z);
-  const source = prepareSurface(scratch() + WORKSPACE + offsetof<Surface>(), box + At.SourceSurface, command.source, sourceStart, y, z);
+  const source = prepareSurface(
+    scratch() + WORKSPACE + offsetof<Surface>(), box + At.SourceSurface, command.source, sourceStart, y, z,
+  );
   copyBoxIn<Paged>(changetype<Paged>(0), target, source, rowBytes, rows, 1);
   if (trouble) return false;
   cost += min(rowBytes, PIECE_BYTES) * rows;

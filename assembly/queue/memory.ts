@@ -92,7 +92,10 @@ function isLeased(memory: Record): bool {
   return countOf(memory.leases) > pinsOn(pins.only, memory) + pinsOn(pins.only.following!, memory);
 }
 
-/** The resident or leased memory that holds byte `offset` of a reference's object. Null for a null tile, or trouble. Needs the lock. */
+/**
+ * The resident or leased memory that holds byte `offset` of a reference's object. Null for a null tile, or trouble.
+ * Needs the lock.
+ */
 export function reach(reference: Reference, offset: u64): Record | null {
   const object = reference.object;
   if (!reference.record) return fail(Cause.Unmapped, null, 0, offset);
@@ -135,7 +138,9 @@ function pinPage(memory: Record, writes: bool): usize {
     member.generation = memory.generation;
     if (!pinMember(member, Goal.Transfer, 0)) trouble = Status.Poll;
   }
-  if (!isLoaded && !trouble) trouble = loadPages(Task.Load, memory, page, page + 1, 0, 0, pins) == Status.Run ? Status.Run : Status.Poll;
+  if (!isLoaded && !trouble) {
+    trouble = loadPages(Task.Load, memory, page, page + 1, 0, 0, pins) == Status.Run ? Status.Run : Status.Poll;
+  }
   return memory.pointer + <usize>bytesOf(page);
 }
 
@@ -150,7 +155,9 @@ export function endWrite(): void {
 
 /** The version of a pinned frame that queues see, which the CPU's cache and write-combine buffers may keep apart from it. */
 function asQueuesSee(memory: Record, frame: usize, writes: bool): usize {
-  if (!(memory.traits & CacheTrait.NonCoherent)) return !writes && hasDetour(Detour.Combining) ? withoutBuffered(memory, frame) : frame;
+  if (!(memory.traits & CacheTrait.NonCoherent)) {
+    return !writes && hasDetour(Detour.Combining) ? withoutBuffered(memory, frame) : frame;
+  }
   if (!enterPiece()) return 0;
   frame = behindCache(memory, page, writes);
   if (writes) hiddenPage = page;

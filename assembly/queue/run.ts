@@ -192,7 +192,10 @@ export function runQueues(mode: Mode, mayRetry: bool): Status {
   return endTurn(status);
 }
 
-/** Gives a turn to the first submission of a queue. Returns `Done` if that finished it, and `Blocked` if there is none that can run. */
+/**
+ * Gives a turn to the first submission of a queue.
+ * Returns `Done` if that finished it, and `Blocked` if there is none that can run.
+ */
 export function stepQueue(record: usize, generation: u32, mode: Mode): Status {
   const status = isRemoved() ? Status.Removed : beginTurn();
   if (status) return status;

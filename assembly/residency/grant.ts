@@ -79,7 +79,9 @@ export function grant(request: Request): Status {
     status = raiseResidency(request);
   } else if (goal == Goal.Map) {
     const member = request.only;
-    if (!pinMap(member.resource, request.subresource, member.begin, member.end)) status = blame(Status.CountOverflow, member.resource, member.generation);
+    if (!pinMap(member.resource, request.subresource, member.begin, member.end)) {
+      status = blame(Status.CountOverflow, member.resource, member.generation);
+    }
   } else if (request.overwrites) {
     status = discardOverwritten(request);
   }

@@ -52,7 +52,8 @@ export function tryPinAll(request: Request): bool {
   if (request.overwrites || hasDetour(Detour.Removed | Detour.Tracing)) return false;
   const isTight = hasDetour(Detour.Waiters | Detour.OverBudget);
   for (let member = request.first; member; member = member!.following) {
-    if ((isTight && !member.memory.residencyCount) || !pinMember(member, request.goal, OPEN) || member.start != member.resource.start) {
+    const needsRoom = isTight && !member.memory.residencyCount;
+    if (needsRoom || !pinMember(member, request.goal, OPEN) || member.start != member.resource.start) {
       unpinMembers(request);
       return false;
     }

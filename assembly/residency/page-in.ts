@@ -70,7 +70,8 @@ export function loadMember(member: Member, request: Request): Status {
   const skips = member.discards && !mayBeStale(memory);
   const firstSkipped = skips ? firstCovered(member.begin) : 0;
   const endSkipped = skips ? endOfCovered(memory, member.end) : 0;
-  const status = loadPages(request.goal == Goal.Resident ? Task.Read : Task.Load, memory, first, end, firstSkipped, endSkipped, request);
+  const task = request.goal == Goal.Resident ? Task.Read : Task.Load;
+  const status = loadPages(task, memory, first, end, firstSkipped, endSkipped, request);
   const changesPages = member.discards && (!isTransfer || memory.missingPages != 0);
   const awaitsJob = status == Status.Again || (status == Status.Done && changesPages && memory.job != 0);
   return awaitsJob ? awaitJob(jobOf(memory), request) : status;

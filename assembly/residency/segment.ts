@@ -91,10 +91,12 @@ export function totalFramedPages(): u32 {
 export function needsTrim(): bool {
   const local = segmentAt(0);
   const other = segmentAt(1);
-  return (local.framedPages > local.budgetPages && local.cachedPages > 0) || (other.framedPages > other.budgetPages && other.cachedPages > 0);
+  return (local.framedPages > local.budgetPages && local.cachedPages > 0)
+    || (other.framedPages > other.budgetPages && other.cachedPages > 0);
 }
 
 @inline
 export function noteBudgetState(): void {
-  setDetour(Detour.OverBudget, segmentAt(0).framedPages > segmentAt(0).budgetPages || segmentAt(1).framedPages > segmentAt(1).budgetPages);
+  const local = segmentAt(0), other = segmentAt(1);
+  setDetour(Detour.OverBudget, local.framedPages > local.budgetPages || other.framedPages > other.budgetPages);
 }

@@ -66,7 +66,11 @@ function settleAll(list: usize): void {
 function sortByLastUse(list: usize): usize {
   if (!asRecord(list).nextTouched) return list;
   let middle = list;
-  for (let ahead = asRecord(list).nextTouched; ahead && asRecord(ahead).nextTouched; ahead = asRecord(asRecord(ahead).nextTouched).nextTouched) {
+  for (
+    let ahead = asRecord(list).nextTouched;
+    ahead && asRecord(ahead).nextTouched;
+    ahead = asRecord(asRecord(ahead).nextTouched).nextTouched
+  ) {
     middle = asRecord(middle).nextTouched;
   }
   const secondHalf = asRecord(middle).nextTouched;

@@ -2,7 +2,10 @@ import { canBlock, scratch, selfId } from './thread';
 
 let random: u32 = 0;
 
-/** Marks a spot where another thread's step matters. A test build pauses here one time in `odds`; the shipped core has no trace of it. */
+/**
+ * Marks a spot where another thread's step matters.
+ * A test build pauses here one time in `odds`; the shipped core has no trace of it.
+ */
 @inline
 export function yieldPoint(odds: u32 = 32): void {
   if (isDefined(YIELD_SEED)) pauseAtRandom(YIELD_SEED, odds);

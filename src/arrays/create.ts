@@ -52,7 +52,9 @@ function describe(detail: ArrayDetail): string {
   }
 }
 
-export function createPagedArray<T extends TypedArray>(connection: Connection, Type: TypedArrayClass<T>, length: number, options: PagedArrayOptions): PagedArray<T> {
+export function createPagedArray<T extends TypedArray>(
+  connection: Connection, Type: TypedArrayClass<T>, length: number, options: PagedArrayOptions,
+): PagedArray<T> {
   const { adapter } = connection.settings;
   checkTypedArrayClass(Type);
   const elementBytes = Type.BYTES_PER_ELEMENT;
@@ -61,7 +63,8 @@ export function createPagedArray<T extends TypedArray>(connection: Connection, T
   const hostTraits = traitsOf('uma', 'host');
   const segment = Number(isNonLocal(adapter, hostTraits));
   checkOptions('options', options, ['name', 'chunkLength', 'file', 'access', 'source', 'offset']);
-  const { name = '', chunkLength = defaultChunkBytes(connection, bytes, segment) / elementBytes, file, access, source, offset = 0 } = options;
+  const { name = '', file, access, source, offset = 0 } = options;
+  const { chunkLength = defaultChunkBytes(connection, bytes, segment) / elementBytes } = options;
   const chunkBytes = Math.min(length, checkInteger('chunkLength', chunkLength, 1)) * elementBytes;
   const isWritable = checkChoice('access', access ?? 'read', ['read', 'read-write']) === 1;
   checkInteger('offset', offset, 0, 2 ** 52);
@@ -70,7 +73,9 @@ export function createPagedArray<T extends TypedArray>(connection: Connection, T
     throw invalidArgument('access and offset describe a file, and a source can only be read.');
   }
   if (bytes / chunkBytes >= connection.settings.maxObjects) {
-    throw invalidArgument(`A chunkLength of ${chunkLength} makes more chunks than the device's limit of ${connection.settings.maxObjects} objects.`);
+    throw invalidArgument(
+      `A chunkLength of ${chunkLength} makes more chunks than the device's limit of ${connection.settings.maxObjects} objects.`,
+    );
   }
   stageLabel(connection, name);
 
@@ -84,7 +89,8 @@ export function createPagedArray<T extends TypedArray>(connection: Connection, T
     const detail = describe({ type, offset, backing: ticket });
     stageLabel(connection, name, detail);
     const result = connection.core.createPagedArray(bytes, chunkBytes, backing, segment, traits, name.length, detail.length);
-    const array = new PagedArray(created(connection, result, name, 'createPagedArray'), classNamed(type) as TypedArrayClass<T>, length, chunkBytes / elementBytes, traits);
+    const identity = created(connection, result, name, 'createPagedArray');
+    const array = new PagedArray(identity, classNamed(type) as TypedArrayClass<T>, length, chunkBytes / elementBytes, traits);
     if (opened) connection.driver.backingOf(array.record, array.generation, opened.store);
     if (isWritable) flushAtExit(connection);
     return array;
@@ -102,7 +108,8 @@ function classNamed(name: string): TypedArrayClass {
 export function openPagedArray(identity: Identity, fields: Float64Array, detail: string): PagedArray {
   const Type = classNamed((JSON.parse(detail) as ArrayDetail).type);
   const elementBytes = Type.BYTES_PER_ELEMENT;
-  return new PagedArray(identity, Type, fields[ObjectField.Size] / elementBytes, fields[ObjectField.Offset] / elementBytes, fields[ObjectField.Traits]);
+  const [length, chunkLength] = [fields[ObjectField.Size] / elementBytes, fields[ObjectField.Offset] / elementBytes];
+  return new PagedArray(identity, Type, length, chunkLength, fields[ObjectField.Traits]);
 }
 
 /** The device's arrays that write to a file, whichever thread created them. */

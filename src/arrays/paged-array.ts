@@ -51,7 +51,8 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
     let chunk = this.known.get(index);
     if (chunk) return chunk;
     const { connection } = this;
-    const record = connection.core.chunkOfArray(this.record, this.generation, checkInteger('The chunk index', index, 0, this.chunkCount - 1));
+    checkInteger('The chunk index', index, 0, this.chunkCount - 1);
+    const record = connection.core.chunkOfArray(this.record, this.generation, index);
     if (!record) throw this.goneError('chunk');
     const name = `${this.name || 'array'}[${index}]`;
     const size = Math.min(this.chunkLength, this.length - index * this.chunkLength) * this.type.BYTES_PER_ELEMENT;
@@ -77,13 +78,17 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
 
   /** Fills `target` with the elements from `begin` on, and returns it. */
   read<Target extends T>(begin: number, target: Target): Target {
-    for (const [chunk, offset, bytes] of this.piecesOf(begin, target, Access.Read, 'read')) transfer(chunk, offset, bytes, Access.Read, 'read');
+    for (const [chunk, offset, bytes] of this.piecesOf(begin, target, Access.Read, 'read')) {
+      transfer(chunk, offset, bytes, Access.Read, 'read');
+    }
     return target;
   }
 
   /** Copies `source` to the elements from `begin` on. */
   write(begin: number, source: T | ReadonlyView<T>): void {
-    for (const [chunk, offset, bytes] of this.piecesOf(begin, source, Access.Write, 'write')) transfer(chunk, offset, bytes, Access.Write, 'write');
+    for (const [chunk, offset, bytes] of this.piecesOf(begin, source, Access.Write, 'write')) {
+      transfer(chunk, offset, bytes, Access.Write, 'write');
+    }
   }
 
   async readAsync<Target extends T>(begin: number, target: Target, options?: WaitOptions): Promise<Target> {
@@ -170,7 +175,9 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
   }
 
   private file(): PageStore | undefined {
-    return this.traits & Trait.WritesToFile ? (this.connection.driver.backingOf(this.record, this.generation).store as PageStore) : undefined;
+    return this.traits & Trait.WritesToFile
+      ? (this.connection.driver.backingOf(this.record, this.generation).store as PageStore)
+      : undefined;
   }
 
   /** A removed device still flushes, as long as its tables are whole. */
@@ -178,7 +185,9 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
     const { connection } = this;
     if (!this.isUsable) throw this.goneError(call);
     let batch: Resource[] = [];
-    for (let index = 0; this.traits & Trait.WritesToFile && (index = connection.core.nextUnflushedChunk(this.record, this.generation, index)) >= 0; index++) {
+    for (let index = 0; this.traits & Trait.WritesToFile; index++) {
+      index = connection.core.nextUnflushedChunk(this.record, this.generation, index);
+      if (index < 0) break;
       if (batch.push(this.chunk(index)) < FLUSH_BATCH) continue;
       yield batch;
       batch = [];
@@ -187,7 +196,9 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
     if (connection.removal >= Removal.Corrupt) throw deviceRemoved(connection);
   }
 
-  private async transferAsync(begin: number, data: unknown, access: Access, call: string, options: WaitOptions | undefined): Promise<void> {
+  private async transferAsync(
+    begin: number, data: unknown, access: Access, call: string, options: WaitOptions | undefined,
+  ): Promise<void> {
     checkWaitOptions(options);
     for (const [chunk, offset, bytes] of this.piecesOf(begin, data, access, call)) {
       // No piece was empty when it was made.
@@ -197,10 +208,14 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
   }
 
   /** Splits a range at the chunks' edges. */
-  private piecesOf(begin: number, data: unknown, access: Access, call: string): [chunk: Resource, offset: number, bytes: Uint8Array][] {
+  private piecesOf(
+    begin: number, data: unknown, access: Access, call: string,
+  ): [chunk: Resource, offset: number, bytes: Uint8Array][] {
     const { chunkLength, type } = this;
     const given = ArrayBuffer.isView(data) ? (data as T)[Symbol.toStringTag] : undefined;
-    if (given !== type.name) throw invalidArgument(`${call} on ${this} takes a ${type.name}, not ${given ? `a ${given}` : show(data)}.`);
+    if (given !== type.name) {
+      throw invalidArgument(`${call} on ${this} takes a ${type.name}, not ${given ? `a ${given}` : show(data)}.`);
+    }
     const { buffer, byteOffset, length } = data as T;
     if (checkInteger('begin', begin, 0) + length > this.length) {
       throw invalidArgument(`${call} of ${length} elements at ${begin} passes the end of ${this}, which has ${this.length}.`);
@@ -213,7 +228,8 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
       const index = Math.floor((begin + done) / chunkLength);
       const within = begin + done - index * chunkLength;
       const count = Math.min(length - done, chunkLength - within);
-      pieces.push([this.chunk(index), within * elementBytes, new Uint8Array(buffer, byteOffset + done * elementBytes, count * elementBytes)]);
+      const bytes = new Uint8Array(buffer, byteOffset + done * elementBytes, count * elementBytes);
+      pieces.push([this.chunk(index), within * elementBytes, bytes]);
       done += count;
     }
     return pieces;

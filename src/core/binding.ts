@@ -11,8 +11,11 @@ export type Core = Exports;
 const MAX_STALLS_WITHOUT_BLOCKING = 500;
 const CHECKS_PER_TURN = 8;
 
-export async function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memory, stalled: (rounds: number) => void = () => {}): Promise<Core> {
-  const instance = await WebAssembly.instantiate(module, { env: { memory }, host: { stalled, now: () => performance.timeOrigin + performance.now() } });
+export async function instantiate(
+  module: WebAssembly.Module, memory: WebAssembly.Memory, stalled: (rounds: number) => void = () => {},
+): Promise<Core> {
+  const host = { stalled, now: (): number => performance.timeOrigin + performance.now() };
+  const instance = await WebAssembly.instantiate(module, { env: { memory }, host });
   return instance.exports as unknown as Core;
 }
 
@@ -41,11 +44,15 @@ export class Binding {
   }
 
   /** Instantiates the core. `prepare` runs before the thread takes its slot. */
-  async join(module: WebAssembly.Module, memory: WebAssembly.Memory, role: ThreadRole, badge: Badge, prepare?: (core: Core) => void): Promise<void> {
+  async join(
+    module: WebAssembly.Module, memory: WebAssembly.Memory, role: ThreadRole, badge: Badge, prepare?: (core: Core) => void,
+  ): Promise<void> {
     const core = (this.core = await instantiate(module, memory, (rounds) => this.onStall(rounds)));
     prepare?.(core);
     this.threadId = core.join(role, badge.token, badge.probe, this.canBlock);
-    if (!this.threadId) throw outOfMemory(`A device serves at most ${MAX_THREADS - 1} threads at once. Close it on those that are done with it.`);
+    if (!this.threadId) {
+      throw outOfMemory(`A device serves at most ${MAX_THREADS - 1} threads at once. Close it on those that are done with it.`);
+    }
     this.results = new Float64Array(this.buffer, core.scratch(), SCRATCH_TEXT_OFFSET / 8);
     this.command = new Int32Array(this.buffer, core.scratch() + SCRATCH_TEXT_OFFSET, MAX_TEXT_LENGTH / 2);
     this.text = new Uint16Array(this.buffer, core.scratch() + SCRATCH_TEXT_OFFSET, MAX_TEXT_LENGTH);
@@ -68,7 +75,9 @@ export class Binding {
   /** For a waiting thread: the next few in turn, from its own id on. If each checked all, hundreds would do nothing else. */
   protected checkSomeThreads(): void {
     const count = this.core.lastThreadId();
-    for (let left = Math.min(count, CHECKS_PER_TURN); left > 0; left--) this.checkThread(((this.threadId + this.checks++) % count) + 1);
+    for (let left = Math.min(count, CHECKS_PER_TURN); left > 0; left--) {
+      this.checkThread(((this.threadId + this.checks++) % count) + 1);
+    }
   }
 
   private checkThread(id: number): void {
@@ -80,7 +89,9 @@ export class Binding {
   private onStall(rounds: number): void {
     this.checkSomeThreads();
     if (this.canBlock || rounds < MAX_STALLS_WITHOUT_BLOCKING) return;
-    throw new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING', "Another thread has held the device's lock for seconds, and this one may not block. Try again.");
+    throw new MemoryError(
+      'DXGI_ERROR_WAS_STILL_DRAWING', "Another thread has held the device's lock for seconds, and this one may not block. Try again.",
+    );
   }
 
   /** Puts text in the scratch area, from position `at`, and returns its length. */

@@ -33,7 +33,10 @@ export class Hazards {
 
   // Submissions
 
-  /** Every range that the lists use, also through views and tiles. What would fault is reported, unless a wait leaves time to mend it. */
+  /**
+   * Every range that the lists use, also through views and tiles.
+   * What would fault is reported, unless a wait leaves time to mend it.
+   */
   inspect(queue: CommandQueue, lists: readonly CommandList[], isManaged: boolean): ListAccess[] {
     const { state } = this;
     const { probe, reporter } = state;
@@ -41,7 +44,9 @@ export class Hazards {
       const recorded = accessesOf(list);
       const faults = new Map<number, [ListAccess, boolean]>();
       const accesses = state.locked(() => {
-        const all = recorded.flatMap((access) => [access, ...this.throughViews(access)]).flatMap((access) => [access, ...this.throughTiles(access)]);
+        const all = recorded
+          .flatMap((access) => [access, ...this.throughViews(access)])
+          .flatMap((access) => [access, ...this.throughTiles(access)]);
         const needsResidency = !isManaged && !probe.isGated(queue.record, queue.generation, Infinity);
         for (const access of all) {
           const { record, generation } = access;
@@ -54,7 +59,10 @@ export class Hazards {
       for (const [{ record, generation, begin: offset, command, commandIndex }, exists] of faults.values()) {
         const subject = exists ? state.subjectOf(record, generation) : this.destroyedSubject(record, generation);
         const use = `${command} (command ${commandIndex} of ${list}) uses ${subject} at offset ${offset}`;
-        if (exists) reporter.error('not-resident-at-submit', subject, `${use}, which is not resident. Call makeResident before submitting.`, { offset });
+        if (exists) {
+          const text = `${use}, which is not resident. Call makeResident before submitting.`;
+          reporter.error('not-resident-at-submit', subject, text, { offset });
+        }
         else reporter.error('destroyed-at-submit', subject, `${use}, which has been destroyed. Record the list again.`, { offset });
       }
       return accesses ?? [];
@@ -69,7 +77,8 @@ export class Hazards {
       const [memories, writesTiles] = [new Set(written), written.some(probe.isReserved)];
       const isOverwritten = (record: number): boolean => writesTiles || memories.has(probe.memoryOf(record));
       if (this.log.read((step, record) => step === Step.Read && isOverwritten(record)).some(({ checksum }) => checksum >= 0)) {
-        this.log.replace(this.log.read().map((entry) => (entry.checksum >= 0 && isOverwritten(entry.record) ? { ...entry, checksum: NO_CHECKSUM } : entry)));
+        this.log.replace(this.log.read().map((entry) =>
+          (entry.checksum >= 0 && isOverwritten(entry.record) ? { ...entry, checksum: NO_CHECKSUM } : entry)));
       }
       this.log.append(accesses.map((access) => {
         const entry = entryOf(access.writes ? Step.Write : Step.Read, queue, access, access.begin, access.end);
@@ -124,9 +133,11 @@ export class Hazards {
     const conflict = this.find(object, (entry) => entry.step === Step.Read && this.overlaps(entry, span) && !this.isGated(entry));
     if (!conflict) return;
     const offset = this.firstShared(conflict[0], span);
-    this.report('write-under-queued-read', object, `${call} writes byte ${offset} of ${object}, which queued work reads`, conflict, offset);
+    const text = `${call} writes byte ${offset} of ${object}, which queued work reads`;
+    this.report('write-under-queued-read', object, text, conflict, offset);
     // The checksums would only say so again.
-    this.update((entries) => entries.map((entry) => (entry.checksum >= 0 && this.overlaps(entry, span) ? { ...entry, checksum: NO_CHECKSUM } : entry)));
+    this.update((entries) =>
+      entries.map((entry) => (entry.checksum >= 0 && this.overlaps(entry, span) ? { ...entry, checksum: NO_CHECKSUM } : entry)));
   }
 
   /** Looks for writes through views to what queued work reads: of one span, or everywhere. */
@@ -144,7 +155,8 @@ export class Hazards {
     const conflict = this.find(object, (entry) => !entry.isManaged && probe.memoryOf(entry.record) === object.record);
     if (!conflict) return;
     const staysResident = probe.residencyOf(object.record) > count;
-    const text = `evict was given ${object}, which queued work uses${staysResident ? ' (it stays resident, but Direct3D objects all the same)' : ''}`;
+    const aside = staysResident ? ' (it stays resident, but Direct3D objects all the same)' : '';
+    const text = `evict was given ${object}, which queued work uses${aside}`;
     this.report('evict-under-queued-work', object, text, conflict, conflict[0].begin, staysResident);
   }
 
@@ -152,8 +164,11 @@ export class Hazards {
   checkDestroy(object: DeviceObject, takesParts: boolean): void {
     const { probe } = this.state;
     const isPart = (record: number): boolean => record !== 0 && (record === object.record || isPart(probe.parentOf(record)));
-    const conflict = this.find(object, ({ record }) => (takesParts ? isPart(record) : record === object.record && !probe.childCountOf(record)));
-    if (conflict) this.report('destroy-under-queued-work', object, `destroy was called on ${object}, which queued work uses`, conflict, conflict[0].begin);
+    const conflict = this.find(object, ({ record }) =>
+      (takesParts ? isPart(record) : record === object.record && !probe.childCountOf(record)));
+    if (!conflict) return;
+    const text = `destroy was called on ${object}, which queued work uses`;
+    this.report('destroy-under-queued-work', object, text, conflict, conflict[0].begin);
   }
 
   noteDestroyed(object: DeviceObject): void {
@@ -168,11 +183,13 @@ export class Hazards {
   private throughViews(access: ListAccess): ListAccess[] {
     const { probe, connection } = this.state;
     const reached: ListAccess[] = [];
-    for (let at = access.begin; access.throughViews && at < access.end && probe.exists(access.record, access.generation); at += VIEW_BYTES) {
+    for (let at = access.begin; access.throughViews && at < access.end; at += VIEW_BYTES) {
+      if (!probe.exists(access.record, access.generation)) break;
       if (!probe.isAtHand(access.record, at)) continue;
       const words = new Int32Array(connection.buffer, (probe.pointerOf(access.record) >>> 0) + at, 6);
       const [begin, size] = [2, 4].map((index) => (words[index] >>> 0) + words[index + 1] * 2 ** 32);
-      if (words[0]) reached.push({ ...access, record: words[0], generation: words[1], begin, end: begin + size, writes: access.throughViews === 'write' });
+      const writes = access.throughViews === 'write';
+      if (words[0]) reached.push({ ...access, record: words[0], generation: words[1], begin, end: begin + size, writes });
     }
     return reached;
   }
@@ -197,7 +214,9 @@ export class Hazards {
 
   private checksumOf({ record, generation, begin, end }: Entry): number {
     const { probe } = this.state;
-    return probe.exists(record, generation) && !probe.isOpenToQueues(record, begin, end) ? probe.checksumOf(record, begin, end) : NO_CHECKSUM;
+    return probe.exists(record, generation) && !probe.isOpenToQueues(record, begin, end)
+      ? probe.checksumOf(record, begin, end)
+      : NO_CHECKSUM;
   }
 
   private takeChecksum(entry: Entry): void {
@@ -208,7 +227,9 @@ export class Hazards {
   private changedAmong(candidates: Iterable<Entry>, entries: readonly Entry[]): Conflict[] {
     const conflicts = new Map<number, Conflict>();
     for (const entry of candidates) {
-      if (entry.checksum < 0 || [NO_CHECKSUM, entry.checksum].includes(this.checksumOf(entry)) || this.state.hasUnannouncedWrites) continue;
+      if (entry.checksum < 0 || [NO_CHECKSUM, entry.checksum].includes(this.checksumOf(entry)) || this.state.hasUnannouncedWrites) {
+        continue;
+      }
       entry.checksum = NO_CHECKSUM;
       if (!conflicts.has(entry.record)) conflicts.set(entry.record, this.conflictOf(entry, entries));
     }
@@ -219,7 +240,8 @@ export class Hazards {
     for (const conflict of conflicts) {
       const [{ record, generation, begin, end }] = conflict;
       const subject = this.state.subjectOf(record, generation);
-      this.report('write-under-queued-read', subject, `The CPU wrote within bytes ${begin} to ${end} of ${subject}, which queued work reads`, conflict, begin);
+      const text = `The CPU wrote within bytes ${begin} to ${end} of ${subject}, which queued work reads`;
+      this.report('write-under-queued-read', subject, text, conflict, begin);
     }
   }
 
@@ -270,11 +292,15 @@ export class Hazards {
     return this.firstShared(entry, span) < Math.min(span.end, entry.end + probe.startOf(entry.record) - probe.startOf(span.record));
   }
 
-  private report(id: DebugMessageId, subject: Subject, what: string, [entry, signal]: Conflict, offset: number, isWarning = false): void {
+  private report(
+    id: DebugMessageId, subject: Subject, what: string, [entry, signal]: Conflict, offset: number, isWarning = false,
+  ): void {
     const { state } = this;
     const fenceValue = signal && valueOf(signal);
     const queue = state.subjectOf(entry.queue, entry.queueGeneration);
-    const advice = signal ? `Wait for ${state.subjectOf(signal.record, signal.generation)} to reach ${fenceValue} first` : `Signal a fence on ${queue}, and wait for it first`;
+    const advice = signal
+      ? `Wait for ${state.subjectOf(signal.record, signal.generation)} to reach ${fenceValue} first`
+      : `Signal a fence on ${queue}, and wait for it first`;
     state.reporter[isWarning ? 'warn' : 'error'](id, subject, `${what}. ${advice}.`, { offset, fenceValue });
   }
 }

@@ -46,7 +46,9 @@ function then<Result>(result: Result, next: (value: Awaited<Result>) => void): R
 }
 
 /** Runs the call, and then `check` if it has succeeded and the device is still there. */
-function after<Self, Args extends unknown[]>(check: (call: Call<Self, unknown>, result: unknown, ...args: Args) => void): Hook<Self, Args> {
+function after<Self, Args extends unknown[]>(
+  check: (call: Call<Self, unknown>, result: unknown, ...args: Args) => void,
+): Hook<Self, Args> {
   return (call, ...args) => then(call.proceed(), (result) => {
     if (!call.layer.state.connection.removal) check(call, result, ...args);
     call.deliver();
@@ -69,7 +71,8 @@ export function installHooks({ CommandQueue, Device, DeviceObject, Fence, Lease,
   const isPageable = (value: unknown, owner: Device | DeviceObject): value is Pageable =>
     isOwn(value, owner, Kind.Buffer, Kind.Texture, Kind.Heap, Kind.DescriptorHeap, Kind.QueryHeap);
 
-  const checkMap = before(({ layer, self, name }: Call<Resource, unknown>, subresource: number, range?: Range | null) => layer.beforeMap(self, subresource, range, name));
+  const checkMap = before(({ layer, self, name }: Call<Resource, unknown>, subresource: number, range?: Range | null) =>
+    layer.beforeMap(self, subresource, range, name));
   const map = <Result>(call: Call<Resource, Result>, subresource = 0, range?: Range | null): Result =>
     then(checkMap(call, subresource, range), () => call.self.connection.removal || call.layer.afterMap(call.self, subresource));
   const read = before(({ layer, self, name }: Call<Resource, unknown>, offset: number, target: Bytes) => {
@@ -87,8 +90,10 @@ export function installHooks({ CommandQueue, Device, DeviceObject, Fence, Lease,
     if (span) layer.beforeRead(self, span, span.begin, name);
   });
   const checkWhole = before(({ layer, self }: Call<Resource, unknown>) => layer.check(wholeOf(self)));
-  const writeTexels = <Result>(call: Call<Resource, Result>): Result =>
-    checkWhole({ ...call, proceed: () => call.layer.writeUnannounced(call.proceed, () => [call.layer.watches.extentOf(wholeOf(call.self))]) });
+  const writeTexels = <Result>(call: Call<Resource, Result>): Result => {
+    const { layer, self, proceed } = call;
+    return checkWhole({ ...call, proceed: () => layer.writeUnannounced(proceed, () => [layer.watches.extentOf(wholeOf(self))]) });
+  };
 
   const checkAll = before(({ layer }: Call<unknown, unknown>) => layer.check());
   const defragment = <Result>(call: Call<unknown, Result>): Result =>
@@ -111,10 +116,14 @@ export function installHooks({ CommandQueue, Device, DeviceObject, Fence, Lease,
   });
   const step = after(({ layer, self }: Call<CommandQueue, unknown>) => layer.hazards.noteStepped(self));
   const wait = after(({ layer, self }: Call<Fence, unknown>, _, value: FenceValue) => layer.hazards.noteReached(self, BigInt(value)));
-  const waitForSeveral = after(({ layer }: Call<Device, unknown>, first, fences: readonly Fence[], values: readonly FenceValue[], options?: { mode?: string }) =>
+  const waitForSeveral = after((
+    { layer }: Call<Device, unknown>, first, fences: readonly Fence[], values: readonly FenceValue[], options?: { mode?: string },
+  ) =>
     fences.forEach((fence, i) => (options?.mode !== 'any' || i === first) && layer.hazards.noteReached(fence, BigInt(values[i]))));
 
-  function execute({ layer, self, proceed, deliver }: Call<CommandQueue, void>, lists: readonly CommandList[], options?: { makeResident?: boolean }): void {
+  function execute(
+    { layer, self, proceed, deliver }: Call<CommandQueue, void>, lists: readonly CommandList[], options?: { makeResident?: boolean },
+  ): void {
     if (!Array.isArray(lists) || !lists.every((list) => isOwn(list, self, Kind.CommandList))) return proceed();
     const { hazards, watches, state: { probe } } = layer;
     const isManaged = options?.makeResident === true;
@@ -139,7 +148,8 @@ export function installHooks({ CommandQueue, Device, DeviceObject, Fence, Lease,
         deliver();
       },
       read, readAsync: read, write, writeAsync: write,
-      readFromSubresource: readTexels, readFromSubresourceAsync: readTexels, writeToSubresource: writeTexels, writeToSubresourceAsync: writeTexels,
+      readFromSubresource: readTexels, readFromSubresourceAsync: readTexels,
+      writeToSubresource: writeTexels, writeToSubresourceAsync: writeTexels,
     }),
     intercept(Lease, {
       view: after(({ layer, self }, _, object: Pageable) => layer.afterView(self, object)),
@@ -151,10 +161,13 @@ export function installHooks({ CommandQueue, Device, DeviceObject, Fence, Lease,
     intercept(DeviceObject, { destroy }),
     intercept(PagedArray, { destroy }),
     intercept(Pool, {
-      allocate: ({ layer, proceed }) => layer.writeUnannounced(proceed, (resource) => [resource ? layer.watches.extentOf(wholeOf(resource)) : layer.watches.everything]),
+      allocate: ({ layer, proceed }) => layer.writeUnannounced(proceed, (resource) =>
+        [resource ? layer.watches.extentOf(wholeOf(resource)) : layer.watches.everything]),
       defragment, defragmentAsync: defragment,
     }),
-    intercept(CommandQueue, { executeCommandLists: execute, signal: fenceCommand(Step.Signal), wait: fenceCommand(Step.Wait), step, stepAsync: step }),
+    intercept(CommandQueue, {
+      executeCommandLists: execute, signal: fenceCommand(Step.Signal), wait: fenceCommand(Step.Wait), step, stepAsync: step,
+    }),
     intercept(Fence, {
       wait, waitAsync: wait,
       signal: after(({ layer }) => layer.hazards.noteOpenedGates()),
@@ -166,7 +179,9 @@ export function installHooks({ CommandQueue, Device, DeviceObject, Fence, Lease,
       validate: checkAll, setBudget: checkAll,
       evict: before(({ layer, self }, objects: readonly Pageable[]) => {
         const counts = new Map<Pageable, number>();
-        for (const object of Array.isArray(objects) ? objects : []) if (isPageable(object, self)) counts.set(object, (counts.get(object) ?? 0) + 1);
+        for (const object of Array.isArray(objects) ? objects : []) {
+          if (isPageable(object, self)) counts.set(object, (counts.get(object) ?? 0) + 1);
+        }
         for (const [object, count] of counts) {
           layer.check(wholeOf(object));
           layer.hazards.checkEvict(object, count);

@@ -21,7 +21,9 @@ type Hook<Self, Member> = Member extends (...args: infer Args) => infer Result
   : (call: Call<Self, Member>) => Member;
 
 /** Wraps methods and getters, and returns a function that restores them. */
-export function intercept<Self extends object>({ prototype }: { prototype: Self }, hooks: { [Name in keyof Self]?: Hook<Self, Self[Name]> }): () => void {
+export function intercept<Self extends object>(
+  { prototype }: { prototype: Self }, hooks: { [Name in keyof Self]?: Hook<Self, Self[Name]> },
+): () => void {
   const originals = Object.entries(hooks).map(([name, hook]) => {
     const own = Object.getOwnPropertyDescriptor(prototype, name);
     const original = (own?.get ?? own?.value ?? (prototype as Record<string, unknown>)[name]) as Method;
@@ -30,9 +32,11 @@ export function intercept<Self extends object>({ prototype }: { prototype: Self 
       const layer = connection.removal ? undefined : layers.get(connection);
       const proceed = (): unknown => original.apply(this, args);
       if (!layer) return proceed();
-      return (hook as (...all: unknown[]) => unknown)({ layer, self: this, name, proceed, deliver: () => layer.state.reporter.deliver(wrapper) }, ...args);
+      const deliver = (): void => layer.state.reporter.deliver(wrapper);
+      return (hook as (...all: unknown[]) => unknown)({ layer, self: this, name, proceed, deliver }, ...args);
     }
-    Object.defineProperty(prototype, name, own?.get ? { get: wrapper, configurable: true } : { value: wrapper, writable: true, configurable: true });
+    const descriptor = own?.get ? { get: wrapper } : { value: wrapper, writable: true };
+    Object.defineProperty(prototype, name, { ...descriptor, configurable: true });
     return [name, own] as const;
   });
   return () => {

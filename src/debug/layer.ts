@@ -34,7 +34,9 @@ function narrow({ desc }: Resource, whole: Span, range: Range | null | undefined
   if (!isOffset(begin) || !isOffset(end)) return undefined;
   if (end <= begin) return { ...whole, end: whole.begin };
   const isOpaque = desc.dimension !== 'buffer' && desc.layout !== '64kb-standard-swizzle';
-  return isOpaque || whole.begin + end > whole.end ? undefined : { record: whole.record, begin: whole.begin + begin, end: whole.begin + end };
+  return isOpaque || whole.begin + end > whole.end
+    ? undefined
+    : { record: whole.record, begin: whole.begin + begin, end: whole.begin + end };
 }
 
 export class Layer {
@@ -104,7 +106,8 @@ export class Layer {
   }
 
   noteUncachedRead(object: Pageable, offset: number, call: string): void {
-    const advice = "which is write-combined: a read can take a thousand times as long as from the cache. Keep a copy in ordinary memory, or use a 'readback' heap";
+    const advice = 'which is write-combined: a read can take a thousand times as long as from the cache. ' +
+      "Keep a copy in ordinary memory, or use a 'readback' heap";
     this.state.reporter.warn('read-from-write-combined', object, `${call} reads byte ${offset} of ${object}, ${advice}.`, { offset });
   }
 
@@ -117,7 +120,8 @@ export class Layer {
     if (call === 'mapOpaque') return;
     this.hazards.checkRead(resource, span, whole.begin, call);
     if (!isReadback(resource)) return;
-    const text = `${call} was given no read range for ${resource}, so all its ${whole.end - whole.begin} bytes leave the CPU's cache. Name those that will be read.`;
+    const text = `${call} was given no read range for ${resource}, so all its ${whole.end - whole.begin} bytes leave the CPU's cache. ` +
+      'Name those that will be read.';
     this.state.reporter.warn('wide-read-range', resource, text, { offset: 0 });
   }
 
@@ -137,15 +141,24 @@ export class Layer {
     this.hazards.checkViews(whole);
     if (!written) {
       const { begin, end } = writtenRange!;
-      const text = `unmap was given the written range [${String(begin)}, ${String(end)}) for ${resource}. It takes whole numbers up to ${
-        whole.end - whole.begin}, and for an opaque layout only an empty range or none.`;
+      const text = `unmap was given the written range [${String(begin)}, ${String(end)}) for ${resource}. ` +
+        `It takes whole numbers up to ${whole.end - whole.begin}, and for an opaque layout only an empty range or none.`;
       return reporter.error('bad-written-range', resource, text, { offset: isOffset(begin) ? begin : 0 });
     }
     const declared = written.end - written.begin;
-    const isWide = changed ? !!writtenRange && declared >= Math.max(changed * WIDE_FACTOR, changed + PAGE_BYTES) : declared > 0 && isReadback(resource);
+    const isWide = changed
+      ? !!writtenRange && declared >= Math.max(changed * WIDE_FACTOR, changed + PAGE_BYTES)
+      : declared > 0 && isReadback(resource);
     if (!isWide) return;
-    const truth = changed ? `all that changed lies within ${changed}. Narrow the range` : 'it is for reading back. Pass { begin: 0, end: 0 }';
-    reporter.warn('wide-written-range', resource, `unmap declares ${declared} bytes of ${resource} written, but ${truth}.`, { offset: written.begin - whole.begin });
+    const truth = changed
+      ? `all that changed lies within ${changed}. Narrow the range`
+      : 'it is for reading back. Pass { begin: 0, end: 0 }';
+    reporter.warn(
+      'wide-written-range',
+      resource,
+      `unmap declares ${declared} bytes of ${resource} written, but ${truth}.`,
+      { offset: written.begin - whole.begin },
+    );
   }
 
   /** If the lease may write, the watch does not begin. */
@@ -155,7 +168,9 @@ export class Layer {
     this.viewed.set(lease, viewed.add(object));
     const span = wholeOf(object);
     this.watches.watch(object, span, Reason.ReadLease);
-    if (!this.state.locked(() => this.state.probe.isOpenToThreads(span.record, span.begin, span.end, 0))) this.beforeRead(object, span, 0, 'A read lease');
+    if (!this.state.locked(() => this.state.probe.isOpenToThreads(span.record, span.begin, span.end, 0))) {
+      this.beforeRead(object, span, 0, 'A read lease');
+    }
   }
 
   release(lease: Lease, proceed: () => void): void {
@@ -213,11 +228,13 @@ export class Layer {
       const kind: Kind = results[ObjectField.Kind];
       const hasOwnMemory = probe.memoryOf(record) === record;
       const isPart = hasOwnMemory && (probe.parentOf(record) !== 0 || (kind === Kind.Heap && probe.traitsOf(record) & Trait.Pooled));
-      const [maps, leases] = state.locked(() => [kind <= Kind.Texture ? probe.mapsOf(record) : 0, hasOwnMemory ? probe.leasesOf(record) : 0]) ?? [];
+      const countPins = (): number[] => [kind <= Kind.Texture ? probe.mapsOf(record) : 0, hasOwnMemory ? probe.leasesOf(record) : 0];
+      const [maps, leases] = state.locked(countPins) ?? [];
       if (isPart && !maps && !leases) continue;
       const subject = state.subjectOf(record, generation);
-      if (maps) reporter.warn('live-map', subject, `The device was closed while ${subject} had a map count of ${maps}. Pair each map with an unmap.`);
-      if (leases) reporter.warn('live-lease', subject, `The device was closed while ${subject} had a lease count of ${leases}. Release each lease.`);
+      const closed = `The device was closed while ${subject} had`;
+      if (maps) reporter.warn('live-map', subject, `${closed} a map count of ${maps}. Pair each map with an unmap.`);
+      if (leases) reporter.warn('live-lease', subject, `${closed} a lease count of ${leases}. Release each lease.`);
       if (!isPart) reporter.warn('live-object', subject, `The device was closed while ${subject} was alive. Destroy it first.`);
     }
   }

@@ -15,7 +15,8 @@ type Finding = Omit<DebugMessage, 'callSite'>;
 const MAX_REMEMBERED = 65536;
 const FRAME = /:\d+:\d+\)?$/;
 
-const framesOf = (stack = ''): string[] => stack.split('\n').filter((line) => FRAME.test(line)).map((line) => line.replace(/^\s*at /, ''));
+const framesOf = (stack = ''): string[] =>
+  stack.split('\n').filter((line) => FRAME.test(line)).map((line) => line.replace(/^\s*at /, ''));
 
 /** The caller of `entry`, or the nearest beyond it that is not in the library's own files, unless a bundler has merged those. */
 function callSiteOf(entry: object): string {
@@ -54,7 +55,9 @@ export class Reporter {
       else if (message.severity === 'error' && !thrown) thrown = message;
       else console.warn(`resheap ${message.severity} [${message.id}]: ${message.text}\n    at ${callSite}`);
     }
-    if (thrown) throw Object.assign(new this.ErrorClass('DXGI_ERROR_INVALID_CALL', `[${thrown.id}] ${thrown.text}`), { debugMessage: thrown });
+    if (thrown) {
+      throw Object.assign(new this.ErrorClass('DXGI_ERROR_INVALID_CALL', `[${thrown.id}] ${thrown.text}`), { debugMessage: thrown });
+    }
   }
 
   private isRepeated({ id, severity, objectName, callSite }: DebugMessage): boolean {

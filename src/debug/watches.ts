@@ -91,7 +91,10 @@ export class Watches {
     return origin >= 0 && origin + end <= this.everything[1] ? [origin + begin, origin + end] : [0, 0];
   }
 
-  /** Starts watching a span in the name of `object`, unless someone may write to it. `generation` is that of the record of the span. */
+  /**
+   * Starts watching a span in the name of `object`, unless someone may write to it.
+   * `generation` is that of the record of the span.
+   */
   watch(object: Pageable, span: Span, reason: Reason, generation = object.generation): void {
     const { state } = this;
     const { probe } = state;
@@ -117,7 +120,9 @@ export class Watches {
   watchPoisoned(object: Pageable, extent: Extent): void {
     const ticket = this.takeTicket();
     this.forEachFrame(extent, (frame) => {
-      if (this.marks[frame] === Mark.Quarantined && this.take(frame, ticket)) this.complete(frame, ticket, object, extent, Reason.Destroyed);
+      if (this.marks[frame] === Mark.Quarantined && this.take(frame, ticket)) {
+        this.complete(frame, ticket, object, extent, Reason.Destroyed);
+      }
     });
   }
 
@@ -142,7 +147,10 @@ export class Watches {
     });
   }
 
-  /** Accepts the writes to a span of a mapped resource. Returns how far apart the first and last lie, or undefined if that is unknown. */
+  /**
+   * Accepts the writes to a span of a mapped resource.
+   * Returns how far apart the first and last lie, or undefined if that is unknown.
+   */
   accept(span: Span): number | undefined {
     const extent = this.extentOf(span);
     let [first, last, isKnown] = [Infinity, -1, extent[1] > 0];
@@ -164,7 +172,8 @@ export class Watches {
 
   private isClosed({ record, begin, end }: Span, ownMaps: number): boolean {
     const { state } = this;
-    return !state.hasUnannouncedWrites && !state.probe.isOpenToThreads(record, begin, end, ownMaps) && !state.probe.isOpenToQueues(record, begin, end);
+    return !state.hasUnannouncedWrites && !state.probe.isOpenToThreads(record, begin, end, ownMaps)
+      && !state.probe.isOpenToQueues(record, begin, end);
   }
 
   /** `ticketOf` gives the state under which to compare a frame, or 0 not to. */
@@ -183,7 +192,11 @@ export class Watches {
       const name = String.fromCharCode(...this.names.subarray(nameStart, nameStart + this.field(frame, Field.NameLength)));
       if (Atomics.load(this.marks, frame) < Mark.Watched || this.state.hasUnannouncedWrites || !this.swap(frame, ticket, 0)) return;
       const offset = at - origin;
-      if (origin !== reported) reporter.error(id, { name }, `Byte ${offset} of ${name ? `${noun} '${name}'` : `an unnamed ${noun}`} was written ${advice}.`, { offset });
+      if (origin !== reported) {
+        reporter.error(
+          id, { name }, `Byte ${offset} of ${name ? `${noun} '${name}'` : `an unnamed ${noun}`} was written ${advice}.`, { offset },
+        );
+      }
       reported = origin;
     });
   }
@@ -194,7 +207,9 @@ export class Watches {
     while (at < end && at % 4 && frames[at] === shadows[at]) at++;
     if (at % 4 === 0) {
       let i = at >>> 2;
-      for (const last = (end >>> 2) - 4; i <= last && !((a[i] ^ b[i]) | (a[i + 1] ^ b[i + 1]) | (a[i + 2] ^ b[i + 2]) | (a[i + 3] ^ b[i + 3])); ) i += 4;
+      for (const last = (end >>> 2) - 4; i <= last; i += 4) {
+        if ((a[i] ^ b[i]) | (a[i + 1] ^ b[i + 1]) | (a[i + 2] ^ b[i + 2]) | (a[i + 3] ^ b[i + 3])) break;
+      }
       at = i * 4;
     }
     while (at < end && frames[at] === shadows[at]) at++;
@@ -226,7 +241,9 @@ export class Watches {
   }
 
   private forEachFrame([begin, end]: Extent, visit: (frame: number, begin: number, end: number) => unknown): void {
-    for (let frame = Math.floor(begin / PAGE_BYTES); begin < end; begin = ++frame * PAGE_BYTES) visit(frame, begin, Math.min(end, (frame + 1) * PAGE_BYTES));
+    for (let frame = Math.floor(begin / PAGE_BYTES); begin < end; begin = ++frame * PAGE_BYTES) {
+      visit(frame, begin, Math.min(end, (frame + 1) * PAGE_BYTES));
+    }
   }
 
   private takeTicket(): number {

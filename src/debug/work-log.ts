@@ -42,7 +42,10 @@ interface Identity {
 }
 
 export function entryOf(step: Step, queue: Identity, { record, generation }: Identity, begin: number, end: number): Entry {
-  return { step, queue: queue.record, queueGeneration: queue.generation, record, generation, begin, end, submission: 0, isManaged: 0, checksum: NO_CHECKSUM };
+  return {
+    step, queue: queue.record, queueGeneration: queue.generation, record, generation, begin, end,
+    submission: 0, isManaged: 0, checksum: NO_CHECKSUM,
+  };
 }
 
 export class WorkLog {
@@ -64,7 +67,8 @@ export class WorkLog {
     for (let at = 0, end = this.length * FIELDS; at < end; at += FIELDS) {
       if (test && !test(n[at], n[at + 3])) continue;
       entries.push({
-        step: n[at], queue: n[at + 1], queueGeneration: n[at + 2], record: n[at + 3], generation: n[at + 4], begin: n[at + 5], end: n[at + 6],
+        step: n[at], queue: n[at + 1], queueGeneration: n[at + 2],
+        record: n[at + 3], generation: n[at + 4], begin: n[at + 5], end: n[at + 6],
         submission: n[at + 7], isManaged: n[at + 8], checksum: n[at + 9],
       });
     }
@@ -83,15 +87,20 @@ export class WorkLog {
 
   private write(index: number, entries: readonly Entry[]): void {
     for (const { step, queue, queueGeneration, record, generation, begin, end, submission, isManaged, checksum } of entries) {
-      this.numbers.set([step, queue, queueGeneration, record, generation, begin, end, submission, isManaged, checksum], index++ * FIELDS);
+      this.numbers.set(
+        [step, queue, queueGeneration, record, generation, begin, end, submission, isManaged, checksum], index++ * FIELDS,
+      );
     }
     Atomics.store(this.state.header, Header.LogLength, index);
   }
 }
 
 /** The entries that are known to be done once a fence has been seen to reach `value`; added to `done`. */
-export function provedBy(entries: readonly Entry[], fence: Identity, value: bigint, currentOf: (record: number) => bigint, done = new Set<Entry>()): Set<Entry> {
-  const signals = entries.filter(({ step, record, generation }) => step === Step.Signal && record === fence.record && generation === fence.generation);
+export function provedBy(
+  entries: readonly Entry[], fence: Identity, value: bigint, currentOf: (record: number) => bigint, done = new Set<Entry>(),
+): Set<Entry> {
+  const signals = entries.filter(({ step, record, generation }) =>
+    step === Step.Signal && record === fence.record && generation === fence.generation);
   const passed = signals.filter((signal) => valueOf(signal) <= value);
   // A wait for a value that nobody signals ends at the first higher one.
   const higher = signals.find((signal) => valueOf(signal) > value && valueOf(signal) <= currentOf(fence.record));
@@ -101,7 +110,9 @@ export function provedBy(entries: readonly Entry[], fence: Identity, value: bigi
 }
 
 /** The entries that are done once `last` is: those before it on its queue, and whatever their waits prove. */
-export function doneWith(entries: readonly Entry[], last: Entry, currentOf: (record: number) => bigint, done = new Set<Entry>()): Set<Entry> {
+export function doneWith(
+  entries: readonly Entry[], last: Entry, currentOf: (record: number) => bigint, done = new Set<Entry>(),
+): Set<Entry> {
   const earlier = entries.slice(0, entries.indexOf(last) + 1).filter((entry) => onSameQueue(entry, last) && !done.has(entry));
   for (const entry of earlier) done.add(entry);
   for (const entry of earlier.reverse()) if (entry.step === Step.Wait) provedBy(entries, entry, valueOf(entry), currentOf, done);

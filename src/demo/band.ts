@@ -26,7 +26,8 @@ export class Band {
   constructor(private readonly device: Device, private readonly terrain: Terrain, index: number, count: number) {
     const { heights, width } = terrain;
     [this.begin, this.end] = [index, index + 1].map((edge) => Math.floor((edge * (heights.length / width)) / count) * width);
-    this.scratch = device.createCommittedResource({ heapType: 'host', size: SCRATCH_ROWS * width * 4, name: `edges of band ${index}` });
+    const name = `edges of band ${index}`;
+    this.scratch = device.createCommittedResource({ heapType: 'host', size: SCRATCH_ROWS * width * 4, name });
     const rows = this.scratch.mapAs(Float32Array);
     [this.above, this.below, this.carry] = [0, 1, 2].map((row) => rows.subarray(row * width, (row + 1) * width));
   }

@@ -14,9 +14,15 @@ import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
 import { type PoolOptions, createPool } from '../pools/create.js';
 import { Pool } from '../pools/pool.js';
 import { type CommandList, type CommandListOptions, createCommandList } from '../queue/command-list.js';
-import { CommandQueue, type CommandQueueOptions, type EnqueueOptions, createCommandQueue, enqueueMakeResident } from '../queue/command-queue.js';
-import { Fence, type FenceOptions, type FenceValue, type MultipleWaitOptions, createFence, waitForFences, waitForFencesAsync } from '../queue/fence.js';
-import { type DescriptorHeap, type DescriptorHeapDesc, type QueryHeap, type QueryHeapDesc, createDescriptorHeap, createQueryHeap } from '../queue/heaps.js';
+import {
+  CommandQueue, type CommandQueueOptions, type EnqueueOptions, createCommandQueue, enqueueMakeResident,
+} from '../queue/command-queue.js';
+import {
+  Fence, type FenceOptions, type FenceValue, type MultipleWaitOptions, createFence, waitForFences, waitForFencesAsync,
+} from '../queue/fence.js';
+import {
+  type DescriptorHeap, type DescriptorHeapDesc, type QueryHeap, type QueryHeapDesc, createDescriptorHeap, createQueryHeap,
+} from '../queue/heaps.js';
 import { dump } from '../reports/dump.js';
 import type { MemoryDump } from '../reports/dump-format.js';
 import { type TraceOptions, startTrace, stopTrace } from '../reports/trace.js';
@@ -24,7 +30,9 @@ import * as budgets from '../residency/budget.js';
 import { Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../residency/lease.js';
 import type { Pageable } from '../residency/pageable.js';
 import * as residency from '../residency/residency.js';
-import { type CommittedResourceDesc, type PlacedResourceDesc, createCommittedResource, createHeap, createPlacedResource } from '../resources/create.js';
+import {
+  type CommittedResourceDesc, type PlacedResourceDesc, createCommittedResource, createHeap, createPlacedResource,
+} from '../resources/create.js';
 import { type DeviceFeatures, featuresOf } from '../resources/features.js';
 import type { Heap, HeapDesc } from '../resources/heap.js';
 import { Resource } from '../resources/resource.js';
@@ -154,7 +162,10 @@ export class Device implements AsyncDisposable {
     return createFence(this.connection, options);
   }
 
-  /** Waits until all the fences, or any one, have reached their values. In mode `'any'` it returns the position of the first that has. */
+  /**
+   * Waits until all the fences, or any one, have reached their values.
+   * In mode `'any'` it returns the position of the first that has.
+   */
   waitForFences(fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions = {}): number {
     return waitForFences(this.connection, fences, values, options);
   }
@@ -204,7 +215,9 @@ export class Device implements AsyncDisposable {
   }
 
   /** Takes one priority for all the objects, or one for each. */
-  setResidencyPriority(objects: readonly Pageable[], priority: residency.ResidencyPriority | readonly residency.ResidencyPriority[]): void {
+  setResidencyPriority(
+    objects: readonly Pageable[], priority: residency.ResidencyPriority | readonly residency.ResidencyPriority[],
+  ): void {
     residency.setResidencyPriority(this.connection, objects, priority);
   }
 

@@ -38,7 +38,10 @@ const STATS: readonly (keyof DeviceStats)[] = [
 ];
 
 /** In the order of `Broken`. */
-const PARTS = ['', 'an allocator', 'the policy', 'the object table', 'the frames', 'the page table', 'the gates', 'the budget', 'the jobs', 'the requests', 'a list'];
+const PARTS = [
+  '', 'an allocator', 'the policy', 'the object table', 'the frames',
+  'the page table', 'the gates', 'the budget', 'the jobs', 'the requests', 'a list',
+];
 
 const LOST_POLL_MS = 250;
 
@@ -52,13 +55,19 @@ export function validate(connection: Connection): void {
   connection.checkThreads();
   const broken: Broken = connection.core.validate();
   if (broken < 0) throw deviceRemoved(connection);
-  if (broken !== Broken.Nothing) throw new MemoryError('E_FAIL', `An invariant of ${PARTS[broken]} is broken. Was memory outside a view written through view.buffer?`);
+  if (broken !== Broken.Nothing) {
+    throw new MemoryError(
+      'E_FAIL', `An invariant of ${PARTS[broken]} is broken. Was memory outside a view written through view.buffer?`,
+    );
+  }
 }
 
 export async function whenLost(connection: Connection): Promise<MemoryError> {
   while (connection.removal === Removal.None) {
     // The owner's death is announced by nobody, so the others look for it.
-    if (await connection.changeOf(Word.Removal, Removal.None, connection.supervisor ? Infinity : LOST_POLL_MS) || !connection.isOpen) continue;
+    if (await connection.changeOf(Word.Removal, Removal.None, connection.supervisor ? Infinity : LOST_POLL_MS) || !connection.isOpen) {
+      continue;
+    }
     connection.checkThreads();
     connection.core.catchUp();
   }

@@ -30,7 +30,11 @@ function createMemory(pages: number): WebAssembly.Memory {
   try {
     return new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true });
   } catch (cause) {
-    throw outOfMemory(`The system refused a memory of ${formatBytes(pages * PAGE_BYTES)}. Ask for a smaller budget or maxMemory, or close other devices.`, { cause });
+    throw outOfMemory(
+      `The system refused a memory of ${formatBytes(pages * PAGE_BYTES)}. ` +
+        'Ask for a smaller budget or maxMemory, or close other devices.',
+      { cause },
+    );
   }
 }
 
@@ -64,7 +68,10 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
   await connection.join(module, memory, ThreadRole.Owner, badge, (core) => {
     const pagesOf = (bytes: number): number => Math.floor(bytes / PAGE_BYTES);
     const seed = Math.random() * 2 ** 30;
-    core.initialize(plan.maxObjects, pagesOf(plan.maxMemory), pagesOf(2 ** plan.addressBits), pagesOf(store.size), seed, isRemote(store.ticket), isLru);
+    core.initialize(
+      plan.maxObjects, pagesOf(plan.maxMemory), pagesOf(2 ** plan.addressBits),
+      pagesOf(store.size), seed, isRemote(store.ticket), isLru,
+    );
   });
   budgets.forEach((budget, segment) => connection.core.setBudget(segment, budget));
   // A browser's worker starts only while its parent is idle, so a thread that may block cannot put that off.
@@ -83,7 +90,9 @@ async function startStore(connection: Connection): Promise<void> {
     await connection.supervisor!.ensure();
   } catch (cause) {
     await closeDevice(connection);
-    throw new MemoryError('E_FAIL', `The store did not start: ${(cause as Error | undefined)?.message ?? 'its thread ended'}.`, { cause });
+    throw new MemoryError(
+      'E_FAIL', `The store did not start: ${(cause as Error | undefined)?.message ?? 'its thread ended'}.`, { cause },
+    );
   } finally {
     clearInterval(keepAlive);
   }

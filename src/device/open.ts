@@ -18,7 +18,9 @@ import { Barrier } from '../threads/barrier.js';
 /** Makes this thread's wrapper for a handle. */
 export function openHandle(connection: Connection, handle: number): DeviceObject {
   const { core, results } = connection;
-  if (typeof handle !== 'number') throw invalidArgument(`open takes an object's handle, such as resource.handle, not ${show(handle)}.`);
+  if (typeof handle !== 'number') {
+    throw invalidArgument(`open takes an object's handle, such as resource.handle, not ${show(handle)}.`);
+  }
   const record = core.recordOfIndex(checkInteger('The handle', handle, 0) % 2 ** INDEX_BITS);
   const generation = Math.floor(handle / 2 ** INDEX_BITS) | 0;
   if (connection.removal) throw deviceRemoved(connection);

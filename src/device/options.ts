@@ -75,7 +75,9 @@ export function planDevice(options: DeviceOptions, overheadPages: (maxObjects: n
   const roomFor = (objects: number): number => (WASM_PAGES - overheadPages(objects)) * PAGE_BYTES;
   let { maxObjects = platform.defaultMaxObjects } = options;
   checkInteger('maxObjects', maxObjects, 1, 2 ** INDEX_BITS - 1);
-  while (options.maxObjects === undefined && maxObjects > MIN_DEFAULT_OBJECTS && roomFor(maxObjects) < (wantedWall ?? largest)) maxObjects /= 2;
+  while (options.maxObjects === undefined && maxObjects > MIN_DEFAULT_OBJECTS && roomFor(maxObjects) < (wantedWall ?? largest)) {
+    maxObjects /= 2;
+  }
   const maxMemory = Math.min(wantedWall ?? Math.max(2 * largest, 256 * MiB), roomFor(maxObjects));
 
   const capped = (what: string, bytes: number): number => Math.min(checkBudget(what, bytes, maxMemory), 2 ** addressBits);

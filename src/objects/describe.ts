@@ -3,7 +3,9 @@ import { Kind, ObjectField } from '../../assembly/abi.js';
 import type { Binding } from '../core/binding.js';
 import { formatBytes } from '../units.js';
 
-const NOUNS = ['buffer', 'texture', 'heap', 'descriptor heap', 'query heap', 'paged array', 'barrier', 'fence', 'queue', 'command list', 'pool'];
+const NOUNS = [
+  'buffer', 'texture', 'heap', 'descriptor heap', 'query heap', 'paged array', 'barrier', 'fence', 'queue', 'command list', 'pool',
+];
 
 export function nounOf(kind: Kind): string {
   return NOUNS[kind];

@@ -25,9 +25,14 @@ export const MAX_NAME_LENGTH = 1024;
 /** @internal Puts a new object's name and description in the scratch area, for the creating call that follows at once. */
 export function stageLabel(connection: Connection, name: string, detail = ''): void {
   if (typeof name !== 'string' || name.length > MAX_NAME_LENGTH) {
-    throw invalidArgument(`name must be a string of at most ${MAX_NAME_LENGTH} characters, not ${typeof name === 'string' ? `one of ${name.length}` : show(name)}.`);
+    throw invalidArgument(
+      `name must be a string of at most ${MAX_NAME_LENGTH} characters, ` +
+        `not ${typeof name === 'string' ? `one of ${name.length}` : show(name)}.`,
+    );
   }
-  if (name.length + detail.length > MAX_TEXT_LENGTH) throw invalidArgument(`The options take more than ${MAX_TEXT_LENGTH - name.length} characters as JSON.`);
+  if (name.length + detail.length > MAX_TEXT_LENGTH) {
+    throw invalidArgument(`The options take more than ${MAX_TEXT_LENGTH - name.length} characters as JSON.`);
+  }
   connection.writeText(detail, connection.writeText(name));
 }
 
@@ -91,7 +96,9 @@ export abstract class DeviceObject {
 
   /** @internal Why the core refused this object: it is dead, or the device is. */
   goneError(call: string): MemoryError {
-    return this.connection.removal ? deviceRemoved(this.connection) : invalidArgument(`${call} was given ${this}, which has been destroyed.`);
+    return this.connection.removal
+      ? deviceRemoved(this.connection)
+      : invalidArgument(`${call} was given ${this}, which has been destroyed.`);
   }
 
   /** @internal */
@@ -107,11 +114,16 @@ export abstract class DeviceObject {
 
 /** @internal Throws unless `value` is an object of this device and of this class. */
 export function checkOwn<T extends DeviceObject>(
-  connection: Connection, value: unknown, Class: { prototype: T; [Symbol.hasInstance](value: unknown): boolean }, call: string, expected: string,
+  connection: Connection, value: unknown,
+  Class: { prototype: T; [Symbol.hasInstance](value: unknown): boolean }, call: string, expected: string,
 ): asserts value is T {
-  if (!(value instanceof Class)) throw invalidArgument(`${call} takes ${expected}, not ${value instanceof DeviceObject ? value : show(value)}.`);
+  if (!(value instanceof Class)) {
+    throw invalidArgument(`${call} takes ${expected}, not ${value instanceof DeviceObject ? value : show(value)}.`);
+  }
   const object = value as T;
   if (object.connection === connection) return;
-  if (object.connection.shared.id === connection.shared.id) throw deviceRemoved(object.connection.isOpen ? connection : object.connection);
+  if (object.connection.shared.id === connection.shared.id) {
+    throw deviceRemoved(object.connection.isOpen ? connection : object.connection);
+  }
   throw invalidArgument(`${call} was given ${object}, which belongs to another device.`);
 }

@@ -21,7 +21,8 @@ export function removalReason(connection: Connection): MemoryError {
   const { removal } = connection;
   if (removal === Removal.Fault || removal === Removal.InvalidCall) {
     const [fault, deed] = describeFault(connection);
-    const error = new MemoryError(removal === Removal.Fault ? 'DXGI_ERROR_DEVICE_HUNG' : 'DXGI_ERROR_INVALID_CALL', `The device was removed: ${deed}.`);
+    const code = removal === Removal.Fault ? 'DXGI_ERROR_DEVICE_HUNG' : 'DXGI_ERROR_INVALID_CALL';
+    const error = new MemoryError(code, `The device was removed: ${deed}.`);
     return Object.assign(error, { fault });
   }
   const [code, why] = explain(removal);
@@ -38,7 +39,9 @@ export function deviceRemoved(connection: Connection): MemoryError {
 export function storeFailure(what: string, cause: unknown): MemoryError {
   const { name, code, message = String(cause) } = Object(cause) as { name?: string; code?: string; message?: string };
   const isFull = FULL.includes(code!) || FULL.includes(name!);
-  return new MemoryError(isFull ? 'E_OUTOFMEMORY' : 'E_FAIL', `${what}: ${message}. Nothing is lost; try again once that is mended.`, { cause });
+  return new MemoryError(
+    isFull ? 'E_OUTOFMEMORY' : 'E_FAIL', `${what}: ${message}. Nothing is lost; try again once that is mended.`, { cause },
+  );
 }
 
 function causeOfStoreFailure(connection: Connection, text: string): unknown {
@@ -56,7 +59,11 @@ export function failure(connection: Connection, status: Status, call: string): M
   const object = (): string => describeObject(connection, record, generation);
   const shortfall = (limit: string, remedy: string): MemoryError => {
     const excess = `which is ${formatBytes(first + second - third)} more than the ${limit} of ${formatBytes(third)}`;
-    if (!second) return outOfMemory(`${call} needs ${formatBytes(first)}, ${excess}, in whole pages of 64 KiB. Use less at a time, or ${remedy}.`);
+    if (!second) {
+      return outOfMemory(
+        `${call} needs ${formatBytes(first)}, ${excess}, in whole pages of 64 KiB. Use less at a time, or ${remedy}.`,
+      );
+    }
     const holders = describeHolders(connection, false);
     const hint = holders.includes(', resident') ? ' Objects are born resident, unless created with resident: false.' : '';
     return outOfMemory(
@@ -77,17 +84,28 @@ export function failure(connection: Connection, status: Status, call: string): M
     case Status.StoreFailed:
       return storeFailure(`${call} failed because ${object()} could not be paged`, causeOfStoreFailure(connection, text));
     case Status.StoreFull:
-      return outOfMemory(`${call} must page out ${object()} (${formatBytes(first)}), but the store of ${formatBytes(second)} has no room. Give it a larger size.`);
+      return outOfMemory(
+        `${call} must page out ${object()} (${formatBytes(first)}), but the store of ${formatBytes(second)} has no room. ` +
+          'Give it a larger size.',
+      );
     case Status.CountOverflow:
       return invalidArgument(`${call} would take a count of ${object()} past its limit of ${MAX_COUNT}.`);
     case Status.CountUnderflow:
       return invalidArgument(`${call} was given ${object()} more often than it has been made resident.`);
     case Status.OutOfObjects:
-      return outOfMemory(`${call} would pass the device's limit of ${connection.settings.maxObjects} live objects. Destroy some, or raise maxObjects.`);
+      return outOfMemory(
+        `${call} would pass the device's limit of ${connection.settings.maxObjects} live objects. Destroy some, or raise maxObjects.`,
+      );
     case Status.OutOfAddresses:
-      return outOfMemory(`${call} found no room in the ${formatBytes(2 ** connection.settings.addressBits)} of GPU addresses. Evicted objects keep theirs: destroy some.`);
+      return outOfMemory(
+        `${call} found no room in the ${formatBytes(2 ** connection.settings.addressBits)} of GPU addresses. ` +
+          'Evicted objects keep theirs: destroy some.',
+      );
     case Status.OutOfArena:
-      return outOfMemory(`${call} found no room in the device's tables for names, descriptions and commands. Let queues finish, destroy some objects, or raise maxObjects.`);
+      return outOfMemory(
+        `${call} found no room in the device's tables for names, descriptions and commands. ` +
+          'Let queues finish, destroy some objects, or raise maxObjects.',
+      );
     case Status.OutOfCells:
       return outOfMemory(`${call} would pass the limit on leases and calls in progress. Release some leases.`);
     default:

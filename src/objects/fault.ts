@@ -46,8 +46,10 @@ export function describeFault(binding: Binding): [fault: QueueFault, why: string
   const touched = `touched ${address ? `address 0x${address.toString(16)} of ` : ''}`;
   const when = goneAfter === undefined ? '' : ` after submission ${goneAfter}`;
   const deed =
-    cause >= Cause.OpenList ? `was given ${listText}, which ${['is still open', 'failed to close', 'is of another type'][cause - Cause.OpenList]}`
-    : cause === Cause.NotResident ? `${touched}${object}, which ${when ? `was evicted${when}` : 'was not resident yet'}. Make it resident first`
+    cause >= Cause.OpenList
+      ? `was given ${listText}, which ${['is still open', 'failed to close', 'is of another type'][cause - Cause.OpenList]}`
+    : cause === Cause.NotResident
+      ? `${touched}${object}, which ${when ? `was evicted${when}` : 'was not resident yet'}. Make it resident first`
     : cause === Cause.Destroyed ? `${touched}${object}, which was destroyed${when}. Wait for a fence before destroying it`
     : cause === Cause.Unmapped ? `${touched}no buffer`
     : `found no room in the device's tables for the tile mappings of ${object}. Raise maxObjects`;

@@ -24,7 +24,9 @@ export function checkTypedArrayClass(Type: unknown): void {
 }
 
 /** @internal A view of the whole elements in `byteLength` bytes. */
-export function makeView<T extends TypedArray>(Type: TypedArrayClass<T>, buffer: ArrayBufferLike, byteOffset: number, byteLength: number): T {
+export function makeView<T extends TypedArray>(
+  Type: TypedArrayClass<T>, buffer: ArrayBufferLike, byteOffset: number, byteLength: number,
+): T {
   const Class = Type as unknown as new (buffer: ArrayBufferLike, byteOffset: number, length: number) => T;
   return new Class(buffer, byteOffset, Math.floor(byteLength / Type.BYTES_PER_ELEMENT));
 }

@@ -32,7 +32,8 @@ export function createPool(connection: Connection, options: PoolOptions): Pool {
   const settings: PoolSettings = [checkBoolean('resident', resident), checkBoolean('withinBudget', withinBudget)];
   const detail = JSON.stringify(settings);
   stageLabel(connection, name, detail);
-  return new Pool(created(connection, core.createPool(size, traits, name.length, detail.length), name, 'createPool'), size, traits, settings);
+  const result = core.createPool(size, traits, name.length, detail.length);
+  return new Pool(created(connection, result, name, 'createPool'), size, traits, settings);
 }
 
 /** @internal `fields` are the results of `identifyObject`. */

@@ -85,7 +85,9 @@ export function defragment(pool: DeviceObject, options: PoolDefragmentOptions): 
 }
 
 /** @internal */
-export async function defragmentAsync(pool: DeviceObject, options: PoolDefragmentOptions, wait: WaitOptions): Promise<PoolDefragmentResult> {
+export async function defragmentAsync(
+  pool: DeviceObject, options: PoolDefragmentOptions, wait: WaitOptions,
+): Promise<PoolDefragmentResult> {
   const steps = pass(pool, options, 'defragmentAsync');
   for (let step = steps.next(); ; ) {
     if (step.done) return step.value;

@@ -18,7 +18,9 @@ export function listHeaps(pool: DeviceObject, call: string): PoolHeap[] {
     const status: Status = core.describeNextHeap(last.record, last.generation);
     if (status === Status.Done) return list;
     if (status === Status.Again) {
-      const identity = { connection, record: results[PoolField.Record] | 0, generation: results[PoolField.Generation] | 0, name, isOwned: false };
+      const identity = {
+        connection, record: results[PoolField.Record] | 0, generation: results[PoolField.Generation] | 0, name, isOwned: false,
+      };
       list.push({
         heap: new Heap(identity, results[PoolField.Size], results[PoolField.Traits] | 0),
         allocationCount: results[PoolField.AllocationCount],

@@ -119,9 +119,12 @@ export class Pool extends DeviceObject {
     return defragmentAsync(this, limits, { timeout, signal });
   }
 
-  private place(newHeap: number, isDedicated: boolean, desc: ResolvedResourceDesc, size: number, alignment: number, name: string, detail: string): number {
+  private place(
+    newHeap: number, isDedicated: boolean, desc: ResolvedResourceDesc, size: number, alignment: number, name: string, detail: string,
+  ): number {
     return this.connection.core.allocateFromPool(
-      this.record, this.generation, newHeap, isDedicated, kindOf(desc), size, alignment, gateCountOf(desc, this.traits), name.length, detail.length,
+      this.record, this.generation, newHeap, isDedicated, kindOf(desc), size,
+      alignment, gateCountOf(desc, this.traits), name.length, detail.length,
     );
   }
 
@@ -142,7 +145,8 @@ export class Pool extends DeviceObject {
     };
     this.checkAlive('allocate');
     const heapSize = Math.min(isDedicated ? needed : this.heapSize, withinBudget ? roomFor(needed) : Infinity);
-    const heap = makeHeap(connection, heapSize, this.traits | (alignment > TILE_BYTES ? Trait.LargeAlignment : 0), resident, this.name, 'allocate');
+    const traits = this.traits | (alignment > TILE_BYTES ? Trait.LargeAlignment : 0);
+    const heap = makeHeap(connection, heapSize, traits, resident, this.name, 'allocate');
     try {
       // Another thread may have taken the same room.
       if (withinBudget) roomFor(0);

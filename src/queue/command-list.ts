@@ -56,7 +56,9 @@ export class CommandList extends DeviceObject {
   }
 
   /** Copies `box` of `source`, by default all of it, to the texel (x, y, z) of `target`. */
-  copyTextureRegion(target: TextureCopyLocation, x: number, y: number, z: number, source: TextureCopyLocation, box?: Box | null): void {
+  copyTextureRegion(
+    target: TextureCopyLocation, x: number, y: number, z: number, source: TextureCopyLocation, box?: Box | null,
+  ): void {
     this.recordCall(Verb.CopyTextureRegion, (recorder) => copyTextureRegion(recorder, target, x, y, z, source, box));
   }
 
@@ -142,7 +144,11 @@ export class CommandList extends DeviceObject {
     const itemBytes = Class === QueryHeap ? QUERY_BYTES : VIEW_BYTES;
     checkOwn<QueryHeap>(this.connection, heap, Class, call, Class === QueryHeap ? 'a query heap' : 'a descriptor heap');
     heap.checkAlive(call);
-    return [heap, checkInteger('index', index, 0, heap.count - 1) * itemBytes, checkInteger('count', count, 0, heap.count - index) * itemBytes];
+    return [
+      heap,
+      checkInteger('index', index, 0, heap.count - 1) * itemBytes,
+      checkInteger('count', count, 0, heap.count - index) * itemBytes,
+    ];
   }
 
   /** Returns the state that it had. */
@@ -167,8 +173,12 @@ export class CommandList extends DeviceObject {
       // After a removal, close says so.
       if (this.connection.removal) return;
       const state = this.change(ListState.Open, ListState.Failing, VERBS[verb]);
-      if (state === ListState.Closed || state === ListState.Failed) throw invalidArgument(`${VERBS[verb]} was called on ${this}, which is closed. Reset it first.`);
-      this.error ??= new MemoryError(cause.code, `${VERBS[verb]} (command ${recorder.number} of ${this}) failed. ${cause.message}`, { cause });
+      if (state === ListState.Closed || state === ListState.Failed) {
+        throw invalidArgument(`${VERBS[verb]} was called on ${this}, which is closed. Reset it first.`);
+      }
+      this.error ??= new MemoryError(
+        cause.code, `${VERBS[verb]} (command ${recorder.number} of ${this}) failed. ${cause.message}`, { cause },
+      );
     }
   }
 }

@@ -94,11 +94,17 @@ export class CommandQueue extends DeviceObject {
   }
 
   /** Gives a region of `target` the mappings that a region of `source` has. The two may overlap. */
-  copyTileMappings(target: Resource, targetCoordinate: TileCoordinate, source: Resource, sourceCoordinate: TileCoordinate, size: TileRegionSize): void {
-    this.submitRecorded(Verb.CopyTileMappings, (recorder) => copyTileMappings(recorder, target, targetCoordinate, source, sourceCoordinate, size));
+  copyTileMappings(
+    target: Resource, targetCoordinate: TileCoordinate, source: Resource, sourceCoordinate: TileCoordinate, size: TileRegionSize,
+  ): void {
+    this.submitRecorded(Verb.CopyTileMappings, (recorder) =>
+      copyTileMappings(recorder, target, targetCoordinate, source, sourceCoordinate, size));
   }
 
-  /** For a manual queue: runs up to `count` submissions (`Infinity` for all) on this thread, and returns how many. It stops at a wait that holds. */
+  /**
+   * For a manual queue: runs up to `count` submissions (`Infinity` for all) on this thread, and returns how many.
+   * It stops at a wait that holds.
+   */
   step(count = 1, options?: WaitOptions): number {
     const stepping = new Stepping(this, count, 'step', options);
     return stepping.finish(stepping.block());
@@ -196,7 +202,9 @@ export interface EnqueueOptions {
 }
 
 /** @internal */
-export function enqueueMakeResident(connection: Connection, objects: readonly Pageable[], fence: Fence, value: FenceValue, options: EnqueueOptions): void {
+export function enqueueMakeResident(
+  connection: Connection, objects: readonly Pageable[], fence: Fence, value: FenceValue, options: EnqueueOptions,
+): void {
   const call = 'enqueueMakeResident';
   const { denyOverBudget = false } = checkOptions('options', options, ['denyOverBudget']);
   checkBoolean('denyOverBudget', denyOverBudget);

@@ -14,37 +14,51 @@ import { checkResource } from './heaps.js';
 import type { Recorder } from './recorder.js';
 
 /** A subresource of a texture (by default the first), or a footprint in a buffer. */
-export type TextureCopyLocation = Resource | { resource: Resource; subresource?: number } | { resource: Resource; footprint: PlacedFootprint };
+export type TextureCopyLocation = Resource | { resource: Resource; subresource?: number } | {
+  resource: Resource; footprint: PlacedFootprint,
+};
 
-export function bufferRange({ connection, call }: Recorder, buffer: Resource, offset: number, size: number, writes: boolean): Reference {
+export function bufferRange(
+  { connection, call }: Recorder, buffer: Resource, offset: number, size: number, writes: boolean,
+): Reference {
   checkResource(connection, buffer, writes, call);
   if (buffer.desc.dimension !== 'buffer') throw invalidArgument(`It needs a buffer, not ${buffer}.`);
   return rangeOf(buffer, offset, size, writes ? 'target offset' : 'source offset');
 }
 
 export function checkDistinct(target: Resource, source: Resource): void {
-  if (target.record === source.record) throw invalidArgument(`The source and the target are the same, ${target}. Copy by way of another.`);
+  if (target.record === source.record) {
+    throw invalidArgument(`The source and the target are the same, ${target}. Copy by way of another.`);
+  }
 }
 
-export function copyBufferRegion(recorder: Recorder, target: Resource, targetOffset: number, source: Resource, sourceOffset: number, size: number): void {
+export function copyBufferRegion(
+  recorder: Recorder, target: Resource, targetOffset: number, source: Resource, sourceOffset: number, size: number,
+): void {
   const to = bufferRange(recorder, target, targetOffset, size, true);
   const from = bufferRange(recorder, source, sourceOffset, size, false);
   checkDistinct(target, source);
   recorder.add(Action.Copy, to, from);
 }
 
-function resolveLocation({ connection, call }: Recorder, location: TextureCopyLocation, writes: boolean): [Resource, SubresourceLayout] {
+function resolveLocation(
+  { connection, call }: Recorder, location: TextureCopyLocation, writes: boolean,
+): [Resource, SubresourceLayout] {
   const { resource, subresource = 0, footprint }: { resource: Resource; subresource?: number; footprint?: PlacedFootprint } =
-    location instanceof Resource ? { resource: location } : checkOptions('A copy location', location, ['resource', 'subresource', 'footprint']);
+    location instanceof Resource
+      ? { resource: location }
+      : checkOptions('A copy location', location, ['resource', 'subresource', 'footprint']);
   checkResource(connection, resource, writes, call);
   if ((resource.desc.dimension === 'buffer') === (footprint === undefined)) {
     throw invalidArgument(`A buffer needs a footprint, and a texture a subresource instead: see ${resource}.`);
   }
-  return [resource, footprint === undefined ? subresourceLayoutOf(resource.desc, subresource) : resolveFootprint(footprint, resource.size)];
+  if (footprint !== undefined) return [resource, resolveFootprint(footprint, resource.size)];
+  return [resource, subresourceLayoutOf(resource.desc, subresource)];
 }
 
 export function copyTextureRegion(
-  recorder: Recorder, targetLocation: TextureCopyLocation, x: number, y: number, z: number, sourceLocation: TextureCopyLocation, box?: Box | null,
+  recorder: Recorder, targetLocation: TextureCopyLocation, x: number, y: number, z: number,
+  sourceLocation: TextureCopyLocation, box?: Box | null,
 ): void {
   const [target, to] = resolveLocation(recorder, targetLocation, true);
   const [source, from] = resolveLocation(recorder, sourceLocation, false);
@@ -62,7 +76,9 @@ export function copyResource(recorder: Recorder, target: Resource, source: Resou
   checkResource(recorder.connection, target, true, recorder.call);
   checkResource(recorder.connection, source, false, recorder.call);
   checkDistinct(target, source);
-  if (shapeOf(target) !== shapeOf(source)) throw invalidArgument(`${target} is a ${shapeOf(target)}, but ${source} is a ${shapeOf(source)}.`);
+  if (shapeOf(target) !== shapeOf(source)) {
+    throw invalidArgument(`${target} is a ${shapeOf(target)}, but ${source} is a ${shapeOf(source)}.`);
+  }
   if (target.desc.layout === source.desc.layout) return recorder.add(Action.Copy, [target, 0, target.size], [source, 0, target.size]);
   for (let index = 0; index < subresourceCountOf(target.desc); index++) {
     const to = subresourceLayoutOf(target.desc, index);

@@ -28,7 +28,9 @@ export function writeReference(words: Int32Array, at: number, reference: Referen
   words[index + 5] = reference[2] / 2 ** 32;
 }
 
-export function writeCommand(words: Int32Array, action: Action, verb: Verb, target: Reference, source: Reference, length = At.End): void {
+export function writeCommand(
+  words: Int32Array, action: Action, verb: Verb, target: Reference, source: Reference, length = At.End,
+): void {
   words[0] = action | (verb << 8) | (length << 16);
   words[At.Number >> 2] = 0;
   writeReference(words, At.Target, target);

@@ -43,7 +43,9 @@ export class Fence extends DeviceObject {
     const { connection } = this;
     // With no other thread to run the queues, a loop that polls would never end.
     const isAlone = platform.dependsOnEventLoop && connection.supervisor?.isAlone;
-    if (isAlone && connection.core.runQueues(connection.mode, false) === Status.Run) void connection.driver.run(connection.core.currentJob());
+    if (isAlone && connection.core.runQueues(connection.mode, false) === Status.Run) {
+      void connection.driver.run(connection.core.currentJob());
+    }
     const value = connection.core.valueOfFence(this.record);
     if (connection.removal) return 2n ** 64n - 1n;
     this.checkAlive('completedValue');
@@ -57,7 +59,10 @@ export class Fence extends DeviceObject {
     this.check(this.connection.core.signalFence(this.record, this.generation, checked), 'signal');
   }
 
-  /** Returns once the fence has reached `value`, and runs queued work meanwhile. It throws if the device is removed or the fence destroyed. */
+  /**
+   * Returns once the fence has reached `value`, and runs queued work meanwhile.
+   * It throws if the device is removed or the fence destroyed.
+   */
   wait(value: FenceValue, options?: WaitOptions): void {
     const wait = new FenceWait(this.connection, [this], [value], true, 'wait', options);
     wait.finish(wait.block());
@@ -113,8 +118,13 @@ class FenceWait extends Work {
       if (isWaiting(status)) status = connection.core.pollFences(this.request, this.needsAll);
       const first = connection.results[0];
       if (status === Status.Done) return first;
-      if (isWaiting(status)) throw gaveUp(connection, call, fences.length > 1 ? `${fences.length} fences` : `${fences[0]} to reach ${this.values[0]}`, this.options);
-      throw status === Status.Destroyed ? fences.find(({ record }) => record === first)!.goneError(call) : failure(connection, status, call);
+      if (isWaiting(status)) {
+        const awaited = fences.length > 1 ? `${fences.length} fences` : `${fences[0]} to reach ${this.values[0]}`;
+        throw gaveUp(connection, call, awaited, this.options);
+      }
+      throw status === Status.Destroyed
+        ? fences.find(({ record }) => record === first)!.goneError(call)
+        : failure(connection, status, call);
     } finally {
       connection.core.closeRequest(this.request);
     }
@@ -137,11 +147,14 @@ function waitForSeveral(
   checkBatchLength(checkInteger('The number of fences', checkArray('fences', fences).length, 1), call);
   checkInteger('The number of values', checkArray('values', values).length, fences.length, fences.length);
   for (const fence of fences) checkOwn(connection, fence, Fence, call, 'fences');
-  return new FenceWait(connection, [...fences], [...values], checkChoice('mode', mode, ['any', 'all']) === 1, call, { timeout, signal });
+  const needsAll = checkChoice('mode', mode, ['any', 'all']) === 1;
+  return new FenceWait(connection, [...fences], [...values], needsAll, call, { timeout, signal });
 }
 
 /** @internal */
-export function waitForFences(connection: Connection, fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions): number {
+export function waitForFences(
+  connection: Connection, fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions,
+): number {
   const wait = waitForSeveral(connection, fences, values, options, 'waitForFences');
   return wait.finish(wait.block());
 }

@@ -38,7 +38,9 @@ export function checkResource(connection: Connection, value: unknown, writes: bo
 
 /** @internal */
 export function rangeOfView(connection: Connection, view: ResourceView, writes: boolean, call: string): Reference {
-  const parts = view instanceof Pageable ? { resource: view } : checkOptions('A view', view, ['resource', 'offset', 'size', 'gpuAddress']);
+  const parts = view instanceof Pageable
+    ? { resource: view }
+    : checkOptions('A view', view, ['resource', 'offset', 'size', 'gpuAddress']);
   if ('gpuAddress' in parts) return rangeAt(connection, parts.gpuAddress, checkInteger('size', parts.size, 1), writes);
   const { resource, offset = 0 } = parts;
   checkResource(connection, resource, writes, call);
@@ -62,7 +64,9 @@ export class DescriptorHeap extends Pageable {
     const reference = view === null ? NO_BYTES : rangeOfView(this.connection, view, false, 'setView');
     const [object, offset] = reference;
     writeReference(words, 0, reference);
-    new Float64Array(words.buffer)[REFERENCE_BYTES / 8] = object instanceof Resource ? object.address + offset : ((view as Resource | null)?.gpuAddress ?? 0);
+    new Float64Array(words.buffer)[REFERENCE_BYTES / 8] = object instanceof Resource
+      ? object.address + offset
+      : ((view as Resource | null)?.gpuAddress ?? 0);
     transfer(this, index * VIEW_BYTES, new Uint8Array(words.buffer), Access.Write, 'setView');
   }
 
@@ -87,13 +91,15 @@ export class QueryHeap extends Pageable {
 }
 
 function createArrayHeap<T extends Pageable>(
-  connection: Connection, Class: new (identity: Identity, role: Role, size: number, traits: number) => T, kind: Kind, itemBytes: number,
+  connection: Connection, Class: new (identity: Identity, role: Role, size: number, traits: number) => T,
+  kind: Kind, itemBytes: number,
   desc: DescriptorHeapDesc, call: string,
 ): T {
   const { count, name = '', resident = true } = checkOptions('The description', desc, ['count', 'name', 'resident', 'type']);
   const size = checkInteger('count', count, 1, 2 ** 32) * itemBytes;
   const traits = traitsOf(connection.settings.adapter, 'default');
-  return finishPageable(new Class(beginPageable(connection, kind, size, traits, resident, name, '', 0, call), Role.Pageable, size, traits), resident, call);
+  const identity = beginPageable(connection, kind, size, traits, resident, name, '', 0, call);
+  return finishPageable(new Class(identity, Role.Pageable, size, traits), resident, call);
 }
 
 /** @internal */

@@ -63,7 +63,11 @@ export function dump(connection: Connection): MemoryDump {
     } else if (kind === Kind.Pool) {
       const pool = { ...(Name && { Name }), PreferredBlockSize: Size };
       (CustomPools[constantCase(heapPropertiesOf(traits).type)] ??= []).push(pool);
-      for (let [at, atGeneration] = [record, generation]; core.describeNextHeap(at, atGeneration) === Status.Again; poolOf.set(at, pool)) [at, atGeneration] = results;
+      let [at, atGeneration] = [record, generation];
+      while (core.describeNextHeap(at, atGeneration) === Status.Again) {
+        [at, atGeneration] = results;
+        poolOf.set(at, pool);
+      }
     } else if (role === Role.Pageable && core.describeResidency(record, generation) === Status.Done) {
       const [count, maps, leases, , , stored, dirty, isFramed] = results.subarray(ObjectField.ResidencyCount);
       const residency = count ? 'resident' : maps || leases ? 'pinned' : isFramed ? 'cached' : stored || dirty ? 'stored' : 'empty';

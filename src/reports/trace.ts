@@ -19,7 +19,9 @@ export function startTrace(connection: Connection, options: TraceOptions): void 
   const { capacity = 1e6 } = checkOptions('options', options, ['capacity']);
   checkInteger('capacity', capacity, 1, MAX_CAPACITY);
   if (connection.removal) throw deviceRemoved(connection);
-  if (core.tracePointer()) throw new MemoryError('DXGI_ERROR_INVALID_CALL', 'A trace is being recorded already. Call stopTrace first.');
+  if (core.tracePointer()) {
+    throw new MemoryError('DXGI_ERROR_INVALID_CALL', 'A trace is being recorded already. Call stopTrace first.');
+  }
   if (core.startTrace(capacity) === Status.Done) return;
   throw outOfMemory(`The device's tables have no room for a trace of ${capacity} uses. Lower the capacity, or raise maxObjects.`);
 }
@@ -35,11 +37,16 @@ export function stopTrace(connection: Connection, options: { truncate?: boolean 
   const capacity = header[0], seen = Atomics.load(header, 1);
   // Read twice, since another thread may be stopping it too.
   const checkRunning = (): void => {
-    if (!pointer || core.tracePointer() >>> 0 !== pointer) throw new MemoryError('DXGI_ERROR_INVALID_CALL', 'No trace is being recorded. Call startTrace first.');
+    if (!pointer || core.tracePointer() >>> 0 !== pointer) {
+      throw new MemoryError('DXGI_ERROR_INVALID_CALL', 'No trace is being recorded. Call startTrace first.');
+    }
   };
   checkRunning();
   if (seen > capacity && !truncate) {
-    throw outOfMemory(`The trace is full: it holds the first ${capacity} of ${seen} uses. Take those with { truncate: true }, or record again with more capacity.`);
+    throw outOfMemory(
+      `The trace is full: it holds the first ${capacity} of ${seen} uses. ` +
+        'Take those with { truncate: true }, or record again with more capacity.',
+    );
   }
   const uses = new Uint32Array(buffer, pointer + 8, Math.min(seen, capacity) * 3).slice();
   checkRunning();

@@ -71,7 +71,9 @@ export class Lease implements Disposable {
       position = this.positions.get(object.handle) ?? -1;
     }
     if (position >= 0) return position;
-    throw invalidArgument(`view was given ${object instanceof DeviceObject ? object : show(object)}, which is not part of this lease.`);
+    throw invalidArgument(
+      `view was given ${object instanceof DeviceObject ? object : show(object)}, which is not part of this lease.`,
+    );
   }
 }
 
@@ -95,9 +97,12 @@ function checkSet(set: LeaseSet, call: string): void {
 }
 
 /** Checks the set and puts it in a new request, which `objects` and `members` then list. */
-function requestLease(connection: Connection, set: LeaseSet, mode: Mode, call: string, objects: Pageable[], members: number[]): number {
+function requestLease(
+  connection: Connection, set: LeaseSet, mode: Mode, call: string, objects: Pageable[], members: number[],
+): number {
   const { read = NONE, write = NONE, overwrite = NONE } = set;
-  checkBatchLength(checkArray('read', read).length + checkArray('write', write).length + checkArray('overwrite', overwrite).length, call);
+  const length = checkArray('read', read).length + checkArray('write', write).length + checkArray('overwrite', overwrite).length;
+  checkBatchLength(length, call);
   for (let access = Access.Read, position = 0; access <= Access.Overwrite; access++) {
     const list = access === Access.Read ? read : access === Access.Write ? write : overwrite;
     for (let i = 0; i < list.length; i++) {

@@ -49,7 +49,8 @@ export abstract class Pageable extends DeviceObject {
     this.checkBacked('residency');
     connection.checkThreads();
     this.check(connection.core.describeResidency(this.record, this.generation), 'residency');
-    const [residencyCount, mapCount, leaseCount, priority, bytesInMemory, bytesInStore, dirtyBytes, isFramed] = connection.results.subarray(ObjectField.ResidencyCount);
+    const [residencyCount, mapCount, leaseCount, priority, bytesInMemory, bytesInStore, dirtyBytes, isFramed] =
+      connection.results.subarray(ObjectField.ResidencyCount);
     const location = isFramed ? 'memory' : bytesInStore || dirtyBytes ? 'store' : 'nowhere';
     return { residencyCount, mapCount, leaseCount, priority, location, bytesInMemory, bytesInStore, dirtyBytes };
   }
@@ -69,19 +70,25 @@ export abstract class Pageable extends DeviceObject {
 
   /** @internal */
   checkBacked(call: string): void {
-    if (this.role === Role.Reserved) throw invalidArgument(`${call} does not apply to ${this}, which is reserved: its memory is that of its tiles' heaps.`);
+    if (this.role === Role.Reserved) {
+      throw invalidArgument(`${call} does not apply to ${this}, which is reserved: its memory is that of its tiles' heaps.`);
+    }
   }
 
   /** @internal Throws unless the CPU may have a pointer to its bytes. */
   checkViewable(call: string): void {
     if (this.traits & Trait.CpuPage) return;
     this.checkBacked(call);
-    throw invalidArgument(`${call} cannot show ${this}: the CPU has no access to its heap. Use heap type 'host', 'upload' or 'readback'.`);
+    throw invalidArgument(
+      `${call} cannot show ${this}: the CPU has no access to its heap. Use heap type 'host', 'upload' or 'readback'.`,
+    );
   }
 
   /** @internal */
   checkWritable(call: string): void {
-    if (this.traits & Trait.ReadOnly) throw invalidArgument(`${call} could write to ${this}, which belongs to a read-only array. Acquire it for reading.`);
+    if (this.traits & Trait.ReadOnly) {
+      throw invalidArgument(`${call} could write to ${this}, which belongs to a read-only array. Acquire it for reading.`);
+    }
   }
 
   /** @internal A view of all its bytes, which start at this signed pointer. */

@@ -68,12 +68,18 @@ function retryForRoom(connection: Connection, request: number, status: Status, i
 }
 
 /** Closes a request that has failed or been given up, and returns the error. */
-function abandon(connection: Connection, request: number, status: Status, call: string, objects: readonly DeviceObject[], options?: WaitOptions): MemoryError {
+function abandon(
+  connection: Connection, request: number, status: Status, call: string, objects: readonly DeviceObject[], options?: WaitOptions,
+): MemoryError {
   const [record, generation] = connection.results;
-  const dead = status === Status.Destroyed ? objects.find((object) => object.record === record && object.generation === generation) : undefined;
+  const dead = status === Status.Destroyed
+    ? objects.find((object) => object.record === record && object.generation === generation)
+    : undefined;
   let error: MemoryError;
   if (isWaiting(status)) {
-    const awaited = status === Status.Wait ? 'the store' : `room, which these leases and maps hold: ${describeHolders(connection, true)}`;
+    const awaited = status === Status.Wait
+      ? 'the store'
+      : `room, which these leases and maps hold: ${describeHolders(connection, true)}`;
     error = gaveUp(connection, call, awaited, options);
   } else {
     error = dead?.goneError(call) ?? failure(connection, status, call);
@@ -83,7 +89,9 @@ function abandon(connection: Connection, request: number, status: Status, call: 
 }
 
 /** Takes a request to its end, and leaves it open. If it fails, it is closed. `objects` are its members, for the message. */
-export function complete(connection: Connection, request: number, call: string, objects: readonly DeviceObject[], options?: WaitOptions): Status {
+export function complete(
+  connection: Connection, request: number, call: string, objects: readonly DeviceObject[], options?: WaitOptions,
+): Status {
   const status: Status = connection.core.advanceRequest(request);
   return status <= Status.DoneOverBudget ? status : completeSlowly(connection, request, status, call, objects, options);
 }
@@ -99,7 +107,8 @@ export function completeSlowly(
 
 /** As `complete`, for a request in `Mode.Async`. `finish` runs in the same turn as the request's end. */
 export function completeAsync<T>(
-  connection: Connection, request: number, call: string, objects: readonly DeviceObject[], options: WaitOptions | undefined, finish: () => T,
+  connection: Connection, request: number, call: string,
+  objects: readonly DeviceObject[], options: WaitOptions | undefined, finish: () => T,
 ): T | Promise<T> {
   const end = (status: Status): T => {
     if (status > Status.DoneOverBudget) throw abandon(connection, request, status, call, objects, options);
@@ -110,14 +119,18 @@ export function completeAsync<T>(
 }
 
 /** Runs a request that leaves nothing to hold. */
-export function perform(connection: Connection, goal: Goal, objects: readonly DeviceObject[], call: string, options?: WaitOptions): void {
+export function perform(
+  connection: Connection, goal: Goal, objects: readonly DeviceObject[], call: string, options?: WaitOptions,
+): void {
   const request = requestFor(connection, goal, connection.mode, objects, call);
   const status = complete(connection, request, call, objects, options);
   connection.core.closeRequest(request);
   if (status === Status.DoneOverBudget) tidy(connection);
 }
 
-export function performAsync(connection: Connection, goal: Goal, objects: readonly DeviceObject[], call: string, options?: WaitOptions): void | Promise<void> {
+export function performAsync(
+  connection: Connection, goal: Goal, objects: readonly DeviceObject[], call: string, options?: WaitOptions,
+): void | Promise<void> {
   const request = requestFor(connection, goal, Mode.Async, objects, call);
   return completeAsync(connection, request, call, objects, options, () => closeRequest(connection, request));
 }

@@ -26,7 +26,9 @@ export function makeResident(connection: Connection, objects: readonly Pageable[
   perform(connection, Goal.Resident, objects, 'makeResident', options);
 }
 
-export async function makeResidentAsync(connection: Connection, objects: readonly Pageable[], options: WaitOptions | undefined): Promise<void> {
+export async function makeResidentAsync(
+  connection: Connection, objects: readonly Pageable[], options: WaitOptions | undefined,
+): Promise<void> {
   checkBatch(connection, objects, false, 'makeResidentAsync');
   checkWaitOptions(options);
   failByChance(connection, objects, 'makeResidentAsync');
@@ -41,14 +43,20 @@ export function evict(connection: Connection, objects: readonly Pageable[]): voi
 export function prefetch(connection: Connection, objects: readonly Pageable[]): void {
   checkBatch(connection, objects, true, 'prefetch');
   for (const object of objects) object.checkAlive('prefetch');
-  for (const { record, generation } of objects) if (connection.core.prefetch(record, generation) === Status.Wait) connection.needService();
+  for (const { record, generation } of objects) {
+    if (connection.core.prefetch(record, generation) === Status.Wait) connection.needService();
+  }
 }
 
-export function setResidencyPriority(connection: Connection, objects: readonly Pageable[], priority: ResidencyPriority | readonly ResidencyPriority[]): void {
+export function setResidencyPriority(
+  connection: Connection, objects: readonly Pageable[], priority: ResidencyPriority | readonly ResidencyPriority[],
+): void {
   const call = 'setResidencyPriority';
   checkBatch(connection, objects, false, call);
   const toNumber = (value: unknown): number =>
-    typeof value === 'string' ? PRIORITIES[checkChoice('priority', value, PRIORITY_NAMES)] : checkInteger('priority', value, 0, 0xffffffff);
+    typeof value === 'string'
+      ? PRIORITIES[checkChoice('priority', value, PRIORITY_NAMES)]
+      : checkInteger('priority', value, 0, 0xffffffff);
   if (Array.isArray(priority)) checkInteger('The number of priorities', priority.length, objects.length, objects.length);
   const values = objects.map((_, index) => toNumber(Array.isArray(priority) ? priority[index] : priority));
   for (const object of objects) object.checkAlive(call);

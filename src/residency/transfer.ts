@@ -53,7 +53,9 @@ function transferInPieces(object: Pageable, offset: number, bytes: Uint8Array, a
 }
 
 /** `options.timeout` applies to each wait. */
-export async function transferAsync(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string, options?: WaitOptions): Promise<void> {
+export async function transferAsync(
+  object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string, options?: WaitOptions,
+): Promise<void> {
   const { connection } = object;
   const { length } = bytes;
   if (!length) return object.checkAlive(call);

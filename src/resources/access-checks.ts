@@ -34,18 +34,24 @@ export function checkTransfer(resource: Described, offset: number, data: Bytes, 
   const bytes = toBytes(access === Access.Write ? 'The source' : 'The target', data);
   if (access === Access.Write) resource.checkWritable(call);
   if (checkInteger('offset', offset, 0) + bytes.length <= resource.size) return bytes;
-  throw invalidArgument(`${call} of ${bytes.length} bytes at offset ${offset} passes the end of ${resource}, which has ${resource.size}.`);
+  throw invalidArgument(
+    `${call} of ${bytes.length} bytes at offset ${offset} passes the end of ${resource}, which has ${resource.size}.`,
+  );
 }
 
 export function checkSubresource(resource: Described, subresource: number): void {
   const last = subresourceCountOf(resource.desc) - 1;
-  if (!(Number.isInteger(subresource) && subresource >= 0 && subresource <= last)) checkInteger(`The subresource of ${resource}`, subresource, 0, last);
+  if (!(Number.isInteger(subresource) && subresource >= 0 && subresource <= last)) {
+    checkInteger(`The subresource of ${resource}`, subresource, 0, last);
+  }
 }
 
 export function checkTextureMap(resource: Described, showsBytes: boolean, call: string): void {
   const { dimension, layout, mipLevels } = resource.desc;
   if (dimension === 'texture3d' && layout === 'unknown' && mipLevels > 1) {
-    throw invalidArgument(`${call} does not apply to ${resource}: a 3D texture with layout 'unknown' must have one mip, not ${mipLevels}.`);
+    throw invalidArgument(
+      `${call} does not apply to ${resource}: a 3D texture with layout 'unknown' must have one mip, not ${mipLevels}.`,
+    );
   }
   if (showsBytes) checkDisclosed(resource, call);
 }
@@ -53,7 +59,9 @@ export function checkTextureMap(resource: Described, showsBytes: boolean, call: 
 export function checkReadRange(resource: Described, subresource: number, readRange: Range, call: string): void {
   const { begin, end } = checkObject('readRange', readRange);
   if (checkInteger('readRange.begin', begin, 0) >= checkInteger('readRange.end', end, 0)) return;
-  if (isOpaque(resource)) throw invalidArgument(`${call} takes no read range, or an empty one, for ${resource}, whose layout is opaque.`);
+  if (isOpaque(resource)) {
+    throw invalidArgument(`${call} takes no read range, or an empty one, for ${resource}, whose layout is opaque.`);
+  }
   const { size } = resource.desc.dimension === 'buffer' ? resource : subresourceLayoutOf(resource.desc, subresource);
   if (end > size) throw invalidArgument(`${call} was given a read range that ends at ${end}, past the ${size} bytes of ${resource}.`);
 }

@@ -5,7 +5,9 @@ import { invalidArgument } from '../errors/memory-error.js';
 import { type Identity, checkOwn, created, stageLabel } from '../objects/device-object.js';
 import type { Pageable } from '../residency/pageable.js';
 import { perform } from '../residency/requests.js';
-import { MSAA_ALIGNMENT, type ResolvedResourceDesc, type ResourceDesc, alignmentOf, checkDescKeys, resolveDesc } from '../texture/desc.js';
+import {
+  MSAA_ALIGNMENT, type ResolvedResourceDesc, type ResourceDesc, alignmentOf, checkDescKeys, resolveDesc,
+} from '../texture/desc.js';
 import { storageSizeOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
 import { MiB } from '../units.js';
@@ -29,7 +31,9 @@ const HIGH_PRIORITY = 0xa0010000;
 
 /** @internal What `open` needs besides the size, as text for the label. A plain buffer, which in a pool is tight, needs nothing. */
 export function detailOf(desc: ResolvedResourceDesc, isPooled = false): string {
-  if (desc.dimension === 'buffer' && desc.useTightAlignment === isPooled && !desc.allowRenderTarget && !desc.allowUnorderedAccess) return '';
+  if (desc.dimension === 'buffer' && desc.useTightAlignment === isPooled && !desc.allowRenderTarget && !desc.allowUnorderedAccess) {
+    return '';
+  }
   // Whatever is 0 or false is a default.
   return JSON.stringify(desc, (_, value: unknown) => value || undefined);
 }
@@ -52,13 +56,15 @@ export function gateCountOf(desc: ResolvedResourceDesc, traits: number): number 
 
 /** @internal Creates a heap of any kind or a committed resource. Pass its wrapper to `finishPageable` at once. */
 export function beginPageable(
-  connection: Connection, kind: Kind, size: number, traits: number, resident: boolean, name: string, detail: string, gateCount: number, call: string,
+  connection: Connection, kind: Kind, size: number, traits: number,
+  resident: boolean, name: string, detail: string, gateCount: number, call: string,
 ): Identity {
   const flags = (checkBoolean('resident', resident) ? Create.Resident : 0)
     | (isNonLocal(connection.settings.adapter, traits) ? Create.NonLocal : 0)
     | (traits & Trait.LargeAlignment ? Create.LargeAlignment : 0);
   stageLabel(connection, name, detail);
-  return created(connection, connection.core.createPageable(kind, size, flags, traits, gateCount, name.length, detail.length), name, call);
+  const result = connection.core.createPageable(kind, size, flags, traits, gateCount, name.length, detail.length);
+  return created(connection, result, name, call);
 }
 
 /** @internal Pages a new object in, if it is to be resident and the core had no room at hand. If that fails, it is destroyed. */
@@ -86,7 +92,9 @@ export function createCommittedResource(connection: Connection, options: Committ
   const traits = traitsOf(connection.settings.adapter, heapType) | (desc.alignment > PAGE_BYTES ? Trait.LargeAlignment : 0);
   checkSupported(connection.settings, traits);
   checkHolds(traits, desc, call);
-  const identity = beginPageable(connection, kindOf(desc), size, traits, resident, name, detailOf(desc), gateCountOf(desc, traits), call);
+  const identity = beginPageable(
+    connection, kindOf(desc), size, traits, resident, name, detailOf(desc), gateCountOf(desc, traits), call,
+  );
   const resource = finishPageable(new Resource(identity, Role.Pageable, size, traits, desc), resident, call);
   if (desc.allowRenderTarget || desc.allowDepthStencil || desc.allowUnorderedAccess) favour(resource);
   return resource;
@@ -103,7 +111,8 @@ export function traitsOfHeap({ settings }: Connection, options: Partial<HeapFlag
 
 /** @internal */
 export function makeHeap(connection: Connection, size: number, traits: number, resident: boolean, name: string, call: string): Heap {
-  const heap = finishPageable(new Heap(beginPageable(connection, Kind.Heap, size, traits, resident, name, '', 0, call), size, traits), resident, call);
+  const identity = beginPageable(connection, Kind.Heap, size, traits, resident, name, '', 0, call);
+  const heap = finishPageable(new Heap(identity, size, traits), resident, call);
   if (traits & Trait.DenyBuffers && traits & Trait.DenyNonRtDsTextures) favour(heap);
   return heap;
 }
@@ -113,15 +122,24 @@ export function createHeap(connection: Connection, options: HeapDesc): Heap {
   const { size, alignment = 0, name = '', resident = true } = options;
   checkInteger("A heap's size", size, 1);
   const isLarge = checkChoice("A heap's alignment", alignment, [0, PAGE_BYTES, MSAA_ALIGNMENT]) === 2;
-  return makeHeap(connection, size, traitsOfHeap(connection, options) | (isLarge ? Trait.LargeAlignment : 0), resident, name, 'createHeap');
+  const traits = traitsOfHeap(connection, options) | (isLarge ? Trait.LargeAlignment : 0);
+  return makeHeap(connection, size, traits, resident, name, 'createHeap');
 }
 
 function checkPlace(heap: Heap, offset: number, size: number, alignment: number, call: string): void {
-  if (heap.traits & Trait.Pooled) throw invalidArgument(`${call} was given ${heap}, which belongs to a pool. Use the pool's allocate.`);
-  if (checkInteger('offset', offset, 0) % alignment) throw invalidArgument(`${call} needs an offset that is a multiple of ${alignment}, not ${offset}.`);
-  if (offset + size > heap.size) throw invalidArgument(`${call} of ${size} bytes at offset ${offset} passes the end of ${heap}, which has ${heap.size}.`);
+  if (heap.traits & Trait.Pooled) {
+    throw invalidArgument(`${call} was given ${heap}, which belongs to a pool. Use the pool's allocate.`);
+  }
+  if (checkInteger('offset', offset, 0) % alignment) {
+    throw invalidArgument(`${call} needs an offset that is a multiple of ${alignment}, not ${offset}.`);
+  }
+  if (offset + size > heap.size) {
+    throw invalidArgument(`${call} of ${size} bytes at offset ${offset} passes the end of ${heap}, which has ${heap.size}.`);
+  }
   if (alignment > PAGE_BYTES && !(heap.traits & Trait.LargeAlignment)) {
-    throw invalidArgument(`${call} needs ${heap} to have been created with the alignment ${alignment}, as this resource is multisampled.`);
+    throw invalidArgument(
+      `${call} needs ${heap} to have been created with the alignment ${alignment}, as this resource is multisampled.`,
+    );
   }
 }
 
@@ -136,7 +154,9 @@ export function createPlacedResource(connection: Connection, heap: Heap, offset:
   checkHolds(traits, desc, call);
   checkPlace(heap, offset, size, alignmentOf(desc), call);
   stageLabel(connection, name, detail);
-  const result = connection.core.createPlaced(heap.record, heap.generation, offset, kindOf(desc), size, gateCountOf(desc, traits), name.length, detail.length);
+  const result = connection.core.createPlaced(
+    heap.record, heap.generation, offset, kindOf(desc), size, gateCountOf(desc, traits), name.length, detail.length,
+  );
   if (result === Status.Destroyed) throw heap.goneError(call);
   return new Resource(created(connection, result, name, call), Role.Placed, size, traits, desc);
 }

@@ -38,7 +38,9 @@ export function resolveFeatures(options: FeatureOptions): Required<FeatureOption
   checkChoice('resourceHeapTier', resourceHeapTier, [1, 2]);
   checkBoolean('gpuUploadHeapSupported', gpuUploadHeapSupported);
   checkInteger('residencyFailures.seed', seed, 0, 0xffffffff);
-  if (typeof rate !== 'number' || !(rate >= 0 && rate <= 1)) throw invalidArgument(`residencyFailures.rate must be from 0 to 1, not ${show(rate)}.`);
+  if (typeof rate !== 'number' || !(rate >= 0 && rate <= 1)) {
+    throw invalidArgument(`residencyFailures.rate must be from 0 to 1, not ${show(rate)}.`);
+  }
   return { resourceHeapTier, gpuUploadHeapSupported, residencyFailures: { rate, seed } };
 }
 
@@ -59,7 +61,9 @@ export function featuresOf({ adapter, addressBits, resourceHeapTier, gpuUploadHe
 /** @internal Throws unless the adapter has memory with these traits. */
 export function checkSupported({ gpuUploadHeapSupported }: Settings, traits: number): void {
   if (gpuUploadHeapSupported || !((traits & Trait.Type) === Trait.GpuUpload || (traits & Trait.L1 && traits & Trait.CpuPage))) return;
-  throw invalidArgument("This device was created without gpuUploadHeapSupported, so it has no 'gpu-upload' heaps and no CPU access to L1.");
+  throw invalidArgument(
+    "This device was created without gpuUploadHeapSupported, so it has no 'gpu-upload' heaps and no CPU access to L1.",
+  );
 }
 
 /** @internal Throws if this call is one that `residencyFailures` is to fail. A dead object is the graver fault, and comes first. */
@@ -69,5 +73,7 @@ export function failByChance(connection: Connection, objects: readonly Pageable[
   for (const object of objects) object.checkAlive(call);
   let bits = Math.imul(seed!, 0x2c1b3c6d) + Math.imul(++connection.residencyDraws, 0x9e3779b9);
   for (const factor of [0x85ebca6b, 0xc2b2ae35]) bits = Math.imul(bits ^ (bits >>> 15), factor);
-  if ((bits >>> 0) / 2 ** 32 < rate) throw outOfMemory(`${call} failed on purpose, as the option residencyFailures asks. Evict something, and try again.`);
+  if ((bits >>> 0) / 2 ** 32 < rate) {
+    throw outOfMemory(`${call} failed on purpose, as the option residencyFailures asks. Evict something, and try again.`);
+  }
 }

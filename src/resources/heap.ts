@@ -54,7 +54,9 @@ export class Heap extends Pageable {
 }
 
 /** @internal */
-export function traitsOfFlags({ denyBuffers = false, denyRtDsTextures = false, denyNonRtDsTextures = false }: Partial<HeapFlags>): number {
+export function traitsOfFlags(
+  { denyBuffers = false, denyRtDsTextures = false, denyNonRtDsTextures = false }: Partial<HeapFlags>,
+): number {
   return (checkBoolean('denyBuffers', denyBuffers) ? Trait.DenyBuffers : 0)
     | (checkBoolean('denyRtDsTextures', denyRtDsTextures) ? Trait.DenyRtDsTextures : 0)
     | (checkBoolean('denyNonRtDsTextures', denyNonRtDsTextures) ? Trait.DenyNonRtDsTextures : 0);
@@ -70,8 +72,12 @@ function denialOf(desc: ResolvedResourceDesc): Trait {
 export function checkHolds(traits: number, desc: ResolvedResourceDesc, call: string): void {
   const type = traits & Trait.Type;
   const denial = denialOf(desc);
-  if ((type === Trait.Upload || type === Trait.Readback) && (denial !== Trait.DenyBuffers || desc.allowRenderTarget || desc.allowUnorderedAccess)) {
-    throw invalidArgument(`${call}: 'upload' and 'readback' heaps hold only buffers without allowRenderTarget or allowUnorderedAccess. Use 'host' or 'gpu-upload'.`);
+  const isPlainBuffer = denial === Trait.DenyBuffers && !desc.allowRenderTarget && !desc.allowUnorderedAccess;
+  if ((type === Trait.Upload || type === Trait.Readback) && !isPlainBuffer) {
+    throw invalidArgument(
+      `${call}: 'upload' and 'readback' heaps hold only buffers without allowRenderTarget or allowUnorderedAccess. ` +
+        "Use 'host' or 'gpu-upload'.",
+    );
   }
   if (traits & denial) {
     const flag = denial === Trait.DenyBuffers ? 'Buffers' : denial === Trait.DenyRtDsTextures ? 'RtDsTextures' : 'NonRtDsTextures';

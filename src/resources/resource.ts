@@ -94,7 +94,9 @@ export class Resource extends Pageable {
   }
 
   /** As `mapTraced`, without blocking. */
-  async mapTracedAsync(subresource = 0, readRange?: Range | null, options: TracedMapOptions & WaitOptions = {}): Promise<TracedMapping> {
+  async mapTracedAsync(
+    subresource = 0, readRange?: Range | null, options: TracedMapOptions & WaitOptions = {},
+  ): Promise<TracedMapping> {
     const traced = this.trace(subresource, readRange, options, 'mapTracedAsync');
     await this.mapAsync(subresource, readRange, options);
     return traced;
@@ -122,13 +124,15 @@ export class Resource extends Pageable {
   /** As `write`, without blocking. `source` must stay as it is until the promise settles. */
   async writeAsync(offset: number, source: Bytes, options?: WaitOptions): Promise<void> {
     checkWaitOptions(options);
-    await transferAsync(this, offset, checkTransfer(this, offset, source, Access.Write, 'writeAsync'), Access.Write, 'writeAsync', options);
+    const bytes = checkTransfer(this, offset, source, Access.Write, 'writeAsync');
+    await transferAsync(this, offset, bytes, Access.Write, 'writeAsync', options);
   }
 
   /** As `read`, without blocking. */
   async readAsync<T extends Bytes>(offset: number, target: T, options?: WaitOptions): Promise<T> {
     checkWaitOptions(options);
-    await transferAsync(this, offset, checkTransfer(this, offset, target, Access.Read, 'readAsync'), Access.Read, 'readAsync', options);
+    const bytes = checkTransfer(this, offset, target, Access.Read, 'readAsync');
+    await transferAsync(this, offset, bytes, Access.Read, 'readAsync', options);
     return target;
   }
 
@@ -170,7 +174,8 @@ export class Resource extends Pageable {
 
   /** Returns nothing for an empty box, which as in Direct3D is no fault even on a removed device. */
   private checkTexelCopy(
-    subresource: number, texels: Box | null, data: Bytes, rowPitch: number | undefined, slicePitch: number | undefined, access: Access, call: string,
+    subresource: number, texels: Box | null, data: Bytes, rowPitch: number | undefined, slicePitch: number | undefined,
+    access: Access, call: string,
   ): TexelCopy | undefined {
     checkCpuCopyable(this.desc);
     this.checkMap(subresource, null, false, call);
@@ -193,12 +198,15 @@ export class Resource extends Pageable {
     this.checkWritable(call);
     if (subresource !== 0) checkSubresource(this, subresource);
     if (!this.isBuffer) checkTextureMap(this, showsBytes, call);
-    if (readRange !== undefined && readRange !== null && !this.isPlainRange(readRange)) checkReadRange(this, subresource, readRange, call);
+    if (readRange !== undefined && readRange !== null && !this.isPlainRange(readRange)) {
+      checkReadRange(this, subresource, readRange, call);
+    }
   }
 
   /** Passes the usual valid range in few enough steps to be inlined. */
   private isPlainRange({ begin, end }: Range): boolean {
-    return this.isBuffer && typeof begin === 'number' && typeof end === 'number' && begin >>> 0 === begin && end >>> 0 === end && end <= this.size;
+    return this.isBuffer && typeof begin === 'number' && typeof end === 'number'
+      && begin >>> 0 === begin && end >>> 0 === end && end <= this.size;
   }
 
   /** Returns the signed pointer of the subresource's first byte. */
@@ -211,7 +219,9 @@ export class Resource extends Pageable {
   private pinAtOnce(subresource: number): number {
     const { core } = this.connection;
     if (!this.isBuffer) return this.pinTexture(subresource);
-    return this.role === Role.Pageable ? core.mapBuffer(this.record, this.generation) : core.mapPart(this.record, this.generation, 0, 0, this.size);
+    return this.role === Role.Pageable
+      ? core.mapBuffer(this.record, this.generation)
+      : core.mapPart(this.record, this.generation, 0, 0, this.size);
   }
 
   /** The last step of every map. Where queues do not snoop the CPU's cache, it invalidates the read range. Returns `pointer`. */
@@ -245,7 +255,9 @@ export class Resource extends Pageable {
 
   /** Only what the CPU can reach has a gate for each subresource. */
   private unpinPart(subresource: number): Status {
-    return this.traits & Trait.CpuPage ? this.connection.core.unmapPart(this.record, this.generation, subresource) : Status.CountUnderflow;
+    return this.traits & Trait.CpuPage
+      ? this.connection.core.unmapPart(this.record, this.generation, subresource)
+      : Status.CountUnderflow;
   }
 
   private viewOf<T extends TypedArray>(pointer: number, subresource: number, Type: TypedArrayClass<T>): T {

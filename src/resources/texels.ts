@@ -49,12 +49,18 @@ function halve({ tiles }: SubresourceLayout, { origin, extent }: Region): [Regio
   if (axis < 0) axis = differences.findLastIndex(Boolean);
   const end = origin[axis] + extent[axis];
   const middle = (end - 1) & (-1 << (31 - Math.clz32(differences[axis])));
-  const along = (triple: Triple, value: number): Triple => [axis ? triple[0] : value, axis === 1 ? value : triple[1], axis > 1 ? value : triple[2]];
-  return [{ origin, extent: along(extent, middle - origin[axis]) }, { origin: along(origin, middle), extent: along(extent, end - middle) }];
+  const along = (triple: Triple, value: number): Triple =>
+    [axis ? triple[0] : value, axis === 1 ? value : triple[1], axis > 1 ? value : triple[2]];
+  return [
+    { origin, extent: along(extent, middle - origin[axis]) },
+    { origin: along(origin, middle), extent: along(extent, end - middle) },
+  ];
 }
 
 /** Copies row by row between the caller's bytes from `at` on and linear rows at `pointer`. */
-function copyRows({ texture: { connection }, bytes, linear, access }: TexelCopy, at: number, pointer: number, inner: SubresourceLayout, extent: Triple): void {
+function copyRows(
+  { texture: { connection }, bytes, linear, access }: TexelCopy, at: number, pointer: number, inner: SubresourceLayout, extent: Triple,
+): void {
   const isOneRow = isUnpadded(linear, extent) && isUnpadded(inner, extent);
   const [columns, rows, slices] = isOneRow ? [volumeOf(extent), 1, 1] : extent;
   const length = columns * linear.elementSize;
@@ -76,7 +82,9 @@ function copyRows({ texture: { connection }, bytes, linear, access }: TexelCopy,
 }
 
 /** Copies between the region and `other`, which starts at `pointer`. `base` is where the texture's first byte is, or would be. */
-function runKernel(copy: TexelCopy, { origin, extent }: Region, member: number, base: number, other: SubresourceLayout, pointer: number, slices: number): void {
+function runKernel(
+  copy: TexelCopy, { origin, extent }: Region, member: number, base: number, other: SubresourceLayout, pointer: number, slices: number,
+): void {
   const { texture: { connection }, layout } = copy;
   const writes = copy.access === Access.Write;
   const words = new Int32Array(connection.buffer, connection.core.scratch(), 2 * SURFACE_WORDS);
@@ -149,7 +157,9 @@ export function copyTexels(copy: TexelCopy, region = copy.box): void {
 export async function copyTexelsAsync(copy: TexelCopy, options: WaitOptions | undefined, region = copy.box): Promise<void> {
   const { texture, layout, call } = copy;
   const { connection } = texture;
-  if (isOneRun(copy)) return transferAsync(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call, options);
+  if (isOneRun(copy)) {
+    return transferAsync(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call, options);
+  }
   const request = openRequest(connection, Goal.Transfer, Mode.Async, call);
   const member = ask(request, copy, region);
   if (await completeAsync(connection, request, call, [texture], options, () => finish(request, member, copy, region))) return;

@@ -16,7 +16,8 @@ const BUSY_MS = 10;
 const POLL_MS = 1;
 
 export function openAnyTicket({ storeTimeout }: Settings): OpenTicket {
-  return (ticket, isDeviceStore) => (ticket.type === 'module' ? moduleStore(ticket, isDeviceStore, storeTimeout) : openLocalTicket(ticket, isDeviceStore));
+  return (ticket, isDeviceStore) =>
+    (ticket.type === 'module' ? moduleStore(ticket, isDeviceStore, storeTimeout) : openLocalTicket(ticket, isDeviceStore));
 }
 
 /** Returns when the device is closed. */

@@ -30,7 +30,9 @@ export class Supervisor {
   /** Returns a promise of its start. */
   ensure(): Promise<void> | undefined {
     const { binding } = this;
-    if (binding.load(Word.Service) === Service.Started || binding.load(Word.Removal) || this.starts === MAX_STARTS) return this.thread?.started;
+    if (binding.load(Word.Service) === Service.Started || binding.load(Word.Removal) || this.starts === MAX_STARTS) {
+      return this.thread?.started;
+    }
     this.starts++;
     this.setState(Service.Started);
     const thread = (this.thread = platform.sharingObstacle() ? this.serveHere() : this.serveElsewhere());

@@ -18,7 +18,9 @@ export interface NewStore {
 
 export function moduleTicket(what: string, module: StoreModule): ModuleTicket {
   const { url, options } = checkOptions(what, module, ['type', 'url', 'options']);
-  if (typeof url !== 'string' && !(url instanceof URL)) throw invalidArgument(`${what}.url must be a module's URL or path, not ${show(url)}.`);
+  if (typeof url !== 'string' && !(url instanceof URL)) {
+    throw invalidArgument(`${what}.url must be a module's URL or path, not ${show(url)}.`);
+  }
   try {
     return { type: 'module', url: platform.moduleUrl(url), options: structuredClone(options) };
   } catch (cause) {
@@ -39,7 +41,9 @@ export async function createStore(options: StoreOptions, owner: Badge): Promise<
     }
   }
   const { directory } = checkOptions('store', options, ['type', 'directory']);
-  if (directory !== undefined && typeof directory !== 'string') throw invalidArgument(`store.directory must be a path, not ${show(directory)}.`);
+  if (directory !== undefined && typeof directory !== 'string') {
+    throw invalidArgument(`store.directory must be a path, not ${show(directory)}.`);
+  }
   try {
     return { ...(await platform.createStoreFile(directory, owner)), size };
   } catch (cause) {

@@ -6,7 +6,8 @@ const BUFFER_BYTES = GiB;
 
 export function allocateBuffers(size: number): ArrayBufferLike[] {
   const Type = platform.sharingObstacle() ? ArrayBuffer : SharedArrayBuffer;
-  return Array.from({ length: Math.ceil(size / BUFFER_BYTES) }, (_, index) => new Type(Math.min(BUFFER_BYTES, size - index * BUFFER_BYTES)));
+  return Array.from({ length: Math.ceil(size / BUFFER_BYTES) }, (_, index) =>
+    new Type(Math.min(BUFFER_BYTES, size - index * BUFFER_BYTES)));
 }
 
 export function memoryStore(buffers: readonly ArrayBufferLike[]): PageStore {

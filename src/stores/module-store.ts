@@ -27,7 +27,8 @@ async function within<T>(timeoutMs: number, what: string, work: T | Promise<T>):
 }
 
 async function load({ url, options }: ModuleTicket, needsWrite: boolean): Promise<Store> {
-  const module = (await import(/* @vite-ignore */ /* webpackIgnore: true */ url)) as { default?: (options: unknown) => Store | Promise<Store> };
+  type Module = { default?: (options: unknown) => Store | Promise<Store> };
+  const module = (await import(/* @vite-ignore */ /* webpackIgnore: true */ url)) as Module;
   const store = typeof module.default === 'function' ? await module.default(options) : undefined;
   if (typeof store?.read === 'function' && (!needsWrite || typeof store.write === 'function')) return store;
   throw new Error(`the default export of ${url} must be a function that returns an object with read${needsWrite ? ' and write' : ''}`);

@@ -121,10 +121,16 @@ function findConflict(desc: ResolvedResourceDesc): string | undefined {
   }
   if (desc.allowRenderTarget && (compressed || depth)) return 'allowRenderTarget needs an uncompressed colour format';
   if (desc.allowDepthStencil) {
-    if (dimension === 'texture3d' || !(depth || /^R(16|32)_/.test(format.family))) return 'allowDepthStencil needs a depth format in 1D or 2D';
-    if (desc.allowRenderTarget || desc.allowUnorderedAccess || desc.allowSimultaneousAccess) return 'allowDepthStencil excludes the other allow flags';
+    if (dimension === 'texture3d' || !(depth || /^R(16|32)_/.test(format.family))) {
+      return 'allowDepthStencil needs a depth format in 1D or 2D';
+    }
+    if (desc.allowRenderTarget || desc.allowUnorderedAccess || desc.allowSimultaneousAccess) {
+      return 'allowDepthStencil excludes the other allow flags';
+    }
   }
-  if (desc.layout === 'row-major') return "'row-major' textures exist only in cross-adapter heaps; copy to a footprint in a buffer instead";
+  if (desc.layout === 'row-major') {
+    return "'row-major' textures exist only in cross-adapter heaps; copy to a footprint in a buffer instead";
+  }
   if (isTiled(desc)) {
     if (dimension === 'texture1d' || !(ordinary || compressed) || format.planes[0].bytesPerBlock === 12) {
       return '1D textures and 96-bit, video, palette and 1-bit formats have no 64 KiB layout';
@@ -164,14 +170,18 @@ function resolveTexture(desc: ResolvedResourceDesc): ResolvedResourceDesc {
  * Checks every rule that depends on the description alone. Each field is read once, and other fields are ignored.
  * `prefersTight` makes `useTightAlignment` the default wherever it is allowed.
  */
-export function resolveDesc(desc: ResourceDesc, textureLayout: ResourceLayout = 'unknown', prefersTight = false): ResolvedResourceDesc {
+export function resolveDesc(
+  desc: ResourceDesc, textureLayout: ResourceLayout = 'unknown', prefersTight = false,
+): ResolvedResourceDesc {
   checkObject('A resource description', desc);
   const { dimension = 'buffer', size, width = size, height = 1, depthOrArraySize = 1, mipLevels = 1, sampleCount = 1 } = desc;
   const isBuffer = dimension === 'buffer';
   const { format = 'UNKNOWN', alignment = 0, layout = isBuffer ? 'row-major' : textureLayout } = desc;
   const { useTightAlignment = prefersTight && alignment === 0 && (isBuffer || layout === 'unknown') } = desc;
   checkBoolean('useTightAlignment', useTightAlignment);
-  if (useTightAlignment && alignment !== 0) throw invalidArgument(`With useTightAlignment, alignment must be 0, not ${show(alignment)}.`);
+  if (useTightAlignment && alignment !== 0) {
+    throw invalidArgument(`With useTightAlignment, alignment must be 0, not ${show(alignment)}.`);
+  }
   const resolved: ResolvedResourceDesc = {
     dimension,
     format,

@@ -82,11 +82,14 @@ function layOutTexture(desc: ResolvedResourceDesc): TextureLayout {
       let tiles: TileGrid | undefined;
       if (mip < standardMips) {
         const shape = tileShapeOfPlane(desc, plane);
-        tiles = { shape, counts: cover(blocks, shape), masks: tileMasksOf(shape, elementSize, desc.layout === '64kb-standard-swizzle') };
+        tiles = {
+          shape, counts: cover(blocks, shape), masks: tileMasksOf(shape, elementSize, desc.layout === '64kb-standard-swizzle'),
+        };
       }
       const cells = tiles?.counts ?? blocks, cellSize = tiles ? TILE_BYTES : elementSize;
       const rowPitch = cells[0] * cellSize, size = volumeOf(cells) * cellSize;
-      mips.push({ format: copyFormat, offset, size, elementSize, blocks, rowPitch, slicePitch: rowPitch * cells[1], tiles, copiesWhole });
+      const slicePitch = rowPitch * cells[1];
+      mips.push({ format: copyFormat, offset, size, elementSize, blocks, rowPitch, slicePitch, tiles, copiesWhole });
       offset += alignUp(size, MIP_ALIGNMENT);
     }
     const arrayPitch = alignUp(offset - start, isTiled(desc) ? TILE_BYTES : MIP_ALIGNMENT);

@@ -60,7 +60,9 @@ export class Barrier extends DeviceObject {
 
   private checkStatus(status: Status, call: string): void {
     if (status !== Status.BrokenBarrier) return this.check(status, call);
-    throw new MemoryError('E_ABORT', `${call} failed because ${this} is broken: a thread that took part has died, ended or closed the device.`);
+    throw new MemoryError(
+      'E_ABORT', `${call} failed because ${this} is broken: a thread that took part has died, ended or closed the device.`,
+    );
   }
 }
 

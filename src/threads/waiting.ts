@@ -46,7 +46,9 @@ export function checkWaitOptions(options: WaitOptions | undefined): void {
   if (timeout !== undefined && !(typeof timeout === 'number' && timeout >= 0)) {
     throw invalidArgument(`timeout must be a number of milliseconds, 0 or more, not ${show(timeout)}.`);
   }
-  if (signal !== undefined && typeof signal?.addEventListener !== 'function') throw invalidArgument(`signal must be an AbortSignal, not ${show(signal)}.`);
+  if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
+    throw invalidArgument(`signal must be an AbortSignal, not ${show(signal)}.`);
+  }
   if (signal?.aborted) throw aborted(signal);
 }
 
@@ -54,10 +56,14 @@ export function checkWaitOptions(options: WaitOptions | undefined): void {
 export function gaveUp(binding: Binding, call: string, awaited: string, options: WaitOptions | undefined): MemoryError {
   if (options?.signal?.aborted) return aborted(options.signal);
   if (binding.canBlock || call.endsWith('Async')) {
-    return new MemoryError('DXGI_ERROR_WAIT_TIMEOUT', `${call} timed out after ${options?.timeout ?? SELF_WAIT_MS} ms, waiting for ${awaited}.`);
+    return new MemoryError(
+      'DXGI_ERROR_WAIT_TIMEOUT', `${call} timed out after ${options?.timeout ?? SELF_WAIT_MS} ms, waiting for ${awaited}.`,
+    );
   }
   const remedy = /^(create|allocate)/.test(call) ? '`resident: false`, and then makeResidentAsync' : `${call}Async`;
-  return new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING', `${call} would have to wait for ${awaited}, which this thread may not do. Use ${remedy}.`);
+  return new MemoryError(
+    'DXGI_ERROR_WAS_STILL_DRAWING', `${call} would have to wait for ${awaited}, which this thread may not do. Use ${remedy}.`,
+  );
 }
 
 interface Deferred {
@@ -101,7 +107,9 @@ export class Waiter {
         if (!isWaiting(status)) return status;
         now = performance.now();
         if (now >= deadline && !wait.isCommitted?.()) return status;
-        if (canBlock) core.sleep(Word.Changes, seen, Math.max(0, Math.min(status === Status.Poll ? POLL_MS : SLICE_MS, deadline - now)));
+        if (canBlock) {
+          core.sleep(Word.Changes, seen, Math.max(0, Math.min(status === Status.Poll ? POLL_MS : SLICE_MS, deadline - now)));
+        }
         if (now < nextSlice) continue;
         nextSlice = now + SLICE_MS;
         this.onSlice();

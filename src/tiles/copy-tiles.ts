@@ -23,12 +23,15 @@ function isPacked(desc: ResolvedResourceDesc, offset: number): boolean {
 
 /** @internal */
 export function copyTiles(
-  recorder: Recorder, tiled: Resource, coordinate: TileCoordinate, size: TileRegionSize, buffer: Resource, bufferOffset: number, direction: TileCopyDirection,
+  recorder: Recorder, tiled: Resource, coordinate: TileCoordinate, size: TileRegionSize,
+  buffer: Resource, bufferOffset: number, direction: TileCopyDirection,
 ): void {
   const toTiles = checkChoice('direction', direction, ['tiles-to-buffer', 'buffer-to-tiles']) === 1;
   checkResource(recorder.connection, tiled, toTiles, recorder.call);
   const { desc } = tiled;
-  if (tiled.role !== Role.Reserved && !isTiled(desc)) throw invalidArgument(`${tiled} has no tiles: it must be reserved, or have a 64 KiB layout.`);
+  if (tiled.role !== Role.Reserved && !isTiled(desc)) {
+    throw invalidArgument(`${tiled} has no tiles: it must be reserved, or have a 64 KiB layout.`);
+  }
   const runs = runsOf(tiled, coordinate, size);
   bufferRange(recorder, buffer, bufferOffset, countOf(runs) * TILE_BYTES, !toTiles);
   checkDistinct(tiled, buffer);
@@ -37,7 +40,9 @@ export function copyTiles(
     // A texture goes tile by tile, and a buffer a run at a time.
     const step = (isTiled(desc) ? 1 : count) * TILE_BYTES;
     for (let offset = first * TILE_BYTES; offset < (first + count) * TILE_BYTES; offset += step, bufferOffset += step) {
-      if (isTiled(desc) && isPacked(desc, offset)) throw invalidArgument(`The region covers packed mips of ${tiled}. Copy those with copyTextureRegion.`);
+      if (isTiled(desc) && isPacked(desc, offset)) {
+        throw invalidArgument(`The region covers packed mips of ${tiled}. Copy those with copyTextureRegion.`);
+      }
       if (desc.layout === '64kb-standard-swizzle') {
         const { shape } = top.tiles!, rowPitch = shape[0] * top.elementSize;
         const tile: Side = [tiled, { ...top, offset, size: TILE_BYTES }, [0, 0, 0]];

@@ -48,7 +48,9 @@ function checkHeapTiles({ connection, call }: Recorder, resource: Resource, heap
   checkHolds(heap.traits, resource.desc, call);
   if (heap.traits & Trait.Pooled) throw invalidArgument(`${call} was given ${heap}, which belongs to a pool.`);
   if ((checkInteger('heapOffset', first, 0) + count) * TILE_BYTES > heap.size) {
-    throw invalidArgument(`${call} was given ${count} tiles from tile ${first} of ${heap}, which has ${Math.floor(heap.size / TILE_BYTES)}.`);
+    throw invalidArgument(
+      `${call} was given ${count} tiles from tile ${first} of ${heap}, which has ${Math.floor(heap.size / TILE_BYTES)}.`,
+    );
   }
 }
 
@@ -58,7 +60,8 @@ export function updateTileMappings(recorder: Recorder, resource: Resource, mappi
   const { coordinates, sizes, heap, ranges = [{}] } = mappings;
   const starts = checkArray('coordinates', coordinates ?? [{}]);
   if (sizes !== undefined) checkInteger('The number of sizes', checkArray('sizes', sizes).length, starts.length, starts.length);
-  const runs = [...starts].flatMap((start, index) => runsOf(resource, start, sizes ? sizes[index] : coordinates ? 1 : tileCountOf(resource)));
+  const runs = [...starts].flatMap((start, index) =>
+    runsOf(resource, start, sizes ? sizes[index] : coordinates ? 1 : tileCountOf(resource)));
   const total = countOf(runs);
   let left = total, position = 0;
   for (const range of checkArray('ranges', ranges)) {
@@ -84,7 +87,8 @@ export function updateTileMappings(recorder: Recorder, resource: Resource, mappi
 }
 
 export function copyTileMappings(
-  recorder: Recorder, target: Resource, targetCoordinate: TileCoordinate, source: Resource, sourceCoordinate: TileCoordinate, size: TileRegionSize,
+  recorder: Recorder, target: Resource, targetCoordinate: TileCoordinate,
+  source: Resource, sourceCoordinate: TileCoordinate, size: TileRegionSize,
 ): void {
   checkReserved(recorder, target);
   checkReserved(recorder, source);

@@ -48,7 +48,8 @@ export function runsOf(resource: Resource, coordinate: TileCoordinate, size: Til
     }
   }
   const [columns, rows, layers] = counts;
-  first += checkInteger('x', x, 0, columns - 1) + columns * (checkInteger('y', y, 0, rows - 1) + rows * checkInteger('z', z, 0, layers - 1));
+  first += checkInteger('x', x, 0, columns - 1)
+    + columns * (checkInteger('y', y, 0, rows - 1) + rows * checkInteger('z', z, 0, layers - 1));
 
   const { numTiles, width, height, depth } =
     typeof size === 'number' ? { numTiles: size } : checkOptions('A region size', size, ['numTiles', 'width', 'height', 'depth']);

@@ -207,7 +207,8 @@ export class VirtualBlock {
     if (status === Status.Busy || status === Status.Destroyed) return this.#error(status, undefined, twin);
     const { freeBytes, allocationCount } = this.stats();
     if (status === Status.NoRoom) {
-      return outOfMemory(`${this.#label} has no room for ${size} bytes aligned to ${alignment}: ${freeBytes} of ${this.size} are free. `
+      return outOfMemory(`${this.#label} has no room for ${size} bytes aligned to ${alignment}: `
+        + `${freeBytes} of ${this.size} are free. `
         + `Free allocations${freeBytes < size ? '' : ', defragment it,'} or use a larger block.`, { cause: 'bytes' });
     }
     const limit = status === Status.ArenaFull ? 'the memory for bookkeeping is full' : 'that is its maxAllocations';

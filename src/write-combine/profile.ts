@@ -37,7 +37,9 @@ export function resolveProfile(given: Partial<WriteCombineProfile> | undefined):
     if (value === undefined) continue;
     if (key === 'buffers') checkInteger('profile.buffers', value, 1, MAX_BUFFERS);
     if (key === 'name' ? typeof value !== 'string' : !(Number.isFinite(value) && (value as number) >= 0)) {
-      throw invalidArgument(`profile.${key} must be ${key === 'name' ? 'a string' : 'a finite number from 0 up'}, not ${show(value)}.`);
+      throw invalidArgument(
+        `profile.${key} must be ${key === 'name' ? 'a string' : 'a finite number from 0 up'}, not ${show(value)}.`,
+      );
     }
     profile[key] = value;
   }

@@ -225,7 +225,9 @@ export class TracedMapping {
     const { connection, resource, tracer } = this;
     const index = (tracer.turn = (tracer.turn + 1) % TALLY_COUNT);
     const buffers = this.writeCombined ? this.profile.buffers : 0;
-    const tally = connection.core.assignTally(index, resource.record, resource.generation, this.subresource, this.layout.offset, buffers);
+    const tally = connection.core.assignTally(
+      index, resource.record, resource.generation, this.subresource, this.layout.offset, buffers,
+    );
     const previous = tracer.holders[index] as TracedMapping | undefined;
     if (previous) {
       previous.counts = previous.counts.slice();

@@ -3,7 +3,9 @@ import { invalidArgument } from '../errors/memory-error.js';
 import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
 
 /** Indexes like `T` and has its methods. It has no `buffer`, and native code does not take it for a typed array. */
-export type TracedView<T extends TypedArray> = Omit<T, 'buffer' | 'subarray'> & { subarray(begin?: number, end?: number): TracedView<T> };
+export type TracedView<T extends TypedArray> = Omit<T, 'buffer' | 'subarray'> & {
+  subarray(begin?: number, end?: number): TracedView<T>,
+};
 
 interface Accessor {
   write(offset: number, source: ArrayBufferView): void;
@@ -21,7 +23,8 @@ export function tracedView<T extends TypedArray>(
   const width = Type.BYTES_PER_ELEMENT;
   const element = new Class(1);
   const elementBytes = new Uint8Array(element.buffer);
-  const clamp = (index: number): number => Math.max(0, Math.min(length, (index = Math.trunc(index) || 0) < 0 ? length + index : index));
+  const clamp = (index: number): number =>
+    Math.max(0, Math.min(length, (index = Math.trunc(index) || 0) < 0 ? length + index : index));
   const span = (begin = 0, end = length): [offset: number, count: number] =>
     [byteOffset + clamp(begin) * width, Math.max(0, clamp(end) - clamp(begin))];
   const indexOf = (key: string | symbol): number => (typeof key === 'string' && key ? +key : NaN);

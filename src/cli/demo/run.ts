@@ -38,7 +38,8 @@ async function simulate(device: Device, terrain: Terrain, settings: Settings): P
   const seconds = (performance.now() - start) / 1000;
   await crew.perform({ job: 'finish' });
   const cellsPerSecond = (terrain.heights.length * steps) / seconds;
-  print('Erosion', `${steps} step${steps === 1 ? '' : 's'} at a talus of ${talus}, on ${threads} thread${threads > 1 ? 's' : ''}, in ${seconds.toFixed(1)} s`);
+  const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+  print('Erosion', `${counted(steps, 'step')} at a talus of ${talus}, on ${counted(threads, 'thread')}, in ${seconds.toFixed(1)} s`);
   print('Throughput', `${(cellsPerSecond / 1e6).toFixed(0)} million cells/s, ${formatBytes(Math.round(cellsPerSecond * 4))}/s`);
   return { before, talus };
 }

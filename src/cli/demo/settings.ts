@@ -63,14 +63,18 @@ function shapeOf({ size, input, width, nodata }: DemoOptions): [width: number, h
   const columns = parseCount(width, '--width', 1);
   const bytes = sizeOfInput(input);
   if (bytes > 0 && bytes % (columns * 4) === 0) return [columns, bytes / (columns * 4)];
-  throw new Error(`${input} has ${bytes} bytes, which is not one or more rows of ${columns} float32 cells (${columns * 4} bytes each).`);
+  throw new Error(
+    `${input} has ${bytes} bytes, which is not one or more rows of ${columns} float32 cells (${columns * 4} bytes each).`,
+  );
 }
 
 export function settle(options: DemoOptions): Settings {
   const { input, output, image } = options;
   const [width, height] = shapeOf(options);
   const budget = parseSize(options.budget, '--budget');
-  if (budget > MAX_BUDGET) throw new Error(`--budget must be at most ${MAX_BUDGET / MiB}MiB, to fit in Wasm's 4 GiB, not '${options.budget}'.`);
+  if (budget > MAX_BUDGET) {
+    throw new Error(`--budget must be at most ${MAX_BUDGET / MiB}MiB, to fit in Wasm's 4 GiB, not '${options.budget}'.`);
+  }
   const steps = parseCount(options.steps, '--steps', 0);
   const talus = options.talus === undefined ? undefined : parseTalus(options.talus);
   const nodata = options.nodata === undefined ? undefined : parseNodata(options.nodata);

@@ -19,7 +19,9 @@ export function parseBudgets(list: string): Budget[] {
     const size = parseSize(text, 'A budget that is not a percentage (50%)');
     return ({ unit }) => {
       if (unit === 'bytes' || !/b/i.test(text)) return size;
-      throw new Error(`The trace has no sizes, so a budget of ${text.trim()} needs --object-size. Or give a number of objects, or a percentage.`);
+      throw new Error(
+        `The trace has no sizes, so a budget of ${text.trim()} needs --object-size. Or give a number of objects, or a percentage.`,
+      );
     };
   });
 }

@@ -61,7 +61,9 @@ function withoutHeading(rows: string[][], delimiter: string): Layout {
 }
 
 function firstRows(file: Buffer, delimiter: string): string[][] {
-  const records: string[][] = parse(file.subarray(0, 65536), { ...csvOptions(delimiter), to: PROBED_ROWS, skip_records_with_error: true });
+  const records: string[][] = parse(
+    file.subarray(0, 65536), { ...csvOptions(delimiter), to: PROBED_ROWS, skip_records_with_error: true },
+  );
   return records.map((record) => cellsOf(record, delimiter));
 }
 
@@ -74,7 +76,9 @@ export function findLayout(file: Buffer, fail: (line: number, problem: string) =
   const headed = probes.flatMap(({ rows, delimiter }) => withHeading(rows, delimiter) ?? []).sort((a, b) => merit(b) - merit(a))[0];
   if (headed) {
     const unclear = headed.sizeColumn < 0 && headed.heading?.find((cell) => /size|bytes|length/i.test(cell));
-    if (unclear) fail(headed.rowsToSkip, `if the column '${unclear}' holds sizes in bytes, name it 'size'; if not, rename or remove it`);
+    if (unclear) {
+      fail(headed.rowsToSkip, `if the column '${unclear}' holds sizes in bytes, name it 'size'; if not, rename or remove it`);
+    }
     return headed;
   }
 
@@ -87,7 +91,9 @@ export function findLayout(file: Buffer, fail: (line: number, problem: string) =
   const [first, ...rest] = rows.filter((row) => row.length > 0);
   const isNumeric = (row: string[]): boolean => NUMBER.test(row[row.length - 1]);
   if (layout.columnCount > 3 || (rest.length > 1 && !isNumeric(first) && rest.slice(1).every(isNumeric))) {
-    fail(rows.indexOf(first) + 1, "no column is named 'object'. Start the file with the heading 'object,size', or with 'object' alone");
+    fail(
+      rows.indexOf(first) + 1, "no column is named 'object'. Start the file with the heading 'object,size', or with 'object' alone",
+    );
   }
   return layout;
 }

@@ -11,7 +11,8 @@ const PLOT = { left: 84, right: WIDTH - 32, top: 16, bottom: HEIGHT - 52 };
 const SERIES = [['lru', 'LRU'], ['pagedIn', 'resheap'], ['optimum', 'optimum (no policy can do better)']] as const;
 
 const STYLE = `
-.lru { --ink: #d9730d; --width: 2; } .pagedIn { --ink: #2f7de1; --width: 3; } .optimum { --ink: var(--text); --width: 1.25; --dash: 4 4; }
+.lru { --ink: #d9730d; --width: 2; } .pagedIn { --ink: #2f7de1; --width: 3; }
+.optimum { --ink: var(--text); --width: 1.25; --dash: 4 4; }
 .series { fill: none; stroke: var(--ink); stroke-width: var(--width); stroke-dasharray: var(--dash, none); stroke-linejoin: round; }
 .chart { width: 100%; min-width: 36rem; } .wide { overflow-x: auto; } td, th { white-space: nowrap; }
 .chart text { fill: var(--muted); font-size: 13px; } .grid { stroke: var(--rule); }
@@ -51,7 +52,8 @@ ${yTicks.map((tick) => html`<line class="grid" x1="${PLOT.left}" x2="${PLOT.righ
 <text x="${PLOT.left - 8}" y="${y(tick) + 4}" text-anchor="end">${amount(tick)}</text>`)}
 ${xTicks.map((tick) => html`<line class="grid" x1="${x(tick)}" x2="${x(tick)}" y1="${PLOT.bottom}" y2="${PLOT.bottom + 5}"/>
 <text x="${x(tick)}" y="${PLOT.bottom + 20}" text-anchor="middle">${amount(tick)}</text>`)}
-<text x="${(PLOT.left + PLOT.right) / 2}" y="${HEIGHT - 8}" text-anchor="middle">budget${trace.unit === 'objects' ? ', in objects' : ''}</text>
+<text x="${(PLOT.left + PLOT.right) / 2}" y="${HEIGHT - 8}" text-anchor="middle">budget${
+  trace.unit === 'objects' ? ', in objects' : ''}</text>
 ${SERIES.map(([key]) => html`<polyline class="series ${key}" points="${curve.map((at) => `${x(at.budget)},${y(at[key])} `)}"/>`)}
 ${asked.map((at) => html`<circle class="asked pagedIn" cx="${x(Math.min(at.budget, trace.footprint))}" cy="${y(at.pagedIn)}" r="4.5"/>`)}
 ${probes}

@@ -34,7 +34,9 @@ export async function run(path: string, options: ReplayOptions): Promise<void> {
   const budgets = parseBudgets(options.budget ?? '10%,25%,50%,80%');
   const objectSize = options.objectSize === undefined ? undefined : parseSize(options.objectSize, '--object-size');
   if (objectSize === 0) throw new Error('--object-size must be above 0.');
-  if (options.html && await isSameFile(path, options.html)) throw new Error(`--html would overwrite the trace ${path}. Name another file.`);
+  if (options.html && await isSameFile(path, options.html)) {
+    throw new Error(`--html would overwrite the trace ${path}. Name another file.`);
+  }
 
   const trace = await readTrace(path, objectSize);
   const simulate = await createSimulator(trace);

@@ -5,7 +5,8 @@ import type { Trace } from './trace.js';
 
 const formatCount = (count: number): string => count.toLocaleString('en-US');
 
-export const formatAmount = (amount: number, { unit }: Trace): string => (unit === 'bytes' ? formatBytes(amount) : formatCount(amount));
+export const formatAmount = (amount: number, { unit }: Trace): string =>
+  (unit === 'bytes' ? formatBytes(amount) : formatCount(amount));
 
 export function summaryOf(trace: Trace): string {
   const counts = `${formatCount(trace.ids.length)} accesses to ${formatCount(trace.sizes.length)} objects`;
@@ -30,5 +31,7 @@ export function tableOf(trace: Trace, outcomes: Outcome[]): string[][] {
 export function notesOf(trace: Trace, outcomes: Outcome[]): string[] {
   const largest = trace.sizes.reduce((a, b) => Math.max(a, b));
   if (outcomes.every(({ budget }) => budget >= largest)) return [];
-  return [`A budget under ${formatAmount(largest, trace)} can't hold the largest object. What does not fit is paged in at each access.`];
+  return [
+    `A budget under ${formatAmount(largest, trace)} can't hold the largest object. What does not fit is paged in at each access.`,
+  ];
 }

@@ -124,7 +124,9 @@ export async function readTrace(path: string, objectSize?: number): Promise<Trac
   });
   if (length === 0) throw new Error(`${path} has no accesses.`);
   if (!heading && firstWord && wordCount === 1 && sizes.length > 2 && ids.indexOf(firstWord.id) === ids.lastIndexOf(firstWord.id)) {
-    failAt(firstWord.line, `${quote(firstWord.name)} is the only id that is not a number. Remove it, or start the file with a heading`);
+    failAt(
+      firstWord.line, `${quote(firstWord.name)} is the only id that is not a number. Remove it, or start the file with a heading`,
+    );
   }
   const unit = sizeColumn < 0 && objectSize === undefined ? 'objects' : 'bytes';
   return { ids: ids.subarray(0, length), sizes, unit, footprint, requested };

@@ -71,10 +71,13 @@ class Field {
   }
 }
 
-const statsOf = (field: Field): DumpStats => Object.fromEntries(STATS.map((name) => [name, field.get(name).count()])) as unknown as DumpStats;
+const statsOf = (field: Field): DumpStats =>
+  Object.fromEntries(STATS.map((name) => [name, field.get(name).count()])) as unknown as DumpStats;
 
 function rangeOf(field: Field, offset: number, residency: string): Range {
-  return { offset, size: field.get('Size').count(), type: field.get('Type').text || 'UNKNOWN', name: field.get('Name').text, residency };
+  return {
+    offset, size: field.get('Size').count(), type: field.get('Type').text || 'UNKNOWN', name: field.get('Name').text, residency,
+  };
 }
 
 function blockOf(field: Field): Block {
@@ -97,7 +100,8 @@ function poolOf(field: Field, label: string, isOurs: boolean): Pool {
     label,
     blocks: field.get('Blocks').children.map(blockOf),
     // In other libraries' dumps CustomData is the user's pointer.
-    dedicated: field.get('DedicatedAllocations').children.map((child) => rangeOf(child, 0, isOurs ? child.get('CustomData').text : '')),
+    dedicated: field.get('DedicatedAllocations').children.map((child) =>
+      rangeOf(child, 0, isOurs ? child.get('CustomData').text : '')),
   };
 }
 
@@ -134,6 +138,8 @@ export function readDump(json: unknown): Dump {
   const totals = pools.length ? totalsOf(pools) : stated;
   const notes = STATS.filter((name) => totals[name] !== stated[name])
     .map((name) => `The dump states a ${name} of ${stated[name]}, but what it lists adds up to ${totals[name]}.`);
-  if (!pools.length && stated.BlockCount) notes.push('The dump has totals only. For the heaps, make it again with the detailed map turned on.');
+  if (!pools.length && stated.BlockCount) {
+    notes.push('The dump has totals only. For the heaps, make it again with the detailed map turned on.');
+  }
   return { source: [gpu, api].filter(Boolean).join(', '), totals, budgets, pools, notes };
 }

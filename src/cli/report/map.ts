@@ -39,8 +39,10 @@ function cellOf(group: Range[], scale: number, hasOffsets: boolean): Html {
   // A group is as tall as it is full.
   const height = used.length ? Math.max(15, Math.round(100 * usedBytes / (size || 1))) : 100;
   const width = size * scale, gap = group.length === 1 && width >= MIN_WIDTH ? 0.8 : 0;
-  return html`<rect class="${kindOf(largest)}${isAway ? ' away' : ''}" x="${(first.offset * scale).toFixed(1)}" y="${100 - height}" width="${
-    Math.max(1, width - gap).toFixed(1)}" height="${height}"><title>${what}${hasOffsets ? ` at ${first.offset}` : ''}</title></rect>`;
+  const style = `${kindOf(largest)}${isAway ? ' away' : ''}`;
+  const x = (first.offset * scale).toFixed(1), drawnWidth = Math.max(1, width - gap).toFixed(1);
+  const title = `${what}${hasOffsets ? ` at ${first.offset}` : ''}`;
+  return html`<rect class="${style}" x="${x}" y="${100 - height}" width="${drawnWidth}" height="${height}"><title>${title}</title></rect>`;
 }
 
 /** `ranges` are in order. Without `hasOffsets` they only lie side by side for the picture. */

@@ -18,7 +18,8 @@ const RESIDENCIES = {
 
 const STYLE = `
 .buffer { --ink: #2f7de1; } .texture { --ink: #d9730d; } .other { --ink: #8b6fd6; } .free { --ink: transparent; }
-.resident { --ink: #1a7f4b; } .pinned { --ink: #1fa6a0; } .cached { --ink: #c9a227; } .stored { --ink: #c2506a; } .empty { --ink: #8c959f; }
+.resident { --ink: #1a7f4b; } .pinned { --ink: #1fa6a0; } .cached { --ink: #c9a227; }
+.stored { --ink: #c2506a; } .empty { --ink: #8c959f; }
 .used { --ink: #2f7de1; } .over { --ink: #d1242f; } .away { opacity: .4; }
 .figures { display: grid; grid-template-columns: repeat(auto-fit, minmax(9.5rem, 1fr)); gap: .75rem; margin: 1.5rem 0; }
 .figures div { border: 1px solid var(--rule); border-radius: 6px; padding: .6rem .8rem; color: var(--muted); font-size: 13px; }
@@ -44,7 +45,8 @@ const key = (kind: string, text: string): Html => html`<span><i class="key ${kin
 const bar = (kind: string, part: number, whole: number): Html =>
   html`<div class="bar"><i class="${kind}" style="width: ${percent(Math.min(part, whole), whole)}"></i></div>`;
 const residencyKey = (residency: string): Content => (Object.hasOwn(RESIDENCIES, residency) ? key(residency, residency) : '');
-const largestFree = ({ ranges }: Block): number => ranges.reduce((most, range) => (kindOf(range) === 'free' ? Math.max(most, range.size) : most), 0);
+const largestFree = ({ ranges }: Block): number =>
+  ranges.reduce((most, range) => (kindOf(range) === 'free' ? Math.max(most, range.size) : most), 0);
 
 /** The share of the free bytes that lie outside their heap's largest free range. */
 function fragmentationOf(blocks: Block[]): string {
@@ -53,7 +55,8 @@ function fragmentationOf(blocks: Block[]): string {
 }
 
 export function summaryOf({ AllocationCount, AllocationBytes, BlockBytes, BlockCount, UnusedRangeCount }: DumpStats): string {
-  return `${plural(AllocationCount, 'allocation')} using ${exact(AllocationBytes)} of ${exact(BlockBytes)} bytes in ${plural(BlockCount, 'block')}, `
+  return `${plural(AllocationCount, 'allocation')} using ${exact(AllocationBytes)} of ${exact(BlockBytes)} bytes `
+    + `in ${plural(BlockCount, 'block')}, `
     + `with ${plural(UnusedRangeCount, 'free range')}.`;
 }
 
@@ -66,8 +69,11 @@ ${rows.map((row) => html`<tr>${row.map((cell, column) => html`<td class="${align
 }
 
 function budgetsOf({ budgets }: Dump): Content {
-  return tableOf('Budgets', ['memory', '', 'usage', 'budget', 'in blocks', 'allocated'], 2, budgets.map(({ label, usage, budget, stats }) => [
-    label, bar(usage > budget ? 'over' : 'used', usage, budget), `${formatBytes(usage)}${budget ? ` (${percent(usage, budget)})` : ''}`,
+  const headings = ['memory', '', 'usage', 'budget', 'in blocks', 'allocated'];
+  return tableOf('Budgets', headings, 2, budgets.map(({ label, usage, budget, stats }) => [
+    label,
+    bar(usage > budget ? 'over' : 'used', usage, budget),
+    `${formatBytes(usage)}${budget ? ` (${percent(usage, budget)})` : ''}`,
     formatBytes(budget), formatBytes(stats.BlockBytes), formatBytes(stats.AllocationBytes),
   ]));
 }
@@ -76,7 +82,9 @@ function residencyOf({ pools, totals }: Dump): Content {
   const objects = pools.flatMap(({ blocks, dedicated }) => [...blocks, ...dedicated]);
   return tableOf('Residency', ['state', '', '', 'size', 'blocks'], 3, Object.entries(RESIDENCIES).flatMap(([state, meaning]) => {
     const members = objects.filter(({ residency }) => residency === state), bytes = sumOf(members, ({ size }) => size);
-    return members.length ? [[key(state, state), meaning, bar(state, bytes, totals.BlockBytes), formatBytes(bytes), exact(members.length)]] : [];
+    return members.length
+      ? [[key(state, state), meaning, bar(state, bytes, totals.BlockBytes), formatBytes(bytes), exact(members.length)]]
+      : [];
   }));
 }
 
@@ -107,11 +115,13 @@ function heapsOf(pools: Pool[], blocks: Block[]): Content {
   if (!pools.length) return '';
   const drawn = new Set(blocks.toSorted((a, b) => b.size - a.size).slice(0, MAX_MAPS));
   const hasAway = pools.some(({ dedicated }) => dedicated.some(({ residency }) => /^(stored|empty)$/.test(residency)));
+  const omission = html`<p class="note">The largest ${MAX_MAPS} of ${exact(blocks.length)} heaps are drawn. The totals count them all.</p>`;
   return html`<h2>Heaps</h2>
 <div class="legend">${[...KINDS, 'free'].map((kind) => key(kind, kind))}${hasAway ? key('buffer away', 'faded: not in memory') : ''}
 <span class="muted">Point at a range for its name. Small ranges are merged, and drawn as tall as they are full.</span></div>
-${drawn.size < blocks.length ? html`<p class="note">The largest ${MAX_MAPS} of ${exact(blocks.length)} heaps are drawn. The totals count them all.</p>` : ''}
-${pools.map((pool) => html`<h3>${pool.label}</h3>${pool.blocks.filter((block) => drawn.has(block)).map(blockFigure)}${dedicatedFigure(pool.dedicated)}`)}`;
+${drawn.size < blocks.length ? omission : ''}
+${pools.map((pool) => html`<h3>${pool.label}</h3>${
+  pool.blocks.filter((block) => drawn.has(block)).map(blockFigure)}${dedicatedFigure(pool.dedicated)}`)}`;
 }
 
 function largestOf(pools: Pool[]): Content {
@@ -120,13 +130,17 @@ function largestOf(pools: Pool[]): Content {
       // What juts out of another resource is the end of an alias, which is listed whole.
       const identify = ({ offset, size, name }: Range): string => `${offset + size} ${name}`;
       const tails = new Map(block.aliases.map((alias) => [identify(alias), alias.offset]));
-      const own = block.ranges.filter((range) => kindOf(range) !== 'free' && !((tails.get(identify(range)) ?? Infinity) < range.offset));
+      const own = block.ranges.filter((range) =>
+        kindOf(range) !== 'free' && !((tails.get(identify(range)) ?? Infinity) < range.offset));
       return [...own, ...block.aliases].map((range) => ({ range, place: `${label}, ${block.label}` }));
     }),
     ...dedicated.map((range) => ({ range, place: `${label}, dedicated` })),
   ]);
   const rows = all.sort((a, b) => bySize(a.range, b.range)).slice(0, MAX_LARGEST).map(({ range, place }) =>
-    [range.name || html`<span class="muted">unnamed</span>`, place, key(kindOf(range), range.type), residencyKey(range.residency), formatBytes(range.size)]);
+    [
+      range.name || html`<span class="muted">unnamed</span>`, place,
+      key(kindOf(range), range.type), residencyKey(range.residency), formatBytes(range.size),
+    ]);
   return tableOf('Largest allocations', ['name', 'where', 'type', '', 'size'], 4, rows);
 }
 
@@ -134,7 +148,10 @@ export function pageOf(name: string, dump: Dump): string {
   const { totals, pools } = dump, blocks = pools.flatMap((pool) => pool.blocks);
   const figures = [
     [formatBytes(totals.BlockBytes), `in ${plural(totals.BlockCount, 'block')}`],
-    [formatBytes(totals.AllocationBytes), `in ${plural(totals.AllocationCount, 'allocation')} (${percent(totals.AllocationBytes, totals.BlockBytes)})`],
+    [
+      formatBytes(totals.AllocationBytes),
+      `in ${plural(totals.AllocationCount, 'allocation')} (${percent(totals.AllocationBytes, totals.BlockBytes)})`,
+    ],
     [formatBytes(Math.max(0, totals.BlockBytes - totals.AllocationBytes)), `free, in ${plural(totals.UnusedRangeCount, 'range')}`],
     [fragmentationOf(blocks), "fragmented: free, but outside its heap's largest free range"],
   ];

@@ -29,7 +29,9 @@ function load(path: string): Dump {
 export function run(path: string, output = `${parse(path).name}.html`): void {
   const dump = load(path);
   const [source, target] = [statSync(path), statSync(output, { throwIfNoEntry: false })];
-  if (target?.ino === source.ino && target.dev === source.dev) throw new Error(`The page would replace ${path}. Name another file with --output.`);
+  if (target?.ino === source.ino && target.dev === source.dev) {
+    throw new Error(`The page would replace ${path}. Name another file with --output.`);
+  }
   writeFileSync(output, pageOf(parse(path).base, dump));
   console.log([summaryOf(dump.totals), ...dump.notes, `Wrote ${output}`].join('\n'));
 }

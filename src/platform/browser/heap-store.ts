@@ -22,7 +22,9 @@ export function heapStore(connect?: () => Send): PageStore {
   }
 
   function writePage(offset: number, bytes: Uint8Array): void | Promise<unknown> {
-    if (!connect || kept.has(offset) || kept.size < MAX_KEPT_PAGES || asyncTransfers >= MAX_ASYNC_TRANSFERS) return keep(offset, bytes);
+    if (!connect || kept.has(offset) || kept.size < MAX_KEPT_PAGES || asyncTransfers >= MAX_ASYNC_TRANSFERS) {
+      return keep(offset, bytes);
+    }
     return (send ??= connect())('write', offset, bytes.slice()).catch((error: unknown) => {
       if (!(error instanceof WorkerRefused)) throw error;
       connect = undefined;

@@ -94,14 +94,17 @@ export function openUserFile(name: string | URL, size: number, isWritable: boole
     abandon();
     throw error;
   }
-  return { ticket: ticketFor(descriptor, { user: { path, size, isWritable } }), store: userFileStore(descriptor, path, size), abandon };
+  const ticket = ticketFor(descriptor, { user: { path, size, isWritable } });
+  return { ticket, store: userFileStore(descriptor, path, size), abandon };
 }
 
 export function openTicket(ticket: FileTicket): PageStore {
   const { descriptor, identity, opener, user } = ticket as NodeTicket;
   if (!user) {
     return fileStore(descriptor, false, () => {
-      if (!isAlive(opener!.token, opener!.probe)) throw new Error('the thread that created the device has ended, and closed its store');
+      if (!isAlive(opener!.token, opener!.probe)) {
+        throw new Error('the thread that created the device has ended, and closed its store');
+      }
     });
   }
   // Each thread opens a user's file for itself, so that it outlives the thread that named it. By descriptor, it may have been renamed.
