@@ -1,8 +1,8 @@
 // A paged array is a list of chunks, each a committed buffer. Its data block holds a record and a generation for each.
 import { Access, Backing, Goal, Kind, Mode, Role, Status } from '../abi';
-import { enter, leave } from '../device/enter';
+import { enter, enterUnlessRemoved, leave } from '../device/enter';
 import { layout, shared } from '../layout/header';
-import { enterToCreate, leaveCreated } from '../objects/calls';
+import { leaveCreated } from '../objects/calls';
 import { Flag, Record, asRecord } from '../objects/record';
 import { adopt, makeObject, releaseObject } from '../objects/table';
 import { Page, entryOf } from '../paging/page-table';
@@ -56,7 +56,7 @@ function addChunk(array: Record, index: u32, backing: Backing, segment: u32): bo
 export function createPagedArray(
   bytes: f64, chunkBytes: f64, backing: Backing, segment: u32, traits: u32, nameLength: u32, detailLength: u32,
 ): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const count = <u32>((<u64>bytes + <u64>chunkBytes - 1) / <u64>chunkBytes);
   const array = makeObject(Role.Plain, Kind.PagedArray, <u64>bytes, false, nameLength, detailLength, <usize>count << 3);
   if (!array) return leaveCreated(null);

@@ -1,6 +1,7 @@
 // Every export that needs the lock takes it here.
-import { Removal, Word } from '../abi';
-import { UNREAPED, shared } from '../layout/header';
+import { Removal, Status, Word } from '../abi';
+import { UNREAPED, isRemoved, shared } from '../layout/header';
+import { asRecord } from '../objects/record';
 import { resetWorkingState } from '../residency/settle';
 import { settleTouched } from '../residency/touched';
 import { lock, unlock } from '../threads/lock';
@@ -19,6 +20,18 @@ export function enter(): bool {
   if (atomic.load<i32>(UNREAPED)) reapDeadThreads();
   settleTouched();
   return true;
+}
+
+/** For calls that a removed device refuses. It still lets its objects be described, flushed and destroyed. */
+@inline
+export function enterUnlessRemoved(): bool {
+  return !isRemoved() && enter();
+}
+
+/** Takes the lock and returns `Done` if the object and the device live. Otherwise it returns a failure, without the lock. */
+export function enterFor(record: usize, generation: u32): Status {
+  if (!enterUnlessRemoved()) return Status.Removed;
+  return asRecord(record).isAt(generation) ? Status.Done : leave(Status.Destroyed);
 }
 
 /** Releases the lock, and passes a result through. */

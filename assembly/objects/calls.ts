@@ -1,8 +1,8 @@
 // Creating, describing and destroying objects. A creation returns a failing `Status`, or the new record with its
 // generation in result 0. Its name and description are in the scratch area.
-import { Create, FIRST_ADDRESS, Kind, ObjectField, Role, Status } from '../abi';
-import { enter, leave } from '../device/enter';
-import { bytesOf, isRemoved, layout, shared } from '../layout/header';
+import { Create, Kind, ObjectField, Role, Status } from '../abi';
+import { enter, enterUnlessRemoved, leave } from '../device/enter';
+import { bytesOf, layout, shared } from '../layout/header';
 import { initPartGates, mapCountOf, partGatesBytes } from '../mapping/counts';
 import { endOfFramedPages, firstFramedPage, framedPagesOf, tryFrame } from '../paging/frames';
 import { Page, countPages, isWhollyDirty } from '../paging/page-table';
@@ -11,16 +11,11 @@ import { segmentOf } from '../residency/segment';
 import { settle } from '../residency/settle';
 import { lock, unlock } from '../threads/lock';
 import { setResult } from '../threads/thread';
+import { addressOf } from './addresses';
 import { countOf } from './gate';
 import { showLabel } from './label';
 import { Flag, Record, asRecord, recordAt } from './record';
 import { adopt, makeObject, refusal, releaseObject } from './table';
-
-/** Takes the lock if objects may be created. */
-@inline
-export function enterToCreate(): bool {
-  return !isRemoved() && enter();
-}
 
 /** Releases the lock, and returns what a creation returns. */
 export function leaveCreated(object: Record | null): usize {
@@ -32,7 +27,7 @@ export function leaveCreated(object: Record | null): usize {
 export function createPageable(
   kind: Kind, size: f64, options: Create, traits: u32, partCount: u32, nameLength: u32, detailLength: u32,
 ): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const isLargelyAligned = (options & Create.LargeAlignment) != 0;
   const object = makeObject(Role.Pageable, kind, <u64>size, isLargelyAligned, nameLength, detailLength, partGatesBytes(partCount));
   if (object) {
@@ -55,7 +50,7 @@ export function createPageable(
 export function createPlaced(
   heapRecord: usize, heapGeneration: u32, offset: f64, kind: Kind, size: f64, partCount: u32, nameLength: u32, detailLength: u32,
 ): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const heap = asRecord(heapRecord);
   if (!heap.isAt(heapGeneration)) return leave(<usize>Status.Destroyed);
   const object = makeObject(Role.Placed, kind, <u64>size, false, nameLength, detailLength, partGatesBytes(partCount));
@@ -128,7 +123,7 @@ export function identifyObject(record: usize, generation: u32): bool {
   setResult(ObjectField.Kind, object.kind);
   setResult(ObjectField.Traits, object.traits);
   setResult(ObjectField.Size, <f64>object.size);
-  setResult(ObjectField.Address, hasAddress ? <f64>(<u64>FIRST_ADDRESS + bytesOf(object.memory.firstPage) + object.start) : 0);
+  setResult(ObjectField.Address, hasAddress ? <f64>addressOf(object) : 0);
   setResult(ObjectField.Offset, <f64>object.offset);
   setResult(ObjectField.ParentRecord, <f64>changetype<usize>(parent));
   setResult(ObjectField.ParentGeneration, parent ? parent.generation : 0);

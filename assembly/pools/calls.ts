@@ -2,9 +2,9 @@
 import { Kind, PoolField, Role, Status } from '../abi';
 import { fillBytes } from '../copy';
 import { mayBeStale } from '../cpu-cache/shadows';
-import { enter, leave } from '../device/enter';
+import { enter, enterUnlessRemoved, leave } from '../device/enter';
 import { initPartGates, partGatesBytes } from '../mapping/counts';
-import { enterToCreate, leaveCreated } from '../objects/calls';
+import { leaveCreated } from '../objects/calls';
 import { OPEN, gateHas } from '../objects/gate';
 import { Flag, Record, asRecord } from '../objects/record';
 import { adopt, makeObject } from '../objects/table';
@@ -18,7 +18,7 @@ const MAX_ZEROED_BYTES: u64 = 256 << 10;
 
 /** A pool's size and traits are those of its heaps. */
 export function createPool(heapSize: f64, traits: u32, nameLength: u32, detailLength: u32): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const pool = makeObject(Role.Plain, Kind.Pool, <u64>heapSize, false, nameLength, detailLength, offsetof<PoolState>());
   if (pool) {
     pool.traits = <u16>traits;
@@ -56,7 +56,7 @@ export function allocateFromPool(
   poolRecord: usize, poolGeneration: u32, newHeap: usize, isDedicated: bool,
   kind: Kind, size: f64, alignment: u32, partCount: u32, nameLength: u32, detailLength: u32,
 ): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const pool = asRecord(poolRecord);
   if (!pool.isAt(poolGeneration)) return leave(<usize>Status.Destroyed);
   let heap = newHeap ? asRecord(newHeap) : nextHeap(pool);

@@ -1,9 +1,9 @@
 // A fence's value is its record's `offset`. A thread's wait is a request with a member for each fence, so that it ends
 // with the thread: the member's `begin` is the value awaited.
 import { Access, Goal, Kind, Mode, Role, Status, Word } from '../abi';
-import { enter, leave } from '../device/enter';
-import { isRemoved, shared } from '../layout/header';
-import { enterToCreate, leaveCreated } from '../objects/calls';
+import { enter, enterFor, enterUnlessRemoved, leave } from '../device/enter';
+import { shared } from '../layout/header';
+import { leaveCreated } from '../objects/calls';
 import { Record, asRecord, blame } from '../objects/record';
 import { makeObject, releaseObject } from '../objects/table';
 import { addMember, openRequest } from '../residency/calls';
@@ -52,7 +52,7 @@ export function setFence(fence: Record, value: u64): void {
 }
 
 export function createFence(value: u64, nameLength: u32): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const fence = makeObject(Role.Plain, Kind.Fence, 0, false, nameLength, 0, 0);
   if (fence) fence.offset = value;
   return leaveCreated(fence);
@@ -73,8 +73,8 @@ export function valueOfFence(record: usize): u64 {
 }
 
 export function signalFence(record: usize, generation: u32, value: u64): Status {
-  if (!enterToCreate()) return Status.Removed;
-  if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
+  const status = enterFor(record, generation);
+  if (status) return status;
   setFence(asRecord(record), value);
   return leave(Status.Done);
 }
@@ -91,7 +91,7 @@ export function watchFence(request: usize, record: usize, generation: u32, value
 
 /** Returns `Done`, with the position of the first fence that has reached its value in result 0; `Wait`; or a failure. */
 export function pollFences(request: usize, needsAll: bool): Status {
-  if (isRemoved() || !enter()) return Status.Removed;
+  if (!enterUnlessRemoved()) return Status.Removed;
   let status = Status.Done;
   let position = 0;
   for (let member = changetype<Request>(request).first; member; member = member!.following, position++) {

@@ -1,8 +1,8 @@
 // Command lists. Commands arrive one at a time in the scratch area's text.
 import { Kind, Role, Status } from '../abi';
-import { enter, leave } from '../device/enter';
+import { enter, enterFor, enterUnlessRemoved, leave } from '../device/enter';
 import { allocateBlock, freeBlock } from '../layout/arena';
-import { enterToCreate, leaveCreated } from '../objects/calls';
+import { leaveCreated } from '../objects/calls';
 import { Flag, asRecord } from '../objects/record';
 import { makeObject } from '../objects/table';
 import { scratchText, setResult } from '../threads/thread';
@@ -32,16 +32,10 @@ export function listOf(record: usize): List {
 }
 
 export function createList(type: u32, nameLength: u32): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const list = makeObject(Role.Plain, Kind.CommandList, type, false, nameLength, 0, offsetof<List>());
   if (list) list.set(Flag.Chained);
   return leaveCreated(list);
-}
-
-/** Takes the lock and returns `Done` if the object and the device live. Otherwise it returns a failure, without the lock. */
-export function enterFor(record: usize, generation: u32): Status {
-  if (!enterToCreate()) return Status.Removed;
-  return asRecord(record).isAt(generation) ? Status.Done : leave(Status.Destroyed);
 }
 
 /** Returns `BadList` if the list is not open. */

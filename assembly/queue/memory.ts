@@ -3,8 +3,8 @@ import { Access, Goal, Mode, PAGE_BYTES, Role, Status, Transfer } from '../abi';
 import { CacheTrait } from '../cpu-cache/abi';
 import { behindCache, showToLeases } from '../cpu-cache/queue-view';
 import { shadowOf } from '../cpu-cache/shadows';
-import { enter } from '../device/enter';
-import { Detour, bytesOf, hasDetour, isRemoved, pageAt } from '../layout/header';
+import { enterUnlessRemoved } from '../device/enter';
+import { Detour, bytesOf, hasDetour, pageAt } from '../layout/header';
 import { afterUnpin } from '../mapping/map';
 import { countOf, unpin } from '../objects/gate';
 import { Record } from '../objects/record';
@@ -123,7 +123,7 @@ export function reach(reference: Reference, offset: u64): Record | null {
 
 /** Takes the lock, unless there is trouble. */
 export function enterPiece(): bool {
-  if (trouble == Status.Done && (isRemoved() || !enter())) trouble = Status.Removed;
+  if (trouble == Status.Done && !enterUnlessRemoved()) trouble = Status.Removed;
   return trouble == Status.Done;
 }
 

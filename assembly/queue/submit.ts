@@ -1,9 +1,9 @@
 // Queues, and how work gets onto them.
 import { Kind, MAX_COUNT, Role, Status, Word } from '../abi';
-import { leave } from '../device/enter';
+import { enterFor, enterUnlessRemoved, leave } from '../device/enter';
 import { allocateBlock } from '../layout/arena';
 import { shared } from '../layout/header';
-import { enterToCreate, leaveCreated } from '../objects/calls';
+import { leaveCreated } from '../objects/calls';
 import { asRecord, blame } from '../objects/record';
 import { makeObject, releaseObject } from '../objects/table';
 import { admit, refuseOverBudget } from '../residency/admission';
@@ -15,7 +15,7 @@ import { scratchText, setResult } from '../threads/thread';
 import { Action, At, Cause, ListState, MANUAL } from './abi';
 import { Command, Queue, SUBMISSION_BYTES, Submission, pagingQueue, queues } from './command';
 import { refuseList } from './fault';
-import { enterFor, listOf } from './list';
+import { listOf } from './list';
 import { handOver } from './paging';
 
 @inline
@@ -24,7 +24,7 @@ export function queueOf(record: usize): Queue {
 }
 
 export function createQueue(type: u32, nameLength: u32): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const object = makeObject(Role.Plain, Kind.Queue, type, false, nameLength, 0, offsetof<Queue>());
   if (object) {
     const queue = changetype<Queue>(object.data);
@@ -150,7 +150,7 @@ function admitEnqueued(request: Request, deniesOverBudget: bool): Status {
  * area's text, to the paging queue. Unless it fails, the request is no longer this thread's.
  */
 export function enqueueResident(requestPointer: usize, deniesOverBudget: bool): Status {
-  if (!enterToCreate()) return Status.Removed;
+  if (!enterUnlessRemoved()) return Status.Removed;
   const request = changetype<Request>(requestPointer);
   const status = admitEnqueued(request, deniesOverBudget);
   if (status) return leave(status);

@@ -105,7 +105,7 @@ export class Request extends Cell {
   failed: Record | null;
   failedGeneration: u32;
   overwrites: bool;
-  /** The policy has been told of its members. */
+  /** It has begun once, so the policy has been told of its members, or a flush has set its cursor. */
   isNoted: bool;
   /** A transfer that has turned to a window. */
   needsWindow: bool;

@@ -1,8 +1,8 @@
 // A barrier keeps a roster of the threads that have opened it or waited at it, and breaks when one of them is gone.
 import { Kind, MAX_THREADS, Role, Status } from '../abi';
-import { enter, leave } from '../device/enter';
+import { enter, enterUnlessRemoved, leave } from '../device/enter';
 import { isRemoved } from '../layout/header';
-import { enterToCreate, leaveCreated } from '../objects/calls';
+import { leaveCreated } from '../objects/calls';
 import { asRecord } from '../objects/record';
 import { makeObject } from '../objects/table';
 import { wakeWaiters } from './signals';
@@ -39,7 +39,7 @@ function barrierOf(record: usize): Barrier {
 
 /** Its size is the number of parties. */
 export function createBarrier(parties: u32, nameLength: u32): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   return leaveCreated(makeObject(Role.Plain, Kind.Barrier, parties, false, nameLength, 0, offsetof<Barrier>() + MAX_THREADS * 4));
 }
 
@@ -52,7 +52,7 @@ export function joinBarrier(record: usize, generation: u32): Status {
 
 /** Returns `Done` for the last to arrive, and `Wait` for the others. Result 0 is the round. */
 export function arriveAtBarrier(record: usize, generation: u32, blocks: bool): Status {
-  if (isRemoved() || !enter()) return Status.Removed;
+  if (!enterUnlessRemoved()) return Status.Removed;
   if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
   const barrier = barrierOf(record);
   barrier.enrol();

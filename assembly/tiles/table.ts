@@ -1,9 +1,10 @@
 // A reserved resource's tile mappings. Its data block is the head of a chain of leaves, then a pointer for each leaf,
 // which is 0 until one of its tiles is mapped. Needs the lock.
 import { Kind, Role, Status } from '../abi';
+import { enterUnlessRemoved } from '../device/enter';
 import { allocateBlock } from '../layout/arena';
 import { pagesFor } from '../layout/header';
-import { enterToCreate, leaveCreated } from '../objects/calls';
+import { leaveCreated } from '../objects/calls';
 import { Flag, Record } from '../objects/record';
 import { makeObject } from '../objects/table';
 
@@ -20,7 +21,7 @@ export class Mapping {
 export const MAPPING_BYTES: usize = offsetof<Mapping>();
 
 export function createReserved(kind: Kind, size: f64, nameLength: u32, detailLength: u32): usize {
-  if (!enterToCreate()) return <usize>Status.Removed;
+  if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const leafCount = (pagesFor(<u64>size) + LEAF_TILES - 1) / LEAF_TILES;
   const object = makeObject(Role.Reserved, kind, <u64>size, false, nameLength, detailLength, <usize>(leafCount + 1) << 2);
   if (object) {
