@@ -1,4 +1,4 @@
-import { Access, Goal, Kind, Mode, Status } from '../../assembly/abi.js';
+import { Goal, Kind, Mode, Status } from '../../assembly/abi.js';
 import { Action, At, MANUAL, MAX_LISTS } from '../../assembly/queue/abi.js';
 import type { Connection } from '../core/connection.js';
 import { checkArray, checkBoolean, checkChoice, checkInteger, checkOptions } from '../errors/checks.js';
@@ -7,7 +7,7 @@ import { DeviceObject, type Identity, checkOwn, created, stageLabel } from '../o
 import { failure } from '../objects/failures.js';
 import { VERBS, Verb } from '../objects/fault.js';
 import type { Pageable } from '../residency/pageable.js';
-import { addMember, openRequest } from '../residency/requests.js';
+import { requestFor } from '../residency/requests.js';
 import { checkBatch } from '../residency/residency.js';
 import { failByChance } from '../resources/features.js';
 import type { Resource } from '../resources/resource.js';
@@ -213,8 +213,7 @@ export function enqueueMakeResident(
   const checked = checkFence(connection, fence, value, call);
   failByChance(connection, objects, call);
   beforePublishing(connection, true);
-  const request = openRequest(connection, Goal.Resident, Mode.Async, call);
-  for (const object of objects) addMember(request, object, Access.Read, call);
+  const request = requestFor(connection, Goal.Resident, Mode.Async, objects, call);
   stageFenceCommand(connection, Action.Signal, fence, checked);
   const status: Status = connection.core.enqueueResident(request, denyOverBudget);
   if (status === Status.Done) return;

@@ -92,8 +92,7 @@ export class QueryHeap extends Pageable {
 
 function createArrayHeap<T extends Pageable>(
   connection: Connection, Class: new (identity: Identity, role: Role, size: number, traits: number) => T,
-  kind: Kind, itemBytes: number,
-  desc: DescriptorHeapDesc, call: string,
+  kind: Kind, itemBytes: number, desc: DescriptorHeapDesc, call: string,
 ): T {
   const { count, name = '', resident = true } = checkOptions('The description', desc, ['count', 'name', 'resident', 'type']);
   const size = checkInteger('count', count, 1, 2 ** 32) * itemBytes;

@@ -135,8 +135,19 @@ export function performAsync(
   return completeAsync(connection, request, call, objects, options, () => closeRequest(connection, request));
 }
 
-function requestFor(connection: Connection, goal: Goal, mode: Mode, objects: readonly DeviceObject[], call: string): number {
+/** Opens a request for whole objects. */
+export function requestFor(connection: Connection, goal: Goal, mode: Mode, objects: readonly DeviceObject[], call: string): number {
   const request = openRequest(connection, goal, mode, call);
   for (const object of objects) addMember(request, object, Access.Read, call);
   return request;
+}
+
+/** Opens a map or a transfer of bytes [begin, end) of one object. */
+export function requestRange(
+  object: DeviceObject, goal: Goal, mode: Mode, access: Access, subresource: number, begin: number, end: number, call: string,
+): [request: number, member: number] {
+  const request = openRequest(object.connection, goal, mode, call);
+  const member = addMember(request, object, access, call);
+  object.connection.core.narrowRequest(request, subresource, begin, end);
+  return [request, member];
 }

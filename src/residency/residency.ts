@@ -11,8 +11,9 @@ import { perform, performAsync } from './requests.js';
 /** Objects of lower priority are paged out first. The names are 0x28000000, 0x50000000, 0x78000000, 0xa0010000 and 0xc8000000. */
 export type ResidencyPriority = 'minimum' | 'low' | 'normal' | 'high' | 'maximum' | number;
 
+export const HIGH_PRIORITY = 0xa0010000;
 const PRIORITY_NAMES = ['minimum', 'low', 'normal', 'high', 'maximum'];
-const PRIORITIES = [0x28000000, 0x50000000, 0x78000000, 0xa0010000, 0xc8000000];
+const PRIORITIES = [0x28000000, 0x50000000, 0x78000000, HIGH_PRIORITY, 0xc8000000];
 
 export function checkBatch(connection: Connection, objects: readonly Pageable[], mayBePlaced: boolean, call: string): void {
   checkBatchLength(checkArray(`The objects of ${call}`, objects).length, call);

@@ -5,7 +5,7 @@ import type { Connection } from '../core/connection.js';
 import { type MemoryError, invalidArgument } from '../errors/memory-error.js';
 import type { WaitOptions } from '../threads/waiting.js';
 import type { Pageable } from './pageable.js';
-import { addMember, closeRequest, complete, completeAsync, openRequest, tidy } from './requests.js';
+import { closeRequest, complete, completeAsync, requestRange, tidy } from './requests.js';
 
 export function detached(call: string): MemoryError {
   return invalidArgument(`The array given to ${call} was detached or resized while the call waited.`);
@@ -44,9 +44,8 @@ export function transfer(object: Pageable, offset: number, bytes: Uint8Array, ac
 function transferInPieces(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string): void {
   const { connection } = object;
   for (let done = 0; done < bytes.length; ) {
-    const request = openRequest(connection, Goal.Transfer, connection.mode, call);
-    const member = addMember(request, object, access, call);
-    connection.core.narrowRequest(request, 0, offset + done, offset + bytes.length);
+    const end = offset + bytes.length;
+    const [request, member] = requestRange(object, Goal.Transfer, connection.mode, access, 0, offset + done, end, call);
     complete(connection, request, call, [object]);
     done += copyPiece(connection, request, member, bytes, done, access);
   }
@@ -61,9 +60,7 @@ export async function transferAsync(
   if (!length) return object.checkAlive(call);
   if (tryAtOnce(object, offset, bytes, access)) return;
   for (let done = 0; done < length; ) {
-    const request = openRequest(connection, Goal.Transfer, Mode.Async, call);
-    const member = addMember(request, object, access, call);
-    connection.core.narrowRequest(request, 0, offset + done, offset + length);
+    const [request, member] = requestRange(object, Goal.Transfer, Mode.Async, access, 0, offset + done, offset + length, call);
     done += await completeAsync(connection, request, call, [object], options, () => {
       if (bytes.length === length) return copyPiece(connection, request, member, bytes, done, access);
       connection.core.abortRequest(request);

@@ -5,6 +5,7 @@ import { invalidArgument } from '../errors/memory-error.js';
 import { type Identity, checkOwn, created, stageLabel } from '../objects/device-object.js';
 import type { Pageable } from '../residency/pageable.js';
 import { perform } from '../residency/requests.js';
+import { HIGH_PRIORITY } from '../residency/residency.js';
 import {
   MSAA_ALIGNMENT, type ResolvedResourceDesc, type ResourceDesc, alignmentOf, checkDescKeys, resolveDesc,
 } from '../texture/desc.js';
@@ -26,8 +27,6 @@ export type CommittedResourceDesc = PlacedResourceDesc & {
   /** False starts its residency count at 0, so that it takes no memory until it is used. */
   resident?: boolean;
 };
-
-const HIGH_PRIORITY = 0xa0010000;
 
 /** @internal What `open` needs besides the size, as text for the label. A plain buffer, which in a pool is tight, needs nothing. */
 export function detailOf(desc: ResolvedResourceDesc, isPooled = false): string {

@@ -5,7 +5,7 @@ import { invalidArgument } from '../errors/memory-error.js';
 import type { Identity } from '../objects/device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../objects/typed-arrays.js';
 import { Pageable } from '../residency/pageable.js';
-import { addMember, complete, completeAsync, openRequest, tidy } from '../residency/requests.js';
+import { complete, completeAsync, requestRange, tidy } from '../residency/requests.js';
 import { transfer, transferAsync } from '../residency/transfer.js';
 import type { ResolvedResourceDesc } from '../texture/desc.js';
 import { type Box, checkCpuCopyable, resolveBox, resolveLinearData } from '../texture/region.js';
@@ -273,10 +273,7 @@ export class Resource extends Pageable {
 
   private requestMap(subresource: number, mode: Mode, call: string): [request: number, member: number] {
     const { offset, size } = subresourceLayoutOf(this.desc, subresource);
-    const request = openRequest(this.connection, Goal.Map, mode, call);
-    const member = addMember(request, this, Access.Write, call);
-    this.connection.core.narrowRequest(request, subresource, offset, offset + size);
-    return [request, member];
+    return requestRange(this, Goal.Map, mode, Access.Write, subresource, offset, offset + size, call);
   }
 
   private endMapRequest(request: number, member: number): number {
