@@ -34,7 +34,6 @@ export default typescript.config(
   },
   {
     files: ['src/**/*.ts', 'assembly/**/*.ts'],
-    ignores: ['assembly/paging/background.ts', 'src/arrays/chunks.ts', 'src/copy/copy.ts', 'src/platform/node/index.ts'],
     rules: { 'max-len': ['error', 140] },
   },
   {

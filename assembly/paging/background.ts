@@ -134,7 +134,8 @@ function makeRoomForWishes(request: Request): Status {
 function cleanNextVictim(segment: Segment, request: Request): Status {
   const index = segment.policy.victim();
   const victim = recordAt(index);
-  const isWorthIt = index != 0 && segment.policy.isLeaving(index) && segment.excessPages + <i32>victim.pageCount > 0 && !victim.job && isDirty(victim);
+  const isNext = index != 0 && segment.policy.isLeaving(index) && segment.excessPages + <i32>victim.pageCount > 0;
+  const isWorthIt = isNext && !victim.job && isDirty(victim);
   return isWorthIt ? writeBack(victim, false, request) : Status.Wait;
 }
 

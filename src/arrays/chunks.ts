@@ -1,6 +1,6 @@
 // Walks a range of a paged array, one leased chunk at a time, prefetching as it goes.
 import { Status } from '../../assembly/abi.js';
-import { checkChoice, checkInteger, checkObject } from '../errors/checks.js';
+import { checkChoice, checkInteger } from '../errors/checks.js';
 import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
 import { type Lease, type LeaseSet, acquire, acquireAsync } from '../residency/lease.js';
 import type { Resource } from '../resources/resource.js';
@@ -56,7 +56,7 @@ export class Walk<T extends TypedArray> {
     private readonly array: Chunked<T>,
     options: ChunkOptions,
   ) {
-    const { access = array.isReadOnly ? 'read' : 'write', begin = 0, end = array.length, timeout, signal } = checkObject('options', options);
+    const { access = array.isReadOnly ? 'read' : 'write', begin = 0, end = array.length, timeout, signal } = options;
     this.wait = timeout === undefined && signal === undefined ? undefined : { timeout, signal };
     this.access = ACCESSES[checkChoice('access', access, ACCESSES)];
     this.begin = checkInteger('begin', begin, 0, array.length);

@@ -26,7 +26,9 @@ export function toBytes(what: string, value: Bytes): Uint8Array {
 function copyApart(target: Uint8Array, source: Uint8Array): void {
   const { length } = source;
   if (length <= MAX_PIECE_BYTES) return platform.copy(target, source);
-  for (let at = 0; at < length; at += MAX_PIECE_BYTES) platform.copy(target.subarray(at, at + MAX_PIECE_BYTES), source.subarray(at, at + MAX_PIECE_BYTES));
+  for (let at = 0; at < length; at += MAX_PIECE_BYTES) {
+    platform.copy(target.subarray(at, at + MAX_PIECE_BYTES), source.subarray(at, at + MAX_PIECE_BYTES));
+  }
 }
 
 /** Copies to an unsigned pointer, from anywhere. */

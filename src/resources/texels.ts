@@ -93,6 +93,22 @@ function runKernel(
   connection.core.copyTexels(writes ? member : 0, extent[0] * layout.elementSize, extent[1], slices);
 }
 
+/** Short rows cost a call each, so they are staged a band at a time, padding and all. */
+function writeInBands(copy: TexelCopy, { origin, extent }: Region, member: number, base: number, at: number): void {
+  const { texture: { connection }, linear, bytes } = copy;
+  const stage = connection.core.scratch() + SCRATCH_TEXT_OFFSET;
+  const bandRows = Math.floor(STAGE_BYTES / linear.rowPitch);
+  for (let z = 0; z < extent[2]; z++) {
+    for (let y = 0; y < extent[1]; y += bandRows) {
+      const rows = Math.min(bandRows, extent[1] - y);
+      const begin = at + y * linear.rowPitch + z * linear.slicePitch;
+      copyIn(connection, stage, bytes.subarray(begin, begin + (rows - 1) * linear.rowPitch + extent[0] * linear.elementSize));
+      const band: Region = { origin: [origin[0], origin[1] + y, origin[2] + z], extent: [extent[0], rows, 1] };
+      runKernel(copy, band, member, base, linear, stage, 1);
+    }
+  }
+}
+
 function copyPinned(copy: TexelCopy, region: Region, member: number, base: number): void {
   const { texture: { connection }, layout, linear, bytes, box } = copy;
   const { origin, extent } = region;
@@ -100,6 +116,8 @@ function copyPinned(copy: TexelCopy, region: Region, member: number, base: numbe
   const at = offsetOf(linear, origin[0] - box.origin[0], origin[1] - box.origin[1], origin[2] - box.origin[2]);
   if (bytes.buffer === connection.buffer) {
     runKernel(copy, region, member, base, linear, bytes.byteOffset + at, extent[2]);
+  } else if (copy.access === Access.Write && extent[1] > 1 && linear.rowPitch <= LONG_ROW_BYTES) {
+    writeInBands(copy, region, member, base, at);
   } else if (!layout.tiles && (rowBytes >= LONG_ROW_BYTES || !isUnpadded(linear, extent))) {
     // Copies nothing, but marks the pages.
     runKernel(copy, region, member, base, linear, 0, 0);

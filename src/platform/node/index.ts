@@ -54,7 +54,8 @@ export const platform: Platform = {
   createStoreFile,
   openUserFile,
   openTicket,
-  moduleUrl: (specifier) => (specifier instanceof URL || /^[a-z][a-z\d+.-]+:/i.test(specifier) ? String(specifier) : pathToFileURL(specifier).href),
+  moduleUrl: (specifier) =>
+    specifier instanceof URL || /^[a-z][a-z\d+.-]+:/i.test(specifier) ? String(specifier) : pathToFileURL(specifier).href,
 };
 
 export const unpack: Unpack = (base64) => Buffer.from(base64, 'base64');
