@@ -11,6 +11,7 @@ import { moduleTicket } from '../stores/create.js';
 import type { StoreModule } from '../stores/store.js';
 import type { ArrayDetail, Ticket } from '../stores/ticket.js';
 import { MiB } from '../units.js';
+import { flushLast } from './flush.js';
 import { PagedArray } from './paged-array.js';
 
 export interface PagedArrayOptions {
@@ -137,4 +138,14 @@ export function flushAtExit(connection: Connection): void {
     });
     if (failures.length) throw failures[0];
   });
+}
+
+/** For a thread that is about to leave the device. */
+export async function flushBeforeLeaving(connection: Connection): Promise<void> {
+  if (connection.cancelExitFlush && connection.isOpen) for (const array of arraysToFlush(connection)) await array.close();
+}
+
+/** For the owner, which closes the device in the same turn. */
+export function flushBeforeClosing(connection: Connection): void {
+  if (connection.cancelExitFlush) flushLast(arraysToFlush(connection));
 }

@@ -1,20 +1,15 @@
-import { Access, Goal, Kind, Removal, Role, Status } from '../../assembly/abi.js';
+import { Access, Kind, Role } from '../../assembly/abi.js';
 import { checkInteger, checkOptions, show } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { DeviceObject, type Identity } from '../objects/device-object.js';
-import { deviceRemoved, storeFailure } from '../objects/failures.js';
 import type { ReadonlyView, TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
-import type { PageStore } from '../platform/platform.js';
-import { perform, performAsync } from '../residency/requests.js';
 import { detached, transfer, transferAsync } from '../residency/transfer.js';
 import { Trait } from '../resources/heap-types.js';
 import { Resource } from '../resources/resource.js';
 import { resolveDesc } from '../texture/desc.js';
 import { type WaitOptions, checkWaitOptions } from '../threads/waiting.js';
 import { type Chunk, type ChunkOptions, Walk } from './chunks.js';
-
-/** Chunks written by one request of a flush. */
-const FLUSH_BATCH = 256;
+import { destroyArray, flush, flushAsync, flushUnlessEnded } from './flush.js';
 
 /** A typed array of any length, made of chunks that are ordinary resources. Lengths and positions are in elements. */
 export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject implements AsyncDisposable {
@@ -103,97 +98,27 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
 
   /** Writes every change made so far, by any thread, to the array's file, and waits until the disk has it. */
   flush(): void {
-    for (const batch of this.unflushed('flush')) perform(this.connection, Goal.Flush, batch, 'flush');
-    try {
-      this.file()?.sync?.();
-    } catch (error) {
-      throw storeFailure(`flush of ${this} failed`, error);
-    }
+    flush(this);
   }
 
-  async flushAsync(options?: WaitOptions): Promise<void> {
-    checkWaitOptions(options);
-    for (const batch of this.unflushed('flushAsync')) await performAsync(this.connection, Goal.Flush, batch, 'flushAsync', options);
-    try {
-      await this.file()?.syncAsync?.();
-    } catch (error) {
-      throw storeFailure(`flushAsync of ${this} failed`, error);
-    }
+  flushAsync(options?: WaitOptions): Promise<void> {
+    return flushAsync(this, options);
   }
 
   /** Flushes, and then destroys an array that was created here. If the flush fails, the array stays as it is. */
   async close(): Promise<void> {
-    try {
-      if (this.isUsable) await this.flushAsync();
-    } catch (error) {
-      if (!this.hasEnded) throw error;
-    }
+    await flushUnlessEnded(this);
     // Other tasks and threads may have written meanwhile.
     if (this.isOwned) this.destroy();
   }
 
   /** Flushes, and then ends the array and its chunks for every thread. If the flush fails, the array stays as it is. */
   override destroy(): void {
-    if (!this.connection.isOpen) return;
-    PagedArray.flushLast([this]);
-    this.connection.core.destroyPagedArray(this.record, this.generation);
-    this.connection.driver.closeDeadBackings();
-  }
-
-  /** @internal Flushes arrays that are about to end. Unless it fails, no call can write to them again. */
-  static flushLast(arrays: PagedArray[]): void {
-    const written = arrays.filter((array) => array.traits & Trait.WritesToFile && array.isUsable);
-    const seal = (isSealed: boolean): void => {
-      for (const { connection: { core, waiter }, record, generation } of written) {
-        const poll = (): Status => core.sealPagedArray(record, generation, isSealed);
-        if (poll() === Status.Poll) waiter.block({ poll });
-      }
-    };
-    seal(true);
-    for (const array of written) {
-      try {
-        array.flush();
-      } catch (error) {
-        if (array.hasEnded) continue;
-        seal(false);
-        throw error;
-      }
-    }
+    destroyArray(this);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
-  }
-
-  private get isUsable(): boolean {
-    return this.connection.removal < Removal.Corrupt && this.connection.core.isAlive(this.record, this.generation) === 1;
-  }
-
-  /** Whoever ended the array, or closed its device, has flushed it. */
-  private get hasEnded(): boolean {
-    return !this.isUsable && this.connection.removal !== Removal.Corrupt;
-  }
-
-  private file(): PageStore | undefined {
-    return this.traits & Trait.WritesToFile
-      ? (this.connection.driver.backingOf(this.record, this.generation).store as PageStore)
-      : undefined;
-  }
-
-  /** A removed device still flushes, as long as its tables are whole. */
-  private *unflushed(call: string): Generator<Resource[]> {
-    const { connection } = this;
-    if (!this.isUsable) throw this.goneError(call);
-    let batch: Resource[] = [];
-    for (let index = 0; this.traits & Trait.WritesToFile; index++) {
-      index = connection.core.nextUnflushedChunk(this.record, this.generation, index);
-      if (index < 0) break;
-      if (batch.push(this.chunk(index)) < FLUSH_BATCH) continue;
-      yield batch;
-      batch = [];
-    }
-    if (batch.length) yield batch;
-    if (connection.removal >= Removal.Corrupt) throw deviceRemoved(connection);
   }
 
   private async transferAsync(

@@ -2,8 +2,7 @@
 import { platform } from '#platform';
 import base64 from '#wasm/core';
 import { PAGE_BYTES, Removal, ThreadRole } from '../../assembly/abi.js';
-import { arraysToFlush } from '../arrays/create.js';
-import { PagedArray } from '../arrays/paged-array.js';
+import { flushBeforeClosing, flushBeforeLeaving } from '../arrays/create.js';
 import { type Core, instantiate } from '../core/binding.js';
 import { Connection } from '../core/connection.js';
 import type { SharedDevice } from '../core/shared-device.js';
@@ -136,10 +135,6 @@ export async function connectToShared(shared: SharedDevice): Promise<Connection>
   throw error;
 }
 
-async function flushArrays(connection: Connection): Promise<void> {
-  if (connection.cancelExitFlush && connection.isOpen) for (const array of arraysToFlush(connection)) await array.close();
-}
-
 function forget(connection: Connection): void {
   connection.waiter.cancelDeferred();
   connection.isOpen = false;
@@ -150,7 +145,7 @@ function forget(connection: Connection): void {
 /** Ends one `attachDevice`. With the last, the thread leaves the device, and its leases end. */
 export async function letGo(connection: Connection): Promise<void> {
   if (connection.supervisor) return;
-  if (connection.users === 1) await flushArrays(connection);
+  if (connection.users === 1) await flushBeforeLeaving(connection);
   if (--connection.users) return;
   const { core } = connection;
   forget(connection);
@@ -165,9 +160,9 @@ export async function letGo(connection: Connection): Promise<void> {
 
 /** Ends the device for every thread. If an array cannot be flushed, it stays open. */
 export async function closeDevice(connection: Connection): Promise<void> {
-  await flushArrays(connection);
+  await flushBeforeLeaving(connection);
   // Other tasks and threads may have written meanwhile.
-  if (connection.cancelExitFlush) PagedArray.flushLast(arraysToFlush(connection));
+  flushBeforeClosing(connection);
   const { core } = connection;
   core.remove(Removal.Closed);
   forget(connection);

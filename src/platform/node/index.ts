@@ -3,25 +3,12 @@ import { pathToFileURL } from 'node:url';
 import { parentPort, workerData } from 'node:worker_threads';
 import { GiB } from '../../units.js';
 import type { Platform, RunService, Unpack } from '../platform.js';
+import { onExit } from './exit.js';
 import { createStoreFile, openTicket, openUserFile } from './files.js';
 import { isAlive, takeBadge } from './liveness.js';
 
 /** V8 copies shared memory word by word, or byte by byte. From here on, Buffer's native `fill` repays its call. */
 const NATIVE_COPY_BYTES = 256;
-
-/** One listener serves all devices, however many there are. */
-const exitActions = /* @__PURE__ */ new Set<() => void>();
-
-function runExitActions(): void {
-  for (const action of exitActions) action();
-}
-
-/** The program's own exit listeners may still write to arrays, so the flush must come after them. */
-function stayLast(event: string | symbol, listener: unknown): void {
-  if (event !== 'exit' || listener === runExitActions) return;
-  // The new listener is added only after this event.
-  queueMicrotask(() => exitActions.size && process.off('exit', runExitActions).on('exit', runExitActions));
-}
 
 export const platform: Platform = {
   defaultBudget: GiB,
@@ -36,21 +23,7 @@ export const platform: Platform = {
   },
   takeBadge,
   isAlive,
-  onExit(action) {
-    if (exitActions.size === 0) process.on('exit', runExitActions).on('newListener', stayLast);
-    const guarded = (): void => {
-      try {
-        action();
-      } catch (error) {
-        console.error(error);
-        process.exitCode ||= 1;
-      }
-    };
-    exitActions.add(guarded);
-    return () => {
-      if (exitActions.delete(guarded) && exitActions.size === 0) process.off('exit', runExitActions).off('newListener', stayLast);
-    };
-  },
+  onExit,
   createStoreFile,
   openUserFile,
   openTicket,
