@@ -8,6 +8,7 @@ import type { WatcherMessage } from '../service/watcher.js';
 import { openLocalTicket } from '../stores/ticket.js';
 import { Waiter } from '../threads/waiting.js';
 import { Binding } from './binding.js';
+import type { Observer } from './observer.js';
 import type { Settings, SharedDevice } from './shared-device.js';
 
 export class Connection extends Binding {
@@ -26,8 +27,8 @@ export class Connection extends Binding {
   isOpen = true;
   /** Set while this thread must flush file-backed arrays when it ends. */
   cancelExitFlush?: () => void;
-  /** Told of each traced read of write-combined memory on this thread, just before it is made. */
-  onUncachedRead?: (resource: object, subresource: number, offset: number, size: number) => void;
+  /** The debug layer, if it is on. The field is there either way, so that all connections have one shape. */
+  observer: Observer | undefined = undefined;
   private watcher?: ServiceThread;
 
   constructor(

@@ -39,9 +39,11 @@ function addLayer(state: State, library: Library): void {
   layers.set(connection, layer);
   if (openLayers++ === 0) removeHooks = installHooks(library);
   connection.core = layer.interpose(connection.core);
-  connection.onUncachedRead = function onRead(resource, _, offset) {
-    layer.noteUncachedRead(resource as Pageable, offset, 'A traced access');
-    reporter.deliver(onRead);
+  connection.observer = {
+    onUncachedRead(resource, offset) {
+      layer.noteUncachedRead(resource as Pageable, offset, 'A traced access');
+      reporter.deliver(this.onUncachedRead);
+    },
   };
   const release = connection.release.bind(connection);
   connection.release = () => {

@@ -207,8 +207,8 @@ export class TracedMapping {
     const { connection } = this;
     if (checkInteger('offset', offset, 0) + size > this.byteLength) this.refuse(offset, size);
     const pointer = connection.core.traceLoad(this.tally || this.takeTally(), offset, size) >>> 0 || this.refuse(offset, size);
-    if (!this.writeCombined || !size || !connection.onUncachedRead) return pointer;
-    connection.onUncachedRead(this.resource, this.subresource, offset, size);
+    if (!this.writeCombined || !size || !connection.observer) return pointer;
+    connection.observer.onUncachedRead(this.resource, offset);
     // That may have run a user's code, which may have ended the map.
     return (connection.core.traceLoad(this.tally || this.takeTally(), 0, 0) >>> 0 || this.refuse(offset, size)) + offset;
   }
