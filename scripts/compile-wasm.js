@@ -20,6 +20,7 @@ export async function compileWasm(name, entry, extraArguments = []) {
   if (error) throw new Error(`${entry} did not compile`);
   // Each instantiation rewrites data segments, which would reset shared memory under running threads.
   if (DATA_SEGMENT.test(files.get('.wat'))) throw new Error(`${entry} has a data segment: remove its strings, arrays and managed classes`);
+  if (files.get('.wat').includes('memory.atomic.wait')) throw new Error(`${entry} has a wait instruction: call the host's \`wait\` instead`);
 
   mkdirSync('build/wasm', { recursive: true });
   writeFileSync(`build/wasm/${name}.wat`, files.get('.wat'));

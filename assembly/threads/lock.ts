@@ -1,6 +1,6 @@
 // The device's one lock. Its word is 0, or the owner's thread id, plus CONTENDED if someone may be asleep on it.
 import { LOCK } from '../layout/header';
-import { stalled } from './host';
+import { stalled, wait } from './host';
 import { canBlock, selfId, threadAt } from './thread';
 import { yieldPoint } from './yield-point';
 
@@ -9,7 +9,7 @@ const CONTENDED: u32 = 1 << 31;
 const SPINS = 4000;
 /** A thread that may not block spins for about as long as the others sleep. */
 const SPINS_WITHOUT_BLOCKING = 20_000_000;
-const SLEEP_NS: i64 = 20_000_000;
+const SLEEP_MS: f64 = 20;
 
 /** Takes the lock. Returns true if its last owner died holding it. */
 @inline
@@ -34,7 +34,7 @@ function lockContended(): bool {
     } else if (atomic.cmpxchg<u32>(LOCK, word, word | CONTENDED) == word) {
       // Whoever has slept cannot know that it was the only one, so it must wake the next.
       mine = selfId | CONTENDED;
-      if (atomic.wait<i32>(LOCK, word | CONTENDED, SLEEP_NS) == AtomicWaitResult.TIMED_OUT) stalled(++stalls);
+      if (!wait(LOCK, word | CONTENDED, SLEEP_MS)) stalled(++stalls);
     }
   }
 }

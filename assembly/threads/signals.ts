@@ -2,6 +2,7 @@
 // A waker changes state first and looks for sleepers second, so one of the two always sees the other.
 import { Removal, Word } from '../abi';
 import { Detour, SERVICE_ASLEEP, SLEEPERS, setDetour, shared } from '../layout/header';
+import { wait } from './host';
 import { self } from './thread';
 
 /** Tens of microseconds: about what a sleep and a wake cost, and often as long as the I/O that is awaited. */
@@ -20,7 +21,7 @@ export function endWaiting(): void {
 /** Returns false if the word still holds `seen` after the timeout. */
 export function sleep(word: usize, seen: i32, timeoutMs: f64): bool {
   for (let spins = SPINS; spins > 0; spins--) if (atomic.load<i32>(word) != seen) return true;
-  return atomic.wait<i32>(word, seen, <i64>(timeoutMs * 1e6)) != AtomicWaitResult.TIMED_OUT;
+  return wait(word, seen, timeoutMs);
 }
 
 export function signal(word: usize): void {

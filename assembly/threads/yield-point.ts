@@ -1,4 +1,5 @@
-import { canBlock, scratch, selfId } from './thread';
+import { wait } from './host';
+import { canBlock, selfId } from './thread';
 
 let random: u32 = 0;
 
@@ -16,5 +17,5 @@ function pauseAtRandom(seed: u32, odds: u32): void {
   random ^= random << 13;
   random ^= random >> 17;
   random ^= random << 5;
-  if (canBlock && random % odds == 0) atomic.wait<i32>(scratch(), load<i32>(scratch()), <i64>(random >> 16));
+  if (canBlock && random % odds == 0) wait(0, 0, <f64>(random >> 16) / 1e6);
 }

@@ -4,6 +4,7 @@ import type { Exports } from '#wasm/core';
 import { INDEX_BITS, MAX_TEXT_LENGTH, MAX_THREADS, SCRATCH_TEXT_OFFSET, type ThreadRole, type Word } from '../../assembly/abi.js';
 import { MemoryError, outOfMemory } from '../errors/memory-error.js';
 import type { Badge } from '../platform/platform.js';
+import { importsFor } from '../threads/host.js';
 
 export type Core = Exports;
 
@@ -14,8 +15,7 @@ const CHECKS_PER_TURN = 8;
 export async function instantiate(
   module: WebAssembly.Module, memory: WebAssembly.Memory, stalled: (rounds: number) => void = () => {},
 ): Promise<Core> {
-  const host = { stalled, now: (): number => performance.timeOrigin + performance.now() };
-  const instance = await WebAssembly.instantiate(module, { env: { memory }, host });
+  const instance = await WebAssembly.instantiate(module, importsFor(memory, stalled));
   return instance.exports as unknown as Core;
 }
 

@@ -9,6 +9,7 @@ import { PAGE_BYTES } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
 import { describeObject, nameOf } from '../objects/describe.js';
 import type { Reporter, Subject } from './reporter.js';
+import { importsFor } from '../threads/host.js';
 
 /** Positions of the header's atomic words. */
 export const enum Header {
@@ -36,7 +37,7 @@ let compiled: WebAssembly.Module | undefined;
 
 export async function instantiateProbe(connection: Connection): Promise<Exports> {
   compiled ??= await WebAssembly.compile(await unpack(base64));
-  const imports = { env: { memory: connection.shared.memory }, host: { stalled: () => connection.checkThreads() } };
+  const imports = importsFor(connection.shared.memory, () => connection.checkThreads());
   const probe = (await WebAssembly.instantiate(compiled, imports)).exports as unknown as Exports;
   probe.actAs(connection.threadId, connection.canBlock);
   return probe;
