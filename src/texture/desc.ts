@@ -1,7 +1,7 @@
 import { checkBoolean, checkChoice, checkInteger, checkObject, checkOptions, show } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { blocksOfMip, cover, volumeOf, type Triple } from './extent.js';
-import type { Format } from './format-names.js';
+import type { Format } from './format-table.js';
 import { getFormatInfo, hasDepth } from './format.js';
 import { SMALL_TILE_BYTES, TILE_BYTES, tileShapeOf } from './tile-shape.js';
 

@@ -1,7 +1,7 @@
 import { checkInteger } from '../errors/checks.js';
 import { resolveDesc, texelsOf, type ResourceDesc } from './desc.js';
 import { alignUp, blocksOfMip } from './extent.js';
-import type { Format } from './format-names.js';
+import type { Format } from './format-table.js';
 import { getFormatInfo } from './format.js';
 import { splitSubresourceIndex, subresourceCountOf } from './subresource.js';
 

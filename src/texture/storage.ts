@@ -7,7 +7,7 @@
 import { checkInteger } from '../errors/checks.js';
 import { arraySizeOf, isDepthStencil, isTiled, texelsOf, type ResolvedResourceDesc } from './desc.js';
 import { alignUp, blocksOfMip, cover, volumeOf, type Triple } from './extent.js';
-import type { Format } from './format-names.js';
+import type { Format } from './format-table.js';
 import { getFormatInfo } from './format.js';
 import { splitSubresourceIndex, subresourceCountOf } from './subresource.js';
 import { TILE_BYTES, tileMasksOf, tileShapeOf } from './tile-shape.js';
