@@ -1,3 +1,5 @@
+import { SurfaceWord } from './abi';
+
 /** Tiles and pages are both this large, and a tiled surface that is paged starts on a page. */
 export const TILE_BYTES: u32 = 65536;
 /** In every standard swizzle, each 64 bytes of a tile hold 16 bytes from each of 4 rows. */
@@ -20,7 +22,7 @@ export function advance(offset: u32, mask: u32, amount: u32): u32 {
 
 /**
  * One side of a box copy: a subresource or a footprint, and where the box starts in it. x counts bytes, and y rows
- * of blocks. Methods take coordinates from the start of the box. `writeSurface` in src/texture/ fills in the 48 bytes.
+ * of blocks. Methods take coordinates from the start of the box. `writeSurface` in src/texture/ fills it in.
  */
 @unmanaged
 export class Surface {
@@ -103,3 +105,18 @@ export class Surface {
     return room == u32.MAX_VALUE || wanted == 1 ? wanted : min(wanted, (room - bytes) / this.rowPitch + 1);
   }
 }
+
+// These are decided by the compiler, and leave no code.
+if (
+  offsetof<Surface>('address') != SurfaceWord.Address * 4 ||
+  offsetof<Surface>('slicePitch') != SurfaceWord.SlicePitch * 4 ||
+  offsetof<Surface>('rowPitch') != SurfaceWord.RowPitch * 4 ||
+  offsetof<Surface>('space') != SurfaceWord.Space * 4 ||
+  offsetof<Surface>('maskX') != SurfaceWord.Masks * 4 ||
+  offsetof<Surface>('maskY') != (SurfaceWord.Masks + 1) * 4 ||
+  offsetof<Surface>('maskZ') != (SurfaceWord.Masks + 2) * 4 ||
+  offsetof<Surface>('x') != SurfaceWord.Origin * 4 ||
+  offsetof<Surface>('y') != (SurfaceWord.Origin + 1) * 4 ||
+  offsetof<Surface>('z') != (SurfaceWord.Origin + 2) * 4 ||
+  offsetof<Surface>() != SurfaceWord.Count * 4
+) ERROR('Surface and SurfaceWord disagree');

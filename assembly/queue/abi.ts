@@ -1,24 +1,43 @@
 // What the queues' core and its TypeScript binding agree on. Both compilers read this file.
 //
-//   command    | action, verb, length | number | target | source |          56 bytes
+//   command    | action, verb, length | number | target | source |
 //   box        | command | row bytes, height, depth, 0 | target surface | source surface |
-//   reference  | record | generation | offset | size |                      24 bytes
-//   view       | reference | GPU address |                                  32 bytes
+//   reference  | record | generation | offset | size |
+//   view       | reference | GPU address |
+//
+// command.ts does not compile if its structs disagree with these positions.
+import { SurfaceWord } from '../copy/abi';
+
+/** Positions in a `Reference`, in 32-bit words. */
+export const enum ReferenceWord {
+  Record = 0,
+  Generation = 1,
+  Offset = 2,
+  OffsetHigh = 3,
+  Size = 4,
+  SizeHigh = 5,
+  Count = 6,
+}
+
+export const REFERENCE_BYTES = ReferenceWord.Count * 4;
+export const VIEW_BYTES = REFERENCE_BYTES + 8;
 
 /** Byte offsets in a command. Whatever its action, it writes at most the target's range and reads at most the source's. */
 export const enum At {
+  /** These three share the first word. */
+  Action = 0,
+  Verb = 1,
+  Length = 2,
   Number = 4,
   Target = 8,
-  Source = 32,
+  Source = Target + REFERENCE_BYTES,
   /** A box's extent starts here. */
-  End = 56,
-  TargetSurface = 72,
-  SourceSurface = 120,
-  BoxEnd = 168,
+  End = Source + REFERENCE_BYTES,
+  TargetSurface = End + 16,
+  SourceSurface = TargetSurface + SurfaceWord.Count * 4,
+  BoxEnd = SourceSurface + SurfaceWord.Count * 4,
 }
 
-export const REFERENCE_BYTES = 24;
-export const VIEW_BYTES = 32;
 /** Lists in one submission, whose records and generations pass through the scratch area. */
 export const MAX_LISTS = 1024;
 

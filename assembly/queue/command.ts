@@ -3,7 +3,7 @@ import { QUEUES } from '../layout/header';
 import { Flag, Record, asRecord } from '../objects/record';
 import { GENERATION_MASK } from '../objects/table';
 import { Request } from '../residency/request';
-import { At } from './abi';
+import { At, REFERENCE_BYTES, ReferenceWord } from './abi';
 
 /** The generation that the object in a record was created with, also after its handle has died. */
 @inline
@@ -49,6 +49,22 @@ export class Command {
     return changetype<Reference>(changetype<usize>(this) + At.Source);
   }
 }
+
+// These are decided by the compiler, and leave no code.
+if (
+  offsetof<Reference>('record') != ReferenceWord.Record * 4 ||
+  offsetof<Reference>('generation') != ReferenceWord.Generation * 4 ||
+  offsetof<Reference>('offset') != ReferenceWord.Offset * 4 ||
+  offsetof<Reference>('size') != ReferenceWord.Size * 4 ||
+  offsetof<Reference>() != REFERENCE_BYTES
+) ERROR('Reference and ReferenceWord disagree');
+if (
+  offsetof<Command>('action') != At.Action ||
+  offsetof<Command>('verb') != At.Verb ||
+  offsetof<Command>('length') != At.Length ||
+  offsetof<Command>('number') != At.Number ||
+  offsetof<Command>() != At.Target
+) ERROR('Command and At disagree');
 
 /**
  * One call on a queue, in an arena block, followed by its own copy of the commands. Its progress is written by the queue's
@@ -114,10 +130,14 @@ export function queues(): Queues {
   return changetype<Queues>(QUEUES);
 }
 
+const PAGING_QUEUE_AT: usize = 64;
+const FAULT_AT: usize = 128;
+if (offsetof<Queues>() > PAGING_QUEUE_AT || PAGING_QUEUE_AT + offsetof<Queue>() > FAULT_AT) ERROR('The parts of QUEUES overlap');
+
 /** The queue of `enqueueMakeResident`, which no handle names. */
 @inline
 export function pagingQueue(): Queue {
-  return changetype<Queue>(QUEUES + 64);
+  return changetype<Queue>(QUEUES + PAGING_QUEUE_AT);
 }
 
-export const FAULT: usize = QUEUES + 128;
+export const FAULT: usize = QUEUES + FAULT_AT;

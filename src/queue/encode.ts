@@ -1,5 +1,5 @@
 // Writes commands in the layout of assembly/queue/abi.ts, into this thread's scratch area. The next call into the core takes them.
-import { type Action, At, REFERENCE_BYTES } from '../../assembly/queue/abi.js';
+import { type Action, At, ReferenceWord } from '../../assembly/queue/abi.js';
 import type { Connection } from '../core/connection.js';
 import { checkInteger } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
@@ -20,21 +20,21 @@ export const NO_BYTES: Reference = [NOTHING, 0, 0];
 
 export function writeReference(words: Int32Array, at: number, reference: Reference): void {
   const index = at >> 2;
-  words[index] = reference[0].record;
-  words[index + 1] = reference[0].generation;
-  words[index + 2] = reference[1];
-  words[index + 3] = reference[1] / 2 ** 32;
-  words[index + 4] = reference[2];
-  words[index + 5] = reference[2] / 2 ** 32;
+  words[index + ReferenceWord.Record] = reference[0].record;
+  words[index + ReferenceWord.Generation] = reference[0].generation;
+  words[index + ReferenceWord.Offset] = reference[1];
+  words[index + ReferenceWord.OffsetHigh] = reference[1] / 2 ** 32;
+  words[index + ReferenceWord.Size] = reference[2];
+  words[index + ReferenceWord.SizeHigh] = reference[2] / 2 ** 32;
 }
 
 export function writeCommand(
   words: Int32Array, action: Action, verb: Verb, target: Reference, source: Reference, length = At.End,
 ): void {
-  words[0] = action | (verb << 8) | (length << 16);
+  words[0] = (action << At.Action * 8) | (verb << At.Verb * 8) | (length << At.Length * 8);
   words[At.Number >> 2] = 0;
   writeReference(words, At.Target, target);
-  writeReference(words, At.Target + REFERENCE_BYTES, source);
+  writeReference(words, At.Source, source);
 }
 
 /** Checks that a range lies within an object. */

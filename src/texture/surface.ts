@@ -1,8 +1,8 @@
+import { SurfaceWord } from '../../assembly/copy/abi.js';
 import type { Triple } from './extent.js';
 import type { SubresourceLayout } from './storage.js';
 
-/** The size of the core's `Surface` record (assembly/copy/surface.ts), in 32-bit words. */
-export const SURFACE_WORDS = 12;
+export const SURFACE_WORDS = SurfaceWord.Count;
 
 /**
  * Fills in the `Surface` at `words[index]`, for a box that starts at the block `origin` of a subresource.
@@ -12,14 +12,14 @@ export function writeSurface(
   words: Uint32Array | Int32Array, index: number, layout: SubresourceLayout, origin: Triple, base: number, space = 0,
 ): void {
   const address = base + layout.offset, masks = layout.tiles?.masks;
-  words[index] = address;
-  words[index + 1] = address / 2 ** 32;
-  words[index + 2] = layout.slicePitch;
-  words[index + 3] = layout.slicePitch / 2 ** 32;
-  words[index + 4] = layout.rowPitch;
-  words[index + 5] = space;
+  words[index + SurfaceWord.Address] = address;
+  words[index + SurfaceWord.AddressHigh] = address / 2 ** 32;
+  words[index + SurfaceWord.SlicePitch] = layout.slicePitch;
+  words[index + SurfaceWord.SlicePitchHigh] = layout.slicePitch / 2 ** 32;
+  words[index + SurfaceWord.RowPitch] = layout.rowPitch;
+  words[index + SurfaceWord.Space] = space;
   for (let axis = 0; axis < 3; axis++) {
-    words[index + 6 + axis] = masks ? masks[axis] : 0;
-    words[index + 9 + axis] = axis ? origin[axis] : origin[0] * layout.elementSize;
+    words[index + SurfaceWord.Masks + axis] = masks ? masks[axis] : 0;
+    words[index + SurfaceWord.Origin + axis] = axis ? origin[axis] : origin[0] * layout.elementSize;
   }
 }
