@@ -19,7 +19,7 @@
 //
 // `ours` and each peer is a plain figure, or a function (it may be async) that measures one. The functions take turns
 // for `rounds` rounds (5), and the best figure of each counts, or the median with `median: true`.
-// `timed`, `benchmarked` and `native` measure ns; `throughput` turns that into GB/s.
+// `timed` (with Benchmark.js) and `native` measure ns; `throughput` turns that into GB/s.
 // Lower is better, unless the unit ends in '/s' or `higherIsBetter` is set. A target is one number, or one for each peer:
 //
 //   atLeast: 2      ours is at least 2 times better than the peer

@@ -1,4 +1,4 @@
-// What every native driver shares. It times the way `timed` does in bench/support/measure.js.
+// What every native driver shares. Like `timed` in bench/support/measure.js, it times whole loops, for about as long.
 #pragma once
 #include <algorithm>
 #include <chrono>

@@ -5,12 +5,14 @@ import { MissingBrowser, launchChromium } from '../../test/browser/support/brows
 
 const PAGES = new URL('../pages/', import.meta.url);
 
-/** Lets pages share the timing loops of the Node suites, whose other imports they never call. */
+/** Lets pages share the timing loops of the Node suites, with stand-ins for two imports. They never call the others. */
 const withoutNode = {
   name: 'without-node',
   setup(build) {
     build.onResolve({ filter: /^node:assert/ }, () => ({ path: fileURLToPath(new URL('assert.js', PAGES)) }));
-    build.onResolve({ filter: /^(node:|benchmark$|csv-parse|\.\/native\.js$)/ }, ({ path }) => ({ path, namespace: 'empty' }));
+    build.initialOptions.define = { global: 'globalThis' };
+    build.onResolve({ filter: /^benchmark$/ }, () => ({ path: fileURLToPath(new URL('benchmark.js', PAGES)) }));
+    build.onResolve({ filter: /^(node:|csv-parse|\.\/native\.js$)/ }, ({ path }) => ({ path, namespace: 'empty' }));
     build.onLoad({ filter: /./, namespace: 'empty' }, () => ({ contents: 'module.exports = {};' }));
   },
 };

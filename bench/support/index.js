@@ -1,3 +1,3 @@
-export { benchmarked, throughput, timed } from './measure.js';
+export { throughput, timed } from './measure.js';
 export { native, nativeFrom } from './native.js';
 export { Unavailable, row } from './row.js';

@@ -1,35 +1,32 @@
 import assert from 'node:assert/strict';
 import Benchmark from 'benchmark';
 
-const SAMPLE_MS = 40;
+/** In seconds: samples of at least `minTime` are taken until they pass `maxTime`. */
+const SAMPLING = { minTime: 0.01, maxTime: 0.025, minSamples: 1, delay: 0 };
 
 /**
- * Measures ns per operation. `loop(count)` does `count` operations and may be async.
- * `check(result, count)` then throws, or returns false, unless the work was really done.
+ * Measures ns per operation with Benchmark.js. `loop(count)` does `count` operations and may be async.
+ * `check(result, total)` is then given the last loop's result and the operations of all the loops since the last check.
+ * It throws, or returns false, unless the work was really done.
  */
 export function timed(loop, check) {
-  let count = 1;
+  let initCount = 1;
   return async () => {
-    // The first call finds a count that runs long enough, which also warms the compiler up.
-    for (;;) {
-      const start = performance.now();
-      const result = await loop(count);
-      const ms = performance.now() - start;
-      assert.notEqual(await check(result, count), false, 'the timed loop gave a wrong result');
-      if (ms >= SAMPLE_MS) return ms * 1e6 / count;
-      count = Math.ceil(count * Math.min(4, SAMPLE_MS * 1.25 / ms));
-    }
-  };
-}
-
-/** Measures ns per call of `operation` with Benchmark.js, for calls of 100 ns or more. `check` is given the last result. */
-export function benchmarked(operation, check) {
-  return () => {
-    let result;
-    const benchmark = new Benchmark({ fn: () => void (result = operation()), minTime: 0.01, maxTime: 0.05, minSamples: 3 }).run();
-    if (benchmark.error) throw benchmark.error;
-    assert.notEqual(check(result), false, 'the benchmarked call gave a wrong result');
-    return benchmark.stats.mean * 1e9;
+    let result, total = 0;
+    const { target: { stats } } = await new Promise((onComplete, reject) => {
+      // Benchmark.js picks each sample's count. One loop does them all, since a call for each would drown one of a few ns.
+      async function sample(deferred) {
+        const { count } = deferred.benchmark;
+        result = await loop(count);
+        total += count;
+        initCount = count;
+        deferred.cycles = count - 1;
+        deferred.resolve();
+      }
+      new Benchmark({ ...SAMPLING, initCount, defer: true, fn: (deferred) => sample(deferred).catch(reject), onComplete }).run();
+    });
+    assert.notEqual(await check(result, total), false, 'the timed loop gave a wrong result');
+    return stats.mean * 1e9;
   };
 }
 
