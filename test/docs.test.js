@@ -9,10 +9,10 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
 
-/** Every block of JavaScript is a whole program. */
+/** Every block of JavaScript is a whole program. examples.test.js runs the one that is an example. */
 const blocks = pages.flatMap((page) =>
   [...read(page).matchAll(/^```js\b.*\n([^]*?)^```/gm)].map(([, code], index) => ({ page, number: index + 1, code })),
-);
+).filter(({ code }) => code !== read('examples/out-of-core.js'));
 
 test.each(blocks)('the code in $page, block $number, works', ({ page, number, code }) => {
   // Inside the checkout, so that it can import the package by name.

@@ -70,12 +70,15 @@ describe('the erosion', () => {
     });
   });
 
+  /** The made terrain before and after, which all these runs share. */
+  let made, eroded;
   it.each([[1, '256KiB'], [2, '384KiB'], [4, '768KiB'], [2, '1mb'], [4, '64MiB']])(
     'of a made terrain is bit-identical to a run in memory, on %i threads within %s', (threads, budget) => {
-      const start = run('--size 901 --steps 0 --threads 3').heights;
+      made ??= run('--size 901 --steps 0 --threads 3').heights;
+      eroded ??= erodeInMemory(made, 901, 5);
       const { heights } = run(`--size 901 --steps 5 --threads ${threads} --budget ${budget}`);
-      expect(bytesOf(heights).equals(bytesOf(start))).toBe(false);
-      expectSameBits(heights, erodeInMemory(start, 901, 5));
+      expect(bytesOf(heights).equals(bytesOf(made))).toBe(false);
+      expectSameBits(heights, eroded);
     });
 
   it.each([[1, 1, 2], [1, 40_001, 2], [40_001, 1, 2], [2, 3, 7], [4, 9, 4], [5, 5, 5], [16_385, 31, 2], [333, 777, 9]])(

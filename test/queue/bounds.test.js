@@ -58,8 +58,8 @@ it.each([1, 2, 3])('no box, offset, pitch or tile reaches outside its resource (
       const list = device.createCommandList();
       commands[attempt % 3](list);
       const error = thrownBy(() => list.close());
-      if (error) expect(error.code).toBe('E_INVALIDARG');
-      else queue.executeCommandLists([list]);
+      if (!error) queue.executeCommandLists([list]);
+      else if (error.code !== 'E_INVALIDARG') throw error;
       accepted[attempt % 3] += !error;
       list.destroy();
     }

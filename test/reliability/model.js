@@ -14,7 +14,8 @@ const segmentOf = ({ adapter }) => (adapter === 'discrete' ? 'non-local' : 'loca
 const STORES = [() => undefined, () => ({ type: 'memory', size: 256 * MiB }), () => steeredStore().store];
 
 function operationsOn(device, model, random) {
-  const noise = Uint8Array.from({ length: 4 * MiB }, () => random.int(256));
+  const noise = new Uint8Array(4 * MiB);
+  for (let i = 0; i < noise.length; i++) noise[i] = random.int(256);
   /** Sometimes zeros, which the store treats apart. */
   const someBytes = (length) => (random() < 0.15 ? new Uint8Array(length) : noise.subarray(random.int(MiB)).subarray(0, length));
   const someSize = () => (random() < 0.3 ? PAGE * (1 + random.int(4)) : Math.ceil(2 ** (random() * 19.5)));

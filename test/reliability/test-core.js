@@ -1,9 +1,9 @@
 // A build of the core that pauses at random wherever another thread's step matters, and that may have a bug planted in it.
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import asc from 'assemblyscript/asc';
+import { fingerprint } from '../../scripts/fingerprint.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -16,7 +16,8 @@ export const PLANTED_BUGS = {
   'a reused frame is taken to be zero': ['assembly/paging/steps.ts', '1)) fillBytes(frame', '1) > 1) fillBytes(frame'],
 };
 
-export async function buildTestCore(seed, bug) {
+async function compileCore(seed, bug) {
+  const { default: asc } = await import('assemblyscript/asc');
   const [file, sound, broken] = PLANTED_BUGS[bug] ?? [];
   let binary;
   const options = ['--baseDir', ROOT, '--config', 'asconfig.json', '--optimizeLevel', '1', '--use', `YIELD_SEED=${seed}`, '-o', 'core.wasm'];
@@ -31,7 +32,22 @@ export async function buildTestCore(seed, bug) {
     writeFile: (_, contents) => void (binary = contents),
   });
   assert(!error, String(stderr));
-  return WebAssembly.compile(binary);
+  return binary;
+}
+
+/** Keeps each build in build/test-cores/, until a source changes. */
+export async function buildTestCore(seed, bug) {
+  const sources = ['assembly', 'asconfig.json', 'package-lock.json'].map((path) => join(ROOT, path));
+  const version = fingerprint([...sources, fileURLToPath(import.meta.url)]);
+  const folder = join(ROOT, 'build/test-cores'), path = join(folder, `${version} ${seed} ${bug ?? 'sound'}.wasm`);
+  if (!existsSync(path)) {
+    const binary = await compileCore(seed, bug);
+    mkdirSync(folder, { recursive: true });
+    for (const name of readdirSync(folder)) if (!name.startsWith(version)) rmSync(join(folder, name), { force: true });
+    writeFileSync(`${path}.${process.pid}`, binary);
+    renameSync(`${path}.${process.pid}`, path);
+  }
+  return WebAssembly.compile(readFileSync(path));
 }
 
 /** Creates this thread's first device on `module`. The package keeps its compiled core, so the later ones run on it too. */

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { GiB, KiB, MiB, createVirtualBlock } from 'resheap';
 import { describe, expect, test } from 'vitest';
@@ -26,7 +27,7 @@ describe.each([false, true])('a virtual block with shared: %s', (shared) => {
       const request = (bytes, alignment) => {
         const placed = place(block, bytes, alignment);
         if (placed) live.push(placed);
-        else expect(gapsBetween(live, size).find((gap) => fits(gap, bytes, alignment))).toBeUndefined();
+        else assert.equal(gapsBetween(live, size).find((gap) => fits(gap, bytes, alignment)), undefined);
       };
       for (let phase = 0; phase < 3; phase++) {
         warmUp(block);
