@@ -1,6 +1,8 @@
-export type { Chunk, ChunkOptions } from './arrays/chunks.js';
+export type { ChunkOptions } from './arrays/chunks.js';
 export type { PagedArrayOptions } from './arrays/create.js';
 export type { PagedArray } from './arrays/paged-array.js';
+export type { ArrayStreamOptions } from './arrays/streams.js';
+export type { Chunk } from './arrays/turn.js';
 export type { Bytes } from './copy/copy.js';
 export type { Adapter, SharedDevice } from './core/shared-device.js';
 export type { DebugCallback, DebugMessage, DebugMessageId } from './debug/message.js';

@@ -5,22 +5,15 @@ import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
 import { type Lease, type LeaseSet, acquire, acquireAsync } from '../residency/lease.js';
 import type { Resource } from '../resources/resource.js';
 import type { WaitOptions } from '../threads/waiting.js';
+import { StandIn } from './stand-in.js';
+import { type Chunk, Turn } from './turn.js';
 
 export interface ChunkOptions extends WaitOptions {
-  /** As for a lease. By default `'write'`, or `'read'` for a read-only array. */
+  /** As for a lease. By default `'write'`; a read-only array then lends copies, and throws if one is changed. */
   access?: 'read' | 'write' | 'overwrite';
   /** The range of elements to visit; by default, all. */
   begin?: number;
   end?: number;
-}
-
-/** One turn of the loop. `data` must not be used after it. */
-export interface Chunk<View> {
-  index: number;
-  /** `data[0]` is element `begin` of the array. */
-  begin: number;
-  end: number;
-  data: View;
 }
 
 /** @internal What a walk needs of its array. */
@@ -51,6 +44,9 @@ export class Walk<T extends TypedArray> {
   /** The chunks ahead that were not in memory, and the next to look at. */
   private readonly awaited: number[] = [];
   private horizon: number;
+  private readonly standIn: StandIn | undefined;
+  private lease: Lease | undefined = undefined;
+  private turn: Turn<T> | undefined = undefined;
 
   constructor(
     private readonly array: Chunked<T>,
@@ -64,26 +60,33 @@ export class Walk<T extends TypedArray> {
     this.first = Math.floor(begin / array.chunkLength);
     this.last = begin === end ? -1 : Math.floor((end - 1) / array.chunkLength);
     this.horizon = this.first + 1;
+    this.standIn = array.isReadOnly && options.access === undefined ? new StandIn() : undefined;
   }
 
   *[Symbol.iterator](): Generator<Chunk<T>, void, undefined> {
     for (let index = this.first; index <= this.last; index++) {
-      const lease = acquire(this.array.chunk(index).connection, this.setFor(index), this.wait);
+      const chunk = this.array.chunk(index);
       try {
-        yield this.turn(index, lease);
+        this.lease = acquire(chunk.connection, this.setFor(index, chunk), this.wait);
+        const copy = this.standIn?.replace(chunk, this.lease);
+        if (copy) this.lease = acquire(chunk.connection, { overwrite: [copy] }, this.wait);
+        yield this.beginTurn(index, chunk, copy);
       } finally {
-        lease.release();
+        this.endTurn();
       }
     }
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Chunk<T>, void, undefined> {
     for (let index = this.first; index <= this.last; index++) {
-      const lease = await acquireAsync(this.array.chunk(index).connection, this.setFor(index), this.wait);
+      const chunk = this.array.chunk(index);
       try {
-        yield this.turn(index, lease);
+        this.lease = await acquireAsync(chunk.connection, this.setFor(index, chunk), this.wait);
+        const copy = this.standIn?.replace(chunk, this.lease);
+        if (copy) this.lease = await acquireAsync(chunk.connection, { overwrite: [copy] }, this.wait);
+        yield this.beginTurn(index, chunk, copy);
       } finally {
-        lease.release();
+        this.endTurn();
       }
     }
   }
@@ -93,30 +96,41 @@ export class Walk<T extends TypedArray> {
     return this.begin > index * chunkLength || this.end < Math.min(length, (index + 1) * chunkLength);
   }
 
-  private setFor(index: number): LeaseSet {
-    const chunks = [this.array.chunk(index)];
+  private setFor(index: number, chunk: Resource): LeaseSet {
+    const chunks = [chunk];
     if (this.access === 'read') return { read: chunks };
     return this.access === 'write' || this.isPartial(index) ? { write: chunks } : { overwrite: chunks };
   }
 
-  private turn(index: number, lease: Lease): Chunk<T> {
+  private beginTurn(index: number, chunk: Resource, copy: Resource | undefined): Turn<T> {
     const { array } = this;
-    if (this.access !== 'overwrite') this.prefetchAfter(index);
+    const lease = this.lease!;
+    if (copy) this.standIn!.fill(lease.view(copy));
+    if (this.access !== 'overwrite') this.prefetchAfter(index, chunk);
     const start = index * array.chunkLength;
     const begin = Math.max(start, this.begin);
     const end = Math.min(start + array.chunkLength, this.end);
-    let data = lease.view(array.chunk(index), array.type);
+    let data = lease.view(copy ?? chunk, array.type);
     if (this.isPartial(index)) {
       data = data.subarray(begin - start, end - start) as T;
       if (this.access === 'overwrite') new Uint8Array(data.buffer, data.byteOffset, data.byteLength).fill(0);
     }
-    return { index, begin, end, data };
+    return (this.turn = new Turn(index, begin, end, data));
+  }
+
+  /** Also ends a turn that failed to begin. */
+  private endTurn(): void {
+    this.turn?.finish();
+    try {
+      this.standIn?.end();
+    } finally {
+      this.lease?.release();
+    }
   }
 
   /** Keeps a few misses in flight, looking past the chunks that are in memory. */
-  private prefetchAfter(index: number): void {
+  private prefetchAfter(index: number, current: Resource): void {
     const { awaited } = this;
-    const current = this.array.chunk(index);
     const { connection } = current;
     const { core } = connection;
     while (awaited[0] <= index) awaited.shift();

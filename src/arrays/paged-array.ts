@@ -1,4 +1,5 @@
 import { Access, Kind, Role } from '../../assembly/abi.js';
+import type { Bytes } from '../copy/copy.js';
 import { checkInteger, checkOptions, show } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import { DeviceObject, type Identity } from '../objects/device-object.js';
@@ -8,28 +9,56 @@ import { Trait } from '../resources/heap-types.js';
 import { Resource } from '../resources/resource.js';
 import { resolveDesc } from '../texture/desc.js';
 import { type WaitOptions, checkWaitOptions } from '../threads/waiting.js';
-import { type Chunk, type ChunkOptions, Walk } from './chunks.js';
+import { type ChunkOptions, Walk } from './chunks.js';
 import { destroyArray, flush, flushAsync, flushUnlessEnded } from './flush.js';
+import { refuseIndexing } from './indexing.js';
+import { type ArrayStreamOptions, readable, writable } from './streams.js';
+import { type Chunk, guardTurns } from './turn.js';
 
-/** A typed array of any length, made of chunks that are ordinary resources. Lengths and positions are in elements. */
+let isGuarded = false;
+
+/** Runs before the first array is made. At load, it would defeat tree-shaking. */
+function guard(): void {
+  isGuarded = true;
+  // Reads and writes call this, and would otherwise inherit it through the proxy.
+  PagedArray.prototype.checkAlive = DeviceObject.prototype.checkAlive;
+  refuseIndexing(PagedArray.prototype, 'A paged array', 'Its shape is fixed, and read(), write() and chunks() reach its elements.');
+  guardTurns();
+}
+
+/** Elements of one type, any number of them, in chunks that are ordinary resources. Lengths and positions are in elements. */
 export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject implements AsyncDisposable {
-  readonly type: TypedArrayClass<T>;
-  readonly length: number;
-  /** The length of every chunk but the last, which may be shorter. */
-  readonly chunkLength: number;
-  readonly chunkCount: number;
   /** @internal */
   readonly traits: number;
-  private readonly known = new Map<number, Resource>();
+  readonly #type: TypedArrayClass<T>;
+  readonly #length: number;
+  readonly #chunkLength: number;
 
   /** @internal */
   constructor(identity: Identity, type: TypedArrayClass<T>, length: number, chunkLength: number, traits: number) {
+    if (!isGuarded) guard();
     super(identity);
-    this.type = type;
-    this.length = length;
-    this.chunkLength = chunkLength;
-    this.chunkCount = Math.ceil(length / chunkLength);
+    this.#type = type;
+    this.#length = length;
+    this.#chunkLength = chunkLength;
     this.traits = traits;
+  }
+
+  get type(): TypedArrayClass<T> {
+    return this.#type;
+  }
+
+  get length(): number {
+    return this.#length;
+  }
+
+  /** The length of every chunk but the last, which may be shorter. */
+  get chunkLength(): number {
+    return this.#chunkLength;
+  }
+
+  get chunkCount(): number {
+    return Math.ceil(this.#length / this.#chunkLength);
   }
 
   /** @internal */
@@ -43,9 +72,11 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
 
   /** The resource that holds elements from `index * chunkLength` on, to `acquire` or `prefetch`. The array owns it. */
   chunk(index: number): Resource {
-    let chunk = this.known.get(index);
-    if (chunk) return chunk;
     const { connection } = this;
+    let known = connection.parts.get(this) as Map<number, Resource> | undefined;
+    if (!known) connection.parts.set(this, (known = new Map()));
+    let chunk = known.get(index);
+    if (chunk) return chunk;
     checkInteger('The chunk index', index, 0, this.chunkCount - 1);
     const record = connection.core.chunkOfArray(this.record, this.generation, index);
     if (!record) throw this.goneError('chunk');
@@ -53,7 +84,7 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
     const size = Math.min(this.chunkLength, this.length - index * this.chunkLength) * this.type.BYTES_PER_ELEMENT;
     const identity = { connection, record, generation: connection.results[0] | 0, name, isOwned: false };
     chunk = new Resource(identity, Role.Pageable, size, this.traits, resolveDesc({ size }));
-    this.known.set(index, chunk);
+    known.set(index, chunk);
     return chunk;
   }
 
@@ -69,6 +100,16 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
   chunksAsync(options?: ChunkOptions): AsyncIterableIterator<Chunk<T>>;
   chunksAsync(options: ChunkOptions = {}): AsyncIterableIterator<Chunk<unknown>> {
     return this.walk(options)[Symbol.asyncIterator]();
+  }
+
+  /** A stream of copies of the elements' bytes, which reads only as fast as they are taken. */
+  readable(options: ArrayStreamOptions = {}): ReadableStream<Uint8Array> {
+    return readable(this, options);
+  }
+
+  /** A stream that takes exactly the elements' bytes, in pieces of any size. Closing it flushes the array. */
+  writable(options: ArrayStreamOptions = {}): WritableStream<Bytes> {
+    return writable(this, options);
   }
 
   /** Fills `target` with the elements from `begin` on, and returns it. */

@@ -23,12 +23,12 @@ export class Binding {
   /** First, so that it is what `postMessage` names when it refuses a device or one of its objects. */
   readonly unclonable = Symbol('Send device.share() or object.handle: the device or object itself');
   core!: Core;
-  readonly buffer: ArrayBufferLike;
+  buffer!: ArrayBufferLike;
   readonly canBlock = platform.canBlock();
   /** All of memory, so that an index is a pointer. */
-  readonly bytes: Uint8Array;
+  bytes!: Uint8Array;
   /** The start of memory, for `Word`s. */
-  readonly words: Int32Array;
+  words!: Int32Array;
   /** What the last call into the core left in this thread's scratch area. */
   results!: Float64Array;
   /** The scratch area's text, as the words of a queue's command. */
@@ -38,9 +38,26 @@ export class Binding {
   private checks = 0;
 
   constructor(memory: WebAssembly.Memory) {
-    this.buffer = memory.buffer;
-    this.bytes = new Uint8Array(this.buffer);
-    this.words = new Int32Array(this.buffer, 0, 256);
+    this.look(memory.buffer);
+  }
+
+  private look(buffer: ArrayBufferLike): void {
+    this.buffer = buffer;
+    this.bytes = new Uint8Array(buffer);
+    this.words = new Int32Array(buffer, 0, 256);
+  }
+
+  /** Uses the instance and the slot of a binding that has joined. */
+  protected follow(joined: Binding): void {
+    ({ core: this.core, threadId: this.threadId, results: this.results, command: this.command, text: this.text } = joined);
+  }
+
+  /** Swaps every view for a small copy, so that this no longer keeps the memory. */
+  protected dropViews(): void {
+    this.look(this.buffer.slice(0, this.words.byteLength));
+    this.results = this.results.slice();
+    this.command = this.command.slice();
+    this.text = this.text.slice();
   }
 
   /** Instantiates the core. `prepare` runs before the thread takes its slot. */

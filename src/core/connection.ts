@@ -1,22 +1,28 @@
 // All that one thread has of one device. Every `Device` and object for it on that thread shares this.
 import { platform, startService } from '#platform';
-import { Mode, Removal, Word } from '../../assembly/abi.js';
+import { Counter, INDEX_BITS, Mode, Removal, type ThreadRole, Word } from '../../assembly/abi.js';
 import { Driver } from '../paging/driver.js';
-import type { Badge, PageStore, ServiceThread } from '../platform/platform.js';
-import { Supervisor } from '../service/supervisor.js';
+import type { Badge, PageStore } from '../platform/platform.js';
+import type { Supervisor } from '../service/supervisor.js';
 import type { WatcherMessage } from '../service/watcher.js';
 import { openLocalTicket } from '../stores/ticket.js';
 import { Waiter } from '../threads/waiting.js';
-import { Binding } from './binding.js';
+import { weigh } from './ballast.js';
+import { Binding, type Core } from './binding.js';
+import { Holdings } from './holdings.js';
 import type { Observer } from './observer.js';
 import type { Settings, SharedDevice } from './shared-device.js';
 
+/** The `memory` of every closed device. */
+let noMemory: WebAssembly.Memory | undefined;
+
 export class Connection extends Binding {
-  readonly settings: Settings;
-  readonly driver: Driver;
+  settings: Settings;
+  holdings: Holdings;
+  driver: Driver;
   readonly waiter = new Waiter(this, () => this.supervise());
   /** Only the thread that created the device has one. */
-  readonly supervisor?: Supervisor;
+  supervisor?: Supervisor;
   /** The mode of a call that is not async. */
   readonly mode = this.canBlock ? Mode.Blocking : Mode.Hurried;
   /** How many of `attachDevice`'s results are open. */
@@ -29,18 +35,34 @@ export class Connection extends Binding {
   cancelExitFlush?: () => void;
   /** The debug layer, if it is on. The field is there either way, so that all connections have one shape. */
   observer: Observer | undefined = undefined;
-  private watcher?: ServiceThread;
+  /** The wrappers that an object keeps of its parts. They hold views, so they are kept here, where closing can drop them. */
+  parts = new WeakMap<object, unknown>();
+  /** The index of each record whose handle was asked for, so that a handle stays the same after closing. */
+  private readonly indexes = new Map<number, number>();
 
   constructor(
-    readonly shared: SharedDevice,
-    readonly badge: Badge,
+    public shared: SharedDevice,
+    badge: Badge,
     isOwner: boolean,
     store?: PageStore,
   ) {
     super(shared.memory);
     this.settings = shared.settings;
-    this.driver = new Driver(this, openLocalTicket, shared.settings.store, store);
-    if (isOwner) this.supervisor = new Supervisor(this, shared, store);
+    this.holdings = new Holdings(shared, badge, isOwner, store);
+    this.driver = this.holdings.driver;
+    this.supervisor = this.holdings.supervisor;
+  }
+
+  async enter(role: ThreadRole, prepare?: (core: Core) => void): Promise<void> {
+    const { binding, badge } = this.holdings;
+    await binding.join(this.shared.module, this.shared.memory, role, badge, prepare);
+    this.follow(binding);
+  }
+
+  override handleOf(record: number, generation: number): number {
+    let index = this.indexes.get(record);
+    if (index === undefined) this.indexes.set(record, (index = super.handleOf(record, 0)));
+    return generation * 2 ** INDEX_BITS + index;
   }
 
   get removal(): Removal {
@@ -55,14 +77,36 @@ export class Connection extends Binding {
   /** Starts a watcher thread, where the platform needs one. If none may start, deaths are noticed between tasks alone. */
   async needWatcher(): Promise<void> {
     if (!platform.dependsOnEventLoop) return;
-    await (this.watcher ??= startService({ watched: this.shared } satisfies WatcherMessage)).started.catch(() => {});
+    await (this.holdings.watcher ??= startService({ watched: this.shared } satisfies WatcherMessage)).started.catch(() => {});
   }
 
-  /** The last step of leaving a device. */
+  /** Notes the last figures, and swaps the core for one that calls `refuse`. The owner can still read the figures. */
+  dropCore(refuse: () => never): void {
+    this.core.describeDevice();
+    this.dropViews();
+    const figures = this.results.slice();
+    const nothing = (): 0 => 0;
+    this.core = {
+      ...(Object.fromEntries(Object.keys(this.core).map((name) => [name, refuse])) as unknown as Core),
+      describeDevice: this.supervisor ? () => this.results.set(figures) : refuse,
+      indexOfRecord: nothing,
+      isAlive: nothing,
+      lastThreadId: nothing,
+    };
+  }
+
+  /** The last step of leaving a device, after `dropCore`. A closed device and its objects keep none of its memory. */
   async release(): Promise<void> {
-    await this.driver.close();
-    await this.watcher?.stop(0);
-    await this.badge.release();
+    const { results, shared: { id, module, memory, settings } } = this;
+    const stored = settings.store.type === 'memory' ? results[Counter.BytesPagedOut] : 0;
+    const touched = results[Counter.PeakFramedBytes] + stored;
+    await this.holdings.release();
+    this.settings = { ...settings, store: { type: 'memory', buffers: [] } };
+    this.shared = { id, module, memory: (noMemory ??= new WebAssembly.Memory({ initial: 0, maximum: 0 })), settings: this.settings };
+    this.parts = new WeakMap();
+    this.driver = new Driver(this, openLocalTicket, this.settings.store);
+    this.holdings = this.supervisor = undefined!;
+    weigh(memory, touched);
   }
 
   /** Keeps all of memory out of the JSON and the printed form of a device or a lease. */

@@ -5,6 +5,7 @@ import { PAGE_BYTES, Removal, ThreadRole } from '../../assembly/abi.js';
 import { flushBeforeClosing, flushBeforeLeaving } from '../arrays/create.js';
 import { type Core, instantiate } from '../core/binding.js';
 import { Connection } from '../core/connection.js';
+import type { Holdings } from '../core/holdings.js';
 import type { SharedDevice } from '../core/shared-device.js';
 import { show } from '../errors/checks.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../errors/memory-error.js';
@@ -21,6 +22,12 @@ import { type DeviceOptions, planDevice } from './options.js';
  * closed, since a thread's slot and leases are its own for as long as it lives.
  */
 const connections = /* @__PURE__ */ new Map<string, Promise<Connection>>();
+
+/**
+ * Closes a device that nothing can reach. Its objects and leases hold its connection, as does `connections` once it is
+ * shared, and the exit hook once it has a file to flush.
+ */
+const dropped = /* @__PURE__ */ new FinalizationRegistry<Holdings>((holdings) => void holdings.end().then(() => holdings.release()));
 
 /** The compiled core, and an instance on a memory of one page that can only measure tables. */
 let compiled: Promise<{ module: WebAssembly.Module; ruler: Core }> | undefined;
@@ -64,7 +71,7 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
   }
   const id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2)}`;
   const connection = new Connection({ id, memory, module, settings: { ...plan, store: store.ticket } }, badge, true, store.store);
-  await connection.join(module, memory, ThreadRole.Owner, badge, (core) => {
+  await connection.enter(ThreadRole.Owner, (core) => {
     const pagesOf = (bytes: number): number => Math.floor(bytes / PAGE_BYTES);
     const seed = Math.random() * 2 ** 30;
     core.initialize(
@@ -72,6 +79,7 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
       pagesOf(store.size), seed, isRemote(store.ticket), isLru,
     );
   });
+  dropped.register(connection, connection.holdings, connection);
   budgets.forEach((budget, segment) => connection.core.setBudget(segment, budget));
   // A browser's worker starts only while its parent is idle, so a thread that may block cannot put that off.
   const startsNow = platform.dependsOnEventLoop && connection.canBlock;
@@ -102,11 +110,19 @@ export function register(connection: Connection): void {
   if (!connections.has(connection.shared.id)) connections.set(connection.shared.id, Promise.resolve(connection));
 }
 
+/** A pool's worker attaches to one device after another, and may never close any. */
+function leaveClosedDevices(): void {
+  for (const joining of connections.values()) {
+    joining.then((connection) => (connection.removal === Removal.Closed ? leave(connection) : undefined)).catch(() => {});
+  }
+}
+
 async function joinAsGuest(shared: SharedDevice): Promise<Connection> {
+  leaveClosedDevices();
   const badge = await takeBadge();
   const connection = new Connection(shared, badge, false);
   try {
-    await connection.join(shared.module, shared.memory, ThreadRole.Guest, badge);
+    await connection.enter(ThreadRole.Guest);
   } catch (error) {
     await badge.release();
     throw error;
@@ -144,17 +160,24 @@ function forget(connection: Connection): void {
 
 /** Ends one `attachDevice`. With the last, the thread leaves the device, and its leases end. */
 export async function letGo(connection: Connection): Promise<void> {
-  if (connection.supervisor) return;
+  if (connection.supervisor || !connection.isOpen) return;
   if (connection.users === 1) await flushBeforeLeaving(connection);
-  if (--connection.users) return;
+  if (!--connection.users) await leave(connection);
+}
+
+function dropCore(connection: Connection): void {
+  connection.dropCore(() => {
+    throw deviceRemoved(connection);
+  });
+}
+
+async function leave(connection: Connection): Promise<void> {
+  if (!connection.isOpen) return;
   const { core } = connection;
   forget(connection);
-  core.leaveDevice();
   // Its slot and scratch area may be another thread's from now on, so nothing may call this instance again.
-  const refuse = (): never => {
-    throw deviceRemoved(connection);
-  };
-  connection.core = Object.fromEntries(Object.keys(core).map((name) => [name, refuse])) as unknown as Core;
+  dropCore(connection);
+  core.leaveDevice();
   await connection.release();
 }
 
@@ -163,11 +186,10 @@ export async function closeDevice(connection: Connection): Promise<void> {
   await flushBeforeLeaving(connection);
   // Other tasks and threads may have written meanwhile.
   flushBeforeClosing(connection);
-  const { core } = connection;
-  core.remove(Removal.Closed);
+  dropped.unregister(connection);
+  const ending = connection.holdings.end();
   forget(connection);
-  await connection.supervisor!.stop();
-  // A descriptor closed under another thread's write could be some other file's by the time that the write is made.
-  for (; core.isStoreInUse(); connection.checkThreads()) await new Promise((resolve) => setTimeout(resolve, 1));
+  await ending;
+  dropCore(connection);
   await connection.release();
 }

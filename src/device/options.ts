@@ -9,7 +9,10 @@ import type { StoreOptions } from '../stores/store.js';
 import { GiB, MiB } from '../units.js';
 
 export interface DeviceOptions extends FeatureOptions {
-  /** The bytes to keep in memory. By default 1 GiB in Node and 256 MiB in a browser, or `maxMemory` if that is less. */
+  /**
+   * The bytes to keep in memory. By default 1 GiB in Node and 256 MiB in a browser, but no more than `maxMemory` or a quarter
+   * of a container's memory limit.
+   */
   budget?: number;
   /** The budget for system memory on the `'discrete'` adapter. By default, the same as `budget`. */
   nonLocalBudget?: number;

@@ -33,5 +33,14 @@ export const platform: Platform = {
   moduleUrl: (specifier) => new URL(specifier, globalThis.document?.baseURI ?? location.href).href,
 };
 
+/** The views have equal lengths, and start at multiples of 4. */
+export function isSame(a: Uint8Array, b: Uint8Array): boolean {
+  const count = a.length >>> 2;
+  const x = new Int32Array(a.buffer, a.byteOffset, count);
+  const y = new Int32Array(b.buffer, b.byteOffset, count);
+  for (let i = 0; i < count; i++) if (x[i] !== y[i]) return false;
+  return a.subarray(count * 4).every((byte, i) => byte === b[count * 4 + i]);
+}
+
 export { unpack } from './packing.js';
 export { runService, startService } from './service-thread.js';

@@ -11,7 +11,10 @@ import { isAlive, takeBadge } from './liveness.js';
 const NATIVE_COPY_BYTES = 256;
 
 export const platform: Platform = {
-  defaultBudget: GiB,
+  // The wall is twice the budget, and the program needs memory of its own. With no limit, this is 0, undefined or about 2^64.
+  get defaultBudget() {
+    return Math.min(GiB, Math.floor((process.constrainedMemory?.() || Infinity) / 4));
+  },
   defaultMaxObjects: 1048576,
   dependsOnEventLoop: false,
   wantsDebug: () => process.env.RESHEAP_DEBUG === '1',
@@ -32,6 +35,8 @@ export const platform: Platform = {
 };
 
 export const unpack: Unpack = (base64) => Buffer.from(base64, 'base64');
+
+export const isSame = (a: Uint8Array, b: Uint8Array): boolean => Buffer.compare(a, b) === 0;
 
 export const runService: RunService = (start) => {
   // A wait on an atomic does not keep a thread alive.
