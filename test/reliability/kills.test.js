@@ -1,14 +1,12 @@
 // Aims kills at one part of the core, by keeping a worker busy there.
-import { MiB, createDevice } from 'resheap';
-import { expect, onTestFinished, test } from 'vitest';
-import { hostBuffers } from '../support/devices.js';
+import { expect, test } from 'vitest';
+import { hostBuffers, testDevice } from '../support/devices.js';
 import { startWorker } from '../support/workers.js';
 
 test('a kill while the policy is being told of uses leaves the device sound, with its priorities', async () => {
-  let survivals = 0;
+  let survivals = 0, device;
   for (let kills = 0; kills < 60; kills++) {
-    const device = await createDevice({ budget: 8 * MiB, maxObjects: 200 });
-    onTestFinished(() => device.close());
+    if (!device || device.removedReason) device = await testDevice({ maxObjects: 200 });
     const buffers = hostBuffers(device, 100, 1);
     for (const buffer of buffers) buffer.write(0, Uint8Array.of(7));
     device.setResidencyPriority([buffers[0]], 5);
@@ -28,6 +26,7 @@ test('a kill while the policy is being told of uses leaves the device sound, wit
     for (const buffer of buffers) expect(buffer.map()[0]).toBe(7);
     expect(buffers[0].residency.priority).toBe(5);
     device.validate();
+    for (const buffer of buffers) buffer.destroy();
   }
   expect(survivals).toBeGreaterThan(30);
 });
