@@ -185,6 +185,7 @@ export const enum Status {
   OutOfCells,
   /** A command list is in the wrong state, or of the wrong type, for the call. */
   BadList,
+  MissingParty,
   BrokenBarrier,
 }
 

@@ -49,9 +49,10 @@ export function releaseThread(id: u32): void {
   endRequests(id);
   const thread = threadAt(id);
   atomic.sub<u32>(SLEEPERS, thread.sleepers);
-  thread.sleepers = thread.leaseCount = thread.freeCellCount = thread.foreseenMisses = 0;
+  thread.sleepers = thread.leaseCount = thread.freeCellCount = thread.foreseenMisses = thread.patienceMs = 0;
   thread.freeCells = thread.blockedRequest = thread.parkedOn = thread.lastMiss = 0;
   thread.incarnation++;
+  if (thread.role == ThreadRole.Guest) shared().departures++;
   signal(Word.Changes);
   wakeService();
 }

@@ -23,6 +23,8 @@ export const enum Detour {
   Combining = 16,
   /** The CPU cache hides something that a queue has written. */
   Stale = 32,
+  /** Writers have dirtied what was being paged out, so from now on they wait for that to end. */
+  HoldsWriters = 64,
 }
 
 export const MAX_JOBS: u32 = 1024;
@@ -101,6 +103,10 @@ export class Shared {
   mayCleanAhead: bool;
   trace: usize;
   failureTextLength: u32;
+  /** Writes to the store that have failed since one last succeeded. */
+  failedWrites: u32;
+  /** Threads that had attached, and have since left or died. */
+  departures: u32;
   /** The CPU cache's hash table, and the bytes of pages in it. */
   shadowBuckets: usize;
   shadowedBytes: usize;

@@ -9,10 +9,12 @@ import { wakeWaiters } from '../threads/signals';
 import { drainResource } from '../write-combine/visibility';
 import { isMappedByPart, partGate } from './counts';
 
+const MAP_DETOURS = Detour.Removed | Detour.Tracing | Detour.HoldsWriters;
+
 /** Maps a committed buffer. Returns its pointer, or 0 if it takes a request to do so. */
 export function mapBuffer(record: usize, generation: u32): usize {
   const buffer = asRecord(record);
-  if (hasDetour(Detour.Removed | Detour.Tracing) || !pin(buffer.maps, buffer, generation, OPEN, DIRTY)) return 0;
+  if (hasDetour(MAP_DETOURS) || !pin(buffer.maps, buffer, generation, OPEN, DIRTY)) return 0;
   touchAsUse(buffer);
   return buffer.pointer;
 }
@@ -32,7 +34,7 @@ export function unmapBuffer(record: usize, generation: u32): Status {
 /** As `mapBuffer`, for the subresource at bytes [begin, end) of a texture or placed buffer. Returns the resource's pointer. */
 export function mapPart(record: usize, generation: u32, subresource: u32, begin: f64, end: f64): usize {
   const resource = asRecord(record);
-  if (hasDetour(Detour.Removed | Detour.Tracing)) return 0;
+  if (hasDetour(MAP_DETOURS)) return 0;
   const memory = resource.memory;
   if (!pinPart(resource, memory, generation, subresource, <u64>begin, <u64>end, OPEN)) return 0;
   touchAsUse(memory);

@@ -11,7 +11,7 @@ import { Request } from '../residency/request';
 import { SEGMENT_COUNT, segmentAt, totalFramedPages } from '../residency/segment';
 import { settle } from '../residency/settle';
 import { chooseVictim, isEvictable } from './eviction';
-import { frameMark, ownerOf, seat, tryFrame } from './frames';
+import { closeWindowOf, frameMark, framedPagesOf, noteFramed, ownerOf, seat, tryFrame } from './frames';
 import { Page, bytesIn, framePointer, stateOf } from './page-table';
 import { pageOut } from './pager';
 
@@ -51,9 +51,9 @@ function growTo(pages: u32): bool {
   return true;
 }
 
-function gainOf(range: u32, gain: Gain): u32 {
+function gainOf(range: u32, gain: Gain, request: Request): u32 {
   const space = layout().frameSpace;
-  const counts = space.isFree(range) || gain == Gain.Movable || (gain == Gain.Evictable && isEvictable(ownerOf(range)));
+  const counts = space.isFree(range) || gain == Gain.Movable || (gain == Gain.Evictable && isEvictable(ownerOf(range), request));
   return counts ? <u32>space.sizeOf(range) : 0;
 }
 
@@ -63,7 +63,7 @@ function costOf(range: u32): u32 {
 }
 
 /** Finds neighbouring ranges, none of them pinned, that gain `pages` and hold little. Returns the first, or 0. */
-function findStretch(pages: u32, gain: Gain): u32 {
+function findStretch(pages: u32, gain: Gain, request: Request): u32 {
   const space = layout().frameSpace;
   let best: u32 = 0;
   let bestCost = u32.MAX_VALUE;
@@ -76,7 +76,7 @@ function findStretch(pages: u32, gain: Gain): u32 {
       continue;
     }
     if (!first) first = last;
-    gained += gainOf(last, gain);
+    gained += gainOf(last, gain, request);
     cost += costOf(last);
     for (; gained >= pages; first = first == last ? 0 : space.next(first)) {
       if (cost < bestCost) {
@@ -84,7 +84,7 @@ function findStretch(pages: u32, gain: Gain): u32 {
         bestCost = cost;
         stretchEnd = last;
       }
-      gained -= gainOf(first, gain);
+      gained -= gainOf(first, gain, request);
       cost -= costOf(first);
     }
     // Moving this little costs less than the I/O that brings the object in.
@@ -153,10 +153,10 @@ function allocateOutside(pages: u32, begin: u64, end: u64, tries: u32): u32 {
   return outside;
 }
 
-function firstEvictableIn(first: u32): Record | null {
+function firstEvictableIn(first: u32, request: Request): Record | null {
   const space = layout().frameSpace;
   for (let range = first; range != space.next(stretchEnd); range = space.next(range)) {
-    if (!space.isFree(range) && isEvictable(ownerOf(range))) return ownerOf(range);
+    if (!space.isFree(range) && isEvictable(ownerOf(range), request)) return ownerOf(range);
   }
   return null;
 }
@@ -166,27 +166,27 @@ function widen(pages: u32, request: Request): Status {
   const space = layout().frameSpace;
   if (totalFramedPages() + pages > softLimit() && growTo(<u32>space.usedEnd + pages)) return Status.Again;
 
-  const scattered = findStretch(pages, Gain.Nothing);
+  const scattered = findStretch(pages, Gain.Nothing, request);
   if (scattered) {
     slide(scattered);
     return Status.Again;
   }
   if (request.goal == Goal.Background) return Status.Fragmented;
-  const occupied = findStretch(pages, Gain.Evictable);
+  const occupied = findStretch(pages, Gain.Evictable, request);
   if (occupied) {
     // There is none if a pin has ended since the first search, so that sliding now does.
-    const victim = firstEvictableIn(occupied);
+    const victim = firstEvictableIn(occupied, request);
     return victim ? pageOut(victim, request) : Status.Again;
   }
   if (shared().activeJobs) return Status.Wait;
   if (growTo(<u32>space.usedEnd + pages)) return Status.Again;
 
   // At the wall, and every stretch between pins is short of room. Make room elsewhere, and move what is resident there.
-  const crowded = findStretch(pages, Gain.Movable);
+  const crowded = findStretch(pages, Gain.Movable, request);
   if (!crowded) return Status.Fragmented;
   if (evacuate(crowded)) return Status.Again;
   for (let index: u32 = 0; index < SEGMENT_COUNT; index++) {
-    const victim = chooseVictim(segmentAt(index), false);
+    const victim = chooseVictim(segmentAt(index), request, false);
     if (victim) return pageOut(victim, request);
   }
   return Status.Fragmented;
@@ -198,5 +198,22 @@ export function frame(object: Record, request: Request): Status {
     const status = widen(object.pageCount, request);
     if (status != Status.Again) return status;
   }
+  return Status.Done;
+}
+
+/** Gives frames for all its pages to an object whose window cannot be written back, and moves the window's pages there. */
+export function outgrowWindow(object: Record, request: Request): Status {
+  const space = layout().frameSpace;
+  if (!isMovable(object)) return Status.Wait;
+  let range = space.allocate(object.pageCount, 1);
+  for (; !range; range = space.allocate(object.pageCount, 1)) {
+    const status = widen(object.pageCount, request);
+    if (status != Status.Again) return status;
+  }
+  const loadedPages = <u16>framedPagesOf(object) - object.missingPages;
+  closeWindowOf(object);
+  moveTo(object, range);
+  noteFramed(object, object.pageCount);
+  object.missingPages -= loadedPages;
   return Status.Done;
 }

@@ -6,11 +6,16 @@ import { Request } from '../residency/request';
 import { Segment, segmentOf } from '../residency/segment';
 import { settle } from '../residency/settle';
 import { WINDOW_COUNT, windowAt } from './frames';
-import { pageOut } from './pager';
+import { isDirty, pageOut } from './pager';
 
 @inline
-export function isEvictable(object: Record): bool {
-  return object.charge == <u8>Charge.Cached && !object.job;
+function mayLeave(object: Record, request: Request): bool {
+  return !object.job && !(request.sparesStore && isDirty(object));
+}
+
+@inline
+export function isEvictable(object: Record, request: Request): bool {
+  return object.charge == <u8>Charge.Cached && mayLeave(object, request);
 }
 
 /** Kept in a prefetched object's `lastUse`. It is even, so it does not pass for a use. */
@@ -29,20 +34,20 @@ function expirePrefetches(segment: Segment): void {
 }
 
 /** Windows go first, then the policy's choice, then (not for a prefetch) what was prefetched last. */
-export function chooseVictim(segment: Segment, sparesPrefetched: bool): Record | null {
+export function chooseVictim(segment: Segment, request: Request, sparesPrefetched: bool): Record | null {
   for (let number: u32 = 1; number <= WINDOW_COUNT; number++) {
     const object = windowAt(number).object;
-    if (object && isEvictable(object) && segmentOf(object) == segment) return object;
+    if (object && isEvictable(object, request) && segmentOf(object) == segment) return object;
   }
   expirePrefetches(segment);
   const policy = segment.policy;
   policy.setCapacity(bytesOf(<u32>max<i32>(0, segment.budgetPages - segment.anchoredPages)));
   for (let index = policy.victim(); index; index = policy.nextVictim(index)) {
-    if (!recordAt(index).job) return recordAt(index);
+    if (mayLeave(recordAt(index), request)) return recordAt(index);
   }
   if (sparesPrefetched || segment.leavingPages) return null;
   for (let object = segment.lastPrefetched; object; object = object!.previous) {
-    if (!object.job) return object;
+    if (mayLeave(object, request)) return object;
   }
   return null;
 }
@@ -53,7 +58,7 @@ export function chooseVictim(segment: Segment, sparesPrefetched: bool): Record |
  */
 export function makeRoom(segment: Segment, extraPages: u32, request: Request): Status {
   while (segment.excessPages + <i32>extraPages > 0) {
-    const victim = chooseVictim(segment, request.goal == Goal.Background && extraPages != 0);
+    const victim = chooseVictim(segment, request, request.goal == Goal.Background && extraPages != 0);
     if (!victim) break;
     const leavingBefore = segment.leavingPages;
     const status = pageOut(victim, request);

@@ -17,6 +17,7 @@ export function noteFailure(job: Job, textLength: u32): void {
   state.failureTextLength = min(textLength, <u32>FAILURE_TEXT_LENGTH);
   memory.copy(FAILURE_TEXT, scratchText(), <usize>state.failureTextLength << 1);
   addToCounter(Counter.StoreFailures, 1);
+  if (job.task == Task.Write) state.failedWrites++;
   if (request) {
     request.failed = object;
     request.failedGeneration = object.generation;

@@ -63,7 +63,7 @@ export function seat(object: Record, range: u32): void {
 }
 
 @inline
-function noteFramed(object: Record, pages: u32): void {
+export function noteFramed(object: Record, pages: u32): void {
   object.missingPages = <u16>pages;
   segmentOf(object).framedPages += pages;
   shared().placedPages += pages;
@@ -91,15 +91,23 @@ export function openWindow(object: Record, number: u32, page: u32): void {
   noteFramed(object, framedPagesOf(object));
 }
 
+export function closeWindowOf(object: Record): void {
+  segmentOf(object).framedPages -= framedPagesOf(object);
+  windowAt(object.frameRange).object = null;
+  object.clear(Flag.Windowed);
+}
+
 /** The object must be shut or dead, with no job. Whatever only the frames held is gone. */
 export function dropFrames(object: Record): void {
   const segment = segmentOf(object);
   if (object.has(Flag.HasPages)) clearPages(object, firstFramedPage(object), endOfFramedPages(object), Page.Loaded);
   if (object.has(Flag.Prefetched)) segment.removePrefetched(object);
-  segment.framedPages -= framedPagesOf(object);
-  if (object.has(Flag.Windowed)) windowAt(object.frameRange).object = null;
-  else layout().frameSpace.free(object.frameRange);
-  object.clear(Flag.Windowed);
+  if (object.has(Flag.Windowed)) {
+    closeWindowOf(object);
+  } else {
+    segment.framedPages -= object.pageCount;
+    layout().frameSpace.free(object.frameRange);
+  }
   object.frameRange = 0;
   object.missingPages = 0;
   noteBudgetState();

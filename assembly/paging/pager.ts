@@ -1,10 +1,10 @@
 // Starts and finishes the paging of one object. Needs the lock.
 import { Counter, Goal, Status } from '../abi';
-import { addToCounter, bytesOf, layout, shared } from '../layout/header';
+import { Detour, addToCounter, bytesOf, layout, setDetour, shared } from '../layout/header';
 import { shut } from '../objects/gate';
 import { Flag, Record, blame } from '../objects/record';
 import { Request } from '../residency/request';
-import { segmentOf } from '../residency/segment';
+import { needsTrim, segmentOf } from '../residency/segment';
 import { noteAbsence, settle } from '../residency/settle';
 import { setResult } from '../threads/thread';
 import { owesReport, reportFailure } from './failure';
@@ -115,6 +115,7 @@ export function endJob(job: Job): void {
   if (isComplete) {
     object.missingPages -= job.loadedPages;
     if (job.request && job.transferCount) shared().isFailing = false;
+    if (job.task == Task.Write && job.transferCount) shared().failedWrites = 0;
   } else {
     // If its thread died, there is no failure to tell the request of.
     const request = job.request;
@@ -127,9 +128,11 @@ export function endJob(job: Job): void {
     object.missingPages = <u16>countPages(object, firstFramedPage(object), end, Page.Loaded, 0);
   }
   const leaves = job.leavingPages != 0;
+  const isUrgent = job.request != null || needsTrim();
   segmentOf(object).leavingPages -= job.leavingPages;
   freeJob(job);
   const isWanted = object.has(Flag.Retired) || (!object.has(Flag.Windowed) && (object.residencyCount | object.claimCount) != 0);
+  if (leaves && isComplete && isUrgent && isDirty(object)) setDetour(Detour.HoldsWriters, true);
   if (leaves && !isWanted) tryDrop(object);
   else settle(object);
 }

@@ -7,10 +7,11 @@ import { setResult } from '../threads/thread';
 import { birthOf } from './command';
 
 export { createReserved } from '../tiles/table';
+export { isWatchIdle } from './awaited';
 export { describeFault } from './fault';
 export { createFence, destroyFence, openWatch, pollFences, signalFence, valueOfFence, watchFence } from './fence';
 export { appendCommand, changeList, createList, showCommand } from './list';
-export { runQueues, stepQueue } from './run';
+export { runQueues, runQueuesFor, stepQueue } from './run';
 export { createQueue, destroyQueue, enqueueResident, hasFinished, submitCommand, submitLists } from './submit';
 
 /**

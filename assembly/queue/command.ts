@@ -114,6 +114,8 @@ export class Queue {
   generation: u32;
   isManual: bool;
   isOrphan: bool;
+  /** Working space of awaited.ts: the last submission that the wait in question depends on, or null. */
+  awaited: Submission | null;
 }
 
 /** Needs the lock. A queue is in the busy list exactly while it has a submission. */

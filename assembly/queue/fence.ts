@@ -18,6 +18,11 @@ export function isPassable(wait: Command): bool {
   return wait.source.offset != 0 || !wait.target.isAlive || wait.target.object.offset >= wait.target.offset;
 }
 
+@inline
+export function isReached(member: Member): bool {
+  return member.wasReached || (member.isAlive && member.resource.offset >= member.begin);
+}
+
 /** Waits compare values when they next look, so those that the present value satisfies are told before it goes. */
 function latchWaits(fence: Record): void {
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
@@ -95,7 +100,7 @@ export function pollFences(request: usize, needsAll: bool): Status {
   let status = Status.Done;
   let position = 0;
   for (let member = changetype<Request>(request).first; member; member = member!.following, position++) {
-    if (member.wasReached || (member.isAlive && member.resource.offset >= member.begin)) {
+    if (isReached(member)) {
       if (needsAll) continue;
       setResult(0, position);
       return leave(Status.Done);

@@ -11,6 +11,7 @@ import { unlock } from '../threads/lock';
 import { signal } from '../threads/signals';
 import { self, selfId, threadAt } from '../threads/thread';
 import { Action } from './abi';
+import { findFailingAwaited } from './awaited';
 import { Queue, Submission, queues } from './command';
 import { STEP_COST, cost, executePiece } from './execute';
 import { isPassable, setFence } from './fence';
@@ -138,7 +139,7 @@ function moveToEnd(queue: Queue): void {
   queue.next = null;
 }
 
-function runAny(mode: Mode, mayRetry: bool): Status {
+function runAny(mode: Mode, mayRetry: bool, watch: Request | null, needsAll: bool): Status {
   let outcome = Status.Done;
   let failing: Queue | null = null;
   for (let queue = queues().firstBusy; queue; queue = queue!.next) {
@@ -160,6 +161,8 @@ function runAny(mode: Mode, mayRetry: bool): Status {
   }
   // The lock may have been let go since it was found, unless nothing has been tried.
   if (!failing || !mayRetry || outcome != Status.Done) return outcome;
+  if (watch) failing = findFailingAwaited(watch, needsAll);
+  if (!failing || isTaken(failing)) return outcome;
   moveToEnd(failing);
   const status = takeTurn(failing, mode, false);
   return status == Status.Done || status == Status.Blocked ? Status.Again : status;
@@ -183,10 +186,19 @@ function endTurn(status: Status): Status {
  * at work, `Poll` if paging is, and `Done` if nothing can run. With `mayRetry`, paging that failed is tried and may fail again.
  */
 export function runQueues(mode: Mode, mayRetry: bool): Status {
+  return runSome(mode, mayRetry, null, false);
+}
+
+/** As `runQueues`, for a wait for fences, which is told only of the failures that stand in its way. */
+export function runQueuesFor(watch: usize, needsAll: bool, mode: Mode): Status {
+  return runSome(mode, true, changetype<Request>(watch), needsAll);
+}
+
+function runSome(mode: Mode, mayRetry: bool, watch: Request | null, needsAll: bool): Status {
   if (!atomic.load<usize>(changetype<usize>(queues())) || isRemoved()) return Status.Done;
   let status = beginTurn();
   if (status) return status;
-  status = runAny(mode, mayRetry);
+  status = runAny(mode, mayRetry, watch, needsAll);
   // This thread may not come back for the rest.
   if (isLocked && status != Status.Done && status != Status.Wait && queues().firstBusy && mode != Mode.Service) signal(Word.Work);
   return endTurn(status);

@@ -4,18 +4,26 @@ import { Detour, bytesOf, layout, setDetour, shared } from '../layout/header';
 import { Charge, Flag, Record } from '../objects/record';
 import { wakeWaiters } from '../threads/signals';
 import { lastThreadId, self, selfId, setResult, threadAt } from '../threads/thread';
-import { CellType, Hold, Member, Request, Stage, cellAt } from './request';
+import { isIdle } from './idle';
+import { Member, Request, Stage, cellAt } from './request';
 import { SEGMENT_COUNT, segmentAt, segmentOf, totalWantedPages } from './segment';
 
-/** Sets each segment's `neededPages` (what the request adds to what is wanted) and `setPages` (to what is anchored). */
+/**
+ * Sets each segment's `neededPages` (what the request adds to what is wanted), `setPages` (to what is anchored) and
+ * `needsRoom`. An object that others have claimed adds nothing, but needs room for as long as it has no frames.
+ */
 function measure(request: Request): void {
-  for (let index: u32 = 0; index < SEGMENT_COUNT; index++) segmentAt(index).neededPages = segmentAt(index).setPages = 0;
+  for (let index: u32 = 0; index < SEGMENT_COUNT; index++) {
+    segmentAt(index).neededPages = segmentAt(index).setPages = 0;
+    segmentAt(index).needsRoom = false;
+  }
   for (let member = request.first; member; member = member!.following) {
     if (!member.isAlive) continue;
     const memory = member.resource.memory;
     if (memory.has(Flag.Counted) || memory.charge == <u8>Charge.Anchored) continue;
     memory.set(Flag.Counted);
     segmentOf(memory).setPages += memory.pageCount;
+    if (memory.charge != <u8>Charge.Held || !memory.isFramed) segmentOf(memory).needsRoom = true;
     segmentOf(memory).neededPages += memory.pageCount - (memory.charge == <u8>Charge.Held ? <u32>memory.chargedPages : 0);
   }
   for (let member = request.first; member; member = member!.following) {
@@ -28,7 +36,7 @@ function fits(inHighestBudget: bool): bool {
   for (let index: u32 = 0; index < SEGMENT_COUNT; index++) {
     const segment = segmentAt(index);
     const limit = inHighestBudget ? segment.highestBudgetPages : segment.budgetPages;
-    if (segment.neededPages && segment.wantedPages + segment.neededPages > limit) return false;
+    if (segment.needsRoom && segment.wantedPages + segment.neededPages > limit) return false;
   }
   return fitsWall();
 }
@@ -82,7 +90,7 @@ function findStuckThreads(request: Request, isHolder: bool): bool {
       measure(changetype<Request>(thread.blockedRequest));
       thread.isStuck = !fits(false);
     }
-    if (thread.isStuck && thread.leaseCount) isAnyStuck = true;
+    if ((thread.isStuck || isIdle(thread)) && thread.leaseCount) isAnyStuck = true;
   }
   return isAnyStuck;
 }
@@ -91,15 +99,16 @@ function findStuckThreads(request: Request, isHolder: bool): bool {
 export function hasRunningHolder(): bool {
   for (let id: u32 = 1; id <= lastThreadId(); id++) {
     const thread = threadAt(id);
-    if (id != selfId && thread.leaseCount && !thread.blockedRequest && !thread.parkedOn) return true;
+    if (id != selfId && thread.leaseCount && !thread.blockedRequest && !thread.parkedOn && !isIdle(thread)) return true;
   }
   return false;
 }
 
 function pinnedByStuckThread(index: u32): Record | null {
   const member = changetype<Member>(cellAt(index));
-  const isPin = threadAt(member.thread).isStuck && member.type == <u8>CellType.Member && member.hold == <u8>Hold.Pin;
-  return isPin ? member.memory : null;
+  const thread = threadAt(member.thread);
+  const isStuck = thread.isStuck || (isIdle(thread) && member.idleMs >= thread.patienceMs);
+  return isStuck && member.isPin ? member.memory : null;
 }
 
 /** Adds what stuck threads lease, and the request does not want itself, to each segment's `setPages`. */
@@ -156,7 +165,7 @@ function judge(request: Request, isHolder: bool): Status {
     // What would be wanted once every thread that can go on has let go.
     const least = segment.anchoredPages + segment.setPages;
     leastTotal += least;
-    if (!segment.neededPages) continue;
+    if (!segment.needsRoom) continue;
     if (least > segment.highestBudgetPages) return refuse(Status.OverBudget, ownPages, least - ownPages, segment.budgetPages, index);
     if (least > segment.budgetPages) isOverBudget = true;
     if (least < segment.wantedPages + segment.neededPages) isAlone = false;

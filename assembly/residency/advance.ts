@@ -2,8 +2,9 @@
 //
 //   New -> (Queued) -> Admitted -> (Zeroing) -> Granted
 //       \-> Windowing ------------------------/
-import { Goal, Mode, Status } from '../abi';
-import { isRemoved, layout, shared } from '../layout/header';
+import { Access, Goal, Mode, Status } from '../abi';
+import { Detour, hasDetour, isRemoved, layout, setDetour, shared } from '../layout/header';
+import { isPinned } from '../objects/gate';
 import { Charge, blame } from '../objects/record';
 import { helpInBackground } from '../paging/background';
 import { makeRoom } from '../paging/eviction';
@@ -19,7 +20,7 @@ import { isWorthLoadingAll, pageIn } from './page-in';
 import { Hold, Request, Stage } from './request';
 import { SEGMENT_COUNT, needsTrim, segmentAt, segmentOf } from './segment';
 import { lowerResidency, settle } from './settle';
-import { pageInWindow } from './window';
+import { isWindowAtHand, pageInWindow } from './window';
 
 const MAX_SETBACKS: u8 = 4;
 
@@ -82,13 +83,30 @@ function trim(request: Request): Status {
 function needsWindow(request: Request): bool {
   const memory = request.only.memory;
   if (memory.isFramed) return false;
+  if (request.sparesStore) return isWindowAtHand(request.only);
   if (request.needsWindow) return true;
   const segment = segmentOf(memory);
   const isWanted = memory.claimCount != 0 || memory.charge == <u8>Charge.Anchored;
   return !isWanted && (shared().firstWaiter != 0 || segment.wantedPages + memory.pageCount > segment.budgetPages);
 }
 
+/**
+ * A write-back leaves the gates open, so a writer that is quicker than the store could keep memory from ever being freed.
+ * Once one has, writers wait for what is on its way out, until nothing needs to go any more.
+ */
+function holdWriter(request: Request): Status {
+  if (!segmentAt(0).isShedding && !segmentAt(1).isShedding) setDetour(Detour.HoldsWriters, false);
+  for (let member = request.first; member && request.mode != Mode.Hurried; member = member!.following) {
+    const memory = member.memory;
+    const writes = member.access != Access.Read || request.goal == Goal.Map;
+    if (writes && memory.job && jobOf(memory).leavingPages && !isPinned(memory)) return awaitJob(jobOf(memory), request);
+  }
+  return Status.Done;
+}
+
 function begin(request: Request): Status {
+  const held = hasDetour(Detour.HoldsWriters) ? holdWriter(request) : Status.Done;
+  if (held != Status.Done) return held;
   if (request.goal == Goal.Transfer && needsWindow(request)) {
     request.stage = Stage.Windowing;
     request.needsWindow = true;
@@ -96,6 +114,7 @@ function begin(request: Request): Status {
   }
   request.loadsAll = request.goal == Goal.Transfer && isWorthLoadingAll(request.only.memory);
   const status = request.goal == Goal.Transfer && request.only.memory.isFramed ? Status.Done : admit(request);
+  if (request.sparesStore) request.isBound = false;
   if (status == Status.Done) claimMembers(request);
   return status == Status.Done ? Status.Again : status;
 }
@@ -128,7 +147,7 @@ function step(request: Request): Status {
 /** Starts again when the room that a request was admitted to has been lost, or a transfer can do without it. */
 function retries(request: Request, status: Status): bool {
   const lacksRoom = status == Status.OverBudget || status == Status.OverWall || status == Status.Fragmented;
-  if (!lacksRoom) return false;
+  if (!lacksRoom || request.sparesStore) return false;
   if (request.goal == Goal.Transfer) request.needsWindow = true;
   else if (status != Status.OverBudget || request.stage != Stage.Admitted) return false;
   withdraw(request);

@@ -14,9 +14,12 @@ import { self } from '../threads/thread';
 import { advanceLocked } from './advance';
 import { endReceiving } from './grant';
 import { tryPinAll, unpinMembers, withdraw } from './holds';
+import { setWaited } from './idle';
 import { Cell, CellType, Hold, MAX_FREE_CELLS, Member, Request, Stage, recycle, refillCells, returnCell, takeCell } from './request';
 import { needsTrim } from './segment';
 import { settleTouched } from './touched';
+
+export { endIdle, noteIdle } from './idle';
 
 /** Steps taken under one hold of the lock. */
 const MAX_STEPS = 16;
@@ -57,6 +60,7 @@ export function addMember(requestPointer: usize, record: usize, generation: u32,
   member.begin = member.start = resource.start;
   member.end = member.start + resource.size;
   member.access = access;
+  member.idleMs = 0;
   member.discards = member.isWriteStarted = false;
   member.type = <u8>CellType.Member;
   changetype<Cell>(request.lastMember).next = changetype<usize>(member);
@@ -86,6 +90,8 @@ export function advanceRequest(requestPointer: usize): Status {
       settleTouched();
       status = advanceLocked(request);
     }
+    // So many steps with no I/O are no progress: the caller must look at its deadline before it asks again.
+    if (status == Status.Again) status = Status.Poll;
     if (status <= Status.DoneOverBudget && needsTrim()) wakeService();
     unlock();
   }
@@ -94,6 +100,29 @@ export function advanceRequest(requestPointer: usize): Status {
     if (goal == Goal.Lease) self().leaseCount++;
   }
   return status;
+}
+
+/** As `advanceRequest`, for one that has waited so long. */
+export function advanceWaitingRequest(requestPointer: usize, waitedMs: u32): Status {
+  setWaited(waitedMs);
+  const status = advanceRequest(requestPointer);
+  setWaited(0);
+  return status;
+}
+
+/**
+ * For a request that the store has failed. If it only reads, and the store is full or keeps refusing writes, it may be
+ * advanced again and will write nothing: what is in the device can always be read out and saved elsewhere.
+ */
+export function spareStore(requestPointer: usize, isFull: bool): bool {
+  const request = changetype<Request>(requestPointer);
+  let mayRetry = !request.sparesStore && (request.goal == Goal.Lease || request.goal == Goal.Transfer);
+  for (let member = request.first; member; member = member!.following) if (member.access != Access.Read) mayRetry = false;
+  if (!mayRetry || !(isFull || shared().failedWrites > 1) || !enter()) return false;
+  withdraw(request);
+  request.failed = null;
+  request.sparesStore = true;
+  return leave(true);
 }
 
 /** The request of the transfer between `beginTransferHit` and `endTransferHit`. */

@@ -49,7 +49,7 @@ export function unpinMembers(request: Request): Status {
 /** The hit path, which takes no lock: pins all the members if they are in memory and nobody is owed a turn first. */
 @inline
 export function tryPinAll(request: Request): bool {
-  if (request.overwrites || hasDetour(Detour.Removed | Detour.Tracing)) return false;
+  if (request.overwrites || hasDetour(Detour.Removed | Detour.Tracing | Detour.HoldsWriters)) return false;
   const isTight = hasDetour(Detour.Waiters | Detour.OverBudget);
   for (let member = request.first; member; member = member!.following) {
     const needsRoom = isTight && !member.memory.residencyCount;

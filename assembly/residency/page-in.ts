@@ -3,12 +3,12 @@ import { Access, Goal, Mode, Status } from '../abi';
 import { mayBeStale } from '../cpu-cache/shadows';
 import { pageAt, pagesFor, shared } from '../layout/header';
 import { isPinned } from '../objects/gate';
-import { Flag, Record, blame } from '../objects/record';
-import { frame } from '../paging/compaction';
+import { Charge, Flag, Record, blame } from '../objects/record';
+import { frame, outgrowWindow } from '../paging/compaction';
 import { makeRoom } from '../paging/eviction';
 import { Task, awaitJob, jobOf } from '../paging/job';
 import { endOfCovered, firstCovered } from '../paging/page-table';
-import { loadPages, pageOut } from '../paging/pager';
+import { isDirty, loadPages, pageOut } from '../paging/pager';
 import { mayDiscard } from './overwrite';
 import { Member, Request } from './request';
 import { segmentOf } from './segment';
@@ -30,7 +30,8 @@ export function closeWindow(object: Record, request: Request): Status {
 
 /** Returns `OverBudget` if a request that is bound by the budget has lost the room that it was admitted to. */
 export function place(object: Record, request: Request): Status {
-  let status = closeWindow(object, request);
+  const keepsWindow = request.sparesStore && object.has(Flag.Windowed) && isDirty(object);
+  let status = keepsWindow ? Status.Done : closeWindow(object, request);
   if (status != Status.Done) return status;
   const segment = segmentOf(object);
   status = makeRoom(segment, 0, request);
@@ -39,9 +40,10 @@ export function place(object: Record, request: Request): Status {
   if (status != Status.Done && !(status == Status.Wait && mayHurry)) return status;
   if (segment.framedPages + object.pageCount > segment.budgetPages && !mayHurry) {
     if (segment.leavingPages || (segment.cachedPages && shared().activeJobs)) return Status.Wait;
-    if (request.isBound) return Status.OverBudget;
+    // An object that a queue has been told to make resident comes in whatever the budget.
+    if (request.isBound && object.charge != <u8>Charge.Anchored) return Status.OverBudget;
   }
-  status = frame(object, request);
+  status = keepsWindow ? outgrowWindow(object, request) : frame(object, request);
   if (status == Status.Done) settle(object);
   return status == Status.Fragmented ? blame(status, object, object.generation) : status;
 }

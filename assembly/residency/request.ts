@@ -53,6 +53,8 @@ export class Member extends Cell {
   generation: u32;
   /** The object whose pages hold it. Valid while `hold` is not `Nothing`. */
   memory: Record;
+  /** How long its thread has been idle while it was a pin; see idle.ts. */
+  idleMs: u32;
   /** The bytes of `memory` that it stands for. */
   begin: u64;
   end: u64;
@@ -68,6 +70,11 @@ export class Member extends Cell {
 
   @inline get following(): Member | null {
     return changetype<Member | null>(this.next);
+  }
+
+  /** May be asked of any cell. */
+  @inline get isPin(): bool {
+    return this.type == <u8>CellType.Member && this.hold == <u8>Hold.Pin;
   }
 
   @inline get isAlive(): bool {
@@ -115,6 +122,8 @@ export class Request extends Cell {
   setbacks: u8;
   /** A transfer that loads all of its object, so that the next ones are hits. */
   loadsAll: bool;
+  /** It only reads, and the store takes no writes: it pages out only what is clean, and passes the budget if that is too little. */
+  sparesStore: bool;
 
   @inline get first(): Member | null {
     return changetype<Member | null>(this.next);

@@ -29,6 +29,7 @@ export class Segment {
   /** Working space of admission. */
   neededPages: u32;
   setPages: u32;
+  needsRoom: bool;
 
   @inline get wantedPages(): u32 {
     return this.heldPages + this.anchoredPages;
@@ -37,6 +38,10 @@ export class Segment {
   /** By how much it passes the budget once what is wanted has come and what is leaving has gone. */
   @inline get excessPages(): i32 {
     return <i32>(this.wantedPages + this.cachedPages - this.leavingPages - this.budgetPages);
+  }
+
+  @inline get isShedding(): bool {
+    return this.leavingPages != 0 || (this.excessPages > 0 && this.cachedPages != 0);
   }
 
   @inline addCharge(charge: Charge, pages: i32): void {

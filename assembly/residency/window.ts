@@ -5,11 +5,28 @@ import { isPinned } from '../objects/gate';
 import { Flag } from '../objects/record';
 import { WINDOW_COUNT, endOfFramedPages, firstFramedPage, openWindow, windowAt } from '../paging/frames';
 import { awaitAnyJob } from '../paging/job';
+import { isDirty } from '../paging/pager';
 import { pinMember } from './holds';
 import { closeWindow, loadMember } from './page-in';
 import { Hold, Member, Request } from './request';
 import { settle } from './settle';
 import { tracePiece } from './trace';
+
+function isInWindow(member: Member): bool {
+  const memory = member.memory;
+  const page = pageAt(member.begin);
+  return memory.has(Flag.Windowed) && page >= firstFramedPage(memory) && page < endOfFramedPages(memory);
+}
+
+/** Whether the transfer can have a window without anything being written back. */
+export function isWindowAtHand(member: Member): bool {
+  if (member.memory.has(Flag.Windowed)) return isInWindow(member) || !isDirty(member.memory);
+  for (let number: u32 = 1; number <= WINDOW_COUNT; number++) {
+    const other = windowAt(number).object;
+    if (!other || !isDirty(other)) return true;
+  }
+  return false;
+}
 
 function findWindow(member: Member, request: Request): Status {
   for (let number: u32 = 1; number <= WINDOW_COUNT; number++) {
@@ -19,7 +36,7 @@ function findWindow(member: Member, request: Request): Status {
   }
   for (let number: u32 = 1; number <= WINDOW_COUNT; number++) {
     const other = windowAt(number).object;
-    if (!other || other.job || isPinned(other)) continue;
+    if (!other || other.job || isPinned(other) || (request.sparesStore && isDirty(other))) continue;
     const status = closeWindow(other, request);
     return status == Status.Done ? Status.Again : status;
   }
@@ -31,8 +48,7 @@ export function pageInWindow(request: Request): Status {
   const member = request.only;
   const memory = member.memory;
   if (member.hold != <u8>Hold.Pin) {
-    const page = pageAt(member.begin);
-    if (!memory.has(Flag.Windowed) || page < firstFramedPage(memory) || page >= endOfFramedPages(memory)) {
+    if (!isInWindow(member)) {
       let status = closeWindow(memory, request);
       if (status == Status.Done) status = findWindow(member, request);
       if (status != Status.Done) return status;

@@ -1,12 +1,17 @@
 // A barrier keeps a roster of the threads that have opened it or waited at it, and breaks when one of them is gone.
-import { Kind, MAX_THREADS, Role, Status } from '../abi';
+import { Kind, MAX_THREADS, Role, Status, ThreadRole } from '../abi';
 import { enter, enterUnlessRemoved, leave } from '../device/enter';
-import { isRemoved } from '../layout/header';
+import { isRemoved, shared } from '../layout/header';
 import { leaveCreated } from '../objects/calls';
 import { asRecord } from '../objects/record';
 import { makeObject } from '../objects/table';
+import { now } from './host';
 import { wakeWaiters } from './signals';
 import { lastThreadId, self, selfId, setResult, threadAt } from './thread';
+
+/** How long a barrier waits for a party that may have ended before opening it: if no other attached thread could be it, and if one could. */
+const ABSENCE_MS: f64 = 5000;
+const DOUBTFUL_ABSENCE_MS: f64 = 30_000;
 
 /** Followed by the roster: for each thread slot, 0 or the member's incarnation + 1. */
 @unmanaged
@@ -14,6 +19,11 @@ class Barrier {
   arrived: u32;
   isBroken: bool;
   round: f64;
+  /** When a thread last enrolled, or was first seen to have left the device. */
+  quietSince: f64;
+  /** `Shared.departures` at its creation, and when last seen. */
+  firstDepartures: u32;
+  departures: u32;
 
   @inline rosterSlot(id: u32): usize {
     return changetype<usize>(this) + offsetof<Barrier>() + (<usize>id << 2);
@@ -28,7 +38,21 @@ class Barrier {
   }
 
   enrol(): void {
+    if (!this.round) this.quietSince = now();
     if (!this.findBreak()) store<u32>(this.rosterSlot(selfId), self().incarnation + 1);
+  }
+
+  /** A thread that ends before it opens the barrier was never on the roster, so only time can tell that it was a party. */
+  lacksParty(parties: u32): bool {
+    if (this.round || shared().departures == this.firstDepartures) return false;
+    if (this.departures != shared().departures) this.quietSince = now();
+    this.departures = shared().departures;
+    let members: u32 = 0, others: u32 = 0;
+    for (let id: u32 = 1; id <= lastThreadId(); id++) {
+      if (load<u32>(this.rosterSlot(id))) members++;
+      else if (threadAt(id).isLive && threadAt(id).role == ThreadRole.Guest) others++;
+    }
+    return members < parties && now() - this.quietSince > (members + others < parties ? ABSENCE_MS : DOUBTFUL_ABSENCE_MS);
   }
 }
 
@@ -40,7 +64,9 @@ function barrierOf(record: usize): Barrier {
 /** Its size is the number of parties. */
 export function createBarrier(parties: u32, nameLength: u32): usize {
   if (!enterUnlessRemoved()) return <usize>Status.Removed;
-  return leaveCreated(makeObject(Role.Plain, Kind.Barrier, parties, false, nameLength, 0, offsetof<Barrier>() + MAX_THREADS * 4));
+  const object = makeObject(Role.Plain, Kind.Barrier, parties, false, nameLength, 0, offsetof<Barrier>() + MAX_THREADS * 4);
+  if (object) changetype<Barrier>(object.data).firstDepartures = shared().departures;
+  return leaveCreated(object);
 }
 
 export function joinBarrier(record: usize, generation: u32): Status {
@@ -80,7 +106,8 @@ export function pollBarrier(record: usize, generation: u32, round: f64, givesUp:
   else if (barrier.round != round) status = Status.Done;
   else if (isRemoved()) status = Status.Removed;
   else if (barrier.findBreak()) status = Status.BrokenBarrier;
-  else if (givesUp) barrier.arrived--;
+  else if (barrier.lacksParty(<u32>asRecord(record).size)) status = Status.MissingParty;
+  if (status == Status.MissingParty || (status == Status.Wait && givesUp)) barrier.arrived--;
   if ((status != Status.Wait || givesUp) && self().parkedOn == record) self().parkedOn = 0;
   return leave(status);
 }

@@ -36,6 +36,8 @@ export class Thread {
   /** Arena blocks that stay with the slot: its write-combine buffers, and a page for reading around other threads'. */
   combiner: usize;
   pageCopy: usize;
+  /** Not 0 while it is idle in a wait; see residency/idle.ts. */
+  patienceMs: u32;
   /** Working space of the deadlock check. */
   isStuck: bool;
 

@@ -35,12 +35,21 @@ export function deviceRemoved(connection: Connection): MemoryError {
   return new MemoryError('DXGI_ERROR_DEVICE_REMOVED', reason.message, { cause: reason });
 }
 
+function isFull(cause: unknown): boolean {
+  const { name, code } = Object(cause) as { name?: string; code?: string };
+  return FULL.includes(code!) || FULL.includes(name!);
+}
+
+/** Call as `failure`. */
+export function isStoreFull(connection: Connection, status: Status): boolean {
+  return status === Status.StoreFull || isFull(parseFailure(connection.readText(0, connection.results[2])));
+}
+
 /** A full disk is out of memory; anything else that a store or file throws is a plain failure. */
 export function storeFailure(what: string, cause: unknown): MemoryError {
-  const { name, code, message = String(cause) } = Object(cause) as { name?: string; code?: string; message?: string };
-  const isFull = FULL.includes(code!) || FULL.includes(name!);
+  const { message = String(cause) } = Object(cause) as { message?: string };
   return new MemoryError(
-    isFull ? 'E_OUTOFMEMORY' : 'E_FAIL', `${what}: ${message}. Nothing is lost; try again once that is mended.`, { cause },
+    isFull(cause) ? 'E_OUTOFMEMORY' : 'E_FAIL', `${what}: ${message}. Nothing is lost; try again once that is mended.`, { cause },
   );
 }
 

@@ -6,7 +6,7 @@ import { invalidArgument } from '../errors/memory-error.js';
 import { DeviceObject, checkOwn, created, stageLabel } from '../objects/device-object.js';
 import { failure } from '../objects/failures.js';
 import { checkBatchLength } from '../residency/lease.js';
-import { type WaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
+import { LONG_PATIENCE_MS, SHORT_PATIENCE_MS, type WaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
 import { beforePublishing } from './publish.js';
 import { Work } from './work.js';
 
@@ -102,11 +102,16 @@ class FenceWait extends Work {
     }
   }
 
+  patience(): number {
+    if (!this.connection.core.isWatchIdle(this.request)) return 0;
+    return this.isAsync ? LONG_PATIENCE_MS : SHORT_PATIENCE_MS;
+  }
+
   protected turn(mode: Mode): Status {
     const { core } = this.connection;
     let status: Status = core.pollFences(this.request, this.needsAll);
     if (status !== Status.Wait) return status;
-    status = core.runQueues(mode, true);
+    status = core.runQueuesFor(this.request, this.needsAll, mode);
     return status === Status.Done ? Status.Blocked : status;
   }
 

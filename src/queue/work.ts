@@ -5,6 +5,7 @@ import { type Wait, type WaitOptions, checkWaitOptions, isWaiting } from '../thr
 
 /** An async call works, or watches another thread work, for this long at a time. It is about what a sleep and a wake cost. */
 const ASYNC_WORK_MS = 0.1;
+const MAX_TURNS = 4096;
 
 /** A wait that is brought nearer by taking turns at queues. */
 export abstract class Work implements Wait {
@@ -13,7 +14,7 @@ export abstract class Work implements Wait {
 
   constructor(
     protected readonly connection: Connection,
-    private readonly isAsync: boolean,
+    protected readonly isAsync: boolean,
     protected readonly options: WaitOptions | undefined,
   ) {
     checkWaitOptions(options);
@@ -26,12 +27,14 @@ export abstract class Work implements Wait {
   poll(): Status {
     const { connection, isAsync } = this;
     const { core } = connection;
-    const end = isAsync ? performance.now() + ASYNC_WORK_MS : this.deadline;
-    for (;;) {
+    let end = isAsync ? performance.now() + ASYNC_WORK_MS : this.deadline;
+    for (let turns = 1; ; turns++) {
       const status = (this.status = this.turn(isAsync ? Mode.Async : connection.mode));
       if (status === Status.Run) void connection.driver.run(core.currentJob());
       else if (status === Status.Blocked) return Status.Wait;
       else if (status !== Status.Again && !(isAsync && status === Status.Wait)) return status;
+      // Other threads may keep the queues busy for ever, and the waiter has its rounds to make.
+      if (turns === MAX_TURNS && connection.canBlock) end = 0;
       if (end < Infinity && performance.now() >= end) return status === Status.Wait ? status : Status.Poll;
     }
   }

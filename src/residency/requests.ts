@@ -4,8 +4,8 @@ import type { Connection } from '../core/connection.js';
 import type { MemoryError } from '../errors/memory-error.js';
 import { describeHolders } from '../objects/describe.js';
 import type { DeviceObject } from '../objects/device-object.js';
-import { deviceRemoved, failure } from '../objects/failures.js';
-import { type Wait, type WaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
+import { deviceRemoved, failure, isStoreFull } from '../objects/failures.js';
+import { LONG_PATIENCE_MS, type Wait, type WaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
 
 function lacksCell(connection: Connection, call: string): MemoryError {
   return connection.removal ? deviceRemoved(connection) : failure(connection, Status.OutOfCells, call);
@@ -36,27 +36,53 @@ export function tidy(connection: Connection): void {
   const { core } = connection;
   const request = core.openRequest(Goal.Tidy, connection.mode);
   if (!request) return;
-  if (isWaiting(proceed(connection, request, core.advanceRequest(request)))) connection.waiter.block(waitFor(connection, request));
+  if (isWaiting(proceed(connection, request, core.advanceRequest(request)))) connection.waiter.block(new RequestWait(connection, request));
   core.closeRequest(request);
 }
 
 /** Goes on from `status` for as long as this thread has something to do for the request. */
-function proceed(connection: Connection, request: number, status: Status): Status {
+function proceed(connection: Connection, request: number, status: Status, waitedMs = 0): Status {
   const { core } = connection;
-  for (; status === Status.Run || status === Status.Again; status = core.advanceRequest(request)) {
+  for (; ; status = core.advanceWaitingRequest(request, waitedMs)) {
     if (status === Status.Run) void connection.driver.run(core.currentJob());
+    else if (status === Status.StoreFull || status === Status.StoreFailed) {
+      if (!core.spareStore(request, isStoreFull(connection, status))) break;
+    } else if (status !== Status.Again) break;
   }
   if (core.wantsService()) connection.needService();
   return status;
 }
 
-function waitFor(connection: Connection, request: number): Wait {
-  const { core } = connection;
-  return {
-    poll: () => proceed(connection, request, Status.Again),
-    isCommitted: () => core.isCommitted(request) === 1,
-    suspend: () => core.suspendRequest(request),
-  };
+class RequestWait implements Wait {
+  /** It has been refused after waiting out this thread's own leases. */
+  hasGivenUp = false;
+  private isBehindSelf = false;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly request: number,
+    private readonly hasTimeout = false,
+  ) {}
+
+  poll(waitedMs: number): Status {
+    const isPatient = this.isBehindSelf && (this.hasTimeout || waitedMs < LONG_PATIENCE_MS);
+    const status = proceed(this.connection, this.request, Status.Again, isPatient ? 0 : waitedMs);
+    this.hasGivenUp = this.isBehindSelf && !isPatient && status === Status.OverBudget;
+    if (status !== Status.Wait) this.isBehindSelf = status === Status.QueuedBehindSelf;
+    return status;
+  }
+
+  patience(): number {
+    return this.isBehindSelf && !this.hasTimeout ? LONG_PATIENCE_MS : 0;
+  }
+
+  isCommitted(): boolean {
+    return this.connection.core.isCommitted(this.request) === 1;
+  }
+
+  suspend(): void {
+    this.connection.core.suspendRequest(this.request);
+  }
 }
 
 /** Room may be held by a thread that has died unnoticed or, for a blocking call, by this thread's own async calls. */
@@ -100,7 +126,7 @@ export function completeSlowly(
   connection: Connection, request: number, status: Status, call: string, objects: readonly DeviceObject[], options?: WaitOptions,
 ): Status {
   status = retryForRoom(connection, request, proceed(connection, request, status), false);
-  if (isWaiting(status)) status = connection.waiter.block(waitFor(connection, request), options?.timeout);
+  if (isWaiting(status)) status = connection.waiter.block(new RequestWait(connection, request), options?.timeout);
   if (status > Status.DoneOverBudget) throw abandon(connection, request, status, call, objects, options);
   return status;
 }
@@ -115,7 +141,9 @@ export function completeAsync<T>(
     return finish();
   };
   const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
-  return isWaiting(status) ? connection.waiter.defer(waitFor(connection, request), options, end, status) : end(status);
+  if (!isWaiting(status)) return end(status);
+  const wait = new RequestWait(connection, request, options?.timeout !== undefined);
+  return connection.waiter.defer(wait, options, (last) => end(wait.hasGivenUp ? Status.QueuedBehindSelf : last), status);
 }
 
 /** Runs a request that leaves nothing to hold. */

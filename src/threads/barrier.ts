@@ -3,7 +3,7 @@ import type { Connection } from '../core/connection.js';
 import { checkInteger, checkOptions } from '../errors/checks.js';
 import { MemoryError } from '../errors/memory-error.js';
 import { DeviceObject, type Identity, created, stageLabel } from '../objects/device-object.js';
-import { type Wait, type WaitOptions, checkWaitOptions, gaveUp } from './waiting.js';
+import { SHORT_PATIENCE_MS, type Wait, type WaitOptions, checkWaitOptions, gaveUp } from './waiting.js';
 
 /**
  * Steps threads together. A thread takes part from when it opens the barrier or first waits at it. If one that takes part
@@ -48,7 +48,7 @@ export class Barrier extends DeviceObject {
   }
 
   private waitFor(round: number): Wait {
-    return { poll: () => this.connection.core.pollBarrier(this.record, this.generation, round, false) };
+    return { poll: () => this.connection.core.pollBarrier(this.record, this.generation, round, false), patience: () => SHORT_PATIENCE_MS };
   }
 
   private finish(round: number, status: Status, call: string, options: WaitOptions | undefined): false {
@@ -59,10 +59,11 @@ export class Barrier extends DeviceObject {
   }
 
   private checkStatus(status: Status, call: string): void {
-    if (status !== Status.BrokenBarrier) return this.check(status, call);
-    throw new MemoryError(
-      'E_ABORT', `${call} failed because ${this} is broken: a thread that took part has died, ended or closed the device.`,
-    );
+    if (status !== Status.BrokenBarrier && status !== Status.MissingParty) return this.check(status, call);
+    const why = status === Status.BrokenBarrier
+      ? 'is broken: a thread that took part has died, ended or closed the device'
+      : 'lacks a party: a thread has ended without opening it, and no other has come. A party that is slow should open it first';
+    throw new MemoryError('E_ABORT', `${call} failed because ${this} ${why}.`);
   }
 }
 

@@ -3,6 +3,7 @@ import { Status, Word } from '../../assembly/abi.js';
 import type { Binding } from '../core/binding.js';
 import { checkOptions, show } from '../errors/checks.js';
 import { MemoryError, invalidArgument } from '../errors/memory-error.js';
+import { onAbort } from './abort.js';
 
 export interface WaitOptions {
   /** Milliseconds after which the call fails with `DXGI_ERROR_WAIT_TIMEOUT`. */
@@ -14,7 +15,9 @@ export interface WaitOptions {
 /** Something to wait for. */
 export interface Wait {
   /** Tries to make progress. Any status but `Wait`, `Poll`, `Queued` and `QueuedBehindSelf` ends the wait. */
-  poll(): Status;
+  poll(waitedMs: number): Status;
+  /** If only other threads or tasks can end it now: after how long this thread's leases count as stuck. Otherwise 0. */
+  patience?(): number;
   /** Whether it is too far along to be given up. */
   isCommitted?(): boolean;
   /** Lets go of whatever it has gathered, so that this thread can block without others waiting on it. */
@@ -28,8 +31,11 @@ const POLL_MS = 1;
 const SPIN_MS = 1;
 /** Only so many requests in the budget's queue are tried at each wake, or a long queue would cost its square. */
 const MAX_QUEUED_POLLS = 16;
-/** An async request that only this thread's own leases could make room for is given up when none ends for this long. */
-const SELF_WAIT_MS = 30_000;
+/** See assembly/residency/idle.ts. The long one is for waits beside which other tasks may well be at work. */
+export const SHORT_PATIENCE_MS = 1000;
+export const LONG_PATIENCE_MS = 30_000;
+/** A slice that took longer was spent on other tasks, not on waiting. */
+const MAX_SLICE_MS = 250;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export function isWaiting(status: Status): boolean {
@@ -57,7 +63,7 @@ export function gaveUp(binding: Binding, call: string, awaited: string, options:
   if (options?.signal?.aborted) return aborted(options.signal);
   if (binding.canBlock || call.endsWith('Async')) {
     return new MemoryError(
-      'DXGI_ERROR_WAIT_TIMEOUT', `${call} timed out after ${options?.timeout ?? SELF_WAIT_MS} ms, waiting for ${awaited}.`,
+      'DXGI_ERROR_WAIT_TIMEOUT', `${call} timed out after ${options?.timeout ?? LONG_PATIENCE_MS} ms, waiting for ${awaited}.`,
     );
   }
   const remedy = /^(create|allocate)/.test(call) ? '`resident: false`, and then makeResidentAsync' : `${call}Async`;
@@ -66,9 +72,14 @@ export function gaveUp(binding: Binding, call: string, awaited: string, options:
   );
 }
 
-interface Deferred {
+/** How long a wait has lasted, and for how much of that it has been idle without a break. */
+interface Timed {
   readonly wait: Wait;
-  readonly hasTimeout: boolean;
+  waitedMs: number;
+  idleMs: number;
+}
+
+interface Deferred extends Timed {
   readonly end: (status: Status) => void;
   status: Status;
 }
@@ -95,27 +106,28 @@ export class Waiter {
   block(wait: Wait, timeout = Infinity): Status {
     const { binding } = this;
     const { core, canBlock } = binding;
-    let now = performance.now();
-    const deadline = now + (canBlock ? timeout : Math.min(timeout, SPIN_MS));
-    let nextSlice = now + SLICE_MS;
+    const timed = { wait, waitedMs: 0, idleMs: 0 };
+    let sliceStart = performance.now();
+    const deadline = sliceStart + (canBlock ? timeout : Math.min(timeout, SPIN_MS));
     if (canBlock) this.suspendDeferred();
     core.beginWaiting();
     try {
       for (;;) {
         const seen = binding.load(Word.Changes);
-        const status = wait.poll();
+        const status = wait.poll(timed.waitedMs);
         if (!isWaiting(status)) return status;
-        now = performance.now();
+        const now = performance.now();
         if (now >= deadline && !wait.isCommitted?.()) return status;
         if (canBlock) {
           core.sleep(Word.Changes, seen, Math.max(0, Math.min(status === Status.Poll ? POLL_MS : SLICE_MS, deadline - now)));
         }
-        if (now < nextSlice) continue;
-        nextSlice = now + SLICE_MS;
-        this.onSlice();
+        if (now - sliceStart < SLICE_MS) continue;
+        this.endSlice([timed], now - sliceStart);
+        sliceStart = now;
       }
     } finally {
       core.endWaiting();
+      if (timed.idleMs) core.endIdle();
     }
   }
 
@@ -127,14 +139,17 @@ export class Waiter {
         if (!wait.isCommitted?.()) entry.end(entry.status);
       };
       const timer = timeout === undefined || timeout > MAX_TIMER_MS ? undefined : setTimeout(giveUp, timeout);
+      const stopListening = signal && onAbort(signal, giveUp);
       const entry: Deferred = {
         wait,
-        hasTimeout: timeout !== undefined,
+        waitedMs: 0,
+        idleMs: 0,
         status,
         end: (status) => {
           this.deferred.delete(entry);
           clearTimeout(timer);
-          signal?.removeEventListener('abort', giveUp);
+          stopListening?.();
+          if (entry.idleMs) this.binding.core.endIdle();
           try {
             resolve(finish(status));
           } catch (error) {
@@ -142,7 +157,6 @@ export class Waiter {
           }
         },
       };
-      signal?.addEventListener('abort', giveUp);
       this.deferred.add(entry);
       // A call that waits several times may have been aborted between two of them.
       if (signal?.aborted) giveUp();
@@ -155,24 +169,33 @@ export class Waiter {
     for (const entry of this.deferred) entry.end(Status.Removed);
   }
 
+  private endSlice(waits: Iterable<Timed>, sliceMs: number): void {
+    const elapsedMs = Math.min(sliceMs, MAX_SLICE_MS);
+    let isIdle = false;
+    let outlasted = Infinity;
+    for (const timed of waits) {
+      const patience = timed.wait.patience?.() ?? 0;
+      timed.waitedMs += elapsedMs;
+      timed.idleMs = patience && timed.idleMs + elapsedMs;
+      isIdle ||= patience > 0;
+      if (patience && timed.idleMs >= patience) outlasted = Math.min(outlasted, patience);
+    }
+    if (isIdle) this.binding.core.noteIdle(elapsedMs, outlasted < Infinity ? outlasted : 0);
+    else this.binding.core.endIdle();
+    this.onSlice();
+  }
+
   /** Returns how long it may sleep. */
-  private pollDeferred(isThorough: boolean, isStuck: boolean): number {
+  private pollDeferred(isThorough: boolean): number {
     let sleepMs = SLICE_MS;
     let queued = 0;
     for (const entry of this.deferred) {
       if (entry.status >= Status.Queued && ++queued > MAX_QUEUED_POLLS && !isThorough) break;
-      try {
-        entry.status = entry.wait.poll();
-      } catch {
-        // Only a lock that another thread will not let go of throws here. The next round tries again.
-        break;
-      }
+      entry.status = entry.wait.poll(entry.waitedMs);
       if (entry.status === Status.Poll) sleepMs = POLL_MS;
-      const givesUp = isStuck && entry.status === Status.QueuedBehindSelf && !entry.hasTimeout;
-      if (isWaiting(entry.status) && !givesUp) continue;
+      if (isWaiting(entry.status)) continue;
       entry.end(entry.status);
       queued = 0;
-      if (givesUp) break;
     }
     return sleepMs;
   }
@@ -184,19 +207,23 @@ export class Waiter {
     const keepAlive = setInterval(() => {}, MAX_TIMER_MS);
     this.isLooping = true;
     core.beginWaiting();
-    let lastChange = performance.now();
-    let nextSlice = lastChange + SLICE_MS;
+    let sliceStart = performance.now();
     while (this.deferred.size) {
-      const now = performance.now();
-      const isNewSlice = now >= nextSlice;
-      if (isNewSlice) this.onSlice();
+      const sliceMs = performance.now() - sliceStart;
+      const isNewSlice = sliceMs >= SLICE_MS;
       const seen = binding.load(Word.Changes);
-      const sleepMs = this.pollDeferred(isNewSlice, now - lastChange > SELF_WAIT_MS);
-      if (isNewSlice) nextSlice = performance.now() + SLICE_MS;
+      let sleepMs = SLICE_MS;
+      try {
+        if (isNewSlice) this.endSlice(this.deferred, sliceMs);
+        sleepMs = this.pollDeferred(isNewSlice);
+      } catch {
+        // Only a lock that another thread will not let go of throws here. The next round tries again.
+      }
+      if (isNewSlice) sliceStart = performance.now();
       if (!this.deferred.size) break;
       // Under a storm of changes this loop would otherwise never leave the microtask queue.
       if (isNewSlice && binding.load(Word.Changes) !== seen) await new Promise((resolve) => setTimeout(resolve));
-      if (await binding.changeOf(Word.Changes, seen, sleepMs)) lastChange = performance.now();
+      await binding.changeOf(Word.Changes, seen, sleepMs);
     }
     if (binding.core === core) core.endWaiting();
     this.isLooping = false;

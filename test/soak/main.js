@@ -7,6 +7,7 @@ import { GiB } from 'resheap';
 import { FILE_FAULTS, injectIntoFile, injectIntoUserStore } from '../reliability/faults.js';
 import { runModel } from '../reliability/model.js';
 import { PLANTED_BUGS } from '../reliability/test-core.js';
+import { BASELINE_FLAGS } from '../support/baseline.js';
 import { FAULTS } from '../support/stores/faulty.js';
 
 const scale = Number(parseArgs({ options: { scale: { type: 'string', default: '1' } } }).values.scale);
@@ -18,6 +19,9 @@ let bytesPagedIn = 0;
 for (let seed = 100; seed < 100 + seeds; seed++) bytesPagedIn += (await runModel(seed, steps)).bytesPagedIn;
 report('model', { seeds, steps: seeds * steps, 'GiB paged in': bytesPagedIn / GiB });
 
+const SCHEDULES = fileURLToPath(new URL('../reliability/schedules.js', import.meta.url));
+report('schedules', JSON.parse(execFileSync(process.execPath, [SCHEDULES, '100', `${Math.ceil(1000 * scale)}`, '200'], { timeout: 600_000 * scale })));
+
 const faults = { injected: 0, reported: 0 };
 for (const [kinds, inject] of [[FAULTS, injectIntoUserStore], [FILE_FAULTS, injectIntoFile]]) {
   for (const kind of Object.keys(kinds)) for (const [name, count] of Object.entries(await inject(kind))) faults[name] += count;
@@ -25,10 +29,12 @@ for (const [kinds, inject] of [[FAULTS, injectIntoUserStore], [FILE_FAULTS, inje
 report('store faults', faults);
 
 // A process keeps the core that it first compiled, so each build has one of its own.
-const racesWith = (settings) => [RACES, JSON.stringify(settings)];
+const racesWith = (settings) => [...(settings.isBaseline ? BASELINE_FLAGS : []), RACES, JSON.stringify(settings)];
 for (const [name, settings] of Object.entries({
   'races, shipped core': { operations: 50_000 },
   'races, test core': { operations: 20_000, yieldSeed: 2 },
+  'races, baseline code': { operations: 20_000, isBaseline: true },
+  'kills, baseline code': { operations: 1000, kills: 40, isBaseline: true },
   'kills, shipped core': { operations: 1000, kills: 40 },
   'kills, test core': { operations: 1000, kills: 40, yieldSeed: 3 },
 })) {

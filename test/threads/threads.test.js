@@ -224,3 +224,13 @@ describe('a barrier', () => {
     await result;
   });
 });
+
+test('more workers than cores, which sleep on the lock through long changes, never share it', async () => {
+  const device = await testDevice();
+  const barrier = device.createBarrier(6);
+  await inWorkers(6, device, (device, { handle }, { GiB }) => {
+    device.open(handle).wait();
+    for (let round = 0; round < 3; round++) device.createPagedArray(Uint8Array, 20 * GiB).destroy();
+  }, { handle: barrier.handle });
+  expect(device.stats().objectCount).toBe(1);
+});
