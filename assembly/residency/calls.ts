@@ -10,16 +10,16 @@ import { Job } from '../paging/job';
 import { endJob } from '../paging/pager';
 import { unlock } from '../threads/lock';
 import { wakeService, wakeWaiters } from '../threads/signals';
-import { self } from '../threads/thread';
+import { self, selfId } from '../threads/thread';
 import { advanceLocked } from './advance';
 import { endReceiving } from './grant';
 import { tryPinAll, unpinMembers, withdraw } from './holds';
 import { setWaited } from './idle';
-import { Cell, CellType, Hold, MAX_FREE_CELLS, Member, Request, Stage, recycle, refillCells, returnCell, takeCell } from './request';
+import {
+  Cell, CellType, Hold, MAX_FREE_CELLS, Member, Request, Stage, cellAt, recycle, refillCells, returnCell, takeCell,
+} from './request';
 import { needsTrim } from './segment';
 import { settleTouched } from './touched';
-
-export { endIdle, noteIdle } from './idle';
 
 /** Steps taken under one hold of the lock. */
 const MAX_STEPS = 16;
@@ -110,15 +110,30 @@ export function advanceWaitingRequest(requestPointer: usize, waitedMs: u32): Sta
   return status;
 }
 
+/** This thread has spent `elapsedMs` more in such waits. `patienceMs` is the least that one of them has outlasted, or 0. */
+export function noteIdle(elapsedMs: u32, patienceMs: u32): void {
+  if (!self().leaseCount || !enter()) return;
+  self().patienceMs = patienceMs;
+  for (let index: u32 = 0; index < shared().cellHighWater; index++) {
+    const member = changetype<Member>(cellAt(index));
+    if (<u32>member.thread == selfId && member.isPin) member.idleMs = min<u32>(member.idleMs + elapsedMs, i32.MAX_VALUE);
+  }
+  unlock();
+}
+
+export function endIdle(): void {
+  self().patienceMs = 0;
+}
+
 /**
- * For a request that the store has failed. If it only reads, and the store is full or keeps refusing writes, it may be
- * advanced again and will write nothing: what is in the device can always be read out and saved elsewhere.
+ * For a request that the store has failed. If it only reads, and the fault is lasting, it may be advanced again and will
+ * write nothing, so that what is in the device can be saved elsewhere. A lease does so only for a full store: it passes the budget.
  */
-export function spareStore(requestPointer: usize, isFull: bool): bool {
+export function spareStore(requestPointer: usize, failure: Status, isFull: bool): bool {
   const request = changetype<Request>(requestPointer);
-  let mayRetry = !request.sparesStore && (request.goal == Goal.Lease || request.goal == Goal.Transfer);
+  let mayRetry = !request.sparesStore && (request.goal == Goal.Transfer || (request.goal == Goal.Lease && isFull));
   for (let member = request.first; member; member = member!.following) if (member.access != Access.Read) mayRetry = false;
-  if (!mayRetry || !(isFull || shared().failedWrites > 1) || !enter()) return false;
+  if (!mayRetry || !(failure == Status.StoreFull || shared().failedWrites > 1) || !enter()) return false;
   withdraw(request);
   request.failed = null;
   request.sparesStore = true;

@@ -9,7 +9,7 @@ import { now } from './host';
 import { wakeWaiters } from './signals';
 import { lastThreadId, self, selfId, setResult, threadAt } from './thread';
 
-/** How long a barrier waits for a party that may have ended before opening it: if no other attached thread could be it, and if one could. */
+/** How long a barrier waits for a party that may have ended before opening it: longer if an attached thread could be it. */
 const ABSENCE_MS: f64 = 5000;
 const DOUBTFUL_ABSENCE_MS: f64 = 30_000;
 

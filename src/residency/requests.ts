@@ -46,7 +46,7 @@ function proceed(connection: Connection, request: number, status: Status, waited
   for (; ; status = core.advanceWaitingRequest(request, waitedMs)) {
     if (status === Status.Run) void connection.driver.run(core.currentJob());
     else if (status === Status.StoreFull || status === Status.StoreFailed) {
-      if (!core.spareStore(request, isStoreFull(connection, status))) break;
+      if (!core.spareStore(request, status, isStoreFull(connection, status))) break;
     } else if (status !== Status.Again) break;
   }
   if (core.wantsService()) connection.needService();

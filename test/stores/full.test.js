@@ -34,8 +34,9 @@ function fill(target) {
   return bytes.subarray(0, length);
 }
 
-describe.each(Object.keys(STORES))('when %s takes no more, all that was written can be read', (name) => {
-  test.each([[2 * MiB], [0], [2 * MiB, 2 * MiB]])('by copying, under a budget of %i', async (budget, maxMemory) => {
+describe('when the store takes no more, all that was written can be read', () => {
+  const cases = Object.keys(STORES).flatMap((name) => [[name, 2 * MiB], [name, 0], [name, 2 * MiB, 2 * MiB]]);
+  test.each(cases)('by copying from %s, under a budget of %i', async (name, budget, maxMemory) => {
     const device = await testDevice({ budget, maxMemory, store: STORES[name] });
     const array = device.createPagedArray(Uint8Array, 16 * MiB);
     const written = fill(array);
@@ -44,7 +45,7 @@ describe.each(Object.keys(STORES))('when %s takes no more, all that was written 
     expect(device.stats().peakBytesInMemory).toBeLessThanOrEqual(budget + MiB);
   });
 
-  test('by a sweep', async () => {
+  test.each(['a memory store', 'a full disk'])('by a sweep of %s', async (name) => {
     const device = await testDevice({ budget: 2 * MiB, store: STORES[name] });
     const array = device.createPagedArray(Uint8Array, 16 * MiB);
     const written = fill(array);
