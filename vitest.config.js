@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
+import { BASELINE_FLAGS } from './test/support/baseline.js';
 
 const SLOW_FILES = /\b(faults|races|kills|limits|demo|replay|programs|docs|examples)\.test\.js$/;
 
@@ -27,6 +28,7 @@ export default defineConfig({
         // These tests start hundreds of processes and use no TLS. Given extra certificates, each would first parse all that it trusts.
         env: { NODE_EXTRA_CA_CERTS: '' },
       }),
+      project('baseline', { include: ['test/**/{threads,races,kills}.test.js'], execArgv: BASELINE_FLAGS }),
       project('browser', { include: ['test/browser/**/*.test.js'], fileParallelism: false }),
       project('package', { include: ['test/package/**/*.test.js'], testTimeout: 600_000, hookTimeout: 600_000 }),
     ],
