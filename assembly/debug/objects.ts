@@ -1,5 +1,5 @@
 // What the debug layer reads of the core's objects. An answer is sure only under the lock.
-import { Access, Goal, Role } from '../abi';
+import { Access, Role } from '../abi';
 import { shadowOf } from '../cpu-cache/shadows';
 import { layout, pageAt, shared } from '../layout/header';
 import { mapCountOf } from '../mapping/counts';
@@ -7,7 +7,7 @@ import { countOf } from '../objects/gate';
 import { Record, asRecord, recordAt } from '../objects/record';
 import { Page, stateOf } from '../paging/page-table';
 import { persists } from '../queue/command';
-import { CellType, Member, Request, cellAt } from '../residency/request';
+import { CellType, Member, cellAt } from '../residency/request';
 
 /** Finding which of a heap's resources are mapped takes a search of all objects, which is given up beyond this many. */
 const MAX_SEARCHED_OBJECTS: u32 = 4096;
@@ -105,27 +105,4 @@ export function isOpenToThreads(record: usize, begin: f64, end: f64, ownMaps: u3
   }
   if (countOf(object.memory.maps) == ownMaps) return false;
   return object.role != <u8>Role.Placed || mapCountOf(object) != ownMaps || hasMappedAlias(object, <u64>begin, <u64>end);
-}
-
-/** The next member that will write, after a request or one of its members; or 0. */
-export function nextWriter(cell: usize): usize {
-  let member = changetype<Member>(cell).following;
-  while (member && (member.access == Access.Read || !member.isAlive)) member = member.following;
-  return changetype<usize>(member);
-}
-
-export function isMapRequest(request: usize): bool {
-  return changetype<Request>(request).goal == Goal.Map;
-}
-
-export function resourceOfMember(member: usize): usize {
-  return changetype<usize>(changetype<Member>(member).resource);
-}
-
-export function beginOfMember(member: usize): f64 {
-  return <f64>(changetype<Member>(member).begin - changetype<Member>(member).start);
-}
-
-export function endOfMember(member: usize): f64 {
-  return <f64>(changetype<Member>(member).end - changetype<Member>(member).start);
 }

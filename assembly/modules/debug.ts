@@ -1,7 +1,7 @@
 // The debug layer's exports. It runs beside a thread's instance of the core, on the same memory and under the same lock.
 export {
-  beginOfMember, childCountOf, endOfMember, exists, firstFrame, firstMark, isAtHand, isMapRequest, isOpenToThreads, isReserved,
-  leasesOf, mapsOf, memoryOf, nextWriter, parentOf, pointerOf, residencyOf, resourceOfMember, startOf, traitsOf,
+  childCountOf, exists, firstFrame, firstMark, isAtHand, isOpenToThreads, isReserved, leasesOf, mapsOf, memoryOf, parentOf, pointerOf,
+  residencyOf, startOf, traitsOf,
 } from '../debug/objects';
 export { avoidQuarantine, destroyAndPoison } from '../debug/quarantine';
 export * from '../debug/queues';

@@ -95,6 +95,7 @@ export function flushLast(arrays: Flushable[]): void {
 
 export function destroyArray(array: Flushable): void {
   const { connection } = array;
+  connection.observer?.onDestroy(array);
   if (!connection.isOpen) return;
   flushLast([array]);
   connection.core.destroyPagedArray(array.record, array.generation);

@@ -1,15 +1,11 @@
 // Holds what the CPU does against the work that it has queued and not waited for.
-import { PAGE_BYTES } from '../../assembly/abi.js';
+import { Kind, PAGE_BYTES } from '../../assembly/abi.js';
 import { NO_CHECKSUM } from '../../assembly/debug/abi.js';
 import { VIEW_BYTES } from '../../assembly/queue/abi.js';
-import type { DeviceObject } from '../objects/device-object.js';
+import type { ObservedObject } from '../core/observer.js';
+import type { DebugMessageId } from '../errors/debug-message.js';
 import { type ListAccess, accessesOf } from '../queue/accesses.js';
-import type { CommandList } from '../queue/command-list.js';
-import type { CommandQueue } from '../queue/command-queue.js';
-import type { Fence } from '../queue/fence.js';
-import type { Pageable } from '../residency/pageable.js';
 import { Trait } from '../resources/heap-types.js';
-import type { DebugMessageId } from './message.js';
 import type { Subject } from './reporter.js';
 import type { State } from './state.js';
 import type { Span } from './watches.js';
@@ -18,14 +14,14 @@ import { CHECKSUM_DUE, type Entry, Step, WorkLog, doneWith, entryOf, onSameQueue
 /** An entry that is in the way, and the signal that follows it. */
 type Conflict = readonly [entry: Entry, signal: Entry | undefined];
 
-const MAX_GRAVES = 1024;
+const MAX_DESTROYED = 1024;
 
 const isAccess = (step: Step): boolean => step <= Step.Write;
 
 export class Hazards {
   private readonly log: WorkLog;
   /** What this thread has destroyed lately, to name it when a list still refers to it. */
-  private readonly graves = new Map<string, Subject>();
+  private readonly destroyed = new Map<string, Subject>();
 
   constructor(private readonly state: State) {
     this.log = new WorkLog(state);
@@ -37,24 +33,24 @@ export class Hazards {
    * Every range that the lists use, also through views and tiles.
    * What would fault is reported, unless a wait leaves time to mend it.
    */
-  inspect(queue: CommandQueue, lists: readonly CommandList[], isManaged: boolean): ListAccess[] {
+  inspect(queue: ObservedObject, lists: readonly ObservedObject[], isManaged: boolean): ListAccess[] {
     const { state } = this;
-    const { probe, reporter } = state;
+    const { tables, reporter } = state;
     return lists.flatMap((list) => {
-      const recorded = accessesOf(list);
+      const recorded = accessesOf(state.connection, list);
       const faults = new Map<number, [ListAccess, boolean]>();
       const accesses = state.locked(() => {
         const all = recorded
           .flatMap((access) => [access, ...this.throughViews(access)])
           .flatMap((access) => [access, ...this.throughTiles(access)]);
-        const needsResidency = !isManaged && !probe.isGated(queue.record, queue.generation, Infinity);
+        const needsResidency = !isManaged && !tables.isGated(queue.record, queue.generation, Infinity);
         for (const access of all) {
           const { record, generation } = access;
-          const exists = !!probe.exists(record, generation);
-          const isFault = !exists || (needsResidency && !probe.isReserved(record) && !probe.residencyOf(record));
+          const exists = !!tables.exists(record, generation);
+          const isFault = !exists || (needsResidency && !tables.isReserved(record) && !tables.residencyOf(record));
           if (isFault && !faults.has(record)) faults.set(record, [access, exists]);
         }
-        return all.filter(({ record, generation }) => probe.exists(record, generation));
+        return all.filter(({ record, generation }) => tables.exists(record, generation));
       });
       for (const [{ record, generation, begin: offset, command, commandIndex }, exists] of faults.values()) {
         const subject = exists ? state.subjectOf(record, generation) : this.destroyedSubject(record, generation);
@@ -70,27 +66,26 @@ export class Hazards {
   }
 
   /** Call just after the submission. */
-  noteSubmission(queue: CommandQueue, accesses: readonly ListAccess[], isManaged: boolean): void {
-    const { probe } = this.state;
+  noteSubmission(queue: ObservedObject, submission: number, accesses: readonly ListAccess[], isManaged: boolean): void {
+    const { tables } = this.state;
     this.state.locked(() => {
-      const written = accesses.filter(({ writes }) => writes).map(({ record }) => probe.memoryOf(record));
-      const [memories, writesTiles] = [new Set(written), written.some(probe.isReserved)];
-      const isOverwritten = (record: number): boolean => writesTiles || memories.has(probe.memoryOf(record));
+      const written = accesses.filter(({ writes }) => writes).map(({ record }) => tables.memoryOf(record));
+      const [memories, writesTiles] = [new Set(written), written.some(tables.isReserved)];
+      const isOverwritten = (record: number): boolean => writesTiles || memories.has(tables.memoryOf(record));
       if (this.log.read((step, record) => step === Step.Read && isOverwritten(record)).some(({ checksum }) => checksum >= 0)) {
         this.log.replace(this.log.read().map((entry) =>
           (entry.checksum >= 0 && isOverwritten(entry.record) ? { ...entry, checksum: NO_CHECKSUM } : entry)));
       }
       this.log.append(accesses.map((access) => {
         const entry = entryOf(access.writes ? Step.Write : Step.Read, queue, access, access.begin, access.end);
-        Object.assign(entry, { submission: queue.lastSubmission, isManaged: Number(isManaged) });
-        if (!access.writes && access.begin < access.end && probe.traitsOf(access.record) & Trait.CpuPage) this.takeChecksum(entry);
+        Object.assign(entry, { submission, isManaged: Number(isManaged) });
+        if (!access.writes && access.begin < access.end && tables.traitsOf(access.record) & Trait.CpuPage) this.takeChecksum(entry);
         return entry;
       }));
     });
   }
 
-  /** Call just before the submission: another thread may see a signal take effect before this one's call returns. */
-  noteFenceCommand(step: Step, queue: CommandQueue, fence: Fence, value: bigint): void {
+  noteFenceCommand(step: Step, queue: ObservedObject, fence: ObservedObject, value: bigint): void {
     this.state.locked(() => this.log.append([entryOf(step, queue, fence, Number(value & 0xffffffffn), Number(value >> 32n))]));
   }
 
@@ -104,11 +99,11 @@ export class Hazards {
 
   // Proof that work has finished
 
-  noteReached(fence: Fence, value: bigint): void {
+  noteReached(fence: ObservedObject, value: bigint): void {
     this.retire((entries) => provedBy(entries, fence, value, this.currentOf));
   }
 
-  noteStepped({ record, generation }: CommandQueue): void {
+  noteStepped({ record, generation }: ObservedObject): void {
     const { state } = this;
     const isOwn = (entry: Entry): boolean => entry.queue === record && entry.queueGeneration === generation;
     const hasFinished = (submission: number): boolean => !!state.connection.core.hasFinished(record, generation, submission);
@@ -122,14 +117,14 @@ export class Hazards {
 
   // What the CPU does
 
-  checkRead(object: Pageable, span: Span, origin: number, call: string): void {
+  checkRead(object: ObservedObject, span: Span, origin: number, call: string): void {
     const conflict = this.find(object, (entry) => entry.step === Step.Write && this.overlaps(entry, span));
     if (!conflict) return;
     const offset = this.firstShared(conflict[0], span) - origin;
     this.report('read-before-fence', object, `${call} reads byte ${offset} of ${object}, which queued work writes`, conflict, offset);
   }
 
-  checkWrite(object: Pageable, span: Span, call: string): void {
+  checkWrite(object: ObservedObject, span: Span, call: string): void {
     const conflict = this.find(object, (entry) => entry.step === Step.Read && this.overlaps(entry, span) && !this.isGated(entry));
     if (!conflict) return;
     const offset = this.firstShared(conflict[0], span);
@@ -150,43 +145,44 @@ export class Hazards {
     this.reportChanged(conflicts);
   }
 
-  checkEvict(object: Pageable, count: number): void {
-    const { probe } = this.state;
-    const conflict = this.find(object, (entry) => !entry.isManaged && probe.memoryOf(entry.record) === object.record);
+  checkEvict(object: ObservedObject, count: number): void {
+    const { tables } = this.state;
+    const conflict = this.find(object, (entry) => !entry.isManaged && tables.memoryOf(entry.record) === object.record);
     if (!conflict) return;
-    const staysResident = probe.residencyOf(object.record) > count;
+    const staysResident = tables.residencyOf(object.record) > count;
     const aside = staysResident ? ' (it stays resident, but Direct3D objects all the same)' : '';
     const text = `evict was given ${object}, which queued work uses${aside}`;
     this.report('evict-under-queued-work', object, text, conflict, conflict[0].begin, staysResident);
   }
 
   /** A heap outlasts its handle while resources are placed in it. A pool or an array takes all its parts along. */
-  checkDestroy(object: DeviceObject, takesParts: boolean): void {
-    const { probe } = this.state;
-    const isPart = (record: number): boolean => record !== 0 && (record === object.record || isPart(probe.parentOf(record)));
+  checkDestroy(object: ObservedObject): void {
+    const { tables } = this.state;
+    const takesParts = object.kind === Kind.Pool || object.kind === Kind.PagedArray;
+    const isPart = (record: number): boolean => record !== 0 && (record === object.record || isPart(tables.parentOf(record)));
     const conflict = this.find(object, ({ record }) =>
-      (takesParts ? isPart(record) : record === object.record && !probe.childCountOf(record)));
+      (takesParts ? isPart(record) : record === object.record && !tables.childCountOf(record)));
     if (!conflict) return;
     const text = `destroy was called on ${object}, which queued work uses`;
     this.report('destroy-under-queued-work', object, text, conflict, conflict[0].begin);
   }
 
-  noteDestroyed(object: DeviceObject): void {
-    this.graves.set(`${object.record} ${object.generation}`, object);
-    if (this.graves.size > MAX_GRAVES) this.graves.delete(this.graves.keys().next().value!);
+  noteDestroyed(object: ObservedObject): void {
+    this.destroyed.set(`${object.record} ${object.generation}`, object);
+    if (this.destroyed.size > MAX_DESTROYED) this.destroyed.delete(this.destroyed.keys().next().value!);
   }
 
   private destroyedSubject(record: number, generation: number): Subject {
-    return this.graves.get(`${record} ${generation}`) ?? { name: '', toString: () => 'an object' };
+    return this.destroyed.get(`${record} ${generation}`) ?? { name: '', toString: () => 'an object' };
   }
 
   private throughViews(access: ListAccess): ListAccess[] {
-    const { probe, connection } = this.state;
+    const { tables, connection } = this.state;
     const reached: ListAccess[] = [];
     for (let at = access.begin; access.throughViews && at < access.end; at += VIEW_BYTES) {
-      if (!probe.exists(access.record, access.generation)) break;
-      if (!probe.isAtHand(access.record, at)) continue;
-      const words = new Int32Array(connection.buffer, (probe.pointerOf(access.record) >>> 0) + at, 6);
+      if (!tables.exists(access.record, access.generation)) break;
+      if (!tables.isAtHand(access.record, at)) continue;
+      const words = new Int32Array(connection.buffer, (tables.pointerOf(access.record) >>> 0) + at, 6);
       const [begin, size] = [2, 4].map((index) => (words[index] >>> 0) + words[index + 1] * 2 ** 32);
       const writes = access.throughViews === 'write';
       if (words[0]) reached.push({ ...access, record: words[0], generation: words[1], begin, end: begin + size, writes });
@@ -194,14 +190,14 @@ export class Hazards {
     return reached;
   }
 
-  /** An empty range in each heap that holds a tile, if the mappings are settled. */
+  /** An empty range in each heap that holds a tile, unless mappings are about to change. */
   private throughTiles(access: ListAccess): ListAccess[] {
-    const { probe } = this.state;
-    if (!probe.exists(access.record, access.generation) || !probe.isReserved(access.record) || probe.areTilesChanging()) return [];
+    const { tables } = this.state;
+    if (!tables.exists(access.record, access.generation) || !tables.isReserved(access.record) || tables.areTilesChanging()) return [];
     const heaps = new Map<number, number>();
     for (let tile = Math.floor(access.begin / PAGE_BYTES); tile * PAGE_BYTES < access.end; tile++) {
-      const heap = probe.heapOfTile(access.record, tile);
-      if (heap) heaps.set(heap, probe.generationOfTile(access.record, tile));
+      const heap = tables.heapOfTile(access.record, tile);
+      if (heap) heaps.set(heap, tables.generationOfTile(access.record, tile));
     }
     return Array.from(heaps, ([record, generation]) => ({ ...access, record, generation, begin: 0, end: 0 }));
   }
@@ -209,13 +205,13 @@ export class Hazards {
   private readonly currentOf = (fence: number): bigint => BigInt.asUintN(64, this.state.connection.core.valueOfFence(fence));
 
   private isGated({ queue, queueGeneration, submission }: Entry): boolean {
-    return !!this.state.probe.isGated(queue, queueGeneration, submission);
+    return !!this.state.tables.isGated(queue, queueGeneration, submission);
   }
 
   private checksumOf({ record, generation, begin, end }: Entry): number {
-    const { probe } = this.state;
-    return probe.exists(record, generation) && !probe.isOpenToQueues(record, begin, end)
-      ? probe.checksumOf(record, begin, end)
+    const { tables } = this.state;
+    return tables.exists(record, generation) && !tables.isOpenToQueues(record, begin, end)
+      ? tables.checksumOf(record, begin, end)
       : NO_CHECKSUM;
   }
 
@@ -227,7 +223,7 @@ export class Hazards {
   private changedAmong(candidates: Iterable<Entry>, entries: readonly Entry[]): Conflict[] {
     const conflicts = new Map<number, Conflict>();
     for (const entry of candidates) {
-      if (entry.checksum < 0 || [NO_CHECKSUM, entry.checksum].includes(this.checksumOf(entry)) || this.state.hasUnannouncedWrites) {
+      if (entry.checksum < 0 || [NO_CHECKSUM, entry.checksum].includes(this.checksumOf(entry)) || this.state.hasUntrackedWrites) {
         continue;
       }
       entry.checksum = NO_CHECKSUM;
@@ -265,13 +261,13 @@ export class Hazards {
   }
 
   /** The last access that passes a test: waiting for that one is what clears the way. */
-  private find(object: DeviceObject, test: (entry: Entry) => boolean): Conflict | undefined {
-    const { probe } = this.state;
+  private find(object: ObservedObject, test: (entry: Entry) => boolean): Conflict | undefined {
+    const { tables } = this.state;
     if (!this.log.length) return undefined;
     return this.state.locked(() => {
-      if (!probe.exists(object.record, object.generation)) return undefined;
+      if (!tables.exists(object.record, object.generation)) return undefined;
       const entries = this.log.read();
-      const entry = entries.findLast((other) => isAccess(other.step) && probe.exists(other.record, other.generation) && test(other));
+      const entry = entries.findLast((other) => isAccess(other.step) && tables.exists(other.record, other.generation) && test(other));
       return entry && this.conflictOf(entry, entries);
     });
   }
@@ -282,14 +278,14 @@ export class Hazards {
 
   /** The offset, in the span's object, from which on the entry may lie over it. */
   private firstShared(entry: Entry, span: Span): number {
-    const { probe } = this.state;
-    return Math.max(span.begin, entry.begin + probe.startOf(entry.record) - probe.startOf(span.record));
+    const { tables } = this.state;
+    return Math.max(span.begin, entry.begin + tables.startOf(entry.record) - tables.startOf(span.record));
   }
 
   private overlaps(entry: Entry, span: Span): boolean {
-    const { probe } = this.state;
-    if (probe.memoryOf(entry.record) !== probe.memoryOf(span.record)) return false;
-    return this.firstShared(entry, span) < Math.min(span.end, entry.end + probe.startOf(entry.record) - probe.startOf(span.record));
+    const { tables } = this.state;
+    if (tables.memoryOf(entry.record) !== tables.memoryOf(span.record)) return false;
+    return this.firstShared(entry, span) < Math.min(span.end, entry.end + tables.startOf(entry.record) - tables.startOf(span.record));
   }
 
   private report(

@@ -1,6 +1,6 @@
 // Holds findings until a point where user code may run or the call may throw, and then delivers them.
+import type { DebugCallback, DebugMessage, DebugMessageId } from '../errors/debug-message.js';
 import type { MemoryError } from '../errors/memory-error.js';
-import type { DebugCallback, DebugMessage, DebugMessageId } from './message.js';
 
 /** An object as messages show it. `toString` gives its noun too. */
 export interface Subject {
@@ -14,17 +14,22 @@ type Finding = Omit<DebugMessage, 'callSite'>;
 /** A warning is given once for each object and call site. This many are remembered. */
 const MAX_REMEMBERED = 65536;
 const FRAME = /:\d+:\d+\)?$/;
+/** The library's own frames may fill the usual ten. */
+const MAX_FRAMES = 24;
 
-const framesOf = (stack = ''): string[] =>
-  stack.split('\n').filter((line) => FRAME.test(line)).map((line) => line.replace(/^\s*at /, ''));
-
-/** The caller of `entry`, or the nearest beyond it that is not in the library's own files, unless a bundler has merged those. */
-function callSiteOf(entry: object): string {
-  const holder = new Error();
-  const folder = /([^\s(@]*[/\\])debug\.js:/.exec(framesOf(holder.stack)[0])?.[1];
-  Error.captureStackTrace?.(holder, entry as () => void);
-  const frames = framesOf(holder.stack);
-  return frames.find((frame) => !['index', 'debug'].some((file) => frame.includes(`${folder}${file}.js:`))) ?? frames[0] ?? '';
+/** The nearest frame outside the library's files or, where a bundler has merged those with the program, the caller of `call`. */
+function callSiteOf(call: string): string {
+  const limit = Error.stackTraceLimit;
+  Reflect.set(Error, 'stackTraceLimit', MAX_FRAMES);
+  const { stack = '' } = new Error();
+  Reflect.set(Error, 'stackTraceLimit', limit);
+  const frames = stack.split('\n').filter((line) => FRAME.test(line)).map((line) => line.replace(/^\s*at /, ''));
+  const folder = /([^\s(@]*[/\\])debug\.js:/.exec(frames[0])?.[1];
+  const isIn = (frame: string, file: string): boolean => frame.includes(`${folder}${file}.js:`);
+  const method = new RegExp(`(\\.|get )${call} |^${call}@`);
+  const entry = frames.findIndex((frame) => method.test(frame));
+  const callers = frames.slice(entry + 1).filter((frame) => !frame.includes('node:'));
+  return callers.find((frame) => !isIn(frame, 'index') && !isIn(frame, 'debug')) ?? (entry < 0 ? '' : callers[0] ?? '');
 }
 
 export class Reporter {
@@ -42,10 +47,10 @@ export class Reporter {
     this.findings.push({ id, severity: 'warning', text, objectName: subject.name, ...details });
   }
 
-  /** With no callback, it throws the first error once it has printed the rest. `entry` is the function that the user called. */
-  deliver(entry: object): void {
+  /** With no callback, it throws the first error once it has printed the rest. `call` matches the public method's name. */
+  deliver(call: string): void {
     if (!this.findings.length) return;
-    const callSite = callSiteOf(entry);
+    const callSite = callSiteOf(call);
     let thrown: DebugMessage | undefined;
     // One at a time: the callback may throw, or use the device.
     for (let finding; (finding = this.findings.shift()); ) {

@@ -1,6 +1,6 @@
 // What all of the layer's parts use: the device's tables, by way of the layer's own Wasm, and a second shared memory.
 //
-//   | header | work log | a watch for each frame | a shadow of each frame |
+//   | header | work log | a watch for each frame | a snapshot of each frame |
 //
 // Only the parts that are touched cost anything, and none of it counts towards a budget.
 import { unpack } from '#platform';
@@ -13,9 +13,9 @@ import { importsFor } from '../threads/host.js';
 
 /** Positions of the header's atomic words. */
 export const enum Header {
-  Tickets,
+  LastVersion,
   /** Calls under way that change bytes without saying beforehand which. While there are any, no change is a finding. */
-  Unannounced,
+  UntrackedWrites,
   LogLength,
 }
 
@@ -25,59 +25,54 @@ export const WATCHES_START = LOG_START + LOG_BYTES;
 export const WATCH_BYTES = 256;
 
 const frameCountOf = ({ settings }: Connection): number => Math.floor(settings.maxMemory / PAGE_BYTES);
-const shadowStartOf = (frames: number): number => WATCHES_START + Math.ceil((frames * WATCH_BYTES) / PAGE_BYTES) * PAGE_BYTES;
+const snapshotStartOf = (frames: number): number => WATCHES_START + Math.ceil((frames * WATCH_BYTES) / PAGE_BYTES) * PAGE_BYTES;
 
 export function createDebugMemory(connection: Connection): WebAssembly.Memory {
   const frames = frameCountOf(connection);
-  const pages = shadowStartOf(frames) / PAGE_BYTES + frames;
+  const pages = snapshotStartOf(frames) / PAGE_BYTES + frames;
   return new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true });
 }
 
 let compiled: WebAssembly.Module | undefined;
 
-export async function instantiateProbe(connection: Connection): Promise<Exports> {
+export async function instantiateTables(connection: Connection): Promise<Exports> {
   compiled ??= await WebAssembly.compile(await unpack(base64));
   const imports = importsFor(connection.shared.memory, () => connection.checkThreads());
-  const probe = (await WebAssembly.instantiate(compiled, imports)).exports as unknown as Exports;
-  probe.actAs(connection.threadId, connection.canBlock);
-  return probe;
+  const tables = (await WebAssembly.instantiate(compiled, imports)).exports as unknown as Exports;
+  tables.actAs(connection.threadId, connection.canBlock);
+  return tables;
 }
 
 export class State {
   readonly buffer: ArrayBufferLike;
   readonly header: Int32Array;
   readonly frameCount: number;
-  readonly shadowStart: number;
+  readonly snapshotStart: number;
 
   constructor(
     readonly connection: Connection,
-    readonly probe: Exports,
+    /** Reads the core's tables, and takes its lock. */
+    readonly tables: Exports,
     readonly reporter: Reporter,
   ) {
     this.buffer = connection.shared.debugMemory!.buffer;
     this.header = new Int32Array(this.buffer, 0, LOG_START / 4);
     this.frameCount = frameCountOf(connection);
-    this.shadowStart = shadowStartOf(this.frameCount);
+    this.snapshotStart = snapshotStartOf(this.frameCount);
   }
 
   /** Runs `action` under the device's lock, if its tables may still be used. It must not call what takes the lock itself. */
   locked<T>(action: () => T): T | undefined {
-    if (!this.probe.enter()) return undefined;
+    if (this.connection.removal || !this.tables.enter()) return undefined;
     try {
       return action();
     } finally {
-      this.probe.unlock();
+      this.tables.unlock();
     }
   }
 
-  get hasUnannouncedWrites(): boolean {
-    return Atomics.load(this.header, Header.Unannounced) !== 0;
-  }
-
-  /** Returns the function that ends it, which must come after the watches of what was written have ended. */
-  beginUnannouncedWrites(): () => void {
-    Atomics.add(this.header, Header.Unannounced, 1);
-    return () => void Atomics.sub(this.header, Header.Unannounced, 1);
+  get hasUntrackedWrites(): boolean {
+    return Atomics.load(this.header, Header.UntrackedWrites) !== 0;
   }
 
   /** Takes the lock. */

@@ -1,24 +1,24 @@
 import { platform } from '#platform';
 import { MAX_BATCH, MAX_COUNT, MAX_THREADS } from '../../assembly/abi.js';
 import { type PagedArrayOptions, createPagedArray, flushAtExit } from '../arrays/create.js';
-import { PagedArray } from '../arrays/paged-array.js';
+import type { PagedArray } from '../arrays/paged-array.js';
 import { type Bytes, copy } from '../copy/copy.js';
 import type { Connection } from '../core/connection.js';
 import type { Adapter, SharedDevice } from '../core/shared-device.js';
-import type { DebugCallback } from '../debug/message.js';
 import { checkOptions } from '../errors/checks.js';
+import type { DebugCallback } from '../errors/debug-message.js';
 import { MemoryError } from '../errors/memory-error.js';
-import { DeviceObject, type Handle } from '../objects/device-object.js';
+import type { DeviceObject, Handle } from '../objects/device-object.js';
 import { deviceRemoved, removalReason } from '../objects/failures.js';
 import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
 import { type PoolOptions, createPool } from '../pools/create.js';
-import { Pool } from '../pools/pool.js';
+import type { Pool } from '../pools/pool.js';
 import { type CommandList, type CommandListOptions, createCommandList } from '../queue/command-list.js';
 import {
-  CommandQueue, type CommandQueueOptions, type EnqueueOptions, createCommandQueue, enqueueMakeResident,
+  type CommandQueue, type CommandQueueOptions, type EnqueueOptions, createCommandQueue, enqueueMakeResident,
 } from '../queue/command-queue.js';
 import {
-  Fence, type FenceOptions, type FenceValue, type MultipleWaitOptions, createFence, waitForFences, waitForFencesAsync,
+  type Fence, type FenceOptions, type FenceValue, type MultipleWaitOptions, createFence, waitForFences, waitForFencesAsync,
 } from '../queue/fence.js';
 import {
   type DescriptorHeap, type DescriptorHeapDesc, type QueryHeap, type QueryHeapDesc, createDescriptorHeap, createQueryHeap,
@@ -27,7 +27,7 @@ import { dump } from '../reports/dump.js';
 import type { MemoryDump } from '../reports/dump-format.js';
 import { type TraceOptions, startTrace, stopTrace } from '../reports/trace.js';
 import * as budgets from '../residency/budget.js';
-import { Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../residency/lease.js';
+import { type Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../residency/lease.js';
 import type { Pageable } from '../residency/pageable.js';
 import * as residency from '../residency/residency.js';
 import {
@@ -35,7 +35,7 @@ import {
 } from '../resources/create.js';
 import { type DeviceFeatures, featuresOf } from '../resources/features.js';
 import type { Heap, HeapDesc } from '../resources/heap.js';
-import { Resource } from '../resources/resource.js';
+import type { Resource } from '../resources/resource.js';
 import { type ResourceAllocationInfo, getResourceAllocationInfo } from '../texture/allocation-info.js';
 import type { ResourceDesc } from '../texture/desc.js';
 import { type Barrier, createBarrier } from '../threads/barrier.js';
@@ -229,6 +229,7 @@ export class Device implements AsyncDisposable {
 
   /** Changes a budget, as the operating system would, and pages out the evicted data that no longer fits. */
   setBudget(bytes: number, segment: budgets.MemorySegment = 'local'): void {
+    this.connection.observer?.onCheckAll('setBudget');
     budgets.setBudget(this.connection, bytes, segment);
   }
 
@@ -274,6 +275,7 @@ export class Device implements AsyncDisposable {
 
   /** Throws if any invariant of the core is broken. It takes time in proportion to the objects and their pages. */
   validate(): void {
+    this.connection.observer?.onCheckAll('validate');
     validate(this.connection);
   }
 
@@ -314,12 +316,15 @@ export class Device implements AsyncDisposable {
    * For the device that `createDevice` returned: flushes arrays on files, then ends the device for every thread and deletes
    * its store. If a flush fails, it stays open. For one that `attachDevice` returned: only lets go, ending this thread's leases.
    */
-  close(): Promise<void> {
-    this.closing ??= (this.isOwned ? closeDevice : letGo)(this.connection).catch((error: unknown) => {
-      this.closing = undefined;
-      throw error;
-    });
-    return this.closing;
+  async close(): Promise<void> {
+    try {
+      if (this.isOwned && !this.closing) this.connection.observer?.onClose();
+    } finally {
+      await (this.closing ??= (this.isOwned ? closeDevice : letGo)(this.connection).catch((error: unknown) => {
+        this.closing = undefined;
+        throw error;
+      }));
+    }
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -327,11 +332,10 @@ export class Device implements AsyncDisposable {
   }
 }
 
-/** The debug layer is fetched only now, and wraps these classes' methods: nothing else in the library knows of it. */
+/** The debug layer is fetched only now, and becomes the connection's observer. */
 async function withDebugLayer(device: Device, debug: boolean | DebugCallback): Promise<Device> {
   try {
-    const library = { CommandQueue, Device, DeviceObject, Fence, Lease, MemoryError, PagedArray, Pool, Resource };
-    await (await import('../debug/index.js')).enable(device.connection, library, typeof debug === 'function' ? debug : undefined);
+    await (await import('../debug/index.js')).enable(device.connection, MemoryError, typeof debug === 'function' ? debug : undefined);
     return device;
   } catch (cause) {
     await device.close();

@@ -1,4 +1,4 @@
-import type { DebugMessage } from '../debug/message.js';
+import type { DebugMessage } from './debug-message.js';
 import type { QueueFault } from './fault.js';
 
 const HRESULTS = {

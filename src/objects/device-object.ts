@@ -74,7 +74,9 @@ export abstract class DeviceObject {
 
   /** Ends the object for every thread. Calling it again does nothing. */
   destroy(): void {
-    if (!this.connection.isOpen || this.connection.core.destroyObject(this.record, this.generation)) return;
+    const { connection } = this;
+    const after = connection.observer?.onDestroy(this);
+    if (!connection.isOpen || connection.core.destroyObject(this.record, this.generation)) return after?.();
     throw invalidArgument(`destroy does not apply to ${this}, which is a chunk. Destroy its array.`);
   }
 

@@ -1,6 +1,7 @@
 // Chooses the heaps that allocations move between: each heap, fullest first, is compacted and then filled from the
 // emptiest. Bytes only ever go down or to a fuller heap, so passes come to an end.
 import { Status } from '../../assembly/abi.js';
+import type { After } from '../core/observer.js';
 import { checkInteger, checkOptions } from '../errors/checks.js';
 import type { DeviceObject } from '../objects/device-object.js';
 import { type Lease, type LeaseSet, acquire, acquireAsync } from '../residency/lease.js';
@@ -31,6 +32,7 @@ function* pass(pool: DeviceObject, options: PoolDefragmentOptions, call: string)
   const { maxBytes = 16 * MiB, maxMoves = Infinity } = checkOptions('options', options, ['maxBytes', 'maxMoves']);
   if (maxBytes !== Infinity) checkInteger('maxBytes', maxBytes, 1);
   if (maxMoves !== Infinity) checkInteger('maxMoves', maxMoves, 1);
+  pool.connection.observer?.onCheckAll(call);
   const heaps = listHeaps(pool, call).filter(({ isDedicated }) => !isDedicated)
     .sort((a, b) => b.allocatedBytes - a.allocatedBytes).map(({ heap }) => heap);
   const result = { moves: 0, bytesMoved: 0, heapsFreed: 0, bytesFreed: 0, done: true };
@@ -53,13 +55,16 @@ function* pass(pool: DeviceObject, options: PoolDefragmentOptions, call: string)
       result.done = result.moves < maxMoves;
       if (!result.done) continue;
       let lease: Lease | undefined;
+      let after: After<[written: Heap[]]>;
       try {
         lease = yield { read: [...new Set([source, target])] };
+        after = pool.connection.observer?.onUntrackedWrite();
         result.done = !hasMore(source, target, maxMoves - result.moves);
       } catch (error) {
         // Another thread may have emptied one of them meanwhile.
         if (!isGone(source) && !isGone(target)) throw error;
       } finally {
+        after?.([source, target]);
         lease?.release();
       }
     }

@@ -3,7 +3,7 @@ import { checkBoolean, checkObject } from '../errors/checks.js';
 import { outOfMemory } from '../errors/memory-error.js';
 import { DeviceObject, type Identity, created, stageLabel } from '../objects/device-object.js';
 import { queryVideoMemoryInfo } from '../residency/budget.js';
-import { transfer } from '../residency/transfer.js';
+import { transferInPieces } from '../residency/transfer.js';
 import { type PlacedResourceDesc, detailOf, gateCountOf, kindOf, makeHeap } from '../resources/create.js';
 import { type Heap, checkHolds } from '../resources/heap.js';
 import { Trait, isNonLocal } from '../resources/heap-types.js';
@@ -122,10 +122,17 @@ export class Pool extends DeviceObject {
   private place(
     newHeap: number, isDedicated: boolean, desc: ResolvedResourceDesc, size: number, alignment: number, name: string, detail: string,
   ): number {
-    return this.connection.core.allocateFromPool(
-      this.record, this.generation, newHeap, isDedicated, kindOf(desc), size,
-      alignment, gateCountOf(desc, this.traits), name.length, detail.length,
-    );
+    // The core zeroes what it hands out.
+    const after = this.connection.observer?.onUntrackedWrite();
+    let record = 0;
+    try {
+      return (record = this.connection.core.allocateFromPool(
+        this.record, this.generation, newHeap, isDedicated, kindOf(desc), size,
+        alignment, gateCountOf(desc, this.traits), name.length, detail.length,
+      ));
+    } finally {
+      after?.(record > LAST_STATUS ? [{ record, size }] : []);
+    }
   }
 
   /** Creates a heap for an allocation that fits in none. Within the budget, it takes a smaller one if only that fits. */
@@ -162,7 +169,9 @@ export class Pool extends DeviceObject {
 function zeroNewborn(resource: Resource, length: number): void {
   const zeros = new Uint8Array(Math.min(length, MiB));
   try {
-    for (let at = 0; at < length; at += MiB) transfer(resource, at, zeros.subarray(0, length - at), Access.Write, 'allocate');
+    for (let at = 0; at < length; at += MiB) {
+      transferInPieces(resource, at, zeros.subarray(0, length - at), Access.Write, 'allocate');
+    }
   } catch (error) {
     resource.destroy();
     throw error;

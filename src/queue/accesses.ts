@@ -1,7 +1,7 @@
 // Reads a list back, as the ranges that its commands read and write.
 import { Action, At } from '../../assembly/queue/abi.js';
+import type { Connection } from '../core/connection.js';
 import { VERBS } from '../objects/fault.js';
-import type { CommandList } from './command-list.js';
 
 /** Bytes [begin, end) of an object. For a box they are its whole subresource or footprint. */
 export interface ListAccess {
@@ -16,7 +16,7 @@ export interface ListAccess {
   readonly commandIndex: number;
 }
 
-export function accessesOf({ connection, record, generation }: CommandList): ListAccess[] {
+export function accessesOf(connection: Connection, { record, generation }: { record: number; generation: number }): ListAccess[] {
   const words = connection.command, accesses: ListAccess[] = [];
   const numberAt = (index: number): number => (words[index] >>> 0) + words[index + 1] * 2 ** 32;
   for (let at = 0, length; (length = connection.core.showCommand(record, generation, at)); at += length) {

@@ -51,8 +51,6 @@ export class CommandQueue extends DeviceObject {
   readonly manual: boolean;
   /** Ticks of a timestamp in a second. They count from the start of 1970. */
   readonly timestampFrequency = 1e9;
-  /** @internal The number of the last submission made through this wrapper, for the core's `hasFinished`. */
-  lastSubmission = 0;
 
   /** @internal */
   constructor(identity: Identity, type: number) {
@@ -75,7 +73,15 @@ export class CommandQueue extends DeviceObject {
       checkOwn(this.connection, list, CommandList, call, 'command lists');
       list.checkAlive(call);
     }
-    this.submitLists(lists, checkBoolean('makeResident', makeResident), call);
+    checkBoolean('makeResident', makeResident);
+    const after = this.connection.observer?.onSubmit(this, lists, makeResident);
+    let submission: number | undefined;
+    try {
+      this.submitLists(lists, makeResident, call);
+      submission = this.connection.results[0];
+    } finally {
+      after?.(submission);
+    }
   }
 
   /** Sets a fence once the work before it is done. */
@@ -129,15 +135,16 @@ export class CommandQueue extends DeviceObject {
       connection.command[2 * i + 1] = lists[i].generation;
     }
     const status: Status = connection.core.submitLists(this.record, this.generation, lists.length, isManaged);
-    if (status !== Status.BadList) this.noteSubmission(status, call);
+    if (status !== Status.BadList) this.check(status, call);
   }
 
   private submitFenceCommand(action: Action, fence: Fence, value: FenceValue, call: string): void {
     const { connection } = this;
     const checked = checkFence(connection, fence, value, call);
+    connection.observer?.onFenceCommand(this, fence, checked, action === Action.Wait);
     beforePublishing(connection, !this.manual);
     stageFenceCommand(connection, action, fence, checked);
-    this.noteSubmission(connection.core.submitCommand(this.record, this.generation), call);
+    this.check(connection.core.submitCommand(this.record, this.generation), call);
   }
 
   /** By way of a list, so that a call that fails halfway has submitted nothing. */
@@ -152,11 +159,6 @@ export class CommandQueue extends DeviceObject {
     } finally {
       list.destroy();
     }
-  }
-
-  private noteSubmission(status: Status, call: string): void {
-    this.check(status, call);
-    this.lastSubmission = this.connection.results[0];
   }
 }
 
@@ -184,6 +186,7 @@ class Stepping extends Work {
   finish(status: Status): number {
     if (isWaiting(status)) throw gaveUp(this.connection, this.call, `the work of ${this.queue}`, this.options);
     this.queue.check(status, this.call);
+    this.connection.observer?.onStepped(this.queue, this.call);
     return this.done;
   }
 }

@@ -46,10 +46,11 @@ export class Fence extends DeviceObject {
     if (isAlone && connection.core.runQueues(connection.mode, false) === Status.Run) {
       void connection.driver.run(connection.core.currentJob());
     }
-    const value = connection.core.valueOfFence(this.record);
+    const value = BigInt.asUintN(64, connection.core.valueOfFence(this.record));
     if (connection.removal) return 2n ** 64n - 1n;
     this.checkAlive('completedValue');
-    return BigInt.asUintN(64, value);
+    connection.observer?.onReached(this, value, 'completedValue');
+    return value;
   }
 
   /** Sets the value at once, to a lower one too. Waits that it has satisfied stay released. */
@@ -57,6 +58,7 @@ export class Fence extends DeviceObject {
     const checked = checkFenceValue(value);
     beforePublishing(this.connection, false);
     this.check(this.connection.core.signalFence(this.record, this.generation, checked), 'signal');
+    this.connection.observer?.onSignalled();
   }
 
   /**
@@ -117,6 +119,14 @@ class FenceWait extends Work {
 
   /** Returns the position of the fence that ended the wait, or throws. */
   finish(status: Status): number {
+    const first = this.close(status);
+    this.fences.forEach((fence, i) => {
+      if (this.needsAll || i === first) this.connection.observer?.onReached(fence, BigInt(this.values[i]), this.call);
+    });
+    return first;
+  }
+
+  private close(status: Status): number {
     const { connection, call, fences } = this;
     try {
       // The last turn may have been the one that it waited for.

@@ -47,14 +47,19 @@ export class Lease implements Disposable {
     if (!this.request) throw invalidArgument('view was called on a lease that has been released.');
     const position = this.objects[0] === object ? 0 : this.positionOf(object);
     object.checkViewable('view');
-    return object.viewAt(this.connection.core.pointerOfMember(this.members[position]), Type);
+    const view = object.viewAt(this.connection.core.pointerOfMember(this.members[position]), Type);
+    this.connection.observer?.onView(this, object);
+    return view;
   }
 
   /** Lets the objects be moved and paged out again. Calling it again does nothing. */
   release(): void {
     const { connection, request } = this;
     this.request = 0;
-    if (request && connection.isOpen) closeRequest(connection, request);
+    if (!request || !connection.isOpen) return;
+    const after = connection.observer?.onRelease(this);
+    closeRequest(connection, request);
+    after?.();
   }
 
   [Symbol.dispose](): void {
@@ -114,7 +119,10 @@ function requestLease(
     }
   }
   const request = openRequest(connection, Goal.Lease, mode, call);
-  for (let i = 0; i < objects.length; i++) members[i] = addMember(request, objects[i], members[i], call);
+  for (let i = 0; i < objects.length; i++) {
+    members[i] = addMember(request, objects[i], members[i], call);
+    if (i >= read.length) connection.observer?.onWrite(objects[i], 0, objects[i].size);
+  }
   return request;
 }
 

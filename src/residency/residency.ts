@@ -38,6 +38,7 @@ export async function makeResidentAsync(
 
 export function evict(connection: Connection, objects: readonly Pageable[]): void {
   checkBatch(connection, objects, false, 'evict');
+  connection.observer?.onEvict(objects);
   perform(connection, Goal.Evict, objects, 'evict');
 }
 

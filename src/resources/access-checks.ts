@@ -1,6 +1,7 @@
 // What a map, a read or a write may ask of a resource.
 import { Access } from '../../assembly/abi.js';
 import { type Bytes, toBytes } from '../copy/copy.js';
+import type { ObservedSubresource } from '../core/observer.js';
 import { checkInteger, checkObject } from '../errors/checks.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import type { Pageable } from '../residency/pageable.js';
@@ -18,6 +19,11 @@ type Described = Pageable & { readonly desc: ResolvedResourceDesc };
 
 function isOpaque({ desc }: Described): boolean {
   return desc.dimension !== 'buffer' && desc.layout !== '64kb-standard-swizzle';
+}
+
+export function describeSubresource(resource: Described, subresource: number): ObservedSubresource {
+  const { offset, size } = subresourceLayoutOf(resource.desc, subresource);
+  return { offset, size, isOpaque: isOpaque(resource) };
 }
 
 export function checkDisclosed(resource: Described, call: string): void {

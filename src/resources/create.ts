@@ -61,6 +61,7 @@ export function beginPageable(
   const flags = (checkBoolean('resident', resident) ? Create.Resident : 0)
     | (isNonLocal(connection.settings.adapter, traits) ? Create.NonLocal : 0)
     | (traits & Trait.LargeAlignment ? Create.LargeAlignment : 0);
+  connection.observer?.onCreate(call);
   stageLabel(connection, name, detail);
   const result = connection.core.createPageable(kind, size, flags, traits, gateCount, name.length, detail.length);
   return created(connection, result, name, call);
@@ -68,9 +69,10 @@ export function beginPageable(
 
 /** @internal Pages a new object in, if it is to be resident and the core had no room at hand. If that fails, it is destroyed. */
 export function finishPageable<T extends Pageable>(object: T, resident: boolean, call: string): T {
-  if (!resident || object.connection.results[1]) return object;
+  const { connection } = object;
   try {
-    perform(object.connection, Goal.Resident, [object], call);
+    if (resident && !connection.results[1]) perform(connection, Goal.Resident, [object], call);
+    connection.observer?.onCreated(object);
     return object;
   } catch (error) {
     object.destroy();

@@ -13,7 +13,9 @@ import { subresourceLayoutOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
 import { type WaitOptions, checkWaitOptions } from '../threads/waiting.js';
 import { type TracedMapOptions, TracedMapping } from '../write-combine/traced-mapping.js';
-import { type Range, checkDisclosed, checkReadRange, checkSubresource, checkTextureMap, checkTransfer } from './access-checks.js';
+import {
+  type Range, checkDisclosed, checkReadRange, checkSubresource, checkTextureMap, checkTransfer, describeSubresource,
+} from './access-checks.js';
 import { Trait } from './heap-types.js';
 import { type TexelCopy, copyTexels, copyTexelsAsync } from './texels.js';
 
@@ -53,13 +55,13 @@ export class Resource extends Pageable {
    * with the layout `'64kb-standard-swizzle'` show their bytes.
    */
   map(subresource = 0, readRange?: Range | null): Uint8Array {
-    return this.viewOf(this.pin(subresource, readRange, true), subresource, Uint8Array);
+    return this.viewOf(this.pin(subresource, readRange, 'map'), subresource, Uint8Array);
   }
 
   /** As `map`, with a view of this type. */
   mapAs<T extends TypedArray>(Type: TypedArrayClass<T>, subresource = 0, readRange?: Range | null): T {
     if (Type !== this.viewType || Type === undefined) checkTypedArrayClass(Type);
-    const pointer = this.pin(subresource, readRange, true);
+    const pointer = this.pin(subresource, readRange, 'mapAs');
     try {
       return this.viewOf(pointer, subresource, Type);
     } catch (error) {
@@ -71,7 +73,7 @@ export class Resource extends Pageable {
 
   /** As `map`, without a pointer, so it serves textures of any layout. It too needs an `unmap`. */
   mapOpaque(subresource = 0, readRange?: Range | null): void {
-    this.pin(subresource, readRange, false);
+    this.pin(subresource, readRange, 'mapOpaque');
   }
 
   /** As `map`, without blocking. Unlike WebGPU's, it waits only for paging: use a fence to wait for a queue. */
@@ -79,7 +81,12 @@ export class Resource extends Pageable {
     const { connection } = this;
     this.checkMap(subresource, readRange, true, 'mapAsync');
     checkWaitOptions(options);
-    const show = (pointer: number): Uint8Array => this.viewOf(this.refresh(pointer, subresource, readRange), subresource, Uint8Array);
+    const after = connection.observer?.onMap(this, describeSubresource(this, subresource), readRange, 'mapAsync');
+    const show = (pointer: number): Uint8Array => {
+      this.refresh(pointer, subresource, readRange);
+      after?.();
+      return this.viewOf(pointer, subresource, Uint8Array);
+    };
     const pointer = this.pinAtOnce(subresource);
     if (pointer) return show(pointer);
     const [request, member] = this.requestMap(subresource, Mode.Async, 'mapAsync');
@@ -89,7 +96,7 @@ export class Resource extends Pageable {
   /** As `map`, with an accessor that takes every access through the write-combine model and reports what they would cost. */
   mapTraced(subresource = 0, readRange?: Range | null, options: TracedMapOptions = {}): TracedMapping {
     const traced = this.trace(subresource, readRange, options, 'mapTraced');
-    this.pin(subresource, readRange, true);
+    this.pin(subresource, readRange, 'mapTraced');
     return traced;
   }
 
@@ -105,7 +112,7 @@ export class Resource extends Pageable {
   /** Ends one map. `writtenRange` is only a hint for the debug layer: whatever was written is kept. */
   unmap(subresource = 0, writtenRange?: Range | null): void {
     if (subresource !== 0) checkSubresource(this, subresource);
-    void writtenRange;
+    if (this.connection.observer) return this.unmapObserved(subresource, writtenRange);
     const status = this.unpin(subresource);
     if (status !== Status.Done) this.afterUnmap(status);
   }
@@ -210,9 +217,26 @@ export class Resource extends Pageable {
   }
 
   /** Returns the signed pointer of the subresource's first byte. */
-  private pin(subresource: number, readRange: Range | null | undefined, showsBytes: boolean): number {
-    this.checkMap(subresource, readRange, showsBytes, 'map');
+  private pin(subresource: number, readRange: Range | null | undefined, call: string): number {
+    this.checkMap(subresource, readRange, call !== 'mapOpaque', 'map');
+    if (this.connection.observer) return this.pinObserved(subresource, readRange, call);
     return this.refresh(this.pinAtOnce(subresource) || this.pinByRequest(subresource), subresource, readRange);
+  }
+
+  // These two stand apart so that `map` and `unmap` stay small enough to be inlined whole.
+
+  private pinObserved(subresource: number, readRange: Range | null | undefined, call: string): number {
+    const after = this.connection.observer!.onMap(this, describeSubresource(this, subresource), readRange, call);
+    const pointer = this.refresh(this.pinAtOnce(subresource) || this.pinByRequest(subresource), subresource, readRange);
+    after?.();
+    return pointer;
+  }
+
+  private unmapObserved(subresource: number, writtenRange: Range | null | undefined): void {
+    const after = this.connection.observer!.onUnmap(this, describeSubresource(this, subresource), writtenRange);
+    const status = this.unpin(subresource);
+    if (status !== Status.Done) this.afterUnmap(status);
+    after?.();
   }
 
   /** With no lock. Returns 0 if it takes a request. */

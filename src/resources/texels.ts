@@ -4,7 +4,7 @@ import { Access, Goal, Mode, SCRATCH_BYTES, SCRATCH_TEXT_OFFSET } from '../../as
 import { copyIn, copyOut } from '../copy/copy.js';
 import { invalidArgument } from '../errors/memory-error.js';
 import type { Pageable } from '../residency/pageable.js';
-import { addMember, closeRequest, complete, completeAsync, openRequest } from '../residency/requests.js';
+import { closeRequest, complete, completeAsync, requestRange } from '../residency/requests.js';
 import { transfer, transferAsync } from '../residency/transfer.js';
 import { type Triple, volumeOf } from '../texture/extent.js';
 import type { Region } from '../texture/region.js';
@@ -140,11 +140,12 @@ function endOf(layout: SubresourceLayout, { origin, extent }: Region): number {
   return last + (layout.tiles ? TILE_BYTES : layout.elementSize);
 }
 
-/** Asks for the bytes that a region spans, and returns the member. */
-function ask(request: number, { texture, layout, call }: TexelCopy, region: Region): number {
-  const member = addMember(request, texture, Access.Read, call);
-  texture.connection.core.narrowRequest(request, 0, beginOf(layout, region), endOf(layout, region));
-  return member;
+/** Asks for the bytes that a region spans. */
+function ask({ texture, layout, box, access, call }: TexelCopy, region: Region, mode: Mode): [request: number, member: number] {
+  const begin = beginOf(layout, region);
+  const end = endOf(layout, region);
+  if (region === box) texture.connection.observer?.onTransfer(texture, begin, end, access, call);
+  return requestRange(texture, Goal.Transfer, mode, Access.Read, 0, begin, end, call);
 }
 
 /** Copies the region and ends its request. Returns false, having copied nothing, if only a part was granted. */
@@ -153,7 +154,13 @@ function finish(request: number, member: number, copy: TexelCopy, region: Region
   const begin = beginOf(layout, region);
   const isIntact = copy.bytes.length >= copy.linear.size;
   const isWhole = connection.core.lengthOfMember(member) === endOf(layout, region) - begin;
-  if (isWhole && isIntact) copyPinned(copy, region, member, (connection.core.pointerOfMember(member) >>> 0) - begin);
+  // The request asks only to read, so that the bytes around the box are kept.
+  const after = copy.access === Access.Write ? connection.observer?.onUntrackedWrite() : undefined;
+  try {
+    if (isWhole && isIntact) copyPinned(copy, region, member, (connection.core.pointerOfMember(member) >>> 0) - begin);
+  } finally {
+    after?.([copy.texture]);
+  }
   closeRequest(connection, request);
   if (!isIntact) throw invalidArgument(`The array given to ${copy.call} was detached or resized while the call waited.`);
   return isWhole;
@@ -166,8 +173,7 @@ export function copyTexels(copy: TexelCopy, region = copy.box): void {
   const { texture, layout, call } = copy;
   const { connection } = texture;
   if (isOneRun(copy)) return transfer(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call);
-  const request = openRequest(connection, Goal.Transfer, connection.mode, call);
-  const member = ask(request, copy, region);
+  const [request, member] = ask(copy, region, connection.mode);
   complete(connection, request, call, [texture]);
   if (!finish(request, member, copy, region)) for (const half of halve(layout, region)) copyTexels(copy, half);
 }
@@ -178,8 +184,7 @@ export async function copyTexelsAsync(copy: TexelCopy, options: WaitOptions | un
   if (isOneRun(copy)) {
     return transferAsync(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call, options);
   }
-  const request = openRequest(connection, Goal.Transfer, Mode.Async, call);
-  const member = ask(request, copy, region);
+  const [request, member] = ask(copy, region, Mode.Async);
   if (await completeAsync(connection, request, call, [texture], options, () => finish(request, member, copy, region))) return;
   for (const half of halve(layout, region)) await copyTexelsAsync(copy, options, half);
 }

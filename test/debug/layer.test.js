@@ -1,7 +1,11 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
 import { KiB, MemoryError, MiB, createDevice } from 'resheap';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { seededRandom } from '../support/random.js';
-import { inWorker, inWorkers } from '../support/workers.js';
+import { inWorker, inWorkers, temporaryDirectory } from '../support/workers.js';
 import { NOTHING, rig } from './support.js';
 
 describe('with no callback', () => {
@@ -89,7 +93,9 @@ describe('across threads', () => {
   it('workers that map, lease, write, create and page at once raise nothing', async () => {
     const { device, buffer, messages } = await rig({ budget: MiB });
     const handles = Array.from({ length: 12 }, (_, index) => buffer('host', `b${index}`, 128 * KiB, { resident: false }).handle);
-    await inWorkers(3, device, (device, { handles, index }, { seededRandom }) => {
+    const raised = await inWorkers(3, device, async (device, { handles, index }, { attachDevice, seededRandom, shared }) => {
+      const seen = [];
+      await attachDevice(shared, { debug: ({ text }) => seen.push(text) });
       const random = seededRandom(index + 1);
       const pick = (count) => Math.floor(random() * count);
       const buffers = handles.map((handle) => device.open(handle));
@@ -112,17 +118,20 @@ describe('across threads', () => {
         }
       }
       device.validate();
+      return seen;
     }, { handles });
     device.validate();
-    expect(messages).toEqual([]);
+    expect([...raised.flat(), ...messages]).toEqual([]);
   });
 
   it.each(['uma', 'non-coherent-uma'])('workers with frames in flight on slots of shared buffers raise nothing, on %s', async (adapter) => {
-    const { device, buffer, queue } = await rig({ adapter });
+    const { device, buffer, queue, messages } = await rig({ adapter });
     const handles = [queue, buffer('upload'), buffer('readback')].map(({ handle }) => handle);
-    await inWorkers(3, device, (device, { handles, index }) => {
-      const [shared, upload, readback] = handles.map((handle) => device.open(handle));
-      const [queue, list, fence] = [index ? shared : device.createCommandQueue(), device.createCommandList(), device.createFence()];
+    const raised = await inWorkers(3, device, async (device, { handles, index }, { attachDevice, shared }) => {
+      const seen = [];
+      await attachDevice(shared, { debug: ({ text }) => seen.push(text) });
+      const [common, upload, readback] = handles.map((handle) => device.open(handle));
+      const [queue, list, fence] = [index ? common : device.createCommandQueue(), device.createCommandList(), device.createFence()];
       for (let frame = 1; frame <= 600; frame++) {
         const begin = (index * 2 + (frame % 2)) * 256;
         const slot = { begin, end: begin + 256 };
@@ -140,8 +149,10 @@ describe('across threads', () => {
         list.reset();
       }
       fence.wait(600);
+      return seen;
     }, { handles });
     device.validate();
+    expect([...raised.flat(), ...messages]).toEqual([]);
   });
 });
 
@@ -183,17 +194,90 @@ it('quarantine takes nothing from a budget that is all of memory', async () => {
   expect(messages).toEqual([]);
 });
 
-it('leaves other devices alone, and the classes as they were once it closes', async () => {
+it('changes no prototype or instance, and leaves other devices alone', async () => {
+  function objectsOf(device) {
+    const host = device.createCommittedResource({ heapType: 'host', size: 16 });
+    const [array, pool] = [device.createPagedArray(Uint8Array, 1), device.createPool({ heapType: 'host' })];
+    return [host, array, pool, device, device.acquire({ read: [host] }), device.createCommandQueue(), device.createFence(), device.connection];
+  }
+  const chainOf = (object) => (object ? [object, ...chainOf(Object.getPrototypeOf(object))] : []);
+  const membersOf = (object) => Reflect.ownKeys(object).map((key) => [key, Object.getOwnPropertyDescriptor(object, key)]);
+  const prototypesOf = (objects) => objects.flatMap((object) => chainOf(object).slice(1)).map(membersOf);
   const plain = await createDevice({ debug: false });
-  const host = plain.createCommittedResource({ heapType: 'host', size: 16 });
-  const { unmap } = host;
+  onTestFinished(() => plain.close());
+  const objects = objectsOf(plain);
+  const before = prototypesOf(objects);
+
   const { device, messages } = await rig();
-  host.map()[0] = 1;
-  host.unmap(0, NOTHING);
+  const observed = objectsOf(device);
+  expect(prototypesOf(observed)).toEqual(before);
+  expect(observed.map(Reflect.ownKeys)).toEqual(objects.map(Reflect.ownKeys));
+  // The exports of a Wasm instance are frozen, and a wrapped copy of them is not.
+  expect(Object.isFrozen(device.connection.core)).toBe(true);
+  objects[0].map()[0] = 1;
+  objects[0].unmap(0, NOTHING);
   expect(messages).toEqual([]);
-  await device.close();
-  expect(host.unmap).toBe(unmap);
-  await plain.close();
+});
+
+it('names the call site in a program that is bundled with the library', async () => {
+  const contents = `import { createDevice } from 'resheap';
+    const device = await createDevice({ debug: ({ callSite }) => console.log(callSite) });
+    const buffer = device.createCommittedResource({ heapType: 'upload', size: 16 });
+    function read() { buffer.read(0, new Uint8Array(1)); }
+    function trace() { buffer.mapTraced(0, { begin: 0, end: 0 }).getUint8(0); }
+    function end() { buffer.unmap(0, { begin: 0, end: 17 }); }
+    read(); trace(); end();`;
+  const outfile = join(temporaryDirectory(), 'program.mjs');
+  const stdin = { contents, resolveDir: fileURLToPath(new URL('.', import.meta.url)) };
+  await build({ stdin, outfile, bundle: true, format: 'esm', platform: 'node', tsconfigRaw: {} });
+  expect(execFileSync(process.execPath, [outfile], { encoding: 'utf8' })).toMatch(/^read\d* .*\ntrace\d* .*\nend\d* .*\n$/);
+});
+
+describe('every way to the same bytes raises the same', () => {
+  const viewed = (access) => ({ device, array }) => {
+    const lease = device.acquire({ [access]: [array.chunk(0)] });
+    const data = lease.view(array.chunk(0));
+    return [data, () => lease.release()];
+  };
+  const swept = (access, method) => async ({ array }) => {
+    const turns = array[method]({ access });
+    return [(await turns.next()).value.data, () => turns.return()];
+  };
+  const leases = (access) => [viewed(access), swept(access, 'chunks'), swept(access, 'chunksAsync')];
+  const transfers = (method) => [method, `${method}Async`].flatMap((name) => [
+    ({ array }) => array.chunk(0)[name](1500, new Uint8Array(1)),
+    ({ array }) => array[name](1500, new Uint8Array(1)),
+  ]);
+  const using = (misuse) => (open) => async (tools) => misuse(...await open(tools), tools);
+  const WAYS = [
+    ['read-before-fence', 1500, transfers('read'), ({ array, buffer, copy }) => copy(array.chunk(0), buffer('default'))],
+    ['read-before-fence', 1000, leases('read'), ({ array, buffer, copy }) => copy(array.chunk(0), buffer('default'))],
+    ['write-under-queued-read', 1500, transfers('write'), ({ array, buffer, copy }) => copy(buffer('default'), array.chunk(0))],
+    ['write-after-release', 7, [...transfers('read'), ...transfers('write')], ({ array }) => {
+      const [{ data }] = array.chunks();
+      data[7] = 1;
+    }],
+    ['write-through-read-lease', 7, leases('read').map(using(async (data, release) => {
+      data[7] = 1;
+      await release();
+    }))],
+    ['write-after-release', 7, leases('write').map(using(async (data, release, { device }) => {
+      await release();
+      data[7] = 1;
+      device.validate();
+    }))],
+  ];
+
+  it.each(WAYS)('%s at %i (%#)', async (id, offset, ways, prepare) => {
+    for (const way of ways) {
+      const tools = await rig({ manual: true });
+      tools.array = tools.device.createPagedArray(Uint8Array, 64 * KiB, { name: 'grid' });
+      tools.device.makeResident([tools.array.chunk(0)]);
+      prepare?.(tools);
+      await way(tools);
+      expect(tools.messages).toMatchObject([{ id, offset, objectName: 'grid[0]' }]);
+    }
+  });
 });
 
 it('refuses an option that is neither a boolean nor a function', async () => {

@@ -139,6 +139,21 @@ const PROGRAMS = {
     if (!faulty) queue.step(Infinity);
     source.destroy();
   }, { manual: true }],
+  'destroy of an array under queued work': [error('destroy-under-queued-work'), ({ device, submit, queue }, faulty) => {
+    const array = device.createPagedArray(Uint8Array, 100, { name: 'suspect' });
+    submit((list) => list.use({ read: [array.chunk(0)] }), { makeResident: true });
+    if (!faulty) queue.step();
+    array.destroy();
+  }, { manual: true }],
+  ...Object.fromEntries([['writeToSubresource', 'read', 'write-under-queued-read'], ['readFromSubresource', 'write', 'read-before-fence']]
+    .map(([method, access, id]) => [`${method} under queued work`, [error(id), ({ device, submit, queue }, faulty) => {
+      const texture = device.createCommittedResource({
+        heapType: 'host', dimension: 'texture2d', format: 'R8_UNORM', width: 512, height: 512, mipLevels: 1, name: 'suspect',
+      });
+      submit((list) => list.use({ [access]: [texture] }));
+      if (!faulty) queue.step();
+      texture[method](0, null, new Uint8Array(512 * 512));
+    }, { manual: true }]])),
   'RES-13 an evicted buffer at submit': [error('not-resident-at-submit', { offset: 0 }), ({ buffer, submit }, faulty) => {
     submit((list) => list.use({ read: [buffer('default', 'suspect', 64, { resident: false })] }), { makeResident: !faulty });
   }, { manual: true }],

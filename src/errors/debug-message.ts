@@ -1,0 +1,40 @@
+/** What a debug message is about. These names do not change. */
+export type DebugMessageId =
+  | 'write-outside-range'
+  | 'bad-written-range'
+  | 'write-after-unmap'
+  | 'write-after-release'
+  | 'write-after-destroy'
+  | 'write-through-read-lease'
+  | 'write-under-queued-read'
+  | 'read-before-fence'
+  | 'evict-under-queued-work'
+  | 'destroy-under-queued-work'
+  | 'not-resident-at-submit'
+  | 'destroyed-at-submit'
+  | 'read-from-write-combined'
+  | 'wide-read-range'
+  | 'wide-written-range'
+  | 'live-object'
+  | 'live-map'
+  | 'live-lease';
+
+/** One finding of the debug layer. */
+export interface DebugMessage {
+  readonly id: DebugMessageId;
+  /** An error is a bug. A warning is slow or untidy, but gives the right result. */
+  readonly severity: 'error' | 'warning';
+  /** What happened, and what to do about it. */
+  readonly text: string;
+  /** The name of the object at fault, or `''` if it has none. */
+  readonly objectName: string;
+  /** The first byte at fault. For a map, it counts from the start of the subresource. */
+  readonly offset?: number;
+  /** For queued work: the value that would have proved it finished, if a signal has been queued after it. */
+  readonly fenceValue?: bigint;
+  /** The call that raised the message, as a line of a stack trace. A write through a view is found by a later call. */
+  readonly callSite: string;
+}
+
+/** Takes the messages that one thread raises. */
+export type DebugCallback = (message: DebugMessage) => void;
