@@ -175,6 +175,8 @@ export const enum Status {
   OverBudget,
   OverWall,
   Fragmented,
+  /** Another array holds the same bytes of a file. */
+  Aliased,
   StoreFailed,
   StoreFull,
   CountOverflow,
@@ -209,6 +211,16 @@ export const enum TransferField {
   /** The record and generation of the array whose backing to use, or 0 for the device's store. */
   Record,
   Generation,
+}
+
+/** Positions of the results of `endSync`. */
+export const enum SyncField {
+  LostBegin,
+  LostEnd,
+  /** The array has been written since its last flush that succeeded. */
+  HasNewWrites,
+  /** An earlier flush has found that none can succeed. */
+  WasDoomed,
 }
 
 /** Positions of the results of `identifyObject` and `describeResidency`. */

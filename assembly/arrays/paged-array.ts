@@ -1,33 +1,21 @@
-// A paged array is a list of chunks, each a committed buffer. Its data block holds a record and a generation for each.
+// A paged array is a list of chunks, each a committed buffer.
 import { Access, Backing, Goal, Kind, Mode, Role, Status } from '../abi';
 import { enter, enterUnlessRemoved, leave } from '../device/enter';
 import { layout, shared } from '../layout/header';
 import { leaveCreated } from '../objects/calls';
-import { Flag, Record, asRecord } from '../objects/record';
+import { Flag, Record, asRecord, recordAt } from '../objects/record';
 import { adopt, makeObject, releaseObject } from '../objects/table';
+import { Task, jobOf } from '../paging/job';
 import { Page, entryOf } from '../paging/page-table';
-import { isDirty } from '../paging/pager';
 import { CellType, Hold, Request, Stage, cellAt } from '../residency/request';
 import { settle } from '../residency/settle';
+import { lock } from '../threads/lock';
 import { selfId, setResult } from '../threads/thread';
-
-@inline
-function chunkSlot(array: Record, index: u32): usize {
-  return array.data + (<usize>index << 3);
-}
-
-/** The array's `offset` is the size of its chunks. */
-@inline
-function chunkCountOf(array: Record): u32 {
-  return <u32>((array.size + array.offset - 1) / array.offset);
-}
-
-function liveChunk(array: Record, index: u32): Record | null {
-  const chunk = load<Record | null>(chunkSlot(array, index));
-  return chunk && chunk.isAt(load<u32>(chunkSlot(array, index), 4)) ? chunk : null;
-}
+import { chunkCountOf, dataBytesFor, liveChunk, slotAt, spanOf } from './layout';
+import { joinFile, leaveFile } from './rivals';
 
 function releaseArray(array: Record): void {
+  leaveFile(spanOf(array));
   for (let index = chunkCountOf(array); index-- > 0; ) {
     const chunk = liveChunk(array, index);
     if (chunk) releaseObject(chunk);
@@ -47,18 +35,19 @@ function addChunk(array: Record, index: u32, backing: Backing, segment: u32): bo
     chunk.set(Flag.Backed | Flag.HasPages);
     memory.fill(entryOf(chunk, 0), <u8>Page.Stored, chunk.pageCount);
   }
-  store<Record>(chunkSlot(array, index), chunk);
-  store<u32>(chunkSlot(array, index), chunk.generation, 4);
+  slotAt(array, index).chunk = chunk;
+  slotAt(array, index).generation = chunk.generation;
   return true;
 }
 
-/** Returns as the other creations do. The chunks are born evicted. */
+/** Returns as the other creations do. The chunks are born evicted. The last four arguments are for `Backing.File`. */
 export function createPagedArray(
   bytes: f64, chunkBytes: f64, backing: Backing, segment: u32, traits: u32, nameLength: u32, detailLength: u32,
+  volume: u64, inode: u64, position: f64, isWritable: bool,
 ): usize {
   if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const count = <u32>((<u64>bytes + <u64>chunkBytes - 1) / <u64>chunkBytes);
-  const array = makeObject(Role.Plain, Kind.PagedArray, <u64>bytes, false, nameLength, detailLength, <usize>count << 3);
+  const array = makeObject(Role.Plain, Kind.PagedArray, <u64>bytes, false, nameLength, detailLength, dataBytesFor(count));
   if (!array) return leaveCreated(null);
   array.offset = <u64>chunkBytes;
   array.traits = <u16>traits;
@@ -67,7 +56,15 @@ export function createPagedArray(
     releaseArray(array);
     return leaveCreated(null);
   }
-  return leaveCreated(array);
+  if (backing != Backing.File) return leaveCreated(array);
+  const span = spanOf(array);
+  span.array = array;
+  span.begin = <u64>position;
+  span.end = span.begin + array.size;
+  span.isWritable = isWritable;
+  if (joinFile(span, volume, inode)) return leaveCreated(array);
+  releaseArray(array);
+  return leave(<usize>Status.OutOfArena);
 }
 
 /** Whether another thread may be copying into a sealed chunk. An async call that has no pin yet will be refused one. */
@@ -77,7 +74,7 @@ function isWriteUnderWay(): bool {
     const member = request.first;
     if (request.type != <u8>CellType.Request || request.goal != Goal.Transfer || <u32>request.thread == selfId || !member) continue;
     const mayCopy = request.mode != Mode.Async || (member.hold == <u8>Hold.Pin && request.stage != Stage.Windowing);
-    if (mayCopy && member.access == Access.Write && member.memory.has(Flag.Sealed)) return true;
+    if (mayCopy && member.access == Access.Write && (member.memory.flags | member.resource.flags) & Flag.Sealed) return true;
   }
   return false;
 }
@@ -99,29 +96,37 @@ export function sealPagedArray(record: usize, generation: u32, isSealed: bool): 
   return leave(isSealed && isWriteUnderWay() ? Status.Poll : Status.Done);
 }
 
-export function destroyPagedArray(record: usize, generation: u32): void {
-  if (!enter()) return;
-  if (asRecord(record).isAt(generation)) releaseArray(asRecord(record));
-  leave(0);
+/** Returns `Again`, and does nothing, while a chunk is being written to its file: that could land on a later array's writes. */
+export function destroyPagedArray(record: usize, generation: u32): Status {
+  if (!enter()) return Status.Removed;
+  const array = asRecord(record);
+  if (!array.isAt(generation)) return leave(Status.Destroyed);
+  for (let index = spanOf(array).isWritable ? chunkCountOf(array) : 0; index-- > 0; ) {
+    const chunk = liveChunk(array, index);
+    if (chunk && chunk.job && jobOf(chunk).task == Task.Write) return leave(Status.Again);
+  }
+  releaseArray(array);
+  return leave(Status.Done);
+}
+
+/** As `nextObject`, for the arrays that write to a file. It works whatever has become of the device. */
+export function nextWritableArray(record: usize): usize {
+  if (!enter()) lock();
+  for (let index = record ? asRecord(record).index + 1 : 1; shared().firstFile && index <= shared().objectHighWater; index++) {
+    const array = recordAt(index);
+    if (array.generation & 1 && array.kind == <u8>Kind.PagedArray && spanOf(array).file && spanOf(array).isWritable) {
+      return leaveCreated(array);
+    }
+  }
+  return leave<usize>(0);
 }
 
 /** A chunk's record, with its generation in result 0; or 0 if the array is dead. Needs no lock, as `identifyObject`. */
 export function chunkOfArray(record: usize, generation: u32, index: u32): usize {
   const array = asRecord(record);
-  const slot = chunkSlot(array, index);
+  const slot = slotAt(array, index);
   if (!array.isAt(generation)) return 0;
-  const chunk = load<usize>(slot);
-  setResult(0, load<u32>(slot, 4));
+  const chunk = changetype<usize>(slot.chunk);
+  setResult(0, slot.generation);
   return array.isAt(generation) ? chunk : 0;
-}
-
-/** The first chunk from `index` on that is dirty or busy, or -1. */
-export function nextUnflushedChunk(record: usize, generation: u32, index: u32): i32 {
-  if (!enter()) return -1;
-  const array = asRecord(record);
-  for (const count = array.isAt(generation) ? chunkCountOf(array) : 0; index < count; index++) {
-    const chunk = liveChunk(array, index);
-    if (chunk && (chunk.job || isDirty(chunk))) return leave(<i32>index);
-  }
-  return leave(-1);
 }

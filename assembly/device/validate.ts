@@ -58,7 +58,7 @@ function checkPageable(object: Record): Broken {
     return Broken.Frames;
   }
   const isInUse = object.isFramed && !object.has(Flag.Prefetched | Flag.Retired);
-  const isOpen = isInUse && !object.missingPages && !object.has(Flag.Sealed);
+  const isOpen = isInUse && !object.missingPages && !object.has(Flag.Sealed | Flag.Aliased);
   if (gateHas(object.maps, OPEN) != isOpen || gateHas(object.leases, OPEN) != isOpen) return Broken.Gates;
 
   const charge = <Charge>object.charge;

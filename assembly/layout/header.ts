@@ -102,6 +102,8 @@ export class Shared {
   /** A miss has needed room, so the service thread may write the next victim ahead of need. */
   mayCleanAhead: bool;
   trace: usize;
+  /** The users' files that arrays are on. */
+  firstFile: usize;
   failureTextLength: u32;
   /** Writes to the store that have failed since one last succeeded. */
   failedWrites: u32;

@@ -1,5 +1,6 @@
 // The device core's exports.
-export { chunkOfArray, createPagedArray, destroyPagedArray, nextUnflushedChunk, sealPagedArray } from '../arrays/paged-array';
+export { chunkOfArray, createPagedArray, destroyPagedArray, nextWritableArray, sealPagedArray } from '../arrays/paged-array';
+export * from '../arrays/sync';
 export { copyBytes } from '../copy';
 export { refreshMap } from '../cpu-cache/calls';
 export * from '../device/calls';

@@ -33,6 +33,8 @@ export const enum Flag {
   Chained = 4096,
   /** A chunk whose array is being flushed for the last time. It takes no new pin. */
   Sealed = 8192,
+  /** A chunk that shares bytes of a file with another array's. Its gates stay closed. */
+  Aliased = 16384,
 }
 
 /** Which of its segment's totals an object's pages count towards. */

@@ -28,7 +28,7 @@ function wishSlot(position: u32): usize {
 export function wish(memory: Record): void {
   const state = shared();
   const isThere = memory.isFramed && !memory.missingPages;
-  if (isThere || memory.has(Flag.Wished | Flag.Retired) || state.wishesMade - state.wishesTaken == MAX_WISHES) return;
+  if (isThere || memory.has(Flag.Wished | Flag.Retired | Flag.Aliased) || state.wishesMade - state.wishesTaken == MAX_WISHES) return;
   memory.set(Flag.Wished);
   store<Record>(wishSlot(state.wishesMade++), memory);
   wakeService();

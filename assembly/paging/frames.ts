@@ -3,6 +3,7 @@
 // An object has no frames, frames for all its pages, or a window: a few spare frames through which `read` and `write`
 // reach an object that the budget has no room for.
 import { Counter, PAGE_SHIFT } from '../abi';
+import { noteDropped } from '../arrays/layout';
 import { WINDOWS, addToCounter, bytesOf, counter, layout, shared } from '../layout/header';
 import { Flag, Record } from '../objects/record';
 import { noteBudgetState, segmentOf, totalFramedPages } from '../residency/segment';
@@ -13,6 +14,9 @@ export const WINDOW_PAGES: u32 = 16;
 
 @unmanaged
 export class Window {
+  /** The bytes of the object that it stands for. The rest of its pages is another array's, and is never written back. */
+  begin: u64;
+  end: u64;
   object: Record | null;
   firstPage: u32;
 }
@@ -20,7 +24,7 @@ export class Window {
 /** Windows are numbered from 1. */
 @inline
 export function windowAt(number: u32): Window {
-  return changetype<Window>(WINDOWS + (<usize>number << 3));
+  return changetype<Window>(WINDOWS + <usize>number * offsetof<Window>());
 }
 
 @inline
@@ -32,6 +36,20 @@ export function firstFramedPage(object: Record): u32 {
 export function endOfFramedPages(object: Record): u32 {
   if (object.has(Flag.Windowed)) return min(object.pageCount, firstFramedPage(object) + WINDOW_PAGES);
   return object.frameRange ? object.pageCount : 0;
+}
+
+export function firstOwnByte(object: Record): u64 {
+  return object.has(Flag.Windowed) ? windowAt(object.frameRange).begin : 0;
+}
+
+export function endOfOwnBytes(object: Record): u64 {
+  return object.has(Flag.Windowed) ? windowAt(object.frameRange).end : object.size;
+}
+
+/** Whether its frames hold bytes that it does not stand for. */
+export function isClipped(object: Record): bool {
+  const end = min(bytesOf(endOfFramedPages(object)), object.size);
+  return firstOwnByte(object) > bytesOf(firstFramedPage(object)) || endOfOwnBytes(object) < end;
 }
 
 export function framedPagesOf(object: Record): u32 {
@@ -80,12 +98,14 @@ export function tryFrame(object: Record): bool {
   return true;
 }
 
-export function openWindow(object: Record, number: u32, page: u32): void {
+export function openWindow(object: Record, number: u32, page: u32, begin: u64, end: u64): void {
   const window = windowAt(number);
   window.object = object;
   window.firstPage = page & ~(WINDOW_PAGES - 1);
   object.frameRange = number;
   object.set(Flag.Windowed);
+  window.begin = max(begin, bytesOf(window.firstPage));
+  window.end = min(min(end, object.size), bytesOf(endOfFramedPages(object)));
   // May wrap below zero; adding the offset of a page in the window wraps back.
   object.pointer = layout().windowFrames + <usize>bytesOf((number - 1) * WINDOW_PAGES) - <usize>bytesOf(window.firstPage);
   noteFramed(object, framedPagesOf(object));
@@ -100,6 +120,7 @@ export function closeWindowOf(object: Record): void {
 /** The object must be shut or dead, with no job. Whatever only the frames held is gone. */
 export function dropFrames(object: Record): void {
   const segment = segmentOf(object);
+  noteDropped(object);
   if (object.has(Flag.HasPages)) clearPages(object, firstFramedPage(object), endOfFramedPages(object), Page.Loaded);
   if (object.has(Flag.Prefetched)) segment.removePrefetched(object);
   if (object.has(Flag.Windowed)) {

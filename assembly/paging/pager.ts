@@ -1,5 +1,6 @@
 // Starts and finishes the paging of one object. Needs the lock.
 import { Counter, Goal, Status } from '../abi';
+import { noteWritten } from '../arrays/layout';
 import { Detour, addToCounter, bytesOf, layout, setDetour, shared } from '../layout/header';
 import { shut } from '../objects/gate';
 import { Flag, Record, blame } from '../objects/record';
@@ -112,6 +113,7 @@ export function pageOut(object: Record, request: Request): Status {
 export function endJob(job: Job): void {
   const object = job.object;
   const isComplete = job.page == job.endPage;
+  if (job.task == Task.Write) noteWritten(object);
   if (isComplete) {
     object.missingPages -= job.loadedPages;
     if (job.request && job.transferCount) shared().isFailing = false;

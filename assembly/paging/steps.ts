@@ -5,7 +5,7 @@ import { bytesOf } from '../layout/header';
 import { Flag, Record } from '../objects/record';
 import { yieldPoint } from '../threads/yield-point';
 import { setResult } from '../threads/thread';
-import { frameMark } from './frames';
+import { endOfOwnBytes, firstOwnByte, frameMark } from './frames';
 import { Job, Task } from './job';
 import { Page, bytesIn, clearPages, framePointer, setPages, stateOf } from './page-table';
 
@@ -32,12 +32,19 @@ export function nextTransfer(jobPointer: usize): Transfer {
   job.transferPages = <u16>(end - job.page);
   // Even a failed read may leave bytes behind.
   if (!isWrite) memory.fill(frameMark(framePointer(object, job.page)), 1, job.transferPages);
-  setResult(TransferField.Pointer, <f64>framePointer(object, job.page));
-  setResult(TransferField.Length, <f64>bytesIn(object, job.page, end));
-  setResult(TransferField.Offset, <f64>(job.base + bytesOf(job.page)));
-  setResult(TransferField.Record, object.has(Flag.Backed) ? <f64>changetype<usize>(object.parent) : 0);
-  setResult(TransferField.Generation, job.backingGeneration);
+  describeTransfer(object, job.base, job.backingGeneration, job.page, end, isWrite);
   return isWrite ? Transfer.Write : Transfer.Read;
+}
+
+/** Fills in the `TransferField` results for pages [first, end) of an object whose first byte lies at `base`. */
+export function describeTransfer(object: Record, base: u64, backingGeneration: u32, first: u32, end: u32, isWrite: bool): void {
+  const begin = max(bytesOf(first), isWrite ? firstOwnByte(object) : 0);
+  const stop = max(begin, min(bytesOf(end), isWrite ? endOfOwnBytes(object) : object.size));
+  setResult(TransferField.Pointer, <f64>(object.pointer + <usize>begin));
+  setResult(TransferField.Length, <f64>(stop - begin));
+  setResult(TransferField.Offset, <f64>(base + begin));
+  setResult(TransferField.Record, object.has(Flag.Backed) ? <f64>changetype<usize>(object.parent) : 0);
+  setResult(TransferField.Generation, backingGeneration);
 }
 
 function completeTransfer(job: Job, isWrite: bool): void {

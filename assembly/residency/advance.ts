@@ -3,6 +3,7 @@
 //   New -> (Queued) -> Admitted -> (Zeroing) -> Granted
 //       \-> Windowing ------------------------/
 import { Access, Goal, Mode, Status } from '../abi';
+import { arbitrate, isInGap } from '../arrays/coherence';
 import { Detour, hasDetour, isRemoved, layout, setDetour, shared } from '../layout/header';
 import { isPinned } from '../objects/gate';
 import { Charge, blame } from '../objects/record';
@@ -83,6 +84,7 @@ function trim(request: Request): Status {
 function needsWindow(request: Request): bool {
   const memory = request.only.memory;
   if (memory.isFramed) return false;
+  if (isInGap(memory)) return true;
   if (request.sparesStore) return isWindowAtHand(request.only);
   if (request.needsWindow) return true;
   const segment = segmentOf(memory);
@@ -135,6 +137,10 @@ function step(request: Request): Status {
   let status = stage == Stage.Admitted ? pageIn(request) : checkAlive(request);
   if (status != Status.Done) return status;
   if (request.goal == Goal.Evict) return evict(request);
+  if (stage != Stage.Admitted && (stage != Stage.Windowing || request.only.hold != <u8>Hold.Pin)) {
+    status = arbitrate(request);
+    if (status != Status.Done || request.stage == Stage.Granted) return status;
+  }
   if (stage == Stage.New || stage == Stage.Queued) return begin(request);
   if (stage == Stage.Windowing) {
     const member = request.only;

@@ -1,5 +1,6 @@
 // The life of a request, as the binding sees it: open, add members, advance until it is done, close.
 import { Access, Goal, Mode, Status } from '../abi';
+import { owesRivals, updateRivals } from '../arrays/coherence';
 import { enter, leave } from '../device/enter';
 import { SERVICE_ASLEEP, shared } from '../layout/header';
 import { OPEN, gateHas } from '../objects/gate';
@@ -60,6 +61,7 @@ export function addMember(requestPointer: usize, record: usize, generation: u32,
   member.begin = member.start = resource.start;
   member.end = member.start + resource.size;
   member.access = access;
+  member.isLeased = request.goal == Goal.Lease;
   member.idleMs = 0;
   member.discards = member.isWriteStarted = false;
   member.type = <u8>CellType.Member;
@@ -191,10 +193,11 @@ export function closeRequest(requestPointer: usize): Status {
   const thread = self();
   const isGranted = request.stage == Stage.Granted;
   let status = Status.Done;
-  if (isGranted && !request.jobCount) {
+  if (isGranted && !request.jobCount && !owesRivals(request)) {
     status = unpinMembers(request);
   } else if (enter()) {
     if (request.receiver) endReceiving(request);
+    if (isGranted && owesRivals(request)) updateRivals(request.only);
     withdraw(request);
     settleTouched();
     status = leave(needsTrim() ? Status.DoneOverBudget : Status.Done);

@@ -1,11 +1,13 @@
 // Brings the claimed members of a request into memory. Needs the lock.
 import { Access, Goal, Mode, Status } from '../abi';
+import { clearRivals } from '../arrays/coherence';
 import { mayBeStale } from '../cpu-cache/shadows';
 import { pageAt, pagesFor, shared } from '../layout/header';
 import { isPinned } from '../objects/gate';
 import { Charge, Flag, Record, blame } from '../objects/record';
 import { frame, outgrowWindow } from '../paging/compaction';
 import { makeRoom } from '../paging/eviction';
+import { isClipped } from '../paging/frames';
 import { Task, awaitJob, jobOf } from '../paging/job';
 import { endOfCovered, firstCovered } from '../paging/page-table';
 import { isDirty, loadPages, pageOut } from '../paging/pager';
@@ -30,7 +32,7 @@ export function closeWindow(object: Record, request: Request): Status {
 
 /** Returns `OverBudget` if a request that is bound by the budget has lost the room that it was admitted to. */
 export function place(object: Record, request: Request): Status {
-  const keepsWindow = request.sparesStore && object.has(Flag.Windowed) && isDirty(object);
+  const keepsWindow = request.sparesStore && object.has(Flag.Windowed) && isDirty(object) && !isClipped(object);
   let status = keepsWindow ? Status.Done : closeWindow(object, request);
   if (status != Status.Done) return status;
   const segment = segmentOf(object);
@@ -63,6 +65,8 @@ export function isWorthLoadingAll(memory: Record): bool {
 /** Loads what the member needs of its memory, which has frames for it. */
 export function loadMember(member: Member, request: Request): Status {
   const memory = member.memory;
+  const rivalry = memory.has(Flag.Aliased) ? clearRivals(member, request) : Status.Done;
+  if (rivalry != Status.Done) return rivalry;
   const isTransfer = request.goal == Goal.Transfer;
   member.discards = isTransfer ? member.access == Access.Write : mayDiscard(member, request);
   const isPartial = isTransfer && !(request.loadsAll && memory.isFramed);

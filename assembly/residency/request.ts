@@ -65,6 +65,8 @@ export class Member extends Cell {
   isWriteStarted: bool;
   /** In a wait for fences: its fence has been at the value awaited, though it may have been rewound since. */
   wasReached: bool;
+  /** Its pin lasts until the user ends it. */
+  isLeased: bool;
   /** Where the resource started in `memory` when `begin` and `end` were worked out. */
   start: u64;
 

@@ -1,9 +1,10 @@
 // A transfer to or from an object that the budget has no room for goes through a window. Needs the lock.
 import { Goal, Status } from '../abi';
-import { bytesOf, pageAt } from '../layout/header';
+import { gapBegin, gapEnd } from '../arrays/coherence';
+import { pageAt } from '../layout/header';
 import { isPinned } from '../objects/gate';
 import { Flag } from '../objects/record';
-import { WINDOW_COUNT, endOfFramedPages, firstFramedPage, openWindow, windowAt } from '../paging/frames';
+import { WINDOW_COUNT, endOfOwnBytes, firstOwnByte, openWindow, windowAt } from '../paging/frames';
 import { awaitAnyJob } from '../paging/job';
 import { isDirty } from '../paging/pager';
 import { pinMember } from './holds';
@@ -14,8 +15,7 @@ import { tracePiece } from './trace';
 
 function isInWindow(member: Member): bool {
   const memory = member.memory;
-  const page = pageAt(member.begin);
-  return memory.has(Flag.Windowed) && page >= firstFramedPage(memory) && page < endOfFramedPages(memory);
+  return memory.has(Flag.Windowed) && member.begin >= firstOwnByte(memory) && member.begin < endOfOwnBytes(memory);
 }
 
 /** Whether the transfer can have a window without anything being written back. */
@@ -31,7 +31,7 @@ export function isWindowAtHand(member: Member): bool {
 function findWindow(member: Member, request: Request): Status {
   for (let number: u32 = 1; number <= WINDOW_COUNT; number++) {
     if (windowAt(number).object) continue;
-    openWindow(member.memory, number, pageAt(member.begin));
+    openWindow(member.memory, number, pageAt(member.begin), gapBegin, gapEnd);
     return Status.Done;
   }
   for (let number: u32 = 1; number <= WINDOW_COUNT; number++) {
@@ -55,7 +55,7 @@ export function pageInWindow(request: Request): Status {
     }
     // Pinned before it is loaded, or another thread could move the window on each time that it was ready.
     pinMember(member, Goal.Transfer, 0);
-    member.end = min(member.end, bytesOf(endOfFramedPages(memory)));
+    member.end = min(member.end, endOfOwnBytes(memory));
     settle(memory);
     tracePiece(memory);
   }

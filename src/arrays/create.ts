@@ -1,17 +1,17 @@
 import { platform } from '#platform';
-import { Backing, Kind, ObjectField, PAGE_BYTES } from '../../assembly/abi.js';
+import { Backing, ObjectField, PAGE_BYTES, Removal } from '../../assembly/abi.js';
 import type { Connection } from '../core/connection.js';
 import { checkChoice, checkInteger, checkOptions, show } from '../errors/checks.js';
-import { invalidArgument } from '../errors/memory-error.js';
+import { type MemoryError, invalidArgument } from '../errors/memory-error.js';
 import { type Identity, created, stageLabel } from '../objects/device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../objects/typed-arrays.js';
-import type { UserFile } from '../platform/platform.js';
+import { IMMORTAL, type UserFile } from '../platform/platform.js';
 import { Trait, isNonLocal, traitsOf } from '../resources/heap-types.js';
 import { moduleTicket } from '../stores/create.js';
 import type { StoreModule } from '../stores/store.js';
 import type { ArrayDetail, Ticket } from '../stores/ticket.js';
 import { MiB } from '../units.js';
-import { flushLast } from './flush.js';
+import { flushLast, flushUnlessEnded, flushUnlessEndedNow, releaserOf } from './flush.js';
 import { PagedArray } from './paged-array.js';
 
 export interface PagedArrayOptions {
@@ -36,10 +36,14 @@ function defaultChunkBytes(connection: Connection, bytes: number, segment: numbe
   return Math.max(PAGE_BYTES, Math.min(MiB, fitsBudget), fitsTable);
 }
 
-function openFile(path: string | URL, size: number, isWritable: boolean): UserFile {
+/** The id of the thread that created the device. */
+const OWNER = 1;
+
+function openFile({ core, shared }: Connection, path: string | URL, begin: number, end: number, isWritable: boolean): UserFile {
   if (typeof path !== 'string' && !(path instanceof URL)) throw invalidArgument(`file must be a path or a URL, not ${show(path)}.`);
   try {
-    return platform.openUserFile(path, size, isWritable);
+    const owner = { id: shared.id, token: core.tokenOfThread(OWNER), probe: core.probeOfThread(OWNER) };
+    return platform.openUserFile(path, begin, end, isWritable, owner);
   } catch (cause) {
     throw invalidArgument(`createPagedArray cannot use the file ${path}: ${(cause as Error).message}.`, { cause });
   }
@@ -59,14 +63,14 @@ export function createPagedArray<T extends TypedArray>(
   const { adapter } = connection.settings;
   checkTypedArrayClass(Type);
   const elementBytes = Type.BYTES_PER_ELEMENT;
-  const bytes = checkInteger('length', length, 1, MAX_ARRAY_BYTES / elementBytes) * elementBytes;
+  const bytes = checkInteger('length', length, 0, MAX_ARRAY_BYTES / elementBytes) * elementBytes;
   // Chunks are coherent on every adapter, since a flush writes what their frames hold.
   const hostTraits = traitsOf('uma', 'host');
   const segment = Number(isNonLocal(adapter, hostTraits));
   checkOptions('options', options, ['name', 'chunkLength', 'file', 'access', 'source', 'offset']);
   const { name = '', file, access, source, offset = 0 } = options;
   const { chunkLength = defaultChunkBytes(connection, bytes, segment) / elementBytes } = options;
-  const chunkBytes = Math.min(length, checkInteger('chunkLength', chunkLength, 1)) * elementBytes;
+  const chunkBytes = Math.min(length || 1, checkInteger('chunkLength', chunkLength, 1)) * elementBytes;
   const isWritable = checkChoice('access', access ?? 'read', ['read', 'read-write']) === 1;
   checkInteger('offset', offset, 0, 2 ** 52);
   if (file !== undefined && source !== undefined) throw invalidArgument('A paged array takes a file or a source, not both.');
@@ -80,7 +84,7 @@ export function createPagedArray<T extends TypedArray>(
   }
   stageLabel(connection, name);
 
-  const opened = file === undefined ? undefined : openFile(file, offset + bytes, isWritable);
+  const opened = file === undefined ? undefined : openFile(connection, file, offset, offset + bytes, isWritable);
   try {
     const ticket: Ticket | undefined = opened?.ticket ?? (source === undefined ? undefined : moduleTicket('source', source));
     const backing = opened ? Backing.File : ticket ? Backing.Remote : Backing.Store;
@@ -89,7 +93,10 @@ export function createPagedArray<T extends TypedArray>(
     const type = makeView(Type, new ArrayBuffer(0), 0, 0)[Symbol.toStringTag];
     const detail = describe({ type, offset, backing: ticket });
     stageLabel(connection, name, detail);
-    const result = connection.core.createPagedArray(bytes, chunkBytes, backing, segment, traits, name.length, detail.length);
+    const result = connection.core.createPagedArray(
+      bytes, chunkBytes, backing, segment, traits, name.length, detail.length,
+      opened?.volume ?? 0n, opened?.inode ?? 0n, offset, isWritable,
+    );
     const identity = created(connection, result, name, 'createPagedArray');
     const array = new PagedArray(identity, classNamed(type) as TypedArrayClass<T>, length, chunkBytes / elementBytes, traits);
     if (opened) connection.driver.backingOf(array.record, array.generation, opened.store);
@@ -110,17 +117,20 @@ export function openPagedArray(identity: Identity, fields: Float64Array, detail:
   const Type = classNamed((JSON.parse(detail) as ArrayDetail).type);
   const elementBytes = Type.BYTES_PER_ELEMENT;
   const [length, chunkLength] = [fields[ObjectField.Size] / elementBytes, fields[ObjectField.Offset] / elementBytes];
-  return new PagedArray(identity, Type, length, chunkLength, fields[ObjectField.Traits]);
+  const traits = fields[ObjectField.Traits];
+  // An owner that may be terminated cannot be left to flush what this thread writes.
+  if (traits & Trait.WritesToFile && identity.connection.core.probeOfThread(OWNER) !== IMMORTAL) flushAtExit(identity.connection);
+  return new PagedArray(identity, Type, length, chunkLength, traits);
 }
 
 /** The device's arrays that write to a file, whichever thread created them. */
-export function arraysToFlush(connection: Connection): PagedArray[] {
+function arraysToFlush(connection: Connection): PagedArray[] {
   const { core, results } = connection;
   const arrays = [];
-  for (let record = 0; (record = core.nextObject(record, Kind.PagedArray)); ) {
+  for (let record = 0; (record = core.nextWritableArray(record)); ) {
     const generation = results[0];
     const label = connection.labelOf(record, generation);
-    if (!label || !core.identifyObject(record, generation) || !(results[ObjectField.Traits] & Trait.WritesToFile)) continue;
+    if (!label || !core.identifyObject(record, generation)) continue;
     arrays.push(openPagedArray({ connection, record, generation, name: label.name, isOwned: false }, results, label.detail));
   }
   return arrays;
@@ -128,24 +138,40 @@ export function arraysToFlush(connection: Connection): PagedArray[] {
 
 export function flushAtExit(connection: Connection): void {
   connection.cancelExitFlush ??= platform.onExit(() => {
-    const failures = arraysToFlush(connection).flatMap((array) => {
+    const failures = arraysToFlush(connection).map((array) => {
       try {
-        array.flush();
-        return [];
+        return flushUnlessEndedNow(array);
       } catch (error) {
-        return [error];
+        return error;
+      } finally {
+        if (connection.supervisor) releaserOf(array)();
       }
     });
-    if (failures.length) throw failures[0];
+    const failure = failures.find(Boolean);
+    if (failure) throw failure;
   });
 }
 
-/** For a thread that is about to leave the device. */
-export async function flushBeforeLeaving(connection: Connection): Promise<void> {
-  if (connection.cancelExitFlush && connection.isOpen) for (const array of arraysToFlush(connection)) await array.close();
+/**
+ * For a thread that is about to leave the device. Every array gets its flush, whichever fail. It returns the error for writes that
+ * are known to be lost for good, which the thread throws once it has left.
+ */
+export async function flushBeforeLeaving(connection: Connection): Promise<MemoryError | undefined> {
+  if (!connection.isOpen || !(connection.cancelExitFlush || connection.removal)) return undefined;
+  const failures: unknown[] = [];
+  let loss: MemoryError | undefined;
+  for (const array of arraysToFlush(connection)) {
+    loss = (await flushUnlessEnded(array).catch((error: unknown) => void failures.push(error))) ?? loss;
+    if (connection.removal === Removal.OwnerEnded && !failures.length) releaserOf(array)();
+  }
+  if (failures.length) throw failures[0];
+  return loss;
 }
 
-/** For the owner, which closes the device in the same turn. */
-export function flushBeforeClosing(connection: Connection): void {
-  if (connection.cancelExitFlush) flushLast(arraysToFlush(connection));
+/** For the owner, which closes the device in the same turn. Returns as `flushBeforeLeaving`. */
+export function flushBeforeClosing(connection: Connection): MemoryError | undefined {
+  const arrays = connection.isOpen && connection.cancelExitFlush ? arraysToFlush(connection) : [];
+  const loss = flushLast(arrays);
+  for (const array of arrays) releaserOf(array)();
+  return loss;
 }

@@ -146,14 +146,18 @@ export class PagedArray<T extends TypedArray = TypedArray> extends DeviceObject 
     return flushAsync(this, options);
   }
 
-  /** Flushes, and then destroys an array that was created here. If the flush fails, the array stays as it is. */
+  /** Flushes, and then destroys an array that was created here. It fails as `destroy` does. */
   async close(): Promise<void> {
-    await flushUnlessEnded(this);
+    const loss = await flushUnlessEnded(this);
     // Other tasks and threads may have written meanwhile.
     if (this.isOwned) this.destroy();
+    if (loss) throw loss;
   }
 
-  /** Flushes, and then ends the array and its chunks for every thread. If the flush fails, the array stays as it is. */
+  /**
+   * Flushes, and then ends the array and its chunks for every thread. If the flush fails, the array stays as it is. Once a flush
+   * has reported writes that are lost for good, this ends the array and throws that again.
+   */
   override destroy(): void {
     destroyArray(this);
   }

@@ -161,8 +161,9 @@ function forget(connection: Connection): void {
 /** Ends one `attachDevice`. With the last, the thread leaves the device, and its leases end. */
 export async function letGo(connection: Connection): Promise<void> {
   if (connection.supervisor || !connection.isOpen) return;
-  if (connection.users === 1) await flushBeforeLeaving(connection);
+  const loss = connection.users === 1 && (await flushBeforeLeaving(connection));
   if (!--connection.users) await leave(connection);
+  if (loss) throw loss;
 }
 
 function dropCore(connection: Connection): void {
@@ -181,15 +182,17 @@ async function leave(connection: Connection): Promise<void> {
   await connection.release();
 }
 
-/** Ends the device for every thread. If an array cannot be flushed, it stays open. */
+/** Ends the device for every thread. If an array cannot be flushed, it stays open, unless that was known to be for good. */
 export async function closeDevice(connection: Connection): Promise<void> {
+  if (!connection.isOpen) return;
   await flushBeforeLeaving(connection);
   // Other tasks and threads may have written meanwhile.
-  flushBeforeClosing(connection);
+  const loss = flushBeforeClosing(connection);
   dropped.unregister(connection);
   const ending = connection.holdings.end();
   forget(connection);
   await ending;
   dropCore(connection);
   await connection.release();
+  if (loss) throw loss;
 }

@@ -90,6 +90,12 @@ export function failure(connection: Connection, status: Status, call: string): M
         `${call} found no room for ${object()} in one piece: memory is fragmented by pinned objects, which cannot move: ` +
           `${describeHolders(connection, true)}. Unmap or release some.`,
       );
+    case Status.Aliased:
+      return new MemoryError(
+        'DXGI_ERROR_INVALID_CALL',
+        `${call} cannot hold ${object()} beside ${describeObject(connection, first, second)}: they are the same bytes of a file, ` +
+          'and one may be written. Release, unmap or evict the other, or use read and write.',
+      );
     case Status.StoreFailed:
       return storeFailure(`${call} failed because ${object()} could not be paged`, causeOfStoreFailure(connection, text));
     case Status.StoreFull:

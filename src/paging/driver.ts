@@ -59,7 +59,8 @@ export class Driver {
     core.finishJob(job, 0);
   }
 
-  private transfer(verb: 'read' | 'write'): void | Promise<void> {
+  /** Carries out the transfer that the core has just described. */
+  transfer(verb: 'read' | 'write'): void | Promise<void> {
     const { buffer, results } = this.binding;
     const bytes = new Uint8Array(buffer, results[TransferField.Pointer], results[TransferField.Length]);
     const offset = results[TransferField.Offset];

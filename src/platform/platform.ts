@@ -4,10 +4,25 @@
 export interface PageStore {
   read(offset: number, bytes: Uint8Array): void | Promise<void>;
   write(offset: number, bytes: Uint8Array): void | Promise<void>;
-  /** Makes what was written durable. */
-  sync?(): void;
-  syncAsync?(): Promise<void>;
   close(): void | Promise<void>;
+}
+
+/** One thread's way to a user's file. */
+export interface UserStore extends PageStore {
+  /** Makes what was written durable. A failure may be reported only once. */
+  sync(): void;
+  syncAsync(): Promise<void>;
+  /** Whether a sync that is already pending, on any thread, could take the report of a failure from the next one here. */
+  mayMissFailure(isAsync: boolean): boolean;
+  /** Says so if the file has been deleted, or its path now names another. */
+  lossOfName(): string | undefined;
+}
+
+/** A device, and the badge of the thread that it ends with. */
+export interface FileOwner {
+  readonly id: string;
+  readonly token: number;
+  readonly probe: number;
 }
 
 /** What another thread needs in order to reach a store or file that the platform has opened. It is plain JSON. */
@@ -24,6 +39,9 @@ export interface OpenFile {
 }
 
 export interface UserFile extends OpenFile {
+  /** These two are the same by whatever path the file is opened. */
+  volume: bigint;
+  inode: bigint;
   /** Closes it, and leaves it as it was before it was opened: missing, empty or untouched. */
   abandon(): void;
 }
@@ -73,8 +91,12 @@ export interface Platform {
 
   /** Makes the private file that a device pages to, which is gone once it is closed or the program ends in any way. */
   createStoreFile(directory: string | undefined, owner: Badge): Promise<OpenFile>;
-  /** Opens the user's file of at least `size` bytes. If `isWritable`, a missing or empty one is made that large. */
-  openUserFile(path: string | URL, size: number, isWritable: boolean): UserFile;
+  /**
+   * Opens the user's file of at least `end` bytes. If `isWritable`, a missing or empty one is made that large, and other devices
+   * cannot open its bytes [begin, end) for writing until the ticket is released or the owner ends.
+   */
+  openUserFile(path: string | URL, begin: number, end: number, isWritable: boolean, owner: FileOwner): UserFile;
+  releaseUserFile?(ticket: FileTicket): void;
   /** Reaches another thread's file. Only a remote one may return a promise. */
   openTicket(ticket: FileTicket): PageStore | Promise<PageStore>;
   /** The absolute URL of a module that the user named. */

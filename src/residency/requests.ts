@@ -7,6 +7,9 @@ import type { DeviceObject } from '../objects/device-object.js';
 import { deviceRemoved, failure, isStoreFull } from '../objects/failures.js';
 import { LONG_PATIENCE_MS, type Wait, type WaitOptions, gaveUp, isWaiting } from '../threads/waiting.js';
 
+/** What a request needs of an object. */
+export type Subject = Pick<DeviceObject, 'connection' | 'record' | 'generation' | 'goneError'>;
+
 function lacksCell(connection: Connection, call: string): MemoryError {
   return connection.removal ? deviceRemoved(connection) : failure(connection, Status.OutOfCells, call);
 }
@@ -18,7 +21,7 @@ export function openRequest(connection: Connection, goal: Goal, mode: Mode, call
 }
 
 /** Returns the member. If it fails, the request is closed. */
-export function addMember(request: number, object: DeviceObject, access: Access, call: string): number {
+export function addMember(request: number, object: Subject, access: Access, call: string): number {
   const { connection } = object;
   const member = connection.core.addMember(request, object.record, object.generation, access);
   if (member) return member;
@@ -95,7 +98,7 @@ function retryForRoom(connection: Connection, request: number, status: Status, i
 
 /** Closes a request that has failed or been given up, and returns the error. */
 function abandon(
-  connection: Connection, request: number, status: Status, call: string, objects: readonly DeviceObject[], options?: WaitOptions,
+  connection: Connection, request: number, status: Status, call: string, objects: readonly Subject[], options?: WaitOptions,
 ): MemoryError {
   const [record, generation] = connection.results;
   const dead = status === Status.Destroyed
@@ -116,14 +119,14 @@ function abandon(
 
 /** Takes a request to its end, and leaves it open. If it fails, it is closed. `objects` are its members, for the message. */
 export function complete(
-  connection: Connection, request: number, call: string, objects: readonly DeviceObject[], options?: WaitOptions,
+  connection: Connection, request: number, call: string, objects: readonly Subject[], options?: WaitOptions,
 ): Status {
   const status: Status = connection.core.advanceRequest(request);
   return status <= Status.DoneOverBudget ? status : completeSlowly(connection, request, status, call, objects, options);
 }
 
 export function completeSlowly(
-  connection: Connection, request: number, status: Status, call: string, objects: readonly DeviceObject[], options?: WaitOptions,
+  connection: Connection, request: number, status: Status, call: string, objects: readonly Subject[], options?: WaitOptions,
 ): Status {
   status = retryForRoom(connection, request, proceed(connection, request, status), false);
   if (isWaiting(status)) status = connection.waiter.block(new RequestWait(connection, request), options?.timeout);
@@ -134,7 +137,7 @@ export function completeSlowly(
 /** As `complete`, for a request in `Mode.Async`. `finish` runs in the same turn as the request's end. */
 export function completeAsync<T>(
   connection: Connection, request: number, call: string,
-  objects: readonly DeviceObject[], options: WaitOptions | undefined, finish: () => T,
+  objects: readonly Subject[], options: WaitOptions | undefined, finish: () => T,
 ): T | Promise<T> {
   const end = (status: Status): T => {
     if (status > Status.DoneOverBudget) throw abandon(connection, request, status, call, objects, options);
@@ -148,7 +151,7 @@ export function completeAsync<T>(
 
 /** Runs a request that leaves nothing to hold. */
 export function perform(
-  connection: Connection, goal: Goal, objects: readonly DeviceObject[], call: string, options?: WaitOptions,
+  connection: Connection, goal: Goal, objects: readonly Subject[], call: string, options?: WaitOptions,
 ): void {
   const request = requestFor(connection, goal, connection.mode, objects, call);
   const status = complete(connection, request, call, objects, options);
@@ -157,14 +160,14 @@ export function perform(
 }
 
 export function performAsync(
-  connection: Connection, goal: Goal, objects: readonly DeviceObject[], call: string, options?: WaitOptions,
+  connection: Connection, goal: Goal, objects: readonly Subject[], call: string, options?: WaitOptions,
 ): void | Promise<void> {
   const request = requestFor(connection, goal, Mode.Async, objects, call);
   return completeAsync(connection, request, call, objects, options, () => closeRequest(connection, request));
 }
 
 /** Opens a request for whole objects. */
-export function requestFor(connection: Connection, goal: Goal, mode: Mode, objects: readonly DeviceObject[], call: string): number {
+export function requestFor(connection: Connection, goal: Goal, mode: Mode, objects: readonly Subject[], call: string): number {
   const request = openRequest(connection, goal, mode, call);
   for (const object of objects) addMember(request, object, Access.Read, call);
   return request;

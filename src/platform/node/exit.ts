@@ -1,29 +1,52 @@
-/** One listener serves all devices, however many there are. */
-const exitActions = /* @__PURE__ */ new Set<() => void>();
+// Runs actions when this thread ends, after all of the program's own `exit` listeners, which may still write to arrays.
+//
+// No listener can be sure of being the last, so `process.emit` is wrapped. So is `process.reallyExit`, which a listener that
+// calls `process.exit()` reaches without the others having run.
 
-function runExitActions(): void {
-  for (const action of exitActions) action();
-}
+type Method = (...args: unknown[]) => unknown;
 
-/** The program's own exit listeners may still write to arrays, so the flush must come after them. */
-function stayLast(event: string | symbol, listener: unknown): void {
-  if (event !== 'exit' || listener === runExitActions) return;
-  // The new listener is added only after this event.
-  queueMicrotask(() => exitActions.size && process.off('exit', runExitActions).on('exit', runExitActions));
-}
+const actions = /* @__PURE__ */ new Set<() => void>();
+let isWatching = false;
+let isEmitting = false;
 
-export function onExit(action: () => void): () => void {
-  if (exitActions.size === 0) process.on('exit', runExitActions).on('newListener', stayLast);
-  const guarded = (): void => {
+/** Returns false if one of them failed. They may run again: another library's hook can come later still. */
+function runActions(): boolean {
+  let isClean = true;
+  for (const action of actions) {
     try {
       action();
     } catch (error) {
+      actions.delete(action);
       console.error(error);
       process.exitCode ||= 1;
+      isClean = false;
+    }
+  }
+  return isClean;
+}
+
+/** Call before there can be any action: the first may be added by an `exit` listener, when it is too late to wrap anything. */
+export function watchExit(): void {
+  if (isWatching) return;
+  isWatching = true;
+  const methods = process as unknown as Record<'emit' | 'reallyExit', Method>;
+  const { emit, reallyExit } = methods;
+  methods.emit = function (this: unknown, ...args): unknown {
+    if (args[0] !== 'exit') return emit.apply(this, args);
+    isEmitting = true;
+    try {
+      return emit.apply(this, args);
+    } finally {
+      runActions();
+      isEmitting = false;
     }
   };
-  exitActions.add(guarded);
-  return () => {
-    if (exitActions.delete(guarded) && exitActions.size === 0) process.off('exit', runExitActions).off('newListener', stayLast);
-  };
+  methods.reallyExit = (code): unknown => reallyExit.call(process, runActions() ? code : code || 1);
+  // For a runtime that calls the listeners itself, or a library that has put the old `emit` back.
+  process.on('exit', () => isEmitting || runActions());
+}
+
+export function onExit(action: () => void): () => void {
+  actions.add(action);
+  return () => void actions.delete(action);
 }

@@ -3,9 +3,10 @@ import { pathToFileURL } from 'node:url';
 import { parentPort, workerData } from 'node:worker_threads';
 import { GiB } from '../../units.js';
 import type { Platform, RunService, Unpack } from '../platform.js';
-import { onExit } from './exit.js';
-import { createStoreFile, openTicket, openUserFile } from './files.js';
+import { onExit, watchExit } from './exit.js';
+import { createStoreFile, openStoreTicket } from './files.js';
 import { isAlive, takeBadge } from './liveness.js';
+import { type UserTicket, openUserFile, openUserTicket, releaseUserFile } from './user-files.js';
 
 /** V8 copies shared memory word by word, or byte by byte. From here on, Buffer's native `fill` repays its call. */
 const NATIVE_COPY_BYTES = 256;
@@ -24,12 +25,16 @@ export const platform: Platform = {
     if (source.length < NATIVE_COPY_BYTES) target.set(source);
     else Buffer.prototype.fill.call(target, source);
   },
-  takeBadge,
+  takeBadge() {
+    watchExit();
+    return takeBadge();
+  },
   isAlive,
   onExit,
   createStoreFile,
   openUserFile,
-  openTicket,
+  releaseUserFile,
+  openTicket: (ticket) => ('path' in ticket ? openUserTicket(ticket as UserTicket) : openStoreTicket(ticket)),
   moduleUrl: (specifier) =>
     specifier instanceof URL || /^[a-z][a-z\d+.-]+:/i.test(specifier) ? String(specifier) : pathToFileURL(specifier).href,
 };

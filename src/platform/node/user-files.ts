@@ -1,0 +1,195 @@
+// The files that users put arrays on. On each thread, a device's arrays on one file share one descriptor.
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { FileOwner, FileTicket, UserFile, UserStore } from '../platform.js';
+import { attempt, codeOf } from './attempt.js';
+import { claimBytes, releaseClaims } from './claims.js';
+import { fileStore } from './files.js';
+
+export interface UserTicket extends FileTicket {
+  readonly path: string;
+  readonly size: number;
+  readonly isWritable: boolean;
+  readonly identity: string;
+  /** Equal for the arrays that share a descriptor. */
+  readonly key: string;
+  /** What the thread that named the file found: its descriptor, and how many names the file had. */
+  readonly descriptor: number;
+  readonly links: number;
+  readonly claims: readonly string[];
+}
+
+interface Shared {
+  descriptor: number;
+  isWritable: boolean;
+  /** Stores, and async syncs. */
+  users: number;
+  hasSynced: boolean;
+  /** The last async sync in line. They take turns, since a descriptor reports a failure once. */
+  syncing?: Promise<unknown>;
+  /** Opened before the async sync in progress, and so told of the same failures, for a blocking sync meanwhile. */
+  witness?: number;
+}
+
+/** Devices do not share, or one would take the report of a failed sync from the other. */
+const open = /* @__PURE__ */ new Map<string, Shared>();
+
+/** What systems and sandboxes that cannot sync a directory say. */
+const CANNOT_SYNC_DIRECTORY = ['EISDIR', 'EPERM', 'EACCES', 'EINVAL', 'EBADF', 'ENOTSUP', 'ERR_ACCESS_DENIED'];
+
+const identityOf = ({ dev, ino }: fs.BigIntStats): string => `${dev}:${ino}`;
+const statOf = (descriptor: number): fs.BigIntStats => fs.fstatSync(descriptor, { bigint: true });
+
+/** By its path or, if it has been moved, through a descriptor where the system offers that. */
+function reopen({ path, identity }: UserTicket, descriptor: number, isWritable: boolean): number {
+  let failure: unknown;
+  for (const name of [path, `/dev/fd/${descriptor}`]) {
+    try {
+      const isSame = identityOf(name === path ? fs.statSync(path, { bigint: true }) : statOf(descriptor)) === identity;
+      const own = isSame ? fs.openSync(name, isWritable ? 'r+' : 'r') : undefined;
+      if (own !== undefined && identityOf(statOf(own)) === identity) return own;
+      if (own !== undefined) fs.closeSync(own);
+      throw new Error(`${path} has been replaced by another file`);
+    } catch (error) {
+      failure ??= error;
+    }
+  }
+  throw failure;
+}
+
+function lossOfName({ path, identity, links }: UserTicket, descriptor: number): string | undefined {
+  const found = attempt(() => fs.statSync(path, { bigint: true }));
+  if (found) return identityOf(found) === identity ? undefined : `${path} has been replaced by another file`;
+  // One that still has as many names has only been moved.
+  return statOf(descriptor).nlink < links ? `${path} has been deleted` : undefined;
+}
+
+/** `opened` is a descriptor that the caller gives up. */
+export function openUserTicket(ticket: UserTicket, opened?: number): UserStore {
+  const { path, size, isWritable, key } = ticket;
+  let found = open.get(key);
+  if (!found || (isWritable && !found.isWritable)) {
+    const descriptor = opened ?? reopen(ticket, found?.descriptor ?? ticket.descriptor, isWritable);
+    if (found) fs.closeSync(found.descriptor);
+    open.set(key, (found = Object.assign(found ?? { users: 0, hasSynced: false }, { descriptor, isWritable })));
+  } else if (opened !== undefined) {
+    fs.closeSync(opened);
+  }
+  const file = found;
+  file.users++;
+
+  function close(): void {
+    if (--file.users) return;
+    open.delete(key);
+    fs.closeSync(file.descriptor);
+  }
+  async function syncInTurn(before: Promise<unknown> | undefined): Promise<void> {
+    if (before) await before;
+    const witness = (file.witness = attempt(() => reopen(ticket, file.descriptor, true)));
+    try {
+      await new Promise<void>((done, fail) => fs.fsync(file.descriptor, (error) => (error ? fail(error) : done())));
+    } finally {
+      file.witness = undefined;
+      if (witness !== undefined) fs.closeSync(witness);
+    }
+  }
+  return {
+    ...fileStore(file, (isWrite) => {
+      // A write past a truncation would leave a hole, which would then read as zeros.
+      if (isWrite && fs.fstatSync(file.descriptor).size < size) throw new Error(`${path} has been cut to less than its ${size} bytes`);
+    }),
+    close,
+    sync() {
+      fs.fsyncSync(file.descriptor);
+      if (file.witness !== undefined) fs.fsyncSync(file.witness);
+      file.hasSynced = true;
+    },
+    syncAsync() {
+      file.users++;
+      const synced = syncInTurn(file.syncing);
+      const ended = (file.syncing = synced.then(() => (file.hasSynced = true), () => {}).then(() => {
+        if (file.syncing === ended) file.syncing = undefined;
+        attempt(close);
+      }));
+      return synced;
+    },
+    mayMissFailure: (isAsync) => (file.syncing ? !isAsync : !file.hasSynced),
+    lossOfName: () => lossOfName(ticket, file.descriptor),
+  };
+}
+
+function openOrCreate(path: string, isWritable: boolean): { descriptor: number; isNew: boolean } {
+  const { O_CREAT, O_EXCL, O_NONBLOCK, O_RDONLY, O_RDWR } = fs.constants;
+  const flags = (isWritable ? O_RDWR | O_CREAT : O_RDONLY) | O_NONBLOCK;
+  try {
+    // Only an exclusive open proves that the file is this call's to remove.
+    if (isWritable) return { descriptor: fs.openSync(path, flags | O_EXCL), isNew: true };
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  }
+  return { descriptor: fs.openSync(path, flags), isNew: false };
+}
+
+/** A file's name is durable only once its directory has been synced. */
+function syncDirectoryOf(path: string): void {
+  let descriptor: number | undefined;
+  try {
+    fs.fsyncSync((descriptor = fs.openSync(dirname(fs.realpathSync(path)), 'r')));
+  } catch (error) {
+    if (!CANNOT_SYNC_DIRECTORY.includes(codeOf(error))) throw error;
+  } finally {
+    if (descriptor !== undefined) fs.closeSync(descriptor);
+  }
+}
+
+export function openUserFile(name: string | URL, begin: number, size: number, isWritable: boolean, owner: FileOwner): UserFile {
+  const path = name instanceof URL ? fileURLToPath(name) : resolve(name);
+  const { descriptor, isNew } = openOrCreate(path, isWritable);
+  let claims: string[] = [];
+  let isGrown = false;
+  function restore(descriptor: number): void {
+    // If its length is not what this call made it, another process is using it.
+    if (isGrown && [0, size].includes(fs.fstatSync(descriptor).size)) {
+      fs.ftruncateSync(descriptor, 0);
+      if (isNew) fs.rmSync(path, { force: true });
+    }
+    releaseClaims(claims);
+  }
+  try {
+    const stats = statOf(descriptor);
+    if (!stats.isFile()) throw new Error('it is not a regular file');
+    const grows = isWritable && stats.size === 0n;
+    if (!grows && stats.size < size) throw new Error(`it holds ${stats.size} bytes, and the array needs ${size}`);
+    // Some network file systems number every file 0.
+    const inode = stats.ino || createHash('sha1').update(fs.realpathSync(path)).digest().readBigUInt64LE();
+    if (isWritable && begin < size) claims = claimBytes(path, stats.dev, inode, begin, size, owner);
+    if (grows && fs.fstatSync(descriptor).size < size) {
+      isGrown = true;
+      // Unlike a truncation, this cannot cut what another process has just added.
+      if (begin < size) fs.writeSync(descriptor, new Uint8Array(1), 0, 1, size - 1);
+      else fs.ftruncateSync(descriptor, size);
+    }
+    if (grows) syncDirectoryOf(path);
+    isGrown ||= isNew && size === 0;
+    const identity = identityOf(stats);
+    const key = `${owner.id} ${identity}${stats.ino ? '' : inode}`;
+    const known = { path, size, isWritable, identity, key, links: Number(stats.nlink), claims };
+    const store = openUserTicket({ type: 'file', isRemote: false, descriptor, ...known }, descriptor);
+    const ticket: UserTicket = { type: 'file', isRemote: false, descriptor: open.get(key)!.descriptor, ...known };
+    function abandon(): void {
+      restore(ticket.descriptor);
+      void store.close();
+    }
+    return { ticket, store, volume: stats.dev, inode, abandon };
+  } catch (error) {
+    restore(descriptor);
+    fs.closeSync(descriptor);
+    throw error;
+  }
+}
+
+export function releaseUserFile(ticket: FileTicket): void {
+  releaseClaims((ticket as UserTicket).claims);
+}
