@@ -2,12 +2,13 @@
 //
 //   | Trace | sizes | ids | scratch |
 import { Policy, POLICY_BYTES } from '../policy';
+import { ALIGNMENT_MASK, Entry, entryAt } from '../policy/entry';
 import { optimum, optimumBytes } from '../replay/optimum';
 import { simulate, simulationBytes } from '../replay/simulate';
 import { Trace } from '../replay/trace';
 
 const TRACE: usize = 64;
-const SIZES: usize = TRACE + 64;
+const SIZES: usize = (TRACE + offsetof<Trace>() + ALIGNMENT_MASK) & ~ALIGNMENT_MASK;
 
 @inline function trace(): Trace {
   return changetype<Trace>(TRACE);
@@ -39,7 +40,18 @@ export function leastPagedIn(budget: f64): f64 { return <f64>optimum(trace(), <u
   return changetype<Policy>(scratch());
 }
 
-export function entryTable(): usize { return scratch() + POLICY_BYTES; }
+@inline function entryTable(): usize {
+  return scratch() + POLICY_BYTES;
+}
+
+/** The address of one of an entry's four list links, for tests that corrupt them. */
+export function linkPointer(id: u32, isLru: bool, isNewer: bool): usize {
+  const entry = entryPointer(id);
+  if (isLru) return entry + (isNewer ? offsetof<Entry>('lruNewer') : offsetof<Entry>('lruOlder'));
+  return entry + (isNewer ? offsetof<Entry>('newer') : offsetof<Entry>('older'));
+}
+
+export function entryPointer(id: u32): usize { return changetype<usize>(entryAt(entryTable(), id)); }
 export function init(lru: bool): void { policy().init(entryTable(), lru); }
 export function setCapacity(bytes: f64): void { policy().setCapacity(<u64>bytes); }
 export function access(id: u32, bytes: f64): void { policy().access(id, <u64>bytes); }

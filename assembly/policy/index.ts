@@ -1,35 +1,26 @@
 // The replacement policy: which unpinned object leaves memory first. It sees ids and sizes only. docs/policy.md explains it.
-//
-//            use            grace period ends
-//   absent -------> TRIAL ----------------------> SPARE ---> paged out
-//                              \      /
-//                             shouldKeep
-//            use               /      \
-//   KEPT ---------> KEPT_RECENT ----------------> KEPT
-//
-// Time is the count of bytes accessed. An object's age is the time since its last use.
-import { Entry, KEPT, KEPT_RECENT, NEVER, NORMAL_PRIORITY, SPARE, TRIAL } from './entry';
-import { LONGEST_ROUND, endGrace, extendUse, learnFromUse, measureReserve } from './keeping';
-import { POLICY_BYTES, PolicyState } from './state';
-import { firstFrom, firstOf, goesNewestFirst, turnOf } from './victims';
+import { Entry, INFINITE, NORMAL_PRIORITY, Queue } from './entry';
+import { LONGEST_EPOCH, Lirs, POLICY_BYTES } from './lirs';
+import { firstFrom, successorOf } from './victims';
 
 export { POLICY_ENTRY_BYTES } from './entry';
-export { POLICY_BYTES } from './state';
+export { POLICY_BYTES } from './lirs';
 
 /** The caller locks. Several policies may share one entry table; an id belongs to one of them. */
-@unmanaged export class Policy extends PolicyState {
+@unmanaged export class Policy extends Lirs {
   /** The entry of `id` is at `entryTable + id * POLICY_ENTRY_BYTES`. With `lru`, it is plain LRU within each priority. */
   init(entryTable: usize, lru: bool): void {
+    if (offsetof<Policy>() != offsetof<Lirs>()) ERROR('Add fields to Lirs: its parts follow them.');
     memory.fill(changetype<usize>(this), 0, POLICY_BYTES);
     this.queues.table = entryTable;
-    this.shadow.init(entryTable);
-    this.grace.reset();
-    this.lru = lru;
+    this.guard.init(entryTable);
+    this.correlation.init();
+    this.isPlainLru = lru;
   }
 
   /** The room there is for the objects that the policy may evict. */
   setCapacity(bytes: u64): void {
-    this.capacity = <i64>min<u64>(bytes, NEVER / LONGEST_ROUND);
+    this.capacity = <i64>min<u64>(bytes, INFINITE / LONGEST_EPOCH);
   }
 
   /** A use, hit or miss. The object may be offered or not. */
@@ -37,34 +28,29 @@ export { POLICY_BYTES } from './state';
     const entry = this.queues.entry(id);
     const offered = entry.offered;
     if (offered) this.unlink(id);
-    this.shadow.resize(entry, bytes);
-    this.highestId = max(this.highestId, id);
-    if (!this.lru) {
-      learnFromUse(this, entry);
-      this.shadow.remove(id);
-      this.shadow.append(id, this.capacity);
+    if (!entry.inMemory) this.lastMiss = this.now + bytes;
+    if (this.isPlainLru) {
+      this.guard.update(entry, bytes, true);
+    } else {
+      this.learnFromUse(entry, bytes);
+      const droppedId = this.guard.noteUse(id, bytes, this.capacity), dropped = this.queues.entry(droppedId);
+      // Taking LRU's own victim adds no ghost, and spares the older LIR objects that may be about to pay off.
+      if (droppedId && dropped.offered && (this.guard.demandsLru || dropped.queue == Queue.Hir)) this.move(droppedId, Queue.Hir);
     }
     this.now += bytes;
-    if (!entry.inMemory && !entry.inUse) this.lastMiss = this.now;
-    entry.lastUse = this.now;
     entry.inUse = !offered;
-    if (offered) this.link(id, entry.kept ? KEPT_RECENT : TRIAL);
-    endGrace(this, entry.priority);
+    this.touch(id, offered);
   }
 
   /** The object is in memory and unpinned: a candidate. */
   offer(id: u32, bytes: u64): void {
     const entry = this.queues.entry(id);
     this.withdraw(id);
-    if (!entry.gap) entry.gap = NEVER;
-    if (entry.inUse) extendUse(this, entry);
-    this.shadow.resize(entry, bytes);
-    entry.lastUse = this.now;
+    if (!entry.reuseDistance) entry.reuseDistance = INFINITE;
+    if (entry.inUse) this.extendUse(entry);
+    this.guard.update(entry, bytes, true);
     entry.inUse = false;
-    entry.offered = entry.inMemory = true;
-    this.highestId = max(this.highestId, id);
-    this.link(id, entry.kept ? KEPT_RECENT : TRIAL);
-    endGrace(this, entry.priority);
+    this.touch(id, true);
   }
 
   /** The object is pinned again: not a candidate until the next offer. */
@@ -77,27 +63,23 @@ export { POLICY_BYTES } from './state';
 
   /** The candidate to page out first; 0 only when there is none. Changes nothing. */
   victim(): u32 {
-    return firstFrom(this, this.queues.lowestPriority(0), 0);
+    return firstFrom(this, 0);
   }
 
   /** The likely victim after the candidate `id`, or 0. From `victim()` it reaches every candidate once. */
   nextVictim(id: u32): u32 {
-    const entry = this.queues.entry(id);
-    if (!entry.offered) return 0;
-    const next = goesNewestFirst(this, entry.priority, entry.queue) ? entry.older : entry.newer;
-    if (next != firstOf(this, entry.priority, entry.queue)) return next;
-    return firstFrom(this, entry.priority, turnOf(this, entry.priority, entry.queue) + 1);
+    return this.isOffered(id) ? successorOf(this, id) : 0;
   }
 
   /** A candidate, not always the victim, left memory. */
   pagedOut(id: u32): void {
     const entry = this.queues.entry(id);
     // One that is taken straight after its offer, and out of turn, did not leave for lack of room.
-    const wasCrowdedOut = entry.offered && !this.lru && (this.ageOf(id) > 0 || id == this.victim());
+    const wasCrowdedOut = entry.offered && !this.isPlainLru && (this.ageOf(id) > 0 || id == this.victim());
     this.withdraw(id);
-    entry.kept = entry.inUse = entry.inMemory = false;
-    this.shadow.notePagedOut(id);
-    if (wasCrowdedOut) measureReserve(this, entry);
+    entry.isLir = entry.inUse = false;
+    this.guard.notePagedOut(id);
+    if (wasCrowdedOut) this.measureReserve(entry.priority);
   }
 
   /** Lower priorities go first, whatever else is known. */
@@ -106,7 +88,7 @@ export { POLICY_BYTES } from './state';
     if (priority == entry.priority) return;
     if (entry.offered) this.queues.remove(id);
     entry.priorityBits = priority ^ NORMAL_PRIORITY;
-    if (entry.offered) this.queues.append(id, entry.queue);
+    if (entry.offered) this.queues.insert(id, entry.queue, false);
   }
 
   priorityOf(id: u32): u32 {
@@ -117,31 +99,40 @@ export { POLICY_BYTES } from './state';
     return this.queues.entry(id).offered;
   }
 
-  /** Whether to write this victim ahead of need. Not if it is kept, or has been used since the last miss: all may fit now. */
+  /** Whether to write this victim ahead of need. Not if it is LIR, or has been used since the last miss: all may fit now. */
   isLeaving(id: u32): bool {
     const entry = this.queues.entry(id);
-    return !entry.kept && entry.lastUse <= this.lastMiss;
+    return !entry.isLir && entry.lastUse <= this.lastMiss;
   }
 
   /** The object was destroyed, in any state. An entry that was never used is only read, so its page stays untouched. */
   forget(id: u32): void {
     const entry = this.queues.entry(id);
-    if (!(entry.gap | entry.lastUse | entry.priorityBits)) return;
+    if (!(entry.reuseDistance | entry.lastUse | entry.priorityBits)) return;
     this.withdraw(id);
-    this.shadow.remove(id);
+    this.guard.remove(id);
     memory.fill(changetype<usize>(entry), 0, offsetof<Entry>());
   }
 
   /** Whether the links and the totals agree. Ends whatever they are. */
   validate(): bool {
-    if (!this.queues.validate(this.highestId) || !this.shadow.validate(this.highestId)) return false;
-    let keptBytes: i64 = 0, spareBytes: i64 = 0;
+    if (!this.queues.validate(this.highestId) || !this.guard.validate(this.highestId)) return false;
+    let lirBytes: i64 = 0, hirBytes: i64 = 0;
     for (let id = this.victim(); id; id = this.nextVictim(id)) {
       const entry = this.queues.entry(id);
-      if (entry.kept != entry.queue >= KEPT) return false;
-      if (entry.kept) keptBytes += entry.bytes;
-      if (entry.queue == SPARE) spareBytes += entry.bytes;
+      if (entry.queue != Queue.Recent && entry.isLir != (entry.queue == Queue.Lir)) return false;
+      if (entry.isLir) lirBytes += entry.bytes;
+      if (entry.queue == Queue.Hir) hirBytes += entry.bytes;
     }
-    return keptBytes == this.keptBytes && spareBytes == this.spareBytes;
+    return lirBytes == this.lirBytes && hirBytes == this.hirBytes;
+  }
+
+  private touch(id: u32, offered: bool): void {
+    const entry = this.queues.entry(id);
+    this.highestId = max(this.highestId, id);
+    entry.lastUse = this.now;
+    entry.offered = offered;
+    if (offered) this.link(id, Queue.Recent);
+    this.classifyRecent(entry.priority);
   }
 }

@@ -2,42 +2,36 @@
 //
 // The rings of normal priority start in fixed slots. The others are found in a digital search tree, whose nodes are the
 // rings' oldest entries: so any number of priorities needs no memory, and a search takes at most KEY_BITS steps.
-import { Entry, entryAt, NORMAL_PRIORITY, QUEUE_COUNT } from './entry';
+import { Entry, entryAt, NORMAL_PRIORITY, Queue } from './entry';
 
-const KEY_BITS: u64 = 34;
+const QUEUE_BITS: u64 = sizeof<u8>() * 8;
+const KEY_BITS: u64 = 32 + QUEUE_BITS;
 
 /** Above every priority. */
 export const NO_PRIORITY: u64 = 1 << 32;
 
 @inline function keyOf(priority: u64, queue: u32): u64 {
-  return priority * QUEUE_COUNT + queue;
+  return (priority << QUEUE_BITS) | queue;
 }
 
 @unmanaged export class Queues {
-  /** The first of QUEUE_COUNT slots. */
-  private normal0: u32;
-  private normal1: u32;
-  private normal2: u32;
-  private normal3: u32;
+  /** The oldest entries of the three rings of normal priority. */
+  private recent: u32;
+  private lir: u32;
+  private hir: u32;
   private root: u32;
-  private normalCount: u32;
-  count: u32;
+  private count: u32;
   table: usize;
 
   @inline entry(id: u32): Entry {
     return entryAt(this.table, id);
   }
 
-  @inline oldest(priority: u32, queue: u32): u32 {
+  @inline oldest(priority: u32, queue: Queue): u32 {
     return load<u32>(this.slot(priority, queue));
   }
 
-  @inline newest(priority: u32, queue: u32): u32 {
-    const oldest = this.oldest(priority, queue);
-    return oldest ? this.entry(oldest).older : 0;
-  }
-
-  @inline append(id: u32, queue: u32): void {
+  @inline insert(id: u32, queue: Queue, asOldest: bool): void {
     const entry = this.entry(id);
     const slot = this.slot(entry.priority, queue);
     const oldest = load<u32>(slot);
@@ -48,13 +42,13 @@ export const NO_PRIORITY: u64 = 1 << 32;
       entry.newer = oldest;
       this.entry(newest).newer = id;
       this.entry(oldest).older = id;
+      if (asOldest) this.replaceOldest(slot, id);
     } else {
       entry.older = entry.newer = id;
       entry.low = entry.high = 0;
       store<u32>(slot, id);
     }
     this.count++;
-    this.normalCount += u32(!entry.priorityBits);
   }
 
   @inline remove(id: u32): void {
@@ -63,19 +57,15 @@ export const NO_PRIORITY: u64 = 1 << 32;
     const newer = entry.newer;
     this.entry(entry.older).newer = newer;
     this.entry(newer).older = entry.older;
-    if (load<u32>(slot) == id) {
-      const heir = newer == id ? 0 : newer;
-      if (entry.priorityBits) this.replaceNode(slot, heir);
-      else store<u32>(slot, heir);
-    }
+    if (load<u32>(slot) == id) this.replaceOldest(slot, newer == id ? 0 : newer);
     this.count--;
-    this.normalCount -= u32(!entry.priorityBits);
   }
 
   /** The lowest priority from `floor` up that has a candidate, or NO_PRIORITY. */
   lowestPriority(floor: u64): u64 {
     const target = keyOf(floor, 0);
-    let best = keyOf(this.normalCount && floor <= NORMAL_PRIORITY ? NORMAL_PRIORITY : NO_PRIORITY, 0);
+    let best = keyOf((this.recent | this.lir | this.hir) && floor <= NORMAL_PRIORITY ? NORMAL_PRIORITY : NO_PRIORITY, 0);
+    if (!this.root) return best >> QUEUE_BITS;
     // The answer is on the path to the target, or down the low edge of the last subtree passed on the high side.
     let above: u32 = 0;
     for (let id = floor < NO_PRIORITY ? this.root : 0, bit = KEY_BITS - 1; id; bit--) {
@@ -86,16 +76,15 @@ export const NO_PRIORITY: u64 = 1 << 32;
       id = goesHigh ? node.high : node.low;
     }
     for (; above; above = this.entry(above).low || this.entry(above).high) best = min(best, this.key(above));
-    return best / QUEUE_COUNT;
+    return best >> QUEUE_BITS;
   }
 
   /** Whether the tree is in order and the rings are whole and hold `count` entries. Ends whatever the links are. */
   validate(maxId: u32): bool {
-    let found: i64 = 0;
-    for (let queue: u32 = 0; queue < QUEUE_COUNT; queue++) {
-      found += this.ringLength(this.oldest(NORMAL_PRIORITY, queue), keyOf(NORMAL_PRIORITY, queue), maxId);
-    }
-    return found == this.normalCount && found + this.treeLength(this.root, 0, KEY_BITS, maxId) == this.count;
+    return this.count == this.ringLength(this.recent, keyOf(NORMAL_PRIORITY, Queue.Recent), maxId)
+      + this.ringLength(this.lir, keyOf(NORMAL_PRIORITY, Queue.Lir), maxId)
+      + this.ringLength(this.hir, keyOf(NORMAL_PRIORITY, Queue.Hir), maxId)
+      + this.treeLength(this.root, 0, KEY_BITS, maxId);
   }
 
   @inline private key(id: u32): u64 {
@@ -103,8 +92,15 @@ export const NO_PRIORITY: u64 = 1 << 32;
   }
 
   /** The address of the link that names the oldest entry of this queue, or would. */
-  @inline private slot(priority: u32, queue: u32): usize {
-    return priority == NORMAL_PRIORITY ? changetype<usize>(this) + <usize>queue * 4 : this.treeSlot(keyOf(priority, queue));
+  @inline private slot(priority: u32, queue: Queue): usize {
+    if (priority != NORMAL_PRIORITY) return this.treeSlot(keyOf(priority, queue));
+    if (queue == Queue.Recent) return changetype<usize>(this) + offsetof<Queues>('recent');
+    return changetype<usize>(this) + (queue == Queue.Lir ? offsetof<Queues>('lir') : offsetof<Queues>('hir'));
+  }
+
+  @inline private replaceOldest(slot: usize, heir: u32): void {
+    if (this.entry(load<u32>(slot)).priorityBits) this.replaceNode(slot, heir);
+    else store<u32>(slot, heir);
   }
 
   @inline private childSlot(id: u32, high: bool): usize {

@@ -1,45 +1,45 @@
-// The order in which candidates leave: by priority, then by their queue's turn, then by age.
-import { KEPT, KEPT_RECENT, QUEUE_COUNT, TRIAL } from './entry';
+// The order in which candidates leave: by priority, then HIR, LIR and recent, each from its oldest. There are two exceptions.
+import { Queue } from './entry';
+import { Lirs } from './lirs';
 import { NO_PRIORITY } from './queues';
-import { PolicyState } from './state';
+import { HAS_SWEEPS } from './rules';
 
-/** The queues give victims in their order, except that TRIAL waits for this turn while what is kept is too much, or stale. */
-function trialTurn(policy: PolicyState, priority: u32): u32 {
-  if (policy.room >= 0 && !policy.isOldestStale(priority)) return TRIAL;
-  const isYounger = policy.ageOf(policy.queues.oldest(priority, TRIAL)) < policy.ageOf(policy.queues.oldest(priority, KEPT_RECENT));
-  return isYounger ? KEPT_RECENT : KEPT;
+/** When the guard demands it, an older LIR object goes before a HIR one that LRU holds. */
+@inline function firstQueue(lirs: Lirs, priority: u32): Queue {
+  const hir = lirs.queues.oldest(priority, Queue.Hir);
+  if (!lirs.guard.demandsLru || !hir || !lirs.queues.entry(hir).inLru) return Queue.Hir;
+  return lirs.ageOf(lirs.queues.oldest(priority, Queue.Lir)) > lirs.ageOf(hir) ? Queue.Lir : Queue.Hir;
 }
 
-@inline
-export function turnOf(policy: PolicyState, priority: u32, queue: u32): u32 {
-  const trials = trialTurn(policy, priority);
-  return queue == TRIAL ? trials : queue - u32(queue > TRIAL && queue <= trials);
+/** On a sweep, the LIR object that was used last is the one needed last (MRU). The queue must not be empty. */
+function isNewestFirst(lirs: Lirs, priority: u32, queue: Queue): bool {
+  if (!HAS_SWEEPS || queue != Queue.Lir || lirs.guard.demandsLru) return false;
+  const oldest = lirs.queues.entry(lirs.queues.oldest(priority, queue));
+  return !lirs.phases.isStale(oldest) && !lirs.isReusedWithin(lirs.queues.entry(oldest.older), lirs.horizon(priority));
 }
 
-@inline
-function queueAt(policy: PolicyState, priority: u32, turn: u32): u32 {
-  if (turn < TRIAL) return turn;
-  const trials = trialTurn(policy, priority);
-  return turn == trials ? TRIAL : turn + u32(turn < trials);
+function firstOf(lirs: Lirs, priority: u32, queue: Queue): u32 {
+  const oldest = lirs.queues.oldest(priority, queue);
+  return oldest && isNewestFirst(lirs, priority, queue) ? lirs.queues.entry(oldest).older : oldest;
 }
 
-/** On a sweep, the kept object that was used last is the one needed last, unless some will never be. */
-export function goesNewestFirst(policy: PolicyState, priority: u32, queue: u32): bool {
-  if (queue != KEPT || policy.isOldestStale(priority)) return false;
-  return policy.isFar(policy.queues.entry(policy.queues.newest(priority, KEPT)).gap, policy.horizon(priority));
+/** The first victim after all those of this priority and queue, or 0. */
+function firstAfter(lirs: Lirs, priority: u32, queue: Queue): u32 {
+  if (queue == Queue.Recent) return firstFrom(lirs, <u64>priority + 1);
+  const next = queue != firstQueue(lirs, priority) ? Queue.Recent : queue == Queue.Hir ? Queue.Lir : Queue.Hir;
+  return firstOf(lirs, priority, next) || firstAfter(lirs, priority, next);
 }
 
-export function firstOf(policy: PolicyState, priority: u32, queue: u32): u32 {
-  const oldest = policy.queues.oldest(priority, queue);
-  return oldest && goesNewestFirst(policy, priority, queue) ? policy.queues.entry(oldest).older : oldest;
+/** The first victim whose priority is `floor` or more, or 0. */
+export function firstFrom(lirs: Lirs, floor: u64): u32 {
+  const priority = lirs.queues.lowestPriority(floor);
+  if (priority == NO_PRIORITY) return 0;
+  const queue = firstQueue(lirs, <u32>priority);
+  return firstOf(lirs, <u32>priority, queue) || firstAfter(lirs, <u32>priority, queue);
 }
 
-export function firstFrom(policy: PolicyState, priority: u64, turn: u32): u32 {
-  for (; priority != NO_PRIORITY; priority = policy.queues.lowestPriority(priority + 1), turn = 0) {
-    for (; turn < QUEUE_COUNT; turn++) {
-      const id = firstOf(policy, <u32>priority, queueAt(policy, <u32>priority, turn));
-      if (id) return id;
-    }
-  }
-  return 0;
+export function successorOf(lirs: Lirs, id: u32): u32 {
+  const entry = lirs.queues.entry(id);
+  const next = isNewestFirst(lirs, entry.priority, entry.queue) ? entry.older : entry.newer;
+  return next != firstOf(lirs, entry.priority, entry.queue) ? next : firstAfter(lirs, entry.priority, entry.queue);
 }

@@ -1,9 +1,10 @@
 // Drives the policy's Wasm module, which runs on sizes alone.
 import base64 from '../../build/wasm/replay.js';
 
-const module = new WebAssembly.Module(Buffer.from(base64, 'base64'));
+export const compile = (text) => new WebAssembly.Module(Buffer.from(text, 'base64'));
+const shipped = compile(base64);
 
-export function instantiate(length, objectCount) {
+export function instantiate(length, objectCount, module = shipped) {
   const memory = new WebAssembly.Memory({ initial: 1, maximum: 65536, shared: true });
   const core = new WebAssembly.Instance(module, { env: { memory } }).exports;
   core.prepare(length, objectCount);
@@ -18,12 +19,18 @@ export function createPolicy(objectCount, { lru = false } = {}) {
 
 const countObjects = (accesses) => accesses.reduce((count, id) => Math.max(count, id + 1), 0);
 
-/** Bytes paged in by the policy, by LRU and at the least. */
-export function compare(accesses, budget, sizeOf = () => 65536) {
+/** Loads a trace. The exports' `pagedIn(budget, lru)` and `leastPagedIn(budget)` then run it. */
+export function load(accesses, sizeOf = () => 65536, module) {
   const count = countObjects(accesses);
-  const { core, memory } = instantiate(accesses.length, count);
+  const { core, memory } = instantiate(accesses.length, count, module);
   new Uint32Array(memory.buffer, core.idsPointer(), accesses.length).set(accesses.map((id) => id + 1));
   new Float64Array(memory.buffer, core.sizesPointer() + 8, count).set(Array.from({ length: count }, (_, id) => sizeOf(id)));
+  return core;
+}
+
+/** Bytes paged in by the policy, by LRU and at the least. */
+export function compare(accesses, budget, sizeOf) {
+  const core = load(accesses, sizeOf);
   return { policy: core.pagedIn(budget, false), lru: core.pagedIn(budget, true), optimum: core.leastPagedIn(budget) };
 }
 
@@ -32,10 +39,11 @@ export function compare(accesses, budget, sizeOf = () => 65536) {
  * accesses miss is prefetched: it takes room at once, but the policy hears of it only when it is used.
  * Returns the positions of the accesses that missed.
  */
-export function page(accesses, budget, { sizeOf = () => 65536, lookAhead = 0, policy = createPolicy(countObjects(accesses)) } = {}) {
+export function page(accesses, budget, options = {}) {
+  const { sizeOf = () => 65536, lookAhead = 0, pinnedBytes = 0, policy = createPolicy(countObjects(accesses)) } = options;
   const inMemory = new Set(), hits = new Set(), misses = [];
   const bytesOf = (id) => sizeOf(id - 1);
-  let used = 0;
+  let used = pinnedBytes;
   policy.setCapacity(budget);
 
   function reportHits() {

@@ -4,15 +4,12 @@ import { createPolicy, page } from './driver.js';
 import { range, sweep } from './workloads.js';
 
 const NORMAL = 0x78000000;
-const ENTRY_BYTES = 64;
 
 function victims(policy) {
   const found = [];
   for (let id = policy.victim(); id && found.length < 1000; id = policy.nextVictim(id)) found.push(id);
   return found;
 }
-
-const entryWords = (policy, id) => new Uint32Array(policy.memory.buffer, policy.entryTable() + id * ENTRY_BYTES, ENTRY_BYTES / 4);
 
 describe('the policy, call by call', () => {
   it.each(range(24))('RES-16 lists every candidate once, lowest priority first, after any calls (seed %i)', (seed) => {
@@ -48,7 +45,7 @@ describe('the policy, call by call', () => {
     }
     for (const id of range(count, 1)) policy.forget(id);
     expect([policy.victim(), policy.validate()]).toEqual([0, 1]);
-    expect(range(count, 1).some((id) => entryWords(policy, id).some(Boolean))).toBe(false);
+    expect(new Uint8Array(policy.memory.buffer).subarray(policy.entryPointer(1), policy.entryPointer(count + 1)).some(Boolean)).toBe(false);
   });
 
   it('orders victims by last use when LRU is selected', () => {
@@ -66,14 +63,21 @@ describe('the policy, call by call', () => {
     expect((misses.length - 40) / (125 * 50)).toBeLessThan(0.25);
   });
 
+  it('sweeps well in the room that pinned objects leave', () => {
+    const policy = createPolicy(165);
+    for (const id of range(40, 1)) policy.access(id, 65536);
+    const misses = page(sweep(125, 50, 40), 140 * 65536, { policy, pinnedBytes: 40 * 65536 });
+    expect(misses.length / (125 * 50)).toBeLessThan(0.25);
+  });
+
   it('finds corrupt links, and ends', () => {
     const random = seededRandom(1);
     for (let round = 0; round < 200; round++) {
       const policy = createPolicy(20);
       for (const id of range(20, 1)) policy.setPriority(id, round % 2 ? NORMAL : id % 5);
       page(sweep(20, 2), 20 * 65536, { policy });
-      const words = entryWords(policy, 1 + random.int(20)), link = random.pick([0, 1, 4, 5]);
-      words[link] = random.pick([...range(21), 0xffffffff].filter((id) => id !== words[link]));
+      const link = new Uint32Array(policy.memory.buffer, policy.linkPointer(1 + random.int(20), random.int(2), random.int(2)), 1);
+      link[0] = random.pick([...range(21), 0xffffffff].filter((id) => id !== link[0]));
       expect(policy.validate()).toBe(0);
     }
   });

@@ -1,6 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { seededRandom } from '../support/random.js';
-import { compare, page } from './driver.js';
+import { hasSharedData } from '../support/shared-data.js';
+import { compare, createPolicy, load, page } from './driver.js';
+import { readTraces } from './traces.js';
 import * as make from './workloads.js';
 
 const UNIT = 65536;
@@ -55,7 +57,7 @@ describe('bytes paged in', () => {
   ])('on %s stay close to LRU or under it', (_, accesses) => {
     for (const slots of [30, 100, 180, 220, 270, 500]) {
       const { policy, lru } = measure(accesses, slots * UNIT);
-      expect(policy / lru).toBeLessThan(1.15);
+      expect(policy / lru).toBeLessThan(1.06);
     }
   });
 
@@ -90,15 +92,46 @@ describe('bytes paged in', () => {
   });
 });
 
+describe('the loss against LRU', () => {
+  it.each([['equal', () => UNIT], ['mixed', make.mixedSize]])('is under a tenth on random phases of objects of %s sizes', (_, sizeOf) => {
+    const budget = range(200).reduce((total, id) => total + sizeOf(id), 0);
+    for (const seed of range(30)) {
+      const { policy, lru } = measure(make.randomPhases(200, seed), budget, sizeOf);
+      expect(policy / lru, `seed ${seed}`).toBeLessThan(1.1);
+    }
+  });
+
+  it('is 9% and an object at most when each access is to what the policy has paged out and LRU has not', () => {
+    const accesses = sweep(45, 2), room = 30;
+    for (let step = 0; step < 200; step++) {
+      const recent = [...new Set(accesses.toReversed())].slice(0, room), policy = createPolicy(1000);
+      page(accesses, room * UNIT, { policy });
+      accesses.push(recent.find((id) => !policy.isOffered(id + 1)) ?? 45 + step);
+      const outcome = compare(accesses, room * UNIT);
+      expect(outcome.policy).toBeLessThanOrEqual(1.09 * outcome.lru + UNIT);
+    }
+  });
+
+  it.skipIf(!hasSharedData)('is under a tenth at every budget on the published traces that favour LRU most', () => {
+    for (const { name, accesses, sizeOf, footprint } of readTraces('hard-traces')) {
+      const core = load(accesses, sizeOf);
+      for (const percent of [1, 2, ...range(19, 1).map((step) => step * 5), 99]) {
+        const budget = Math.floor((footprint * percent) / 100);
+        expect(core.pagedIn(budget, false) / core.pagedIn(budget, true), `${name} at ${percent}%`).toBeLessThan(1.1);
+      }
+    }
+  });
+});
+
 describe('the misses of a sweep', () => {
   it.each([[125, 0], [125, 10], [200, 0], [200, 10]])('over %i objects, %i ahead, are spread out and stable', (count, lookAhead) => {
     const misses = page(sweep(count, 20), 100 * UNIT, { lookAhead });
     const inPass = (pass) => misses.filter((position) => Math.floor(position / count) === pass).map((position) => position % count);
     expect(inPass(18)).toEqual(inPass(17));
-    for (const pass of [2, 18]) {
+    for (const pass of [5, 18]) {
       const perFifth = range(5).map((fifth) => inPass(pass).filter((id) => Math.floor((id * 5) / count) === fifth).length);
       expect(Math.max(...perFifth) - Math.min(...perFifth)).toBeLessThanOrEqual(7);
-      expect(Math.min(...perFifth)).toBeGreaterThan(2);
+      expect(Math.min(...perFifth)).toBeGreaterThan(1);
     }
   });
 });

@@ -94,3 +94,22 @@ export const hotSetWithScans = (hot, scan, rounds) => repeat(rounds, (round) => 
 
 /** Sizes from 64 KiB to 4 MiB, log-uniform. */
 export const mixedSize = (id) => 65536 * Math.round(64 ** seededRandom(id)());
+
+/** Two to six phases of random kinds and sizes around `room` objects. Each is on new objects, or overlaps earlier ones. */
+export function randomPhases(room, seed) {
+  const random = seededRandom(seed);
+  const kinds = [
+    (count) => sweep(count * 3, 1),
+    (count) => sweep(count, 2 + random.int(10)),
+    (count) => backAndForth(count, 2 + random.int(6)),
+    (count) => stencil(count, 2 + random.int(6)),
+    (count) => shuffledPasses(count, 2 + random.int(6), seed),
+    (count) => slidingSweep(count, 6, 1 + random.int(count)),
+    (count) => zipf(count * 3, count * 12, 0.4 + random(), seed),
+    (count) => drift(count, count * 12, 2 + random.int(20), seed),
+  ];
+  return repeat(2 + random.int(5), (phase) => {
+    const first = random.int(3) ? phase * room * 20 : random.int(room);
+    return random.pick(kinds)(Math.ceil(room * (0.2 + 2 * random()))).map((id) => id + first);
+  });
+}
