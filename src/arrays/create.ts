@@ -157,7 +157,11 @@ export function flushAtExit(connection: Connection): void {
  * are known to be lost for good, which the thread throws once it has left.
  */
 export async function flushBeforeLeaving(connection: Connection): Promise<MemoryError | undefined> {
-  if (!connection.isOpen || !(connection.cancelExitFlush || connection.removal)) return undefined;
+  if (!connection.isOpen) return undefined;
+  // The owner may have ended unnoticed, and then the flush is this thread's to do.
+  connection.checkThreads();
+  connection.core.catchUp();
+  if (!connection.cancelExitFlush && !connection.removal) return undefined;
   const failures: unknown[] = [];
   let loss: MemoryError | undefined;
   for (const array of arraysToFlush(connection)) {

@@ -217,6 +217,38 @@ describe('between devices', () => {
     expect(fs.readdirSync(dirname(file))).toEqual(['data.raw']);
   });
 
+  /** Changes one part of the name under which the only writer has put its claim beside the file. */
+  function disguiseWriter(file, position, value) {
+    const board = join(dirname(file), fs.readdirSync(dirname(file)).find((name) => name.startsWith('.')));
+    const [name] = fs.readdirSync(board);
+    const disguised = join(board, name.split('_').with(position, value).join('_'));
+    fs.renameSync(join(board, name), disguised);
+    return disguised;
+  }
+
+  test.runIf(process.platform === 'linux')('a killed process whose id is used again blocks nothing', async () => {
+    const file = patternFile();
+    await (await startWriter(file, 0, 100, { TMPDIR: temporaryDirectory() })).end('SIGKILL');
+    disguiseWriter(file, 1, process.ppid);
+    writable(await testDevice(), file).destroy();
+    expect(fs.readdirSync(dirname(file))).toEqual(['data.raw']);
+  });
+
+  test('a claim from another container holds for as long as it is touched', async () => {
+    const file = patternFile();
+    const device = await testDevice();
+    await (await startWriter(file, 0, 100, { TMPDIR: temporaryDirectory() })).end('SIGKILL');
+    const { worker, said } = startWorker(undefined, async (_, directory, { say }) => {
+      const { utimesSync } = process.getBuiltinModule('node:fs');
+      say(void setInterval(() => utimesSync(directory, new Date(), new Date()), 10));
+    }, disguiseWriter(file, 0, '0123456789ab'));
+    await said;
+    expect(() => writable(device, file)).toThrow(TAKEN);
+    await worker.terminate();
+    writable(device, file).destroy();
+    expect(fs.readdirSync(dirname(file))).toEqual(['data.raw']);
+  });
+
   test('the device of a terminated worker blocks nothing, here or in another process', async () => {
     const file = patternFile();
     const device = await testDevice();

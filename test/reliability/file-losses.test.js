@@ -1,12 +1,12 @@
 // A flush or close that returns means that the file has every write.
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { KiB, createDevice } from 'resheap';
+import { KiB, attachDevice, createDevice } from 'resheap';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Removal, Word } from '../../assembly/abi.ts';
 import { pageEverythingOut, testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
-import { inWorker, runProgram, temporaryDirectory } from '../support/workers.js';
+import { inWorker, runProgram, startWorker, temporaryDirectory } from '../support/workers.js';
 
 const SIZE = 128 * KiB;
 const EIO = Object.assign(new Error('EIO: i/o error, fsync'), { code: 'EIO' });
@@ -127,6 +127,23 @@ test("a new file's directory is synced", async () => {
   spyOn('fsyncSync').mockImplementation((descriptor) => synced.push(fs.fstatSync(descriptor).ino));
   const { file } = await written();
   expect(synced).toContain(fs.statSync(dirname(file)).ino);
+});
+
+test('closing a device whose owner has been terminated flushes it', async () => {
+  const file = join(temporaryDirectory(), 'array.raw');
+  const { worker, said } = startWorker(undefined, async (_, file, { createDevice, say }) => {
+    const device = await createDevice();
+    const array = device.createPagedArray(Uint8Array, 2, { file, access: 'read-write' });
+    array.write(0, Uint8Array.of(1));
+    say([device.share(), array.handle]);
+    await new Promise(() => setInterval(() => {}, 1000));
+  }, file);
+  const [shared, handle] = await said;
+  const device = await attachDevice(shared);
+  device.open(handle).write(1, Uint8Array.of(2));
+  await worker.terminate();
+  await device.close();
+  expect([...fs.readFileSync(file), ...fs.readdirSync(dirname(file))]).toEqual([1, 2, 'array.raw']);
 });
 
 describe('closing a device whose tables are no longer whole', () => {
