@@ -12,7 +12,7 @@ const { resolve } = createRequire(import.meta.url);
 function withImports(file, found = new Set()) {
   if (found.has(file)) return found;
   found.add(file);
-  for (const [, path] of readFileSync(file, 'utf8').matchAll(/from '(\.[^']*)'/g)) {
+  for (const [, path] of readFileSync(file, 'utf8').matchAll(/(?:from|import) '(\.[^']*)'/g)) {
     const base = join(dirname(file), path);
     withImports(existsSync(`${base}.ts`) ? `${base}.ts` : join(base, 'index.ts'), found);
   }

@@ -26,7 +26,7 @@ const isPackage = (id) => !isAbsolute(id) && !/^[.#]/.test(id);
 /** The browser's `unpack` undoes this. */
 async function packed(path) {
   const { default: base64 } = await import(pathToFileURL(path));
-  const { separateLocals } = await import(pathToFileURL(resolve(COMPILED, 'platform/browser/packing.js')));
+  const { separateLocals } = await import(pathToFileURL(resolve(COMPILED, 'base/wasm/unpack-browser.js')));
   const [code, locals] = separateLocals(Buffer.from(base64, 'base64'));
   // One stream, in which each part gets Huffman codes of its own.
   const deflate = (bytes, finishFlush) => deflateRawSync(Buffer.from(bytes), { level: 9, memLevel: 7, finishFlush });
@@ -35,7 +35,7 @@ async function packed(path) {
 
 /** It becomes a string, which a user's minifier cannot reach. */
 async function serviceSource(platform) {
-  const input = resolve(COMPILED, 'service/main.js');
+  const input = resolve(COMPILED, 'runtime/service/main.js');
   const build = await rollup({ input, external: isPackage, plugins: [inlineParts(platform, true)] });
   const [{ code }] = (await build.generate({ format: platform === 'node' ? 'cjs' : 'es' })).output;
   return platform === 'node' ? code : (await transform(code, { minify: true, format: 'esm', target: 'es2022' })).code;
@@ -47,8 +47,9 @@ function inlineParts(platform, omitsService = false) {
     name: 'inline-parts',
     resolveId(id) {
       // A bundle of its own, which shares no chunk with the library's.
-      if (id === '../debug/index.js') return { id: './debug.js', external: true };
-      if (id === '#platform') return resolve(COMPILED, 'platform', platform, 'index.js');
+      if (id === './debug/index.js') return { id: './debug.js', external: true };
+      if (id === '#platform') return resolve(COMPILED, 'runtime/platform', platform, 'index.js');
+      if (id === '#unpack') return resolve(COMPILED, 'base/wasm', `unpack-${platform}.js`);
       if (id.startsWith('#wasm/')) return resolve('build', `${id.slice(1)}.js`);
       return id === '#service-source' ? id : null;
     },
@@ -67,7 +68,7 @@ async function write(input, plugins, output, options) {
 export async function bundle() {
   for (const platform of ['node', 'browser']) {
     await write('index.js', [inlineParts(platform)], { dir: `dist/${platform}` });
-    await write('debug/index.js', [inlineParts(platform, true)], { file: `dist/${platform}/debug.js` });
+    await write('device/debug/index.js', [inlineParts(platform, true)], { file: `dist/${platform}/debug.js` });
   }
   // Internal declarations refer to others that were stripped. None of them reaches the bundle.
   const skipStripped = { shimMissingExports: true, onwarn: (warning, warn) => warning.code === 'SHIMMED_EXPORT' || warn(warning) };

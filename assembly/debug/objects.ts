@@ -1,13 +1,13 @@
 // What the debug layer reads of the core's objects. An answer is sure only under the lock.
-import { Access, Role } from '../abi';
-import { shadowOf } from '../cpu-cache/shadows';
-import { layout, pageAt, shared } from '../layout/header';
-import { mapCountOf } from '../mapping/counts';
-import { countOf } from '../objects/gate';
-import { Record, asRecord, recordAt } from '../objects/record';
-import { Page, stateOf } from '../paging/page-table';
-import { persists } from '../queue/command';
-import { CellType, Member, cellAt } from '../residency/request';
+import { Access, Role } from '../base/abi';
+import { shadowOf } from '../d3d12/cpu-cache/shadows';
+import { layout, pageAt, shared } from '../tables/header';
+import { mapCountOf } from '../tables/map-counts';
+import { countOf } from '../tables/gate';
+import { Record, asRecord, recordAt } from '../tables/record';
+import { Page, stateOf } from '../tables/page-table';
+import { persists } from '../d3d12/queue/command';
+import { CellType, Member, cellAt } from '../tables/request';
 
 /** Finding which of a heap's resources are mapped takes a search of all objects, which is given up beyond this many. */
 const MAX_SEARCHED_OBJECTS: u32 = 4096;

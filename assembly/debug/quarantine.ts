@@ -1,14 +1,14 @@
 // Poisons the frames of destroyed objects, and keeps new objects off them. The frames are free all along, so a quarantine
 // counts towards no budget, and ends when paging needs the room. Needs the lock.
-import { PAGE_SHIFT, Role } from '../abi';
-import { layout, shared } from '../layout/header';
-import { countOf, shut } from '../objects/gate';
-import { Flag, Record, asRecord } from '../objects/record';
-import { releaseObject } from '../objects/table';
-import { frameMark, seat } from '../paging/frames';
-import { Page, countPages, framePointer, stateOf } from '../paging/page-table';
-import { segmentAt, totalFramedPages } from '../residency/segment';
-import { settle } from '../residency/settle';
+import { PAGE_SHIFT, Role } from '../base/abi';
+import { layout, shared } from '../tables/header';
+import { countOf, shut } from '../tables/gate';
+import { Flag, Record, asRecord } from '../tables/record';
+import { releaseObject } from '../pager/lifetime';
+import { frameMark, seat } from '../pager/frames';
+import { Page, countPages, framePointer, stateOf } from '../tables/page-table';
+import { segmentAt, totalFramedPages } from '../tables/segment';
+import { settle } from '../pager/derive';
 import { Mark, POISON } from './abi';
 
 /** 64 MiB. */

@@ -1,10 +1,10 @@
 // What the debug layer reads of the work that queues have still to do. Needs the lock.
-import { Kind, PAGE_BYTES, Role } from '../abi';
-import { asRecord } from '../objects/record';
-import { Action } from '../queue/abi';
-import { Command, queues } from '../queue/command';
-import { isPassable } from '../queue/fence';
-import { mappingOf } from '../tiles/table';
+import { Kind, PAGE_BYTES, Role } from '../base/abi';
+import { asRecord } from '../tables/record';
+import { Action, changesTiles, writesTarget } from '../d3d12/queue/abi';
+import { Command, queues } from '../d3d12/queue/command';
+import { isPassable } from '../d3d12/queue/fence';
+import { mappingOf } from '../d3d12/tiles';
 import { NO_CHECKSUM } from './abi';
 import { isAtHand, overlaps, pointerOf } from './objects';
 
@@ -15,8 +15,8 @@ function isPending(record: usize, begin: u64, end: u64): bool {
       for (let at = submission.at; at < submission.end; at += changetype<Command>(at).length) {
         const command = changetype<Command>(at);
         const target = command.target;
-        if (!record && command.action >= <u8>Action.MapTiles) return true;
-        if (!record || command.action >= <u8>Action.Use || !target.record) continue;
+        if (!record && changesTiles(command.action)) return true;
+        if (!record || !writesTarget(command.action) || !target.record) continue;
         const object = asRecord(record);
         if (target.object.role == <u8>Role.Reserved && object.memory.kind == <u8>Kind.Heap) return true;
         if (overlaps(object, begin, end, target.object, target.offset, target.size)) return true;

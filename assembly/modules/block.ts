@@ -1,15 +1,15 @@
 // Virtual blocks. A block is named by its index in the arena and its serial; sizes cross as doubles.
-import { Access } from '../virtual-block/access';
-import { Allocations } from '../virtual-block/allocations';
-import { blockAt } from '../virtual-block/arena';
-import { moveNext } from '../virtual-block/defragment';
-import { LOCKED, Slot } from '../virtual-block/layout';
-import { Status } from '../virtual-block/protocol';
-import { clear } from '../virtual-block/tables';
+import { Access } from '../suballocation/access';
+import { Allocations } from '../suballocation/allocations';
+import { blockAt } from '../suballocation/arena';
+import { moveNext } from '../suballocation/defragment';
+import { LOCKED, Slot } from '../suballocation/layout';
+import { Status } from '../suballocation/protocol';
+import { clear } from '../suballocation/tables';
 
-export { destroy, initArena } from '../virtual-block/arena';
-export { lastSourceOffset } from '../virtual-block/defragment';
-export { create } from '../virtual-block/tables';
+export { destroy, initArena } from '../suballocation/arena';
+export { lastSourceOffset } from '../suballocation/defragment';
+export { create } from '../suballocation/tables';
 
 export function serialOf(index: u32): i32 {
   return blockAt(index).state & ~LOCKED;

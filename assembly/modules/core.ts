@@ -1,22 +1,24 @@
 // The device core's exports.
-export { chunkOfArray, createPagedArray, destroyPagedArray, nextWritableArray, sealPagedArray } from '../arrays/paged-array';
-export * from '../arrays/sync';
-export { copyBytes } from '../copy';
-export { refreshMap } from '../cpu-cache/calls';
-export * from '../device/calls';
-export { initialize, overheadPages } from '../layout/plan';
-export { mapBuffer, mapPart, unmapBuffer, unmapPart } from '../mapping/map';
-export { copyTexels } from '../mapping/texels';
+import '../d3d12/extension';
+
+export { chunkOfArray, createPagedArray, destroyPagedArray, nextWritableArray, sealPagedArray } from '../memory/paged-array';
+export * from '../memory/flush';
+export { copyBytes } from '../base/copy';
+export { refreshMap } from '../d3d12/cpu-cache/calls';
+export * from '../memory/device';
+export { initialize, overheadPages } from '../pager/plan';
+export { mapBuffer, mapPart, unmapBuffer, unmapPart } from '../pager/map';
+export { copyTexels } from '../d3d12/texels';
 export {
   createPageable, createPlaced, describeLabel, describeResidency, destroyObject, identifyObject, indexOfRecord, isAlive, nextObject,
   recordOfIndex, setPriority,
-} from '../objects/calls';
-export { nextTransfer } from '../paging/steps';
-export { allocateFromPool, createPool, describeNextHeap } from '../pools/calls';
-export { moveAllocations } from '../pools/defragment';
-export * from '../queue/calls';
-export * from '../residency/calls';
-export * from '../threads/barrier';
-export { beginWaiting, endWaiting, signal, sleep } from '../threads/signals';
-export { join, lastThreadId, markDead, probeOfThread, scratch, tokenOfThread } from '../threads/thread';
-export * from '../write-combine/calls';
+} from '../memory/objects';
+export { nextTransfer } from '../pager/steps';
+export { allocateFromPool, createPool, describeNextHeap } from '../memory/pools/calls';
+export { moveAllocations } from '../memory/pools/defragment';
+export * from '../d3d12/queue/calls';
+export * from '../pager/requests';
+export * from '../memory/barrier';
+export { beginWaiting, endWaiting, signal, sleep } from '../tables/signals';
+export { join, lastThreadId, markDead, probeOfThread, scratch, tokenOfThread } from '../tables/thread';
+export * from '../d3d12/write-combine/calls';

@@ -1,8 +1,8 @@
 // The policy on sizes alone: whole traces for `resheap replay`, and single calls for the policy's tests.
 //
 //   | Trace | sizes | ids | scratch |
-import { Policy, POLICY_BYTES } from '../policy';
-import { ALIGNMENT_MASK, Entry, entryAt } from '../policy/entry';
+import { Policy, POLICY_BYTES } from '../base/policy';
+import { ALIGNMENT_MASK, Entry, entryAt } from '../base/policy/entry';
 import { optimum, optimumBytes } from '../replay/optimum';
 import { simulate, simulationBytes } from '../replay/simulate';
 import { Trace } from '../replay/trace';

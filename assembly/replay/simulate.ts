@@ -1,5 +1,5 @@
 // Runs a trace through the policy on sizes alone.
-import { Policy, POLICY_BYTES, POLICY_ENTRY_BYTES } from '../policy';
+import { Policy, POLICY_BYTES, POLICY_ENTRY_BYTES } from '../base/policy';
 import { Trace } from './trace';
 
 export function simulationBytes(objectCount: u32): usize {

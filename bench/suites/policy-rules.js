@@ -1,13 +1,13 @@
 // What each rule of the replacement policy earns: the policy is compiled without each in turn, and run on the same workloads.
 import { readFileSync } from 'node:fs';
 import { compileWasm } from '../../scripts/compile-wasm.js';
-import { compile, load } from '../../test/policy/driver.js';
-import { readTraces } from '../../test/policy/traces.js';
-import * as make from '../../test/policy/workloads.js';
+import { compile, load } from '../../test/base/driver.js';
+import { readTraces } from '../../test/base/traces.js';
+import * as make from '../../test/base/workloads.js';
 import { hasSharedData } from '../../test/support/shared-data.js';
 import { row } from '../support/index.js';
 
-const SWITCHES = readFileSync('assembly/policy/rules.ts', 'utf8').match(/WITHOUT_\w+/g);
+const SWITCHES = readFileSync('assembly/base/policy/rules.ts', 'utf8').match(/WITHOUT_\w+/g);
 
 /** Budgets are shares of the footprint. */
 const generated = (accesses, shares) => {

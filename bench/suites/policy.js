@@ -4,8 +4,8 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { instantiate } from '../../test/policy/driver.js';
-import * as make from '../../test/policy/workloads.js';
+import { instantiate } from '../../test/base/driver.js';
+import * as make from '../../test/base/workloads.js';
 import { hasSharedData, sharedDataPath } from '../../test/support/shared-data.js';
 import { row, timed } from '../support/index.js';
 

@@ -1,5 +1,5 @@
 // How to cut a terrain into chunks for a budget and a number of threads.
-import { PAGE_SIZE } from '../units.js';
+import { PAGE_SIZE } from '../base/units.js';
 import { SCRATCH_ROWS } from './band.js';
 
 const MAX_CHUNK_BYTES = 16 * PAGE_SIZE;

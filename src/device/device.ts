@@ -1,46 +1,46 @@
 import { platform } from '#platform';
-import { MAX_BATCH, MAX_COUNT, MAX_THREADS } from '../../assembly/abi.js';
-import { type PagedArrayOptions, createPagedArray, flushAtExit } from '../arrays/create.js';
-import type { PagedArray } from '../arrays/paged-array.js';
-import { type Bytes, copy } from '../copy/copy.js';
-import type { Connection } from '../core/connection.js';
-import type { Adapter, SharedDevice } from '../core/shared-device.js';
-import { checkOptions } from '../errors/checks.js';
-import type { DebugCallback } from '../errors/debug-message.js';
-import { MemoryError } from '../errors/memory-error.js';
-import type { DeviceObject, Handle } from '../objects/device-object.js';
-import { deviceRemoved, removalReason } from '../objects/failures.js';
-import type { TypedArray, TypedArrayClass } from '../objects/typed-arrays.js';
-import { type PoolOptions, createPool } from '../pools/create.js';
-import type { Pool } from '../pools/pool.js';
-import { type CommandList, type CommandListOptions, createCommandList } from '../queue/command-list.js';
+import { MAX_BATCH, MAX_COUNT, MAX_THREADS } from '../../assembly/base/abi.js';
+import { type PagedArrayOptions, createPagedArray, flushAtExit } from '../memory/arrays/create.js';
+import { PagedArray } from '../d3d12/resources/paged-array.js';
+import { type Bytes, copy } from '../runtime/copy.js';
+import type { Connection } from '../runtime/connection.js';
+import type { Adapter, SharedDevice } from '../runtime/shared-device.js';
+import { checkOptions } from '../base/checks.js';
+import type { DebugCallback } from '../base/debug-message.js';
+import { MemoryError } from '../base/memory-error.js';
+import type { DeviceObject, Handle } from '../memory/device-object.js';
+import { deviceRemoved, removalReason } from '../memory/failures.js';
+import type { TypedArray, TypedArrayClass } from '../base/typed-arrays.js';
+import { type PoolOptions, createPool } from '../d3d12/pools/create.js';
+import type { Pool } from '../d3d12/pools/pool.js';
+import { type CommandList, type CommandListOptions, createCommandList } from '../d3d12/queue/command-list.js';
 import {
   type CommandQueue, type CommandQueueOptions, type EnqueueOptions, createCommandQueue, enqueueMakeResident,
-} from '../queue/command-queue.js';
+} from '../d3d12/queue/command-queue.js';
 import {
   type Fence, type FenceOptions, type FenceValue, type MultipleWaitOptions, createFence, waitForFences, waitForFencesAsync,
-} from '../queue/fence.js';
+} from '../d3d12/queue/fence.js';
 import {
   type DescriptorHeap, type DescriptorHeapDesc, type QueryHeap, type QueryHeapDesc, createDescriptorHeap, createQueryHeap,
-} from '../queue/heaps.js';
-import { dump } from '../reports/dump.js';
-import type { MemoryDump } from '../reports/dump-format.js';
-import { type TraceOptions, startTrace, stopTrace } from '../reports/trace.js';
-import * as budgets from '../residency/budget.js';
-import { type Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../residency/lease.js';
-import type { Pageable } from '../residency/pageable.js';
-import * as residency from '../residency/residency.js';
+} from '../d3d12/queue/heaps.js';
+import { dump } from './reports/dump.js';
+import type { MemoryDump } from './reports/dump-format.js';
+import { type TraceOptions, startTrace, stopTrace } from './reports/trace.js';
+import * as budgets from '../memory/budget.js';
+import { type Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from '../memory/lease.js';
+import type { Pageable } from '../memory/pageable.js';
+import * as residency from '../memory/residency.js';
 import {
   type CommittedResourceDesc, type PlacedResourceDesc, createCommittedResource, createHeap, createPlacedResource,
-} from '../resources/create.js';
-import { type DeviceFeatures, featuresOf } from '../resources/features.js';
-import type { Heap, HeapDesc } from '../resources/heap.js';
-import type { Resource } from '../resources/resource.js';
-import { type ResourceAllocationInfo, getResourceAllocationInfo } from '../texture/allocation-info.js';
-import type { ResourceDesc } from '../texture/desc.js';
-import { type Barrier, createBarrier } from '../threads/barrier.js';
-import type { WaitOptions } from '../threads/waiting.js';
-import { createReservedResource } from '../tiles/reserved.js';
+} from '../d3d12/resources/create.js';
+import { type DeviceFeatures, featuresOf } from '../d3d12/resources/features.js';
+import type { Heap, HeapDesc } from '../d3d12/resources/heap.js';
+import type { Resource } from '../d3d12/resources/resource.js';
+import { type ResourceAllocationInfo, getResourceAllocationInfo } from '../d3d12/texture/allocation-info.js';
+import type { ResourceDesc } from '../d3d12/texture/desc.js';
+import { type Barrier, createBarrier } from '../memory/barrier.js';
+import type { WaitOptions } from '../runtime/waiting.js';
+import { createReservedResource } from '../d3d12/tiles/reserved.js';
 import { type DeviceStats, stats, validate, whenLost } from './inspect.js';
 import { closeDevice, connectToNew, connectToShared, letGo, register } from './lifecycle.js';
 import { openHandle } from './open.js';
@@ -134,7 +134,7 @@ export class Device implements AsyncDisposable {
 
   /** Creates a typed array of `length` elements, which may be far larger than memory. It starts as zeros, or as its file. */
   createPagedArray<T extends TypedArray>(Type: TypedArrayClass<T>, length: number, options: PagedArrayOptions = {}): PagedArray<T> {
-    return createPagedArray(this.connection, Type, length, options);
+    return createPagedArray(PagedArray, this.connection, Type, length, options) as PagedArray<T>;
   }
 
   createBarrier(parties: number, options: { name?: string } = {}): Barrier {
@@ -335,7 +335,7 @@ export class Device implements AsyncDisposable {
 /** The debug layer is fetched only now, and becomes the connection's observer. */
 async function withDebugLayer(device: Device, debug: boolean | DebugCallback): Promise<Device> {
   try {
-    await (await import('../debug/index.js')).enable(device.connection, MemoryError, typeof debug === 'function' ? debug : undefined);
+    await (await import('./debug/index.js')).enable(device.connection, MemoryError, typeof debug === 'function' ? debug : undefined);
     return device;
   } catch (cause) {
     await device.close();

@@ -1,8 +1,8 @@
 // Figures about a device, and checks of it.
-import { Broken, Counter, Removal, Word } from '../../assembly/abi.js';
-import type { Connection } from '../core/connection.js';
-import { MemoryError } from '../errors/memory-error.js';
-import { deviceRemoved, removalReason } from '../objects/failures.js';
+import { Broken, Counter, Removal, Word } from '../../assembly/base/abi.js';
+import type { Connection } from '../runtime/connection.js';
+import { MemoryError } from '../base/memory-error.js';
+import { deviceRemoved, removalReason } from '../memory/failures.js';
 
 /** Totals over all threads since the device was created, and its present state. */
 export interface DeviceStats {
@@ -31,24 +31,41 @@ export interface DeviceStats {
   bytesInStore: number;
 }
 
-/** In the order of `Counter`. */
-const STATS: readonly (keyof DeviceStats)[] = [
-  'bytesPagedIn', 'bytesPagedOut', 'reads', 'writes', 'pageOuts', 'prefetches', 'bytesMoved', 'storeFailures', 'threadsLost',
-  'objectCount', 'bytesInMemory', 'peakBytesInMemory', 'bytesInStore',
-];
+const STATS: Record<keyof DeviceStats, Counter> = {
+  bytesPagedIn: Counter.BytesPagedIn,
+  bytesPagedOut: Counter.BytesPagedOut,
+  reads: Counter.Reads,
+  writes: Counter.Writes,
+  pageOuts: Counter.PageOuts,
+  prefetches: Counter.Prefetches,
+  bytesMoved: Counter.BytesMoved,
+  storeFailures: Counter.StoreFailures,
+  threadsLost: Counter.ThreadsLost,
+  objectCount: Counter.Objects,
+  bytesInMemory: Counter.FramedBytes,
+  peakBytesInMemory: Counter.PeakFramedBytes,
+  bytesInStore: Counter.StoreBytes,
+};
 
-/** In the order of `Broken`. */
-const PARTS = [
-  '', 'an allocator', 'the policy', 'the object table', 'the frames',
-  'the page table', 'the gates', 'the budget', 'the jobs', 'the requests', 'a list',
-];
+const PARTS: Record<Exclude<Broken, Broken.Nothing>, string> = {
+  [Broken.Allocator]: 'an allocator',
+  [Broken.Policy]: 'the policy',
+  [Broken.ObjectTable]: 'the object table',
+  [Broken.Frames]: 'the frames',
+  [Broken.PageTable]: 'the page table',
+  [Broken.Gates]: 'the gates',
+  [Broken.Charges]: 'the budget',
+  [Broken.Jobs]: 'the jobs',
+  [Broken.Requests]: 'the requests',
+  [Broken.Lists]: 'a list',
+};
 
 const LOST_POLL_MS = 250;
 
 export function stats(connection: Connection): DeviceStats {
   connection.checkThreads();
   connection.core.describeDevice();
-  return Object.fromEntries(STATS.map((name, counter: Counter) => [name, connection.results[counter]])) as unknown as DeviceStats;
+  return Object.fromEntries(Object.entries(STATS).map(([name, counter]) => [name, connection.results[counter]])) as unknown as DeviceStats;
 }
 
 export function validate(connection: Connection): void {

@@ -1,20 +1,21 @@
 // How a thread comes to have a connection to a device, and how it lets go.
 import { platform } from '#platform';
 import base64 from '#wasm/core';
-import { PAGE_BYTES, Removal, ThreadRole } from '../../assembly/abi.js';
-import { flushBeforeClosing, flushBeforeLeaving } from '../arrays/create.js';
-import { type Core, instantiate } from '../core/binding.js';
-import { Connection } from '../core/connection.js';
-import type { Holdings } from '../core/holdings.js';
-import type { SharedDevice } from '../core/shared-device.js';
-import { show } from '../errors/checks.js';
-import { MemoryError, invalidArgument, outOfMemory } from '../errors/memory-error.js';
-import { deviceRemoved } from '../objects/failures.js';
-import { type Badge, IMMORTAL } from '../platform/platform.js';
-import { compileInlined } from '../platform/wasm.js';
-import { type NewStore, createStore } from '../stores/create.js';
-import { isRemote } from '../stores/ticket.js';
-import { formatBytes } from '../units.js';
+import { PAGE_BYTES, Removal, ThreadRole } from '../../assembly/base/abi.js';
+import { flushBeforeClosing, flushBeforeLeaving } from '../memory/arrays/create.js';
+import { type Core, instantiate } from '../runtime/binding.js';
+import { Connection } from '../runtime/connection.js';
+import type { Holdings } from '../runtime/holdings.js';
+import type { SharedDevice } from '../runtime/shared-device.js';
+import { show } from '../base/checks.js';
+import { MemoryError, invalidArgument, outOfMemory } from '../base/memory-error.js';
+import { explainFault } from '../d3d12/queue/fault.js';
+import { deviceRemoved } from '../memory/failures.js';
+import { type Badge, IMMORTAL } from '../runtime/platform/platform.js';
+import { compileInlined } from '../base/wasm/compile.js';
+import { type NewStore, createStore } from '../runtime/stores/create.js';
+import { isRemote } from '../runtime/stores/locator.js';
+import { formatBytes } from '../base/units.js';
 import { type DeviceOptions, planDevice } from './options.js';
 
 /**
@@ -70,7 +71,7 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
     throw error;
   }
   const id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2)}`;
-  const connection = new Connection({ id, memory, module, settings: { ...plan, store: store.ticket } }, badge, true, store.store);
+  const connection = new Connection({ id, memory, module, settings: { ...plan, store: store.ticket } }, badge, explainFault, true, store.store);
   await connection.enter(ThreadRole.Owner, (core) => {
     const pagesOf = (bytes: number): number => Math.floor(bytes / PAGE_BYTES);
     const seed = Math.random() * 2 ** 30;
@@ -120,7 +121,7 @@ function leaveClosedDevices(): void {
 async function joinAsGuest(shared: SharedDevice): Promise<Connection> {
   leaveClosedDevices();
   const badge = await takeBadge();
-  const connection = new Connection(shared, badge, false);
+  const connection = new Connection(shared, badge, explainFault, false);
   try {
     await connection.enter(ThreadRole.Guest);
   } catch (error) {

@@ -1,19 +1,20 @@
-import { INDEX_BITS, Kind, ObjectField, Role } from '../../assembly/abi.js';
-import { openPagedArray } from '../arrays/create.js';
-import type { Connection } from '../core/connection.js';
-import { checkInteger, show } from '../errors/checks.js';
-import { invalidArgument } from '../errors/memory-error.js';
-import { nameOf } from '../objects/describe.js';
-import type { DeviceObject } from '../objects/device-object.js';
-import { deviceRemoved } from '../objects/failures.js';
-import { openPool } from '../pools/create.js';
-import { CommandList } from '../queue/command-list.js';
-import { CommandQueue } from '../queue/command-queue.js';
-import { Fence } from '../queue/fence.js';
-import { DescriptorHeap, QueryHeap } from '../queue/heaps.js';
-import { openResource } from '../resources/create.js';
-import { Heap } from '../resources/heap.js';
-import { Barrier } from '../threads/barrier.js';
+import { INDEX_BITS, Kind, ObjectField, Role } from '../../assembly/base/abi.js';
+import { openPagedArray } from '../memory/arrays/create.js';
+import type { Connection } from '../runtime/connection.js';
+import { checkInteger, show } from '../base/checks.js';
+import { invalidArgument } from '../base/memory-error.js';
+import { nameOf } from '../memory/describe.js';
+import type { DeviceObject } from '../memory/device-object.js';
+import { deviceRemoved } from '../memory/failures.js';
+import { openPool } from '../d3d12/pools/create.js';
+import { CommandList } from '../d3d12/queue/command-list.js';
+import { CommandQueue } from '../d3d12/queue/command-queue.js';
+import { Fence } from '../d3d12/queue/fence.js';
+import { DescriptorHeap, QueryHeap } from '../d3d12/queue/heaps.js';
+import { openResource } from '../d3d12/resources/create.js';
+import { PagedArray } from '../d3d12/resources/paged-array.js';
+import { Heap } from '../d3d12/resources/heap.js';
+import { Barrier } from '../memory/barrier.js';
 
 /** Makes this thread's wrapper for a handle. */
 export function openHandle(connection: Connection, handle: number): DeviceObject {
@@ -34,7 +35,7 @@ export function openHandle(connection: Connection, handle: number): DeviceObject
   const size = results[ObjectField.Size];
   switch (results[ObjectField.Kind] as Kind) {
     case Kind.PagedArray:
-      return openPagedArray(identity, results, label.detail);
+      return openPagedArray(PagedArray, identity, results, label.detail);
     case Kind.Barrier:
       return new Barrier(identity, size);
     case Kind.Pool:

@@ -1,12 +1,12 @@
 import { platform } from '#platform';
-import { ADDRESS_BITS, INDEX_BITS, PAGE_BYTES } from '../../assembly/abi.js';
-import type { Adapter, Settings } from '../core/shared-device.js';
-import type { DebugCallback } from '../debug/message.js';
-import { checkBoolean, checkChoice, checkInteger, checkObject, checkOptions } from '../errors/checks.js';
-import { checkBudget } from '../residency/budget.js';
-import { type FeatureOptions, resolveFeatures } from '../resources/features.js';
-import type { StoreOptions } from '../stores/store.js';
-import { GiB, MiB } from '../units.js';
+import { ADDRESS_BITS, INDEX_BITS, MAX_WASM_PAGES, PAGE_BYTES } from '../../assembly/base/abi.js';
+import type { Adapter, Settings } from '../runtime/shared-device.js';
+import type { DebugCallback } from '../base/debug-message.js';
+import { checkBoolean, checkChoice, checkInteger, checkObject, checkOptions } from '../base/checks.js';
+import { checkBudget } from '../memory/budget.js';
+import { type FeatureOptions, resolveFeatures } from '../d3d12/resources/features.js';
+import type { StoreOptions } from '../runtime/stores/store.js';
+import { GiB, MiB } from '../base/units.js';
 
 export interface DeviceOptions extends FeatureOptions {
   /**
@@ -55,7 +55,6 @@ interface Plan extends Omit<Settings, 'store'> {
 }
 
 const ADAPTERS: readonly Adapter[] = ['uma', 'cache-coherent-uma', 'non-coherent-uma', 'discrete'];
-const WASM_PAGES = 65536;
 const MIN_DEFAULT_OBJECTS = 65536;
 
 /** `overheadPages` gives the Wasm pages that the tables for so many objects take. */
@@ -75,7 +74,7 @@ export function planDevice(options: DeviceOptions, overheadPages: (maxObjects: n
   const largest = Math.max(checkInteger('budget', budget, 0), checkInteger('nonLocalBudget', nonLocalBudget, 0));
 
   // Tables and frames share Wasm's 4 GiB, so by default a very large wall is paid for with fewer objects.
-  const roomFor = (objects: number): number => (WASM_PAGES - overheadPages(objects)) * PAGE_BYTES;
+  const roomFor = (objects: number): number => (MAX_WASM_PAGES - overheadPages(objects)) * PAGE_BYTES;
   let { maxObjects = platform.defaultMaxObjects } = options;
   checkInteger('maxObjects', maxObjects, 1, 2 ** INDEX_BITS - 1);
   while (options.maxObjects === undefined && maxObjects > MIN_DEFAULT_OBJECTS && roomFor(maxObjects) < (wantedWall ?? largest)) {

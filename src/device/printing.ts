@@ -1,5 +1,5 @@
-import { Connection } from '../core/connection.js';
-import { DeviceObject } from '../objects/device-object.js';
+import { Connection } from '../runtime/connection.js';
+import { DeviceObject } from '../memory/device-object.js';
 
 /** Has Node's `console.log` show what `toJSON` returns. As a class member, this computed key would defeat tree-shaking. */
 export function printAsJson(): void {

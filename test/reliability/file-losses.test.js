@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { KiB, attachDevice, createDevice } from 'resheap';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Removal, Word } from '../../assembly/abi.ts';
+import { Removal, Word } from '../../assembly/base/abi.ts';
 import { pageEverythingOut, testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
 import { inWorker, runProgram, startWorker, temporaryDirectory } from '../support/workers.js';

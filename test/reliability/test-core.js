@@ -9,11 +9,11 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Each replaces one piece of one file. */
 export const PLANTED_BUGS = {
-  'a map does not dirty its buffer': ['assembly/mapping/map.ts', 'generation, OPEN, DIRTY)', 'generation, OPEN, 0)'],
-  'an object is not checked again after its write-back': ['assembly/paging/pager.ts', 'shut(object) && !isDirty(object)', 'shut(object)'],
-  'pins are not checked again once the gates are closed': ['assembly/objects/gate.ts', '  return !isPinned(object);', '  return true;'],
-  'a write-back cleans pages that are still pinned': ['assembly/paging/pager.ts', 'const isShut = shut(object);', 'const isShut = shut(object) || true;'],
-  'a reused frame is taken to be zero': ['assembly/paging/steps.ts', '1)) fillBytes(frame', '1) > 1) fillBytes(frame'],
+  'a map does not dirty its buffer': ['assembly/pager/map.ts', 'generation, OPEN, DIRTY)', 'generation, OPEN, 0)'],
+  'an object is not checked again after its write-back': ['assembly/pager/load-store.ts', 'shut(object) && !isDirty(object)', 'shut(object)'],
+  'pins are not checked again once the gates are closed': ['assembly/tables/gate.ts', '  return !isPinned(object);', '  return true;'],
+  'a write-back cleans pages that are still pinned': ['assembly/pager/load-store.ts', 'const isShut = shut(object);', 'const isShut = shut(object) || true;'],
+  'a reused frame is taken to be zero': ['assembly/pager/steps.ts', '1)) fillBytes(frame', '1) > 1) fillBytes(frame'],
 };
 
 async function compileCore(seed, bug) {

@@ -3,7 +3,7 @@ import { SingleBar } from 'cli-progress';
 import { PNG } from 'pngjs';
 import { type Device, createDevice } from 'resheap';
 import { NATURAL_TALUS, type Overview, type Terrain, chunkLengthFor, guessTalus, overviewOf, shade } from '../../demo/index.js';
-import { formatBytes } from '../../units.js';
+import { formatBytes } from '../../base/units.js';
 import { Crew } from './crew.js';
 import { writeWhole } from './files.js';
 import { loadRaster, saveRaster } from './raster.js';

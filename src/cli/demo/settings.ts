@@ -1,7 +1,7 @@
 // Checks the demo's options, so that whatever can be refused is refused before the work starts.
 import { availableParallelism } from 'node:os';
 import { bytesPerBand } from '../../demo/index.js';
-import { MiB, formatBytes } from '../../units.js';
+import { MiB, formatBytes } from '../../base/units.js';
 import { parseSize } from '../sizes.js';
 import { checkTargets, sizeOfInput } from './files.js';
 

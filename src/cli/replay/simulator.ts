@@ -1,6 +1,7 @@
 import base64, { type Exports } from '#wasm/replay';
-import { compileInlined } from '../../platform/wasm.js';
+import { compileInlined } from '../../base/wasm/compile.js';
 import type { Trace } from './trace.js';
+import { MAX_WASM_PAGES } from '../../../assembly/base/abi.js';
 
 /** What is paged in at one budget, in the trace's unit. */
 export interface Outcome {
@@ -14,7 +15,7 @@ export interface Outcome {
 
 /** Loads the trace into the policy's Wasm module, and returns a function that runs it at one budget. */
 export async function createSimulator({ ids, sizes }: Trace): Promise<(budget: number) => Outcome> {
-  const memory = new WebAssembly.Memory({ initial: 1, maximum: 65536, shared: true });
+  const memory = new WebAssembly.Memory({ initial: 1, maximum: MAX_WASM_PAGES, shared: true });
   const core = (await WebAssembly.instantiate(await compileInlined(base64), { env: { memory } })).exports as Exports;
   if (!core.prepare(ids.length, sizes.length)) throw new Error(`There is not enough memory to replay ${ids.length} accesses.`);
   new Uint32Array(memory.buffer, core.idsPointer(), ids.length).set(ids);

@@ -1,5 +1,5 @@
 // The words and figures that the terminal and the page share.
-import { formatBytes } from '../../units.js';
+import { formatBytes } from '../../base/units.js';
 import type { Outcome } from './simulator.js';
 import type { Trace } from './trace.js';
 

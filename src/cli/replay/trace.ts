@@ -4,7 +4,7 @@ import { stat } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { CsvError, parse } from 'csv-parse';
-import { MiB, formatBytes } from '../../units.js';
+import { MiB, formatBytes } from '../../base/units.js';
 import { cellsOf, csvOptions, findLayout } from './columns.js';
 import { readSize, withoutExponent } from './numbers.js';
 

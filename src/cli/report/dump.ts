@@ -1,5 +1,5 @@
 // Checks a parsed dump, and puts it in the shape that the page draws.
-import type { DumpStats } from '../../reports/dump-format.js';
+import type { DumpStats } from '../../device/reports/dump-format.js';
 
 export interface Range {
   offset: number;

@@ -1,5 +1,5 @@
 // Draws the ranges of one heap as a strip.
-import { formatBytes } from '../../units.js';
+import { formatBytes } from '../../base/units.js';
 import { type Html, html } from '../html.js';
 import { type Range, sumOf } from './dump.js';
 

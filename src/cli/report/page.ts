@@ -1,6 +1,6 @@
 // The page for a dump: totals, budgets, residency, a map of each heap and the largest allocations.
-import type { DumpStats } from '../../reports/dump-format.js';
-import { formatBytes } from '../../units.js';
+import type { DumpStats } from '../../device/reports/dump-format.js';
+import { formatBytes } from '../../base/units.js';
 import { type Content, type Html, html, page } from '../html.js';
 import { type Block, type Dump, type Pool, type Range, sumOf } from './dump.js';
 import { KINDS, kindOf, mapOf, plural } from './map.js';

@@ -1,6 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { parse } from 'node:path';
-import { MiB, formatBytes } from '../../units.js';
+import { MiB, formatBytes } from '../../base/units.js';
 import { type Dump, readDump } from './dump.js';
 import { pageOf, summaryOf } from './page.js';
 

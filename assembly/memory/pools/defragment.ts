@@ -1,0 +1,111 @@
+// Moves allocations, bytes and all, while their handles stay as they are.
+//
+// A resource leaves only a heap that is shut, with no map, lease or claim but the mover's own. A lock-free call that
+// read the old place checks it again as it pins, and the gates' new tags make a pin that has checked already start over.
+import { Result, Status } from '../../base/abi';
+import { copyBytes } from '../../base/copy';
+import { enter, leave } from '../../pager/enter';
+import { shared } from '../../tables/header';
+import { advanceTag, countOf, setOpen } from '../../tables/gate';
+import { Record, asRecord } from '../../tables/record';
+import { markDirty } from '../../tables/page-table';
+import { settle } from '../../pager/derive';
+import { setResult } from '../../tables/thread';
+import { takeRange } from './calls';
+import { releaseHeap } from './release';
+import { alignmentOfTag, reserveRange, resourceOfTag, stateOfHeap } from './state';
+
+/** The last used range of the source that has been dealt with, or 0. */
+let cursor: u32 = 0;
+
+/** The resource's range has been freed, and `range` of `target` taken for it. */
+function relocate(tag: u32, target: Record, range: u32): void {
+  const resource = resourceOfTag(tag);
+  const source = resource.memory;
+  const state = stateOfHeap(target);
+  const offset = state.space.offsetOf(range);
+  shared().isMidChange = true;
+  markDirty(target, offset, offset + resource.size);
+  copyBytes(target.pointer + <usize>offset, source.pointer + <usize>resource.offset, <usize>resource.size);
+  state.space.setTag(range, tag);
+  state.usedBefore = max(state.usedBefore, offset + resource.size);
+  resource.poolRange = range;
+  resource.offset = offset;
+  // Last: whoever sees the new heap, which may be open, must see the new offset too.
+  atomic.store<usize>(changetype<usize>(resource), changetype<usize>(target), offsetof<Record>('parent'));
+  source.childCount--;
+  target.childCount++;
+  shared().isMidChange = false;
+}
+
+/**
+ * Moves the next allocation of `source` that has a better place: anywhere in `target` or, if that is the same heap, lower
+ * down. Returns its size, 0 if there is none, or -1 if it is above `maxBytes`.
+ */
+function moveOne(source: Record, target: Record, maxBytes: f64): f64 {
+  if (!reserveRange(target)) return 0;
+  const space = stateOfHeap(source).space;
+  let hole: u32 = 0;
+  for (let range = space.next(cursor); range; range = space.next(range)) {
+    if (space.isFree(range)) {
+      hole = range;
+      continue;
+    }
+    const tag = space.tagOf(range);
+    const size = space.sizeOf(range);
+    const alignment = alignmentOfTag(tag);
+    let taken = tag && source != target ? takeRange(target, size, alignment) : 0;
+    // Its offset is aligned, so a hole of one alignment or more holds an aligned offset below it.
+    if (taken || (tag && source == target && hole && space.sizeOf(hole) >= <u64>alignment)) {
+      if (<f64>size > maxBytes) {
+        if (taken) stateOfHeap(target).space.free(taken);
+        return -1;
+      }
+      space.free(range);
+      if (!taken) cursor = taken = space.allocateIn(space.next(cursor), size, alignment);
+      relocate(tag, target, taken);
+      return <f64>size;
+    }
+    cursor = range;
+    hole = 0;
+  }
+  return 0;
+}
+
+@inline
+function isHeldOnlyBy(heap: Record, leases: u32): bool {
+  return !countOf(heap.maps) && countOf(heap.leases) == leases && !heap.claimCount;
+}
+
+/**
+ * Moves allocations until it would pass `maxBytes` or `maxMoves`, which it tells by returning `Again`. The caller has one
+ * lease on each heap, unless `maxMoves` is 0, which asks whether there is anything to move. If `mustMove`, the first
+ * move may have any size. Results: the moves, and their bytes. A source that is left empty is destroyed.
+ */
+export function moveAllocations(
+  sourceRecord: usize, sourceGeneration: u32, targetRecord: usize, targetGeneration: u32, maxBytes: f64, maxMoves: f64, mustMove: bool,
+): Status {
+  if (!enter()) return Status.Removed;
+  const source = asRecord(sourceRecord);
+  const target = asRecord(targetRecord);
+  const leases = <u32>(maxMoves > 0);
+  let moves: f64 = 0, bytes: f64 = 0, size: f64 = 0;
+  // Queued work would fault on a resource that had moved to an evicted heap.
+  if (source.isAt(sourceGeneration) && target.isAt(targetGeneration) && (target.residencyCount || !source.residencyCount)) {
+    setOpen(source, false);
+    advanceTag(source.maps);
+    advanceTag(source.leases);
+    cursor = 0;
+    while (isHeldOnlyBy(source, leases)) {
+      size = moveOne(source, target, moves == maxMoves ? 0 : mustMove && !moves ? Infinity : maxBytes - bytes);
+      if (size <= 0) break;
+      moves++;
+      bytes += size;
+    }
+    settle(source);
+    if (!source.childCount) releaseHeap(source);
+  }
+  setResult(Result.Moves, moves);
+  setResult(Result.BytesMoved, bytes);
+  return leave(size < 0 ? Status.Again : Status.Done);
+}

@@ -1,0 +1,164 @@
+// Paging that nobody waits for: prefetching, trimming to the budget, and writing ahead of need. Needs the lock.
+import { Counter, Mode, Role, Status } from '../base/abi';
+import { MAX_WISHES, SEGMENT_COUNT, WISHES, addToCounter, isRemoved, layout, shared } from '../tables/header';
+import { Charge, Flag, Record, asRecord, recordAt } from '../tables/record';
+import { Request } from '../tables/request';
+import { Segment, segmentAt, segmentOf } from '../tables/segment';
+import { settle } from './derive';
+import { wakeService } from '../tables/signals';
+import { self } from '../tables/thread';
+import { frame } from './compaction';
+import { makeRoom, prefetchStamp } from './eviction';
+import { Task, awaitAnyJob, backgroundRequest } from './job';
+import { isDirty, loadPages, writeBack } from './load-store';
+
+/** A thread's misses must repeat an earlier order this many times running before the next ones are fetched unasked. */
+const FORESEEN_MISSES_NEEDED: u32 = 3;
+const MAX_GUESSES: u32 = 4;
+const MAX_WISHES_AHEAD: u32 = 8;
+/** Below this, handing I/O to another thread costs more than doing it. */
+const MIN_BACKGROUND_PAGES: u32 = 4;
+
+@inline
+function wishSlot(position: u32): usize {
+  return WISHES + <usize>(position & (MAX_WISHES - 1)) * sizeof<usize>();
+}
+
+/** Asks for an object to be paged in when there is time and room. */
+export function wish(memory: Record): void {
+  const state = shared();
+  const isThere = memory.isFramed && !memory.missingPages;
+  if (isThere || memory.has(Flag.Wished | Flag.Retired | Flag.Aliased) || state.wishesMade - state.wishesTaken == MAX_WISHES) return;
+  memory.set(Flag.Wished);
+  store<Record>(wishSlot(state.wishesMade++), memory);
+  wakeService();
+}
+
+function takeBack(memory: Record): void {
+  memory.clear(Flag.Wished);
+  if (!memory.has(Flag.Prefetched)) return;
+  segmentOf(memory).removePrefetched(memory);
+  settle(memory);
+}
+
+/** Wishes for the objects that followed this one last time or, when that has proved wrong, takes the wishes back. */
+function guessAfter(object: Record, isWrong: bool): void {
+  // What is fetched early displaces something useful, so keep it to a sliver of the budget.
+  let allowance = <i32>(segmentOf(object).budgetPages >> 5);
+  let guess = object.nextMiss;
+  for (let count: u32 = 0; guess && guess.role == <u8>Role.Pageable && count < MAX_GUESSES; count++) {
+    allowance -= guess.pageCount;
+    if (allowance < 0) break;
+    const next = guess.nextMiss;
+    if (isWrong) takeBack(guess);
+    else wish(guess);
+    guess = next;
+  }
+}
+
+/** Learns the order in which this thread needs objects paged in, and runs ahead of it once it repeats. */
+export function noteMiss(object: Record): void {
+  if (layout().isLru || object.pageCount < MIN_BACKGROUND_PAGES) return;
+  const thread = self();
+  const last = changetype<Record | null>(thread.lastMiss);
+  thread.lastMiss = changetype<usize>(object);
+  if (!last || last == object) return;
+  const isForeseen = last.nextMiss == object;
+  if (!isForeseen && thread.foreseenMisses >= FORESEEN_MISSES_NEEDED) guessAfter(last, true);
+  thread.foreseenMisses = isForeseen ? thread.foreseenMisses + 1 : 0;
+  last.nextMiss = object;
+  if (thread.foreseenMisses >= FORESEEN_MISSES_NEEDED) {
+    guessAfter(object, false);
+  } else if (segmentOf(object).excessPages > 0) {
+    // With no idea of what comes next, the room for it can still be got ready.
+    shared().mayCleanAhead = true;
+    wakeService();
+  }
+}
+
+/** Returns `Run` or `Wait` if the wish needs more time, and anything else if it is dealt with. */
+function grant(object: Record, request: Request): Status {
+  const segment = segmentOf(object);
+  if (!object.frameRange) {
+    const pages = object.pageCount;
+    // A request that has claimed it will bring it in itself.
+    if (object.charge != <u8>Charge.Cached || segment.wantedPages + pages > segment.budgetPages) return Status.Done;
+    let status = makeRoom(segment, pages, request);
+    if (status != Status.Done) return status;
+    if (segment.excessPages + <i32>(segment.leavingPages + pages) > 0) return segment.leavingPages ? Status.Wait : Status.Done;
+    status = frame(object, request);
+    if (status != Status.Done) return status;
+    segment.addPrefetched(object);
+    object.lastUse = prefetchStamp();
+    addToCounter(Counter.Prefetches, 1);
+    settle(object);
+  }
+  return object.isFramed ? loadPages(Task.Load, object, 0, object.pageCount, 0, 0, request) : Status.Done;
+}
+
+function grantWishes(request: Request): Status {
+  const state = shared();
+  for (; state.wishesTaken != state.wishesMade; state.wishesTaken++) {
+    const object = asRecord(load<usize>(wishSlot(state.wishesTaken)));
+    // Freeing a record clears its flags, so a wish does not outlive its object.
+    if (!object.has(Flag.Wished)) continue;
+    if (!object.has(Flag.Retired) && !state.isFailing) {
+      const status = grant(object, request);
+      if (status == Status.Run || (status == Status.Wait && !object.job)) return status;
+    }
+    object.clear(Flag.Wished);
+  }
+  return Status.Wait;
+}
+
+/**
+ * Pages out for the next few wishes at once. Writes to one file queue up behind each other, while reads do not: with the
+ * service thread writing ahead, a thread that would otherwise wait for it can do the reading.
+ */
+function makeRoomForWishes(request: Request): Status {
+  const state = shared();
+  const count = min(state.wishesMade - state.wishesTaken, MAX_WISHES_AHEAD);
+  for (let index: u32 = 0; count && index < SEGMENT_COUNT; index++) {
+    const segment = segmentAt(index);
+    let pages: u32 = 0;
+    for (let ahead: u32 = 0; ahead < count; ahead++) {
+      const object = load<Record>(wishSlot(state.wishesTaken + ahead));
+      const lacksFrames = object.has(Flag.Wished) && !object.frameRange && <u32>object.segment == index;
+      if (lacksFrames && segment.wantedPages + pages + object.pageCount <= segment.budgetPages) pages += object.pageCount;
+    }
+    if (pages && makeRoom(segment, pages, request) == Status.Run) return Status.Run;
+  }
+  return Status.Wait;
+}
+
+function cleanNextVictim(segment: Segment, request: Request): Status {
+  const index = segment.policy.victim();
+  const victim = recordAt(index);
+  const isNext = index != 0 && segment.policy.isLeaving(index) && segment.excessPages + <i32>victim.pageCount > 0;
+  const isWorthIt = isNext && !victim.job && isDirty(victim);
+  return isWorthIt ? writeBack(victim, false, request) : Status.Wait;
+}
+
+/** For a thread that would otherwise sleep until some I/O is done: returns `Run` if it can help, and else `Wait`. */
+export function helpInBackground(mode: Mode): Status {
+  const request = backgroundRequest(mode);
+  return awaitAnyJob(request) == Status.Run || grantWishes(request) == Status.Run ? Status.Run : Status.Wait;
+}
+
+/** For the service thread: returns `Run` if there is anything to do, and else `Wait`. */
+export function findBackgroundJob(): Status {
+  const state = shared();
+  const request = backgroundRequest(Mode.Service);
+  if (awaitAnyJob(request) == Status.Run) return Status.Run;
+  if (isRemoved()) return Status.Wait;
+  if (makeRoomForWishes(request) == Status.Run || grantWishes(request) == Status.Run) return Status.Run;
+  if (state.isFailing) return Status.Wait;
+  const cleans = state.mayCleanAhead;
+  state.mayCleanAhead = false;
+  for (let index: u32 = 0; index < SEGMENT_COUNT; index++) {
+    const segment = segmentAt(index);
+    if (segment.framedPages > segment.budgetPages && makeRoom(segment, 0, request) == Status.Run) return Status.Run;
+    if (cleans && cleanNextVictim(segment, request) == Status.Run) return Status.Run;
+  }
+  return Status.Wait;
+}

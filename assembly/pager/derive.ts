@@ -1,0 +1,125 @@
+// Everything that follows from an object's counts is derived here, and nowhere else. Needs the lock.
+import { Counter, Role } from '../base/abi';
+import { freeBlock } from '../tables/arena';
+import { SEGMENT_COUNT, addToCounter, bytesOf, layout, shared } from '../tables/header';
+import { bury, unfileAddress } from '../tables/addresses';
+import { countOf, isPinned, setOpen } from '../tables/gate';
+import { Charge, Flag, Record, recordAt } from '../tables/record';
+import { dropFrames, framedPagesOf } from './frames';
+import { entryOf } from '../tables/page-table';
+import { POLICY_ENTRY_BYTES } from '../base/policy';
+import { segmentAt, segmentOf } from '../tables/segment';
+
+/** Call after any change to an object's counts, frames, job or life. May free the record. */
+export function settle(object: Record): void {
+  if (object.role == <u8>Role.Free) return;
+  if (object.has(Flag.Retired) && !(object.claimCount | object.childCount | <u32>object.job) && !isPinned(object)) {
+    freeRecord(object);
+    return;
+  }
+  if (object.role != <u8>Role.Pageable) return;
+
+  let charge = Charge.Cached;
+  if (object.residencyCount || countOf(object.maps)) charge = Charge.Anchored;
+  else if (object.claimCount || countOf(object.leases)) charge = Charge.Held;
+  recharge(object, charge, charge == Charge.Anchored || object.claimCount ? object.pageCount : framedPagesOf(object));
+
+  const segment = segmentOf(object);
+  if (charge != Charge.Cached && object.has(Flag.Prefetched)) segment.removePrefetched(object);
+  const isInUse = object.isFramed && !object.has(Flag.Prefetched | Flag.Retired);
+  setCandidate(object, isInUse && charge == Charge.Cached);
+  setOpen(object, isInUse && object.missingPages == 0 && !object.has(Flag.Sealed | Flag.Aliased));
+}
+
+@inline
+function recharge(object: Record, charge: Charge, pages: u32): void {
+  const segment = segmentOf(object);
+  segment.addCharge(<Charge>object.charge, -<i32>object.chargedPages);
+  segment.addCharge(charge, <i32>pages);
+  object.charge = <u8>charge;
+  object.chargedPages = <u16>pages;
+}
+
+@inline
+function setCandidate(object: Record, isCandidate: bool): void {
+  const policy = segmentOf(object).policy;
+  if (isCandidate == (object.has(Flag.InPolicy) && policy.isOffered(object.index))) return;
+  object.set(Flag.InPolicy);
+  if (isCandidate) policy.offer(object.index, bytesOf(object.pageCount));
+  else policy.withdraw(object.index);
+}
+
+/** Tells the policy of a use. What is resident is not its to evict, and would only distort its picture. */
+export function noteUse(object: Record): void {
+  if (object.residencyCount || object.has(Flag.Retired)) return;
+  const segment = segmentOf(object);
+  object.set(Flag.InPolicy);
+  segment.policy.setCapacity(bytesOf(<u32>max<i32>(0, segment.budgetPages - segment.anchoredPages)));
+  segment.policy.access(object.index, bytesOf(object.pageCount));
+}
+
+/** Tells the policy that an object which it takes to be in memory is not. */
+export function noteAbsence(object: Record): void {
+  setCandidate(object, true);
+  segmentOf(object).policy.pagedOut(object.index);
+}
+
+/** After a death under the lock: drops the marks of any sum in progress, and all that the policy knows but the priorities. */
+export function resetWorkingState(): void {
+  const entries = layout().policyEntries;
+  for (let index: u32 = 0; index < SEGMENT_COUNT; index++) segmentAt(index).policy.init(entries, layout().isLru);
+  for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
+    const object = recordAt(index);
+    object.clear(Flag.Counted);
+    if (!object.has(Flag.InPolicy)) continue;
+    const policy = segmentOf(object).policy;
+    const priority = policy.priorityOf(index);
+    memory.fill(entries + <usize>index * POLICY_ENTRY_BYTES, 0, POLICY_ENTRY_BYTES);
+    policy.setPriority(index, priority);
+    setCandidate(object, object.isFramed && !object.has(Flag.Prefetched | Flag.Retired) && object.charge == <u8>Charge.Cached);
+  }
+}
+
+/** Takes 1 from a residency count that is above 0. The object must be settled afterwards. */
+@inline
+export function lowerResidency(object: Record): void {
+  object.residencyCount--;
+  object.evictedAt = <u32>shared().submissions + 1;
+}
+
+function freeChain(head: usize): void {
+  for (let block = load<usize>(head); block; block = load<usize>(head)) {
+    store<usize>(head, load<usize>(block));
+    freeBlock(block);
+  }
+}
+
+function freeRecord(object: Record): void {
+  if (object.role == <u8>Role.Pageable) {
+    if (object.frameRange) dropFrames(object);
+    Extension.beforeFree(object);
+    recharge(object, Charge.Cached, 0);
+    if (object.has(Flag.InPolicy)) segmentOf(object).policy.forget(object.index);
+    if (object.has(Flag.HasPages)) memory.fill(entryOf(object, 0), 0, object.pageCount);
+    if (object.storeRange) layout().storeSpace.free(object.storeRange);
+  }
+  if (object.addressRange) {
+    unfileAddress(object);
+    layout().addressSpace.free(object.addressRange);
+  }
+  if (object.role != <u8>Role.Plain) bury(object);
+  if (object.has(Flag.Chained)) freeChain(object.data);
+  freeBlock(object.label);
+  freeBlock(object.data);
+  object.role = <u8>Role.Free;
+  object.flags = 0;
+  object.addressRange = object.storeRange = 0;
+  object.label = object.data = 0;
+  object.parent = object.nextMiss = null;
+  addToCounter(Counter.Objects, -1);
+  // A record that has been through every generation is not used again, so no stale handle ever comes back to life.
+  if (object.generation != layout().firstGeneration) {
+    object.next = changetype<Record | null>(shared().freeObjects);
+    shared().freeObjects = changetype<usize>(object);
+  }
+}

@@ -1,0 +1,109 @@
+// What a request holds: claims while it is on its way, and then pins.
+import { Access, Goal, Role, Status } from '../base/abi';
+import { Detour, hasDetour } from '../tables/header';
+import { afterUnpin } from './map';
+import { DIRTY, OPEN, pin, unpin } from '../tables/gate';
+import { Flag } from '../tables/record';
+import { noteMiss } from './background';
+import { orphanJobs } from './job';
+import { markDirty } from '../tables/page-table';
+import { wakeWaiters } from '../tables/signals';
+import { threadAt } from '../tables/thread';
+import { dequeue } from './admission';
+import { Hold, Member, Request, Stage } from '../tables/request';
+import { noteAbsence, noteUse, settle } from './derive';
+import { touchAsUse } from './touched';
+import { traceUse } from '../tables/trace';
+
+/** Pins a member's memory if its gate has the `required` bits. With `OPEN` it needs no lock. */
+@inline
+export function pinMember(member: Member, goal: Goal, required: u64): bool {
+  const memory = member.memory;
+  const writes = member.access != Access.Read;
+  const writesAnywhere = writes && goal == Goal.Lease && member.resource.role == <u8>Role.Pageable;
+  if (!pin(memory.leases, member.resource, member.generation, required, writesAnywhere ? DIRTY : 0, memory)) return false;
+  member.hold = <u8>Hold.Pin;
+  return true;
+}
+
+/** Marks what a pinned member may write, unless its gate already says that all of it is dirty. */
+@inline
+export function markWritten(member: Member, goal: Goal): void {
+  const isPartial = goal != Goal.Lease || member.resource != member.memory;
+  if (member.access != Access.Read && isPartial) markDirty(member.memory, member.begin, member.end);
+}
+
+/** Needs no lock. Returns `Done` or `DoneOverBudget`. */
+@inline
+export function unpinMembers(request: Request): Status {
+  let status = Status.Done;
+  for (let member = request.first; member; member = member!.following) {
+    if (member.hold != <u8>Hold.Pin) continue;
+    member.hold = <u8>Hold.Nothing;
+    unpin(member.memory.leases);
+    if (afterUnpin(member.memory) != Status.Done) status = Status.DoneOverBudget;
+  }
+  return status;
+}
+
+/** The hit path, which takes no lock: pins all the members if they are in memory and nobody is owed a turn first. */
+@inline
+export function tryPinAll(request: Request): bool {
+  if (request.overwrites || hasDetour(Detour.Removed | Detour.Tracing | Detour.HoldsWriters)) return false;
+  const isTight = hasDetour(Detour.Waiters | Detour.OverBudget);
+  for (let member = request.first; member; member = member!.following) {
+    const needsRoom = isTight && !member.memory.residencyCount;
+    if (needsRoom || !pinMember(member, request.goal, OPEN) || member.start != member.resource.start) {
+      unpinMembers(request);
+      return false;
+    }
+    touchAsUse(member.memory);
+    markWritten(member, request.goal);
+  }
+  // Asked last: a queue that hides bytes from now on sees the pins.
+  if (!hasDetour(Detour.Stale)) return true;
+  unpinMembers(request);
+  return false;
+}
+
+/** Needs the lock. */
+export function claimMembers(request: Request): void {
+  for (let member = request.first; member; member = member!.following) {
+    const memory = member.memory;
+    const isMiss = !memory.isFramed || memory.has(Flag.Prefetched);
+    member.hold = <u8>Hold.Claim;
+    memory.claimCount++;
+    memory.clear(Flag.Wished);
+    if (!request.isNoted) {
+      noteUse(memory);
+      traceUse(memory);
+    }
+    settle(memory);
+    if (isMiss && !request.isNoted) noteMiss(memory);
+  }
+  request.isNoted = true;
+  request.cursor = request.first;
+  request.stage = Stage.Admitted;
+}
+
+/** Needs the lock. Gives up the claim that the member had, whatever it holds now. */
+export function endClaim(member: Member): void {
+  const memory = member.memory;
+  if (member.hold == <u8>Hold.Claim) member.hold = <u8>Hold.Nothing;
+  if (--memory.claimCount == 0 && !memory.isFramed && !memory.has(Flag.Retired)) noteAbsence(memory);
+  settle(memory);
+}
+
+/** Needs the lock. Takes a request back to where it began. */
+export function withdraw(request: Request): void {
+  if (request.stage == Stage.Queued) dequeue(request);
+  for (let member = request.first; member; member = member!.following) {
+    if (member.hold == <u8>Hold.Claim) endClaim(member);
+  }
+  unpinMembers(request);
+  orphanJobs(request);
+  threadAt(request.thread).parkedOn = 0;
+  request.stage = Stage.New;
+  request.hasWaited = false;
+  wakeWaiters();
+}

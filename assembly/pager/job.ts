@@ -1,0 +1,167 @@
+// A job is the I/O of one object. The lock's holder starts and finishes it; in between, its owner carries it out with
+// no lock (see steps.ts). An object has at most one, so two threads that want it cause one read.
+import { Counter, Goal, Mode, Service, Status, Word } from '../base/abi';
+import { BACKGROUND_REQUEST, JOBS, JOB_BYTES, addToCounter, isRemoved, shared } from '../tables/header';
+import { Flag, Record } from '../tables/record';
+import { Request } from '../tables/request';
+import { wakeService } from '../tables/signals';
+import { self, selfId } from '../tables/thread';
+
+/** With one running job per thread and the service thread's few, this keeps the job table from filling. */
+const MAX_QUEUED_JOBS: u32 = 256;
+
+export const enum Task {
+  None,
+  /** Reads the stored pages that are missing. */
+  Read,
+  /** Also zeroes the missing pages that were never written. */
+  Load,
+  /** Writes the pages marked `Writing`. */
+  Write,
+  /** Holds other threads off missing pages while the caller of a transfer fills them. */
+  Receive,
+}
+
+@unmanaged
+export class Job {
+  task: Task;
+  /** The thread that runs it, or 0 while it is queued. */
+  owner: u32;
+  object: Record;
+  /** Who is told if it fails: null in the background. */
+  request: Request | null;
+  next: Job | null;
+  /** What is left to do: pages [page, endPage), less [firstSkipped, endSkipped). */
+  page: u32;
+  endPage: u32;
+  firstSkipped: u32;
+  endSkipped: u32;
+  /** The pages of the transfer in progress. */
+  transferPages: u16;
+  loadedPages: u16;
+  /** If not 0, the object is paged out afterwards, and these pages count as leaving until then. */
+  leavingPages: u16;
+  transferCount: u16;
+  /** Where the object's first byte lies in the store or backing. */
+  base: u64;
+  movedBytes: u32;
+  /** The generation of the array that backs the object. */
+  backingGeneration: u32;
+}
+
+if (offsetof<Job>() > JOB_BYTES) ERROR('Job has outgrown JOB_BYTES');
+
+@inline
+export function jobAt(index: u32): Job {
+  return changetype<Job>(JOBS + <usize>index * JOB_BYTES);
+}
+
+@inline
+export function jobOf(object: Record): Job {
+  return changetype<Job>(object.job);
+}
+
+/** Stands for the caller in work that nobody waits for. */
+export function backgroundRequest(mode: Mode): Request {
+  const request = changetype<Request>(BACKGROUND_REQUEST);
+  request.goal = Goal.Background;
+  request.mode = mode;
+  request.isBound = true;
+  return request;
+}
+
+function canDoIo(request: Request, object: Record): bool {
+  if (request.mode == Mode.Service) return true;
+  // A removed device, which still flushes, starts no service thread.
+  return !object.has(Flag.Remote) && (request.mode != Mode.Async || isRemoved() || atomic.load<i32>(Word.Service) == Service.Dead);
+}
+
+export function canStartIo(request: Request, object: Record): bool {
+  return canDoIo(request, object) || shared().queuedJobs < MAX_QUEUED_JOBS;
+}
+
+export function makeJob(task: Task, object: Record, first: u32, end: u32, request: Request): Job {
+  const state = shared();
+  const job = state.freeJobs ? changetype<Job>(state.freeJobs) : jobAt(state.jobHighWater++);
+  state.freeJobs = changetype<usize>(job.next);
+  state.activeJobs++;
+  job.task = task;
+  job.owner = 0;
+  job.object = object;
+  job.request = null;
+  job.next = null;
+  job.page = first;
+  job.endPage = end;
+  job.firstSkipped = job.endSkipped = job.movedBytes = 0;
+  job.transferPages = job.loadedPages = job.leavingPages = job.transferCount = 0;
+  if (request.goal != Goal.Background) {
+    job.request = request;
+    request.jobCount++;
+  }
+  object.job = changetype<usize>(job);
+  object.set(Flag.HasPages);
+  return job;
+}
+
+export function freeJob(job: Job): void {
+  const request = job.request;
+  if (request) request.jobCount--;
+  const isWrite = job.task == Task.Write;
+  addToCounter(isWrite ? Counter.BytesPagedOut : Counter.BytesPagedIn, job.movedBytes);
+  addToCounter(isWrite ? Counter.Writes : Counter.Reads, job.transferCount);
+  job.object.job = 0;
+  job.task = Task.None;
+  job.next = changetype<Job | null>(shared().freeJobs);
+  shared().freeJobs = changetype<usize>(job);
+  shared().activeJobs--;
+}
+
+export function runHere(job: Job): Status {
+  job.owner = selfId;
+  self().job = changetype<usize>(job);
+  return Status.Run;
+}
+
+/** Gives a new job to this thread if it can do the I/O, and otherwise to the service thread. */
+export function dispatch(job: Job, request: Request): Status {
+  if (canDoIo(request, job.object)) return runHere(job);
+  const state = shared();
+  if (state.lastQueuedJob) changetype<Job>(state.lastQueuedJob).next = job;
+  else state.firstQueuedJob = changetype<usize>(job);
+  state.lastQueuedJob = changetype<usize>(job);
+  state.queuedJobs++;
+  wakeService();
+  return Status.Wait;
+}
+
+/** Waits for a job, or takes it over if it has not begun. */
+export function awaitJob(job: Job, request: Request): Status {
+  if (job.owner || !canDoIo(request, job.object)) return Status.Wait;
+  const state = shared();
+  let before: Job | null = null;
+  for (let queued = changetype<Job>(state.firstQueuedJob); queued != job; queued = changetype<Job>(queued.next)) before = queued;
+  if (before) before.next = job.next;
+  else state.firstQueuedJob = changetype<usize>(job.next);
+  if (!job.next) state.lastQueuedJob = changetype<usize>(before);
+  job.next = null;
+  state.queuedJobs--;
+  return runHere(job);
+}
+
+/** Takes over the oldest queued job that this thread can do, if any. */
+export function awaitAnyJob(request: Request): Status {
+  for (let job = changetype<Job | null>(shared().firstQueuedJob); job; job = job!.next) {
+    if (canDoIo(request, job.object)) return awaitJob(job, request);
+  }
+  return Status.Wait;
+}
+
+/** Lets a request's jobs go on without it. */
+export function orphanJobs(request: Request): void {
+  for (let index: u32 = 0; request.jobCount && index < shared().jobHighWater; index++) {
+    const job = jobAt(index);
+    if (job.task == Task.None || job.request != request) continue;
+    job.request = null;
+    request.jobCount--;
+  }
+}

@@ -1,0 +1,140 @@
+// Starts and finishes the paging of one object. Needs the lock.
+import { Counter, Goal, PAGE_SHIFT, Result, Status } from '../base/abi';
+import { noteWritten } from '../tables/array';
+import { Detour, addToCounter, bytesOf, layout, setDetour, shared } from '../tables/header';
+import { shut } from '../tables/gate';
+import { Flag, Record, blame } from '../tables/record';
+import { Request } from '../tables/request';
+import { needsTrim, segmentOf } from '../tables/segment';
+import { noteAbsence, settle } from './derive';
+import { setResult } from '../tables/thread';
+import { owesReport, reportFailure } from './failure';
+import { dropFrames, endOfFramedPages, firstFramedPage, framedPagesOf } from './frames';
+import { Job, Task, canStartIo, dispatch, freeJob, makeJob, runHere } from './job';
+import { Page, clearPages, collectDirty, countPages, isWhollyDirty, setPages, stateOf } from '../tables/page-table';
+
+export function isDirty(object: Record): bool {
+  if (object.has(Flag.Retired)) return false;
+  return isWhollyDirty(object) || countPages(object, firstFramedPage(object), endOfFramedPages(object), Page.Dirty, Page.Dirty) > 0;
+}
+
+function locate(job: Job): void {
+  const object = job.object;
+  if (object.has(Flag.Backed)) {
+    job.base = object.offset;
+    job.backingGeneration = changetype<Record>(object.parent).generation;
+  } else if (object.storeRange) {
+    job.base = bytesOf(<u32>layout().storeSpace.offsetOf(object.storeRange));
+  }
+}
+
+/** Counts the pages of [first, end), less [firstSkipped, endSkipped), whose `mask` bits equal `value`. */
+@inline
+function countAround(object: Record, first: u32, end: u32, firstSkipped: u32, endSkipped: u32, mask: i32, value: i32): u32 {
+  if (firstSkipped >= endSkipped) return countPages(object, first, end, mask, value);
+  return countPages(object, first, firstSkipped, mask, value) + countPages(object, endSkipped, end, mask, value);
+}
+
+/**
+ * Brings pages [first, end), less the skipped ones among them, into their frames; `Task.Read` leaves zero pages for later.
+ * Returns `Done` if they are there, `Again` if the object's present job must end first.
+ */
+export function loadPages(
+  task: Task, object: Record, first: u32, end: u32, firstSkipped: u32, endSkipped: u32, request: Request,
+): Status {
+  if (!object.missingPages) return Status.Done;
+  const needsIo = object.has(Flag.HasPages)
+    && countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded | Page.Stored, Page.Stored) > 0;
+  if (!needsIo && (task == Task.Read || !countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded, 0))) {
+    return Status.Done;
+  }
+  if (object.job) return Status.Again;
+  if (needsIo && owesReport(request, object, false)) return reportFailure(object, object.generation);
+  if (needsIo && !canStartIo(request, object)) return Status.Wait;
+  const job = makeJob(task, object, first, end, request);
+  job.firstSkipped = firstSkipped;
+  job.endSkipped = endSkipped;
+  locate(job);
+  return needsIo ? dispatch(job, request) : runHere(job);
+}
+
+/**
+ * Starts writing a dirty object that has no job. Its gates stay open meanwhile: a pin that writes makes it dirty again.
+ * If `leaves`, it is paged out afterwards unless that has happened.
+ */
+export function writeBack(object: Record, leaves: bool, request: Request): Status {
+  if (request.goal == Goal.Background && shared().isFailing) return Status.StoreFailed;
+  if (owesReport(request, object, true)) return reportFailure(object, object.generation);
+  if (!canStartIo(request, object)) return Status.Wait;
+  if (!object.has(Flag.Backed) && !object.storeRange) {
+    object.storeRange = layout().storeSpace.allocate(object.pageCount, 1);
+    if (!object.storeRange) {
+      setResult(Result.NeededBytes, <f64>bytesOf(object.pageCount));
+      setResult(Result.LimitBytes, <f64>(layout().storeSpace.size << PAGE_SHIFT));
+      return blame(Status.StoreFull, object, object.generation);
+    }
+  }
+  const job = makeJob(Task.Write, object, firstFramedPage(object), endOfFramedPages(object), request);
+  const isShut = shut(object);
+  collectDirty(object, isShut);
+  for (let page = job.page; page < job.endPage; page++) {
+    if (stateOf(object, page) & Page.Dirty) setPages(object, page, page + 1, Page.Writing);
+  }
+  if (isShut) clearPages(object, job.page, job.endPage, Page.Dirty);
+  if (leaves) {
+    job.leavingPages = <u16>framedPagesOf(object);
+    segmentOf(object).leavingPages += job.leavingPages;
+  }
+  locate(job);
+  settle(object);
+  return dispatch(job, request);
+}
+
+/** Takes the frames of an object that has no job, if it is unpinned and clean. */
+function tryDrop(object: Record): bool {
+  const drops = shut(object) && !isDirty(object);
+  if (drops) {
+    if (!object.has(Flag.Windowed | Flag.Prefetched)) noteAbsence(object);
+    dropFrames(object);
+    addToCounter(Counter.PageOuts, 1);
+  }
+  settle(object);
+  return drops;
+}
+
+/** Pages out an object that has no job and was last seen unpinned. Returns `Again` unless that takes I/O. */
+export function pageOut(object: Record, request: Request): Status {
+  if (isDirty(object)) return writeBack(object, true, request);
+  tryDrop(object);
+  return Status.Again;
+}
+
+/** Ends a job, complete or not: whatever it did not write is dirty again, and whatever it did not read is still missing. */
+export function endJob(job: Job): void {
+  const object = job.object;
+  const isComplete = job.page == job.endPage;
+  if (job.task == Task.Write) noteWritten(object);
+  if (isComplete) {
+    object.missingPages -= job.loadedPages;
+    if (job.request && job.transferCount) shared().isFailing = false;
+    if (job.task == Task.Write && job.transferCount) shared().failedWrites = 0;
+  } else {
+    // If its thread died, there is no failure to tell the request of.
+    const request = job.request;
+    if (request && request.goal == Goal.Flush) request.redoWrite();
+    const end = endOfFramedPages(object);
+    for (let page = firstFramedPage(object); page < end; page++) {
+      if (stateOf(object, page) & Page.Writing) setPages(object, page, page + 1, Page.Dirty);
+    }
+    clearPages(object, firstFramedPage(object), end, Page.Writing);
+    object.missingPages = <u16>countPages(object, firstFramedPage(object), end, Page.Loaded, 0);
+  }
+  const leaves = job.leavingPages != 0;
+  const isUrgent = job.request != null || needsTrim();
+  segmentOf(object).leavingPages -= job.leavingPages;
+  freeJob(job);
+  const isWanted = object.has(Flag.Retired) || (!object.has(Flag.Windowed) && (object.residencyCount | object.claimCount) != 0);
+  if (leaves && isComplete && isUrgent && isDirty(object)) setDetour(Detour.HoldsWriters, true);
+  if (leaves && !isWanted) tryDrop(object);
+  else settle(object);
+}

@@ -1,0 +1,82 @@
+// Map and Unmap of an object in memory, which take no lock.
+import { Status } from '../base/abi';
+import { Detour, hasDetour } from '../tables/header';
+import { DIRTY, OPEN, TRACED, pin, tryUnpin, unpin } from '../tables/gate';
+import { Record, asRecord } from '../tables/record';
+import { markDirty } from '../tables/page-table';
+import { touch, touchAsUse } from './touched';
+import { wakeWaiters } from '../tables/signals';
+import { isMappedByPart, partGate } from '../tables/map-counts';
+
+const MAP_DETOURS = Detour.Removed | Detour.Tracing | Detour.HoldsWriters;
+
+/** Maps a committed buffer. Returns its pointer, or 0 if it takes a request to do so. */
+export function mapBuffer(record: usize, generation: u32): usize {
+  const buffer = asRecord(record);
+  if (hasDetour(MAP_DETOURS) || !pin(buffer.maps, buffer, generation, OPEN, DIRTY)) return 0;
+  touchAsUse(buffer);
+  return buffer.pointer;
+}
+
+/** Returns `Done`, `DoneOverBudget`, or `CountUnderflow` if it is not mapped or is dead. */
+export function unmapBuffer(record: usize, generation: u32): Status {
+  const buffer = asRecord(record);
+  let count = tryUnpin(buffer.maps, buffer, generation, TRACED);
+  if (!count) {
+    Extension.beforeUnmap(buffer);
+    count = tryUnpin(buffer.maps, buffer, generation);
+  }
+  if (count == 1) return afterUnpin(buffer);
+  return count ? Status.Done : Status.CountUnderflow;
+}
+
+/** As `mapBuffer`, for the subresource at bytes [begin, end) of a texture or placed buffer. Returns the resource's pointer. */
+export function mapPart(record: usize, generation: u32, subresource: u32, begin: f64, end: f64): usize {
+  const resource = asRecord(record);
+  if (hasDetour(MAP_DETOURS)) return 0;
+  const memory = resource.memory;
+  if (!pinPart(resource, memory, generation, subresource, <u64>begin, <u64>end, OPEN)) return 0;
+  touchAsUse(memory);
+  return memory.pointer + <usize>resource.start;
+}
+
+export function unmapPart(record: usize, generation: u32, subresource: u32): Status {
+  const resource = asRecord(record);
+  const memory = resource.memory;
+  const gate = partGate(resource, subresource);
+  if (hasDetour(Detour.Combining)) Extension.beforeUnmap(resource);
+  if (!resource.isAt(generation) || !tryUnpin(gate, resource, generation)) return Status.CountUnderflow;
+  unpin(memory.maps);
+  return afterUnpin(memory);
+}
+
+/** Maps bytes [begin, end) of the resource's memory once they are all loaded. Needs the lock. */
+export function pinMap(resource: Record, subresource: u32, begin: u64, end: u64): bool {
+  const start = resource.start;
+  if (isMappedByPart(resource)) {
+    return pinPart(resource, resource.memory, resource.generation, subresource, begin - start, end - start, 0);
+  }
+  return pin(resource.maps, resource, resource.generation, 0, DIRTY) != 0;
+}
+
+@inline
+function pinPart(resource: Record, memory: Record, generation: u32, subresource: u32, begin: u64, end: u64, required: u64): bool {
+  // Read first: the generation checks in `pin` then prove that it was this resource's.
+  const gate = partGate(resource, subresource);
+  if (!pin(memory.maps, resource, generation, required, 0, memory)) return false;
+  // Read only now, when its pool can no longer move it.
+  const start = resource.start;
+  markDirty(memory, start + begin, start + end);
+  if (pin(gate, resource, generation, 0, 0)) return true;
+  unpin(memory.maps);
+  afterUnpin(memory);
+  return false;
+}
+
+@inline
+export function afterUnpin(memory: Record): Status {
+  touch(memory);
+  if (!hasDetour(Detour.Waiters | Detour.OverBudget)) return Status.Done;
+  wakeWaiters();
+  return !memory.residencyCount && hasDetour(Detour.OverBudget) ? Status.DoneOverBudget : Status.Done;
+}

@@ -1,0 +1,64 @@
+// Leases that replace an object's bytes with zeros instead of reading them. Needs the lock.
+//
+// Nothing is discarded until the whole lease is certain, so a lease that fails leaves the old contents.
+import { Access } from '../base/abi';
+import { fillBytes } from '../base/copy';
+import { bytesOf, shared } from '../tables/header';
+import { mapCountOf } from '../tables/map-counts';
+import { isPinned } from '../tables/gate';
+import { Flag } from '../tables/record';
+import { Page, clearPages, countPages, endOfCovered, firstCovered, setPages } from '../tables/page-table';
+import { CellType, Hold, Member, Request, cellAt } from '../tables/request';
+
+/** An overwrite acts as a write if the same lease also keeps those bytes. A lease lists its overwrites last. */
+function overwritesAlone(member: Member, request: Request): bool {
+  if (member.access != Access.Overwrite) return false;
+  if (member.memory.claimCount == 1) return true;
+  for (let other = request.only; other.access != Access.Overwrite; other = changetype<Member>(other.next)) {
+    if (other.memory == member.memory && other.begin < member.end && member.begin < other.end) return false;
+  }
+  return true;
+}
+
+/** Pages can only be discarded while nobody has their memory pinned. */
+export function mayDiscard(member: Member, request: Request): bool {
+  return !isPinned(member.memory) && overwritesAlone(member, request);
+}
+
+/** Zeroes in place the placed resources that could not be discarded only because a neighbour has their heap pinned. */
+export function zeroBesidePins(request: Request): void {
+  let isAny = false;
+  for (let member = request.first; member; member = member!.following) {
+    const resource = member.resource;
+    if (member.discards || resource == member.memory || !overwritesAlone(member, request) || mapCountOf(resource)) continue;
+    resource.set(Flag.Counted);
+    isAny = true;
+  }
+  if (!isAny) return;
+  for (let index: u32 = 0; index < shared().cellHighWater; index++) {
+    const other = changetype<Member>(cellAt(index));
+    if (other.type == <u8>CellType.Member && other.hold == <u8>Hold.Pin && other.isAlive) other.resource.clear(Flag.Counted);
+  }
+  for (let member = request.first; member; member = member!.following) {
+    if (!member.resource.has(Flag.Counted)) continue;
+    member.resource.clear(Flag.Counted);
+    fillBytes(member.memory.pointer + <usize>member.begin, 0, <usize>(member.end - member.begin));
+  }
+}
+
+/** Makes the member's bytes zero. Its memory must be shut, with no job; pages that it covers are left missing. */
+export function discard(member: Member): void {
+  const memory = member.memory;
+  const first = firstCovered(member.begin);
+  const end = endOfCovered(memory, member.end);
+  if (first >= end) {
+    fillBytes(memory.pointer + <usize>member.begin, 0, <usize>(member.end - member.begin));
+    return;
+  }
+  fillBytes(memory.pointer + <usize>member.begin, 0, <usize>(bytesOf(first) - member.begin));
+  if (bytesOf(end) < member.end) fillBytes(memory.pointer + <usize>bytesOf(end), 0, <usize>(member.end - bytesOf(end)));
+  memory.set(Flag.HasPages);
+  memory.missingPages += <u16>countPages(memory, first, end, Page.Loaded, Page.Loaded);
+  setPages(memory, first, end, Page.Dirty);
+  clearPages(memory, first, end, Page.Loaded | Page.Stored);
+}

@@ -1,0 +1,111 @@
+// How the lock-free paths tell the lock's holder what they did: they push the object on a stack, once, and the next
+// holder settles everything on it, in order of last use.
+import { Role, Word } from '../base/abi';
+import { shared } from '../tables/header';
+import { Record, asRecord, recordAt } from '../tables/record';
+import { yieldPoint } from '../tables/yield-point';
+import { selfId, threadAt } from '../tables/thread';
+import { noteUse, settle } from './derive';
+
+// `touchState` is 0, the id of the thread that is pushing the object, or one of these.
+const ON_STACK: u32 = 0xffffffff;
+const SUSPECT: u32 = 0xfffffffe;
+
+let clock: u32 = 0;
+
+@inline
+function stateWord(object: Record): usize {
+  return changetype<usize>(object) + offsetof<Record>('touchState');
+}
+
+/** Call after changing a gate. Harmless if the record has since been freed or reused. */
+@inline
+export function touch(object: Record): void {
+  if (!atomic.load<u32>(stateWord(object))) push(object);
+}
+
+@inline
+export function touchAsUse(object: Record): void {
+  object.lastUse = (clock += 2) | 1;
+  touch(object);
+}
+
+function push(object: Record): void {
+  if (atomic.cmpxchg<u32>(stateWord(object), 0, selfId)) return;
+  let top: usize;
+  do {
+    top = atomic.load<usize>(Word.Touched);
+    object.nextTouched = top;
+    yieldPoint();
+  } while (atomic.cmpxchg<usize>(Word.Touched, top, changetype<usize>(object)) != top);
+  atomic.cmpxchg<u32>(stateWord(object), selfId, ON_STACK);
+}
+
+/** Needs the lock. */
+@inline
+export function settleTouched(): void {
+  if (atomic.load<usize>(Word.Touched)) settleAll(sortByLastUse(atomic.xchg<usize>(Word.Touched, 0)));
+}
+
+function settleAll(list: usize): void {
+  while (list) {
+    const object = asRecord(list);
+    list = object.nextTouched;
+    // Cleared before the gates are read, so that a later change pushes it again.
+    atomic.store<u32>(stateWord(object), 0);
+    yieldPoint();
+    if (object.role == <u8>Role.Pageable && object.lastUse & 1) {
+      object.lastUse = 0;
+      if (object.isFramed) noteUse(object);
+    }
+    settle(object);
+  }
+}
+
+/** A merge sort. Uses that race with it can only misorder a hint. */
+function sortByLastUse(list: usize): usize {
+  if (!asRecord(list).nextTouched) return list;
+  let middle = list;
+  for (
+    let ahead = asRecord(list).nextTouched;
+    ahead && asRecord(ahead).nextTouched;
+    ahead = asRecord(asRecord(ahead).nextTouched).nextTouched
+  ) {
+    middle = asRecord(middle).nextTouched;
+  }
+  const secondHalf = asRecord(middle).nextTouched;
+  asRecord(middle).nextTouched = 0;
+  return merge(sortByLastUse(list), sortByLastUse(secondHalf));
+}
+
+function merge(left: usize, right: usize): usize {
+  let first: usize = 0;
+  let last: usize = 0;
+  while (left && right) {
+    const takesLeft = asRecord(left).lastUse < asRecord(right).lastUse;
+    const taken = takesLeft ? left : right;
+    if (takesLeft) left = asRecord(left).nextTouched;
+    else right = asRecord(right).nextTouched;
+    if (last) asRecord(last).nextTouched = taken;
+    else first = taken;
+    last = taken;
+  }
+  asRecord(last).nextTouched = left | right;
+  return first;
+}
+
+/** After a death: settles every object, including those that the dead thread was pushing or had taken off the stack. */
+export function settleEverything(): void {
+  const count = shared().objectHighWater;
+  for (let index: u32 = 1; index <= count; index++) {
+    const word = stateWord(recordAt(index));
+    const state = atomic.load<u32>(word);
+    if (state == ON_STACK || (state && state != SUSPECT && threadAt(state).isDead)) atomic.store<u32>(word, SUSPECT);
+  }
+  // This clears the suspects that really are on the stack.
+  settleTouched();
+  for (let index: u32 = 1; index <= count; index++) {
+    atomic.cmpxchg<u32>(stateWord(recordAt(index)), SUSPECT, 0);
+    settle(recordAt(index));
+  }
+}

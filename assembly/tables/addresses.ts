@@ -1,0 +1,88 @@
+// Finds the object at a GPU address, and remembers the last few that were freed. Needs the lock.
+//
+// An object of up to 2^level pages is filed under (level, firstPage >> level), so it covers that cell or the next.
+import { ADDRESS_BITS, FIRST_ADDRESS, PAGE_SHIFT } from '../base/abi';
+import { freeBlock } from './arena';
+import { bytesOf, layout, pageAt, shared } from './header';
+import { Record } from './record';
+
+export const ADDRESS_BUCKETS: u32 = 1 << 18;
+export const GRAVE_COUNT: u32 = 256;
+
+/** What a fault report says of an object that has been freed. */
+@unmanaged
+export class Grave {
+  record: usize;
+  /** The generation after its own. */
+  generation: u32;
+  address: u64;
+  size: u64;
+  label: usize;
+  freedAt: u32;
+  kind: u64;
+}
+
+@inline
+export function addressOf(object: Record): u64 {
+  return <u64>FIRST_ADDRESS + bytesOf(object.memory.firstPage) + object.start;
+}
+
+@inline
+function bucket(level: u32, cell: u32): usize {
+  return layout().addressBuckets + (<usize>((cell + level * 0x9e3779b1) & (ADDRESS_BUCKETS - 1)) << 2);
+}
+
+@inline
+function bucketOf(object: Record): usize {
+  const level = 32 - clz(object.pageCount - 1);
+  return bucket(level, object.firstPage >> level);
+}
+
+@inline
+export function fileAddress(object: Record): void {
+  const head = bucketOf(object);
+  object.nextAtAddress = load<Record | null>(head);
+  store<Record>(head, object);
+}
+
+@inline
+export function unfileAddress(object: Record): void {
+  let link = bucketOf(object);
+  while (load<Record>(link) != object) link = load<usize>(link) + offsetof<Record>('nextAtAddress');
+  store<Record | null>(link, object.nextAtAddress);
+}
+
+/** The heap, committed resource or reserved resource whose bytes include this address. */
+export function objectAt(address: u64): Record | null {
+  const page = pageAt(address - FIRST_ADDRESS);
+  for (let probe: u32 = 0; probe < 2 * (ADDRESS_BITS - PAGE_SHIFT + 1); probe++) {
+    const level = probe >> 1;
+    for (let object = load<Record | null>(bucket(level, (page >> level) - (probe & 1))); object; object = object!.nextAtAddress) {
+      if (address - addressOf(object) < object.size) return object;
+    }
+  }
+  return null;
+}
+
+/** The latest is at age 0. */
+@inline
+export function graveAt(age: u32): Grave {
+  return changetype<Grave>(layout().graves + <usize>((shared().burials - age) % GRAVE_COUNT) * offsetof<Grave>());
+}
+
+/** Takes over the label of an object that is being freed. */
+@inline
+export function bury(object: Record): void {
+  shared().burials++;
+  const grave = graveAt(0);
+  const oldLabel = grave.label;
+  grave.record = changetype<usize>(object);
+  grave.generation = object.generation;
+  grave.address = addressOf(object);
+  grave.size = object.size;
+  grave.label = object.label;
+  grave.freedAt = object.evictedAt - 1;
+  grave.kind = object.kind;
+  object.label = 0;
+  freeBlock(oldLabel);
+}

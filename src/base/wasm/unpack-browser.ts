@@ -1,0 +1,31 @@
+// How a Wasm module is inlined for browsers. It is deflated first, because base64 hides its repetitions from a server's
+// compression. Before that, the byte after each local.get, local.set and local.tee is moved to the end, in reverse order:
+// code that differs only in its locals then repeats exactly, which saves another seventh.
+
+const takesLocal = (byte: number): boolean => byte >= 0x20 && byte <= 0x22;
+
+/** For the build. Any bytes survive this, so the module need not be parsed. */
+export function separateLocals(bytes: Uint8Array): [code: number[], locals: number[]] {
+  const [code, locals]: number[][] = [[], []];
+  for (let at = 0; at < bytes.length; at++) {
+    code.push(bytes[at]);
+    if (takesLocal(bytes[at]) && ++at < bytes.length) locals.push(bytes[at]);
+  }
+  return [code, locals.reverse()];
+}
+
+function mergeLocals(parts: Uint8Array): Uint8Array<ArrayBuffer> {
+  const bytes = new Uint8Array(parts.length);
+  for (let at = 0, front = 0, back = parts.length; front < back; ) {
+    if (takesLocal((bytes[at++] = parts[front++])) && front < back) bytes[at++] = parts[--back];
+  }
+  return bytes;
+}
+
+export const unpack = async (base64: string): Promise<BufferSource> => {
+  const text = atob(base64);
+  const deflated = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
+  const inflated = new Response(new Response(deflated).body!.pipeThrough(new DecompressionStream('deflate-raw')));
+  return mergeLocals(new Uint8Array(await inflated.arrayBuffer()));
+};

@@ -1,1 +1,0 @@
-export type { DebugCallback, DebugMessage, DebugMessageId } from '../errors/debug-message.js';

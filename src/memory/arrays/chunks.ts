@@ -1,0 +1,147 @@
+// Walks a range of a paged array, one leased chunk at a time, prefetching as it goes.
+import { Status } from '../../../assembly/base/abi.js';
+import { checkChoice, checkInteger } from '../../base/checks.js';
+import type { TypedArray, TypedArrayClass } from '../../base/typed-arrays.js';
+import { type Lease, type LeaseSet, acquire, acquireAsync } from '../lease.js';
+import type { WaitOptions } from '../../runtime/waiting.js';
+import { StandIn } from './stand-in.js';
+import { type Chunk, Turn } from './turn.js';
+import { Pageable } from '../pageable.js';
+
+export interface ChunkOptions extends WaitOptions {
+  /** As for a lease. By default `'write'`; a read-only array then lends copies, and throws if one is changed. */
+  access?: 'read' | 'write' | 'overwrite';
+  /** The range of elements to visit; by default, all. */
+  begin?: number;
+  end?: number;
+}
+
+/** @internal What a walk needs of its array. */
+export interface Chunked<T extends TypedArray> {
+  readonly type: TypedArrayClass<T>;
+  readonly length: number;
+  readonly chunkLength: number;
+  readonly isReadOnly: boolean;
+  chunk(index: number): Pageable;
+}
+
+const ACCESSES = ['read', 'write', 'overwrite'] as const;
+/** Bytes fetched early displace others, so they are kept to this share of the budget. */
+const PREFETCH_SHARE = 1 / 32;
+/** Enough to keep two threads busy: four misses, or more of those that are over in microseconds. */
+const MISSES_AHEAD = 4;
+const BYTES_AHEAD = 1024 * 1024;
+const MAX_CHUNKS_AHEAD = 32;
+
+/** @internal */
+export class Walk<T extends TypedArray> {
+  readonly first: number;
+  readonly last: number;
+  private readonly access: (typeof ACCESSES)[number];
+  private readonly begin: number;
+  private readonly end: number;
+  private readonly wait: WaitOptions | undefined;
+  /** The chunks ahead that were not in memory, and the next to look at. */
+  private readonly awaited: number[] = [];
+  private horizon: number;
+  private readonly standIn: StandIn | undefined;
+  private lease: Lease | undefined = undefined;
+  private turn: Turn<T> | undefined = undefined;
+
+  constructor(
+    private readonly array: Chunked<T>,
+    options: ChunkOptions,
+  ) {
+    const { access = array.isReadOnly ? 'read' : 'write', begin = 0, end = array.length, timeout, signal } = options;
+    this.wait = timeout === undefined && signal === undefined ? undefined : { timeout, signal };
+    this.access = ACCESSES[checkChoice('access', access, ACCESSES)];
+    this.begin = checkInteger('begin', begin, 0, array.length);
+    this.end = checkInteger('end', end, begin, array.length);
+    this.first = Math.floor(begin / array.chunkLength);
+    this.last = begin === end ? -1 : Math.floor((end - 1) / array.chunkLength);
+    this.horizon = this.first + 1;
+    this.standIn = array.isReadOnly && options.access === undefined ? new StandIn() : undefined;
+  }
+
+  *[Symbol.iterator](): Generator<Chunk<T>, void, undefined> {
+    for (let index = this.first; index <= this.last; index++) {
+      const chunk = this.array.chunk(index);
+      try {
+        this.lease = acquire(chunk.connection, this.setFor(index, chunk), this.wait);
+        const copy = this.standIn?.replace(chunk, this.lease);
+        if (copy) this.lease = acquire(chunk.connection, { overwrite: [copy] }, this.wait);
+        yield this.beginTurn(index, chunk, copy);
+      } finally {
+        this.endTurn();
+      }
+    }
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Chunk<T>, void, undefined> {
+    for (let index = this.first; index <= this.last; index++) {
+      const chunk = this.array.chunk(index);
+      try {
+        this.lease = await acquireAsync(chunk.connection, this.setFor(index, chunk), this.wait);
+        const copy = this.standIn?.replace(chunk, this.lease);
+        if (copy) this.lease = await acquireAsync(chunk.connection, { overwrite: [copy] }, this.wait);
+        yield this.beginTurn(index, chunk, copy);
+      } finally {
+        this.endTurn();
+      }
+    }
+  }
+
+  private isPartial(index: number): boolean {
+    const { chunkLength, length } = this.array;
+    return this.begin > index * chunkLength || this.end < Math.min(length, (index + 1) * chunkLength);
+  }
+
+  private setFor(index: number, chunk: Pageable): LeaseSet {
+    const chunks = [chunk];
+    if (this.access === 'read') return { read: chunks };
+    return this.access === 'write' || this.isPartial(index) ? { write: chunks } : { overwrite: chunks };
+  }
+
+  private beginTurn(index: number, chunk: Pageable, copy: Pageable | undefined): Turn<T> {
+    const { array } = this;
+    const lease = this.lease!;
+    if (copy) this.standIn!.fill(lease.view(copy));
+    if (this.access !== 'overwrite') this.prefetchAfter(index, chunk);
+    const start = index * array.chunkLength;
+    const begin = Math.max(start, this.begin);
+    const end = Math.min(start + array.chunkLength, this.end);
+    let data = lease.view(copy ?? chunk, array.type);
+    if (this.isPartial(index)) {
+      data = data.subarray(begin - start, end - start) as T;
+      if (this.access === 'overwrite') new Uint8Array(data.buffer, data.byteOffset, data.byteLength).fill(0);
+    }
+    return (this.turn = new Turn(index, begin, end, data));
+  }
+
+  /** Also ends a turn that failed to begin. */
+  private endTurn(): void {
+    this.turn?.finish();
+    try {
+      this.standIn?.end();
+    } finally {
+      this.lease?.release();
+    }
+  }
+
+  /** Keeps a few misses in flight, looking past the chunks that are in memory. */
+  private prefetchAfter(index: number, current: Pageable): void {
+    const { awaited } = this;
+    const { connection } = current;
+    const { core } = connection;
+    while (awaited[0] <= index) awaited.shift();
+    const affordable = core.budgetOf(current.record) / current.size;
+    const depth = affordable < 3 ? 0 : Math.min(Math.max(MISSES_AHEAD, BYTES_AHEAD / current.size), Math.ceil(affordable * PREFETCH_SHARE));
+    const limit = Math.min(this.last, index + MAX_CHUNKS_AHEAD);
+    for (this.horizon = Math.max(this.horizon, index + 1); this.horizon <= limit && awaited.length < depth; this.horizon++) {
+      const { record, generation } = this.array.chunk(this.horizon);
+      if (core.prefetch(record, generation) !== Status.Wait) continue;
+      awaited.push(this.horizon);
+      connection.needService();
+    }
+  }
+}

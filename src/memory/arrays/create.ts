@@ -1,0 +1,181 @@
+import { platform } from '#platform';
+import { Backing, ObjectField, PAGE_BYTES, Removal, Result } from '../../../assembly/base/abi.js';
+import type { Connection } from '../../runtime/connection.js';
+import { checkChoice, checkInteger, checkOptions, show } from '../../base/checks.js';
+import { type MemoryError, invalidArgument } from '../../base/memory-error.js';
+import { type Identity, created, stageLabel } from '../device-object.js';
+import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../../base/typed-arrays.js';
+import { IMMORTAL, type UserFile } from '../../runtime/platform/platform.js';
+import { Trait, isNonLocal, traitsOf } from '../heap-types.js';
+import { moduleTicket } from '../../runtime/stores/create.js';
+import type { StoreModule } from '../../runtime/stores/store.js';
+import type { ArrayDetail, Ticket } from '../../runtime/stores/locator.js';
+import { MiB } from '../../base/units.js';
+import { flushLast, flushUnlessEnded, flushUnlessEndedNow, releaserOf } from './flush.js';
+import { ChunkedArray } from './chunked-array.js';
+
+export interface PagedArrayOptions {
+  name?: string;
+  /** Elements in a chunk. By default a chunk is 1 MiB: less under a small budget, more for a huge array. */
+  chunkLength?: number;
+  /** In Node, a raw file of elements in the machine's byte order, which the array pages from, and to, in place. */
+  file?: string | URL;
+  /** For `file`; by default `'read'`. With `'read-write'`, a missing or empty file is created, full of zeros. */
+  access?: 'read' | 'read-write';
+  /** A module of your own that the array reads its bytes from. The array is read-only. */
+  source?: StoreModule;
+  /** Bytes to skip at the start of `file` or `source`. */
+  offset?: number;
+}
+
+const MAX_ARRAY_BYTES = 2 ** 40;
+
+function defaultChunkBytes(connection: Connection, bytes: number, segment: number): number {
+  const fitsBudget = 2 ** Math.floor(Math.log2(connection.core.budgetOfSegment(segment) / 16));
+  const fitsTable = 2 ** Math.ceil(Math.log2(bytes / (connection.settings.maxObjects / 8)));
+  return Math.max(PAGE_BYTES, Math.min(MiB, fitsBudget), fitsTable);
+}
+
+/** The id of the thread that created the device. */
+const OWNER = 1;
+
+function openFile({ core, shared }: Connection, path: string | URL, begin: number, end: number, isWritable: boolean): UserFile {
+  if (typeof path !== 'string' && !(path instanceof URL)) throw invalidArgument(`file must be a path or a URL, not ${show(path)}.`);
+  try {
+    const owner = { id: shared.id, token: core.tokenOfThread(OWNER), probe: core.probeOfThread(OWNER) };
+    return platform.openUserFile(path, begin, end, isWritable, owner);
+  } catch (cause) {
+    throw invalidArgument(`createPagedArray cannot use the file ${path}: ${(cause as Error).message}.`, { cause });
+  }
+}
+
+function describe(detail: ArrayDetail): string {
+  try {
+    return JSON.stringify(detail);
+  } catch (cause) {
+    throw invalidArgument('source.options must survive JSON.', { cause });
+  }
+}
+
+export function createPagedArray<T extends TypedArray>(
+  Class: typeof ChunkedArray, connection: Connection, Type: TypedArrayClass<T>, length: number, options: PagedArrayOptions,
+): ChunkedArray<T> {
+  const { adapter } = connection.settings;
+  checkTypedArrayClass(Type);
+  const elementBytes = Type.BYTES_PER_ELEMENT;
+  const bytes = checkInteger('length', length, 0, MAX_ARRAY_BYTES / elementBytes) * elementBytes;
+  // Chunks are coherent on every adapter, since a flush writes what their frames hold.
+  const hostTraits = traitsOf('uma', 'host');
+  const segment = Number(isNonLocal(adapter, hostTraits));
+  checkOptions('options', options, ['name', 'chunkLength', 'file', 'access', 'source', 'offset']);
+  const { name = '', file, access, source, offset = 0 } = options;
+  const { chunkLength = defaultChunkBytes(connection, bytes, segment) / elementBytes } = options;
+  const chunkBytes = Math.min(length || 1, checkInteger('chunkLength', chunkLength, 1)) * elementBytes;
+  const isWritable = checkChoice('access', access ?? 'read', ['read', 'read-write']) === 1;
+  checkInteger('offset', offset, 0, 2 ** 52);
+  if (file !== undefined && source !== undefined) throw invalidArgument('A paged array takes a file or a source, not both.');
+  if (file === undefined && (source === undefined ? access !== undefined || offset : isWritable)) {
+    throw invalidArgument('access and offset describe a file, and a source can only be read.');
+  }
+  if (bytes / chunkBytes >= connection.settings.maxObjects) {
+    throw invalidArgument(
+      `A chunkLength of ${chunkLength} makes more chunks than the device's limit of ${connection.settings.maxObjects} objects.`,
+    );
+  }
+  stageLabel(connection, name);
+
+  const opened = file === undefined ? undefined : openFile(connection, file, offset, offset + bytes, isWritable);
+  try {
+    const ticket: Ticket | undefined = opened?.ticket ?? (source === undefined ? undefined : moduleTicket('source', source));
+    const backing = opened ? Backing.File : ticket ? Backing.Remote : Backing.Store;
+    const traits = hostTraits | (isWritable ? Trait.WritesToFile : ticket ? Trait.ReadOnly : 0);
+    // A subclass, such as Buffer, is known on other threads by the class that it extends.
+    const type = makeView(Type, new ArrayBuffer(0), 0, 0)[Symbol.toStringTag];
+    const detail = describe({ type, offset, backing: ticket });
+    stageLabel(connection, name, detail);
+    const result = connection.core.createPagedArray(
+      bytes, chunkBytes, backing, segment, traits, name.length, detail.length,
+      opened?.volume ?? 0n, opened?.inode ?? 0n, offset, isWritable,
+    );
+    const identity = created(connection, result, name, 'createPagedArray');
+    const array = new Class(identity, classNamed(type) as TypedArrayClass<T>, length, chunkBytes / elementBytes, traits);
+    if (opened) connection.driver.backingOf(array.record, array.generation, opened.store);
+    if (isWritable) flushAtExit(connection);
+    return array;
+  } catch (error) {
+    opened?.abandon();
+    throw error;
+  }
+}
+
+function classNamed(name: string): TypedArrayClass {
+  return (globalThis as unknown as Record<string, TypedArrayClass>)[name];
+}
+
+/** `fields` are the results of `identifyObject`. */
+export function openPagedArray(Class: typeof ChunkedArray, identity: Identity, fields: Float64Array, detail: string): ChunkedArray {
+  const Type = classNamed((JSON.parse(detail) as ArrayDetail).type);
+  const elementBytes = Type.BYTES_PER_ELEMENT;
+  const [length, chunkLength] = [fields[ObjectField.Size] / elementBytes, fields[ObjectField.Offset] / elementBytes];
+  const traits = fields[ObjectField.Traits];
+  // An owner that may be terminated cannot be left to flush what this thread writes.
+  if (traits & Trait.WritesToFile && identity.connection.core.probeOfThread(OWNER) !== IMMORTAL) flushAtExit(identity.connection);
+  return new Class(identity, Type, length, chunkLength, traits);
+}
+
+/** The device's arrays that write to a file, whichever thread created them. */
+function arraysToFlush(connection: Connection): ChunkedArray[] {
+  const { core, results } = connection;
+  const arrays = [];
+  for (let record = 0; (record = core.nextWritableArray(record)); ) {
+    const generation = results[Result.Generation];
+    const label = connection.labelOf(record, generation);
+    if (!label || !core.identifyObject(record, generation)) continue;
+    arrays.push(openPagedArray(ChunkedArray, { connection, record, generation, name: label.name, isOwned: false }, results, label.detail));
+  }
+  return arrays;
+}
+
+export function flushAtExit(connection: Connection): void {
+  connection.cancelExitFlush ??= platform.onExit(() => {
+    const failures = arraysToFlush(connection).map((array) => {
+      try {
+        return flushUnlessEndedNow(array);
+      } catch (error) {
+        return error;
+      } finally {
+        if (connection.supervisor) releaserOf(array)();
+      }
+    });
+    const failure = failures.find(Boolean);
+    if (failure) throw failure;
+  });
+}
+
+/**
+ * For a thread that is about to leave the device. Every array gets its flush, whichever fail. It returns the error for writes that
+ * are known to be lost for good, which the thread throws once it has left.
+ */
+export async function flushBeforeLeaving(connection: Connection): Promise<MemoryError | undefined> {
+  if (!connection.isOpen) return undefined;
+  // The owner may have ended unnoticed, and then the flush is this thread's to do.
+  connection.checkThreads();
+  connection.core.catchUp();
+  if (!connection.cancelExitFlush && !connection.removal) return undefined;
+  const failures: unknown[] = [];
+  let loss: MemoryError | undefined;
+  for (const array of arraysToFlush(connection)) {
+    loss = (await flushUnlessEnded(array).catch((error: unknown) => void failures.push(error))) ?? loss;
+    if (connection.removal === Removal.OwnerEnded && !failures.length) releaserOf(array)();
+  }
+  if (failures.length) throw failures[0];
+  return loss;
+}
+
+/** For the owner, which closes the device in the same turn. Returns as `flushBeforeLeaving`. */
+export function flushBeforeClosing(connection: Connection): MemoryError | undefined {
+  const arrays = connection.isOpen && connection.cancelExitFlush ? arraysToFlush(connection) : [];
+  const loss = flushLast(arrays);
+  for (const array of arrays) releaserOf(array)();
+  return loss;
+}

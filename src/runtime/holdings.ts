@@ -1,0 +1,42 @@
+// The threads and files that one thread holds for a device. Nothing here leads back to the `Connection`, which is all that
+// the program's objects hold: so a running service thread does not keep a dropped device from being collected.
+import { Removal } from '../../assembly/base/abi.js';
+import { Driver } from './driver.js';
+import type { Badge, PageStore, ServiceThread } from './platform/platform.js';
+import { Supervisor } from './service/supervisor.js';
+import { openLocalTicket } from './stores/locator.js';
+import { Binding } from './binding.js';
+import type { SharedDevice } from './shared-device.js';
+
+export class Holdings {
+  readonly binding: Binding;
+  readonly driver: Driver;
+  readonly supervisor?: Supervisor;
+  watcher?: ServiceThread;
+
+  constructor(
+    shared: SharedDevice,
+    readonly badge: Badge,
+    isOwner: boolean,
+    store?: PageStore,
+  ) {
+    this.binding = new Binding(shared.memory);
+    this.driver = new Driver(this.binding, openLocalTicket, shared.settings.store, store);
+    if (isOwner) this.supervisor = new Supervisor(this.binding, shared, store);
+  }
+
+  /** For the owner: ends the device for every thread at once, and resolves when none uses the store. */
+  async end(): Promise<void> {
+    const { binding } = this;
+    binding.core.remove(Removal.Closed);
+    await this.supervisor!.stop();
+    // A descriptor closed under another thread's write could be some other file's by the time that the write is made.
+    for (; binding.core.isStoreInUse(); binding.checkThreads()) await new Promise((resolve) => setTimeout(resolve, 1));
+  }
+
+  async release(): Promise<void> {
+    await this.driver.close();
+    await this.watcher?.stop(0);
+    await this.badge.release();
+  }
+}

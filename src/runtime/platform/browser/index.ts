@@ -1,0 +1,45 @@
+import type { Platform } from '../platform.js';
+import { isDedicatedWorker, isIsolated } from './context.js';
+import { isAlive, takeBadge } from './liveness.js';
+import { removeAbandonedFiles } from './opfs.js';
+import { connectPageWorker } from './page-worker.js';
+import { spawn } from './service-thread.js';
+import { openOnDemand, openStore } from './stores.js';
+
+const NOT_ISOLATED = 'the page is not cross-origin isolated. Serve it with the headers '
+  + 'Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp';
+
+export const platform: Platform = {
+  defaultBudget: 268_435_456, // 256 MiB, as a literal so that bundlers can drop this object
+  defaultMaxObjects: 65536,
+  dependsOnEventLoop: true,
+  // Without isolation there is no other thread to wait for, and sleeping would stop this one's service loop.
+  canBlock: () => isIsolated() && isDedicatedWorker(),
+  sharingObstacle: () => (isIsolated() ? undefined : NOT_ISOLATED),
+  copy: (target, source) => target.set(source),
+  takeBadge,
+  isAlive,
+  onExit: () => () => {},
+  async createStoreFile() {
+    removeAbandonedFiles().catch(() => {});
+    // Firefox allows one handle to a file, so where there are threads, the service thread does the I/O of all.
+    const isRemote = isIsolated();
+    return { ticket: { type: 'file', isRemote }, store: isRemote ? undefined : await openStore(() => connectPageWorker(spawn)) };
+  },
+  openUserFile() {
+    throw new Error('a browser has no file paths. Give the array a source module instead');
+  },
+  openTicket: openOnDemand,
+  moduleUrl: (specifier) => new URL(specifier, globalThis.document?.baseURI ?? location.href).href,
+};
+
+/** The views have equal lengths, and start at multiples of 4. */
+export function isSame(a: Uint8Array, b: Uint8Array): boolean {
+  const count = a.length >>> 2;
+  const x = new Int32Array(a.buffer, a.byteOffset, count);
+  const y = new Int32Array(b.buffer, b.byteOffset, count);
+  for (let i = 0; i < count; i++) if (x[i] !== y[i]) return false;
+  return a.subarray(count * 4).every((byte, i) => byte === b[count * 4 + i]);
+}
+
+export { runService, startService } from './service-thread.js';

@@ -1,0 +1,55 @@
+import { Buffer } from 'node:buffer';
+import { pathToFileURL } from 'node:url';
+import { parentPort, workerData } from 'node:worker_threads';
+import { GiB } from '../../../base/units.js';
+import type { Platform, RunService } from '../platform.js';
+import { onExit, watchExit } from './exit.js';
+import { createStoreFile, openStoreTicket } from './files.js';
+import { isAlive, takeBadge } from './liveness.js';
+import { type UserTicket, openUserFile, openUserTicket, releaseUserFile } from './user-files.js';
+
+/** V8 copies shared memory word by word, or byte by byte. From here on, Buffer's native `fill` repays its call. */
+const NATIVE_COPY_BYTES = 256;
+
+export const platform: Platform = {
+  // The wall is twice the budget, and the program needs memory of its own. With no limit, this is 0, undefined or about 2^64.
+  get defaultBudget() {
+    return Math.min(GiB, Math.floor((process.constrainedMemory?.() || Infinity) / 4));
+  },
+  defaultMaxObjects: 1048576,
+  dependsOnEventLoop: false,
+  wantsDebug: () => process.env.RESHEAP_DEBUG === '1',
+  canBlock: () => true,
+  sharingObstacle: () => undefined,
+  copy(target, source) {
+    if (source.length < NATIVE_COPY_BYTES) target.set(source);
+    else Buffer.prototype.fill.call(target, source);
+  },
+  takeBadge() {
+    watchExit();
+    return takeBadge();
+  },
+  isAlive,
+  onExit,
+  createStoreFile,
+  openUserFile,
+  releaseUserFile,
+  openTicket: (ticket) => ('path' in ticket ? openUserTicket(ticket as UserTicket) : openStoreTicket(ticket)),
+  moduleUrl: (specifier) =>
+    specifier instanceof URL || /^[a-z][a-z\d+.-]+:/i.test(specifier) ? String(specifier) : pathToFileURL(specifier).href,
+};
+
+export const isSame = (a: Uint8Array, b: Uint8Array): boolean => Buffer.compare(a, b) === 0;
+
+export const runService: RunService = (start) => {
+  // A wait on an atomic does not keep a thread alive.
+  setInterval(() => {}, 2 ** 30);
+  void start(workerData)
+    .then((serve) => {
+      parentPort!.postMessage('started');
+      return serve();
+    })
+    .then(() => process.exit());
+};
+
+export { startService } from './service-thread.js';

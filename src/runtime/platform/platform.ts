@@ -1,0 +1,110 @@
+// All that differs between Node and browsers. The build resolves `#platform` to one implementation of it.
+
+/** Moves all of `bytes` to or from `offset`, or fails. */
+export interface PageStore {
+  read(offset: number, bytes: Uint8Array): void | Promise<void>;
+  write(offset: number, bytes: Uint8Array): void | Promise<void>;
+  close(): void | Promise<void>;
+}
+
+/** One thread's way to a user's file. */
+export interface UserStore extends PageStore {
+  /** Makes what was written durable. A failure may be reported only once. */
+  sync(): void;
+  syncAsync(): Promise<void>;
+  /** Whether a sync that is already pending, on any thread, could take the report of a failure from the next one here. */
+  mayMissFailure(isAsync: boolean): boolean;
+  /** Says so if the file has been deleted, or its path now names another. */
+  lossOfName(): string | undefined;
+}
+
+/** A device, and the badge of the thread that it ends with. */
+export interface FileOwner {
+  readonly id: string;
+  readonly token: number;
+  readonly probe: number;
+}
+
+/** What another thread needs in order to reach a store or file that the platform has opened. It is plain JSON. */
+export interface FileTicket {
+  readonly type: 'file';
+  /** Only the service thread can open it. */
+  readonly isRemote: boolean;
+}
+
+/** An open file, and the way to it for other threads. A remote one has no `store` on the thread that made it. */
+export interface OpenFile {
+  ticket: FileTicket;
+  store?: PageStore;
+}
+
+export interface UserFile extends OpenFile {
+  /** These two are the same by whatever path the file is opened. */
+  volume: bigint;
+  inode: bigint;
+  /** Closes it, and leaves it as it was before it was opened: missing, empty or untouched. */
+  abandon(): void;
+}
+
+/** The probe of a thread that outlives all others. */
+export const IMMORTAL = -1;
+
+/** Proof of life of this thread, by which others notice its death. */
+export interface Badge {
+  /** From 3 to 2^31 - 1, and different for each thread. */
+  readonly token: number;
+  readonly probe: number;
+  release(): void | Promise<void>;
+}
+
+/** Why a service thread did not start, if none of its code ran. */
+export class WorkerRefused extends Error {}
+
+export interface ServiceThread {
+  /** Settles when the thread has reported its start, or has ended before that. */
+  readonly started: Promise<void>;
+  /** Resolves once it has ended, with what it threw, if anything. */
+  readonly ended: Promise<unknown>;
+  /** Waits for it to end by itself, and ends it after `graceMs`. */
+  stop(graceMs: number): Promise<void>;
+}
+
+export interface Platform {
+  readonly defaultBudget: number;
+  readonly defaultMaxObjects: number;
+  /** Whether `isAlive` learns of a death, and a new thread starts, only between this thread's tasks. */
+  readonly dependsOnEventLoop: boolean;
+  /** Whether the environment asks for the debug layer. */
+  wantsDebug?(): boolean;
+  /** Whether this thread may sleep. */
+  canBlock(): boolean;
+  /** Why memory cannot be shared with other threads here, if it cannot. */
+  sharingObstacle(): string | undefined;
+  /** Copies between views of different buffers and equal length, either of which may be shared. */
+  copy(target: Uint8Array, source: Uint8Array): void;
+
+  takeBadge(): Promise<Badge>;
+  /** Never false for a live thread, however slow. It may take a few calls to turn false for a dead one. */
+  isAlive(token: number, probe: number): boolean;
+  /** Runs `action` when this thread ends normally, and returns a function that cancels that. */
+  onExit(action: () => void): () => void;
+
+  /** Makes the private file that a device pages to, which is gone once it is closed or the program ends in any way. */
+  createStoreFile(directory: string | undefined, owner: Badge): Promise<OpenFile>;
+  /**
+   * Opens the user's file of at least `end` bytes. If `isWritable`, a missing or empty one is made that large, and other devices
+   * cannot open its bytes [begin, end) for writing until the ticket is released or the owner ends.
+   */
+  openUserFile(path: string | URL, begin: number, end: number, isWritable: boolean, owner: FileOwner): UserFile;
+  releaseUserFile?(ticket: FileTicket): void;
+  /** Reaches another thread's file. Only a remote one may return a promise. */
+  openTicket(ticket: FileTicket): PageStore | Promise<PageStore>;
+  /** The absolute URL of a module that the user named. */
+  moduleUrl(specifier: string | URL): string;
+}
+
+/** The start of the service thread, kept apart so that its own code does not contain itself. */
+export type StartService = (message: unknown) => ServiceThread;
+
+/** On the service thread: runs `start` on the message, reports how that went, and runs what it returns. */
+export type RunService = (start: (message: unknown) => Promise<() => Promise<void>>) => void;

@@ -1,0 +1,53 @@
+import { platform } from '#platform';
+import { ADDRESS_BITS, PAGE_BYTES } from '../../../assembly/base/abi.js';
+import { checkChoice, checkInteger, checkObject, checkOptions, show } from '../../base/checks.js';
+import { MemoryError, invalidArgument, outOfMemory } from '../../base/memory-error.js';
+import type { Badge, PageStore } from '../platform/platform.js';
+import { formatBytes } from '../../base/units.js';
+import { allocateBuffers } from './memory-store.js';
+import type { ModuleTicket } from './module-store.js';
+import type { StoreModule, StoreOptions } from './store.js';
+import type { Ticket } from './locator.js';
+
+export interface NewStore {
+  readonly ticket: Ticket;
+  /** If this thread has opened it. */
+  readonly store?: PageStore;
+  readonly size: number;
+}
+
+export function moduleTicket(what: string, module: StoreModule): ModuleTicket {
+  const { url, options } = checkOptions(what, module, ['type', 'url', 'options']);
+  if (typeof url !== 'string' && !(url instanceof URL)) {
+    throw invalidArgument(`${what}.url must be a module's URL or path, not ${show(url)}.`);
+  }
+  try {
+    return { type: 'module', url: platform.moduleUrl(url), options: structuredClone(options) };
+  } catch (cause) {
+    throw invalidArgument(`${what}.options must survive structuredClone, since the module runs on another thread.`, { cause });
+  }
+}
+
+export async function createStore(options: StoreOptions, owner: Badge): Promise<NewStore> {
+  checkChoice('store.type', checkObject('store', options).type, ['file', 'memory', 'module']);
+  const size = 2 ** ADDRESS_BITS;
+  if (options.type === 'module') return { ticket: moduleTicket('store', options), size };
+  if (options.type === 'memory') {
+    const bytes = Math.ceil(checkInteger('store.size', options.size, 1, size) / PAGE_BYTES) * PAGE_BYTES;
+    try {
+      return { ticket: { type: 'memory', buffers: allocateBuffers(bytes) }, size: bytes };
+    } catch (cause) {
+      throw outOfMemory(`The system refused a memory store of ${formatBytes(bytes)}.`, { cause });
+    }
+  }
+  const { directory } = checkOptions('store', options, ['type', 'directory']);
+  if (directory !== undefined && typeof directory !== 'string') {
+    throw invalidArgument(`store.directory must be a path, not ${show(directory)}.`);
+  }
+  try {
+    return { ...(await platform.createStoreFile(directory, owner)), size };
+  } catch (cause) {
+    const message = `The store's file cannot be created: ${(cause as Error).message}. Name another store.directory.`;
+    throw new MemoryError(directory === undefined ? 'E_FAIL' : 'E_INVALIDARG', message, { cause });
+  }
+}

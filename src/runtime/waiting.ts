@@ -1,0 +1,228 @@
+// Waits for a condition in the core, on this thread or without blocking it.
+import { Status, Word, isQueued, isWaiting } from '../../assembly/base/abi.js';
+import type { Binding } from './binding.js';
+import { checkOptions, show } from '../base/checks.js';
+import { MemoryError, invalidArgument } from '../base/memory-error.js';
+import { onAbort } from './abort.js';
+
+export interface WaitOptions {
+  /** Milliseconds after which the call fails with `DXGI_ERROR_WAIT_TIMEOUT`. */
+  timeout?: number;
+  /** Fails the call with `E_ABORT`, and the signal's reason as the cause. A blocking call sees it only at its start. */
+  signal?: AbortSignal;
+}
+
+/** Something to wait for. */
+export interface Wait {
+  /** Tries to make progress. Any status but `Wait`, `Poll`, `Queued` and `QueuedBehindSelf` ends the wait. */
+  poll(waitedMs: number): Status;
+  /** If only other threads or tasks can end it now: after how long this thread's leases count as stuck. Otherwise 0. */
+  patience?(): number;
+  /** Whether it is too far along to be given up. */
+  isCommitted?(): boolean;
+  /** Lets go of whatever it has gathered, so that this thread can block without others waiting on it. */
+  suspend?(): void;
+}
+
+/** Dead threads are looked for this often. */
+const SLICE_MS = 50;
+const POLL_MS = 1;
+/** A thread that may not block still spins this long, since another thread's step is often shorter than a throw. */
+const SPIN_MS = 1;
+/** Only so many requests in the budget's queue are tried at each wake, or a long queue would cost its square. */
+const MAX_QUEUED_POLLS = 16;
+/** See assembly/pager/idle.ts. The long one is for waits beside which other tasks may well be at work. */
+export const SHORT_PATIENCE_MS = 1000;
+export const LONG_PATIENCE_MS = 30_000;
+/** A slice that took longer was spent on other tasks, not on waiting. */
+const MAX_SLICE_MS = 250;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+function aborted(signal: AbortSignal): MemoryError {
+  return new MemoryError('E_ABORT', 'The call was aborted by its signal.', { cause: signal.reason });
+}
+
+export function checkWaitOptions(options: WaitOptions | undefined): void {
+  if (options === undefined) return;
+  const { timeout, signal } = checkOptions('options', options, ['timeout', 'signal']);
+  if (timeout !== undefined && !(typeof timeout === 'number' && timeout >= 0)) {
+    throw invalidArgument(`timeout must be a number of milliseconds, 0 or more, not ${show(timeout)}.`);
+  }
+  if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
+    throw invalidArgument(`signal must be an AbortSignal, not ${show(signal)}.`);
+  }
+  if (signal?.aborted) throw aborted(signal);
+}
+
+/** For a wait that `block` or `defer` gave up. */
+export function gaveUp(binding: Binding, call: string, awaited: string, options: WaitOptions | undefined): MemoryError {
+  if (options?.signal?.aborted) return aborted(options.signal);
+  if (binding.canBlock || call.endsWith('Async')) {
+    return new MemoryError(
+      'DXGI_ERROR_WAIT_TIMEOUT', `${call} timed out after ${options?.timeout ?? LONG_PATIENCE_MS} ms, waiting for ${awaited}.`,
+    );
+  }
+  const remedy = /^(create|allocate)/.test(call) ? '`resident: false`, and then makeResidentAsync' : `${call}Async`;
+  return new MemoryError(
+    'DXGI_ERROR_WAS_STILL_DRAWING', `${call} would have to wait for ${awaited}, which this thread may not do. Use ${remedy}.`,
+  );
+}
+
+/** How long a wait has lasted, and for how much of that it has been idle without a break. */
+interface Timed {
+  readonly wait: Wait;
+  waitedMs: number;
+  idleMs: number;
+}
+
+interface Deferred extends Timed {
+  readonly end: (status: Status) => void;
+  status: Status;
+}
+
+export class Waiter {
+  private readonly deferred = new Set<Deferred>();
+  private isLooping = false;
+
+  /** `onSlice` runs now and then during a long wait. */
+  constructor(
+    private readonly binding: Binding,
+    private readonly onSlice: () => void,
+  ) {}
+
+  /** This thread's async calls cannot go on while it blocks, so they must not keep anything from the call that does. */
+  suspendDeferred(): void {
+    for (const entry of this.deferred) {
+      entry.wait.suspend?.();
+      entry.status = Status.Wait;
+    }
+  }
+
+  /** Returns the status that ended the wait or, if it was given up, the last one. */
+  block(wait: Wait, timeout = Infinity): Status {
+    const { binding } = this;
+    const { core, canBlock } = binding;
+    const timed = { wait, waitedMs: 0, idleMs: 0 };
+    let sliceStart = performance.now();
+    const deadline = sliceStart + (canBlock ? timeout : Math.min(timeout, SPIN_MS));
+    if (canBlock) this.suspendDeferred();
+    core.beginWaiting();
+    try {
+      for (;;) {
+        const seen = binding.load(Word.Changes);
+        const status = wait.poll(timed.waitedMs);
+        if (!isWaiting(status)) return status;
+        const now = performance.now();
+        if (now >= deadline && !wait.isCommitted?.()) return status;
+        if (canBlock) {
+          core.sleep(Word.Changes, seen, Math.max(0, Math.min(status === Status.Poll ? POLL_MS : SLICE_MS, deadline - now)));
+        }
+        if (now - sliceStart < SLICE_MS) continue;
+        this.endSlice([timed], now - sliceStart);
+        sliceStart = now;
+      }
+    } finally {
+      core.endWaiting();
+      if (timed.idleMs) core.endIdle();
+    }
+  }
+
+  /** As `block`. `finish` runs in the same turn as the poll that ended the wait. `status` is that of the caller's own poll. */
+  defer<T>(wait: Wait, options: WaitOptions | undefined, finish: (status: Status) => T, status = Status.Wait): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const { timeout, signal } = options ?? {};
+      const giveUp = (): void => {
+        if (!wait.isCommitted?.()) entry.end(entry.status);
+      };
+      const timer = timeout === undefined || timeout > MAX_TIMER_MS ? undefined : setTimeout(giveUp, timeout);
+      const stopListening = signal && onAbort(signal, giveUp);
+      const entry: Deferred = {
+        wait,
+        waitedMs: 0,
+        idleMs: 0,
+        status,
+        end: (status) => {
+          this.deferred.delete(entry);
+          clearTimeout(timer);
+          stopListening?.();
+          if (entry.idleMs) this.binding.core.endIdle();
+          try {
+            resolve(finish(status));
+          } catch (error) {
+            reject(error);
+          }
+        },
+      };
+      this.deferred.add(entry);
+      // A call that waits several times may have been aborted between two of them.
+      if (signal?.aborted) giveUp();
+      if (!this.isLooping) void this.loop();
+    });
+  }
+
+  /** Ends every async call, because this thread is leaving the device. */
+  cancelDeferred(): void {
+    for (const entry of this.deferred) entry.end(Status.Removed);
+  }
+
+  private endSlice(waits: Iterable<Timed>, sliceMs: number): void {
+    const elapsedMs = Math.min(sliceMs, MAX_SLICE_MS);
+    let isIdle = false;
+    let outlasted = Infinity;
+    for (const timed of waits) {
+      const patience = timed.wait.patience?.() ?? 0;
+      timed.waitedMs += elapsedMs;
+      timed.idleMs = patience && timed.idleMs + elapsedMs;
+      isIdle ||= patience > 0;
+      if (patience && timed.idleMs >= patience) outlasted = Math.min(outlasted, patience);
+    }
+    if (isIdle) this.binding.core.noteIdle(elapsedMs, outlasted < Infinity ? outlasted : 0);
+    else this.binding.core.endIdle();
+    this.onSlice();
+  }
+
+  /** Returns how long it may sleep. */
+  private pollDeferred(isThorough: boolean): number {
+    let sleepMs = SLICE_MS;
+    let queued = 0;
+    for (const entry of this.deferred) {
+      if (isQueued(entry.status) && ++queued > MAX_QUEUED_POLLS && !isThorough) break;
+      entry.status = entry.wait.poll(entry.waitedMs);
+      if (entry.status === Status.Poll) sleepMs = POLL_MS;
+      if (isWaiting(entry.status)) continue;
+      entry.end(entry.status);
+      queued = 0;
+    }
+    return sleepMs;
+  }
+
+  private async loop(): Promise<void> {
+    const { binding } = this;
+    const { core } = binding;
+    // A wait on an atomic does not keep a program alive.
+    const keepAlive = setInterval(() => {}, MAX_TIMER_MS);
+    this.isLooping = true;
+    core.beginWaiting();
+    let sliceStart = performance.now();
+    while (this.deferred.size) {
+      const sliceMs = performance.now() - sliceStart;
+      const isNewSlice = sliceMs >= SLICE_MS;
+      const seen = binding.load(Word.Changes);
+      let sleepMs = SLICE_MS;
+      try {
+        if (isNewSlice) this.endSlice(this.deferred, sliceMs);
+        sleepMs = this.pollDeferred(isNewSlice);
+      } catch {
+        // Only a lock that another thread will not let go of throws here. The next round tries again.
+      }
+      if (isNewSlice) sliceStart = performance.now();
+      if (!this.deferred.size) break;
+      // Under a storm of changes this loop would otherwise never leave the microtask queue.
+      if (isNewSlice && binding.load(Word.Changes) !== seen) await new Promise((resolve) => setTimeout(resolve));
+      await binding.changeOf(Word.Changes, seen, sleepMs);
+    }
+    if (binding.core === core) core.endWaiting();
+    this.isLooping = false;
+    clearInterval(keepAlive);
+  }
+}
