@@ -49,7 +49,7 @@ export const enum Word {
   /** A `Service`. */
   Service = 392,
   /** Set bits send lock-free calls down the locked path. Written under the lock. */
-  Detours = 396,
+  SlowPaths = 396,
   /** Some thread is known to be dead, and has not been cleared up after. */
   Unreaped = 400,
   Lock = 512,

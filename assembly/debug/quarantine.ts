@@ -8,7 +8,7 @@ import { releaseObject } from '../pager/lifetime';
 import { frameMark, seat } from '../pager/frames';
 import { Page, countPages, framePointer, stateOf } from '../tables/page-table';
 import { segmentAt, totalFramedPages } from '../tables/segment';
-import { settle } from '../pager/derive';
+import { deriveState } from '../pager/derive';
 import { Mark, POISON } from './abi';
 
 /** 64 MiB. */
@@ -39,7 +39,7 @@ export function destroyAndPoison(record: usize, generation: u32): usize {
     memory.fill(framePointer(object, page), <u8>POISON, 1 << PAGE_SHIFT);
   }
   object.claimCount--;
-  settle(object);
+  deriveState(object);
   shared().isMidChange = false;
   return pointer;
 }
@@ -79,5 +79,5 @@ export function avoidQuarantine(record: usize, generation: u32): void {
     }
     shared().isMidChange = false;
   }
-  settle(object);
+  deriveState(object);
 }

@@ -7,7 +7,7 @@ const RELIEF: f32 = 0.23;
 const LAKE_LEVEL: f32 = 0.16;
 const SEED = 33;
 /** The distance over which the slope is measured, in wavelengths. */
-const PROBE: f32 = 0.01;
+const SLOPE_STEP: f32 = 0.01;
 const GULLY_DEPTH: f32 = 0.25;
 const GULLY_OCTAVES = 5;
 /** Layers of hard rock in a height of RELIEF. */
@@ -88,8 +88,8 @@ function ripples(x: v128, y: v128, acrossX: v128, acrossY: v128, phase: v128): v
 
 function heightAt(x: v128, y: v128): v128 {
   let height = massif(x, y);
-  let slopeX = times(f32x4.sub(massif(plus(x, PROBE), y), height), 1 / PROBE);
-  let slopeY = times(f32x4.sub(massif(x, plus(y, PROBE)), height), 1 / PROBE);
+  let slopeX = times(f32x4.sub(massif(plus(x, SLOPE_STEP), y), height), 1 / SLOPE_STEP);
+  let slopeY = times(f32x4.sub(massif(x, plus(y, SLOPE_STEP)), height), 1 / SLOPE_STEP);
 
   // Gullies run down the slope. Each octave tilts that slope, so the next one branches off its flanks.
   let depth = times(saturate(plus(times(height, 0.8), 0.42)), GULLY_DEPTH);

@@ -8,7 +8,7 @@ import { endOfFramedPages, firstFramedPage, framedPagesOf, tryFrame } from '../p
 import { Page, countPages, isWhollyDirty } from '../tables/page-table';
 import { releasePooled } from './pools/release';
 import { segmentOf } from '../tables/segment';
-import { settle } from '../pager/derive';
+import { deriveState } from '../pager/derive';
 import { lock, unlock } from '../tables/lock';
 import { setResult } from '../tables/thread';
 import { addressOf } from '../tables/addresses';
@@ -39,7 +39,7 @@ export function createPageable(
     const hasRoom = segment.wantedPages + segment.cachedPages + object.pageCount <= segment.budgetPages;
     if (options & Create.Resident && hasRoom && tryFrame(object)) {
       object.residencyCount = 1;
-      settle(object);
+      deriveState(object);
     }
     setResult(Result.IsResident, object.residencyCount);
   }

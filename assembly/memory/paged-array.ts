@@ -8,7 +8,7 @@ import { adopt, makeObject, releaseObject } from '../pager/lifetime';
 import { Task, jobOf } from '../pager/job';
 import { Page, entryOf } from '../tables/page-table';
 import { CellType, Hold, Request, Stage, cellAt } from '../tables/request';
-import { settle } from '../pager/derive';
+import { deriveState } from '../pager/derive';
 import { lock } from '../tables/lock';
 import { selfId, setResult } from '../tables/thread';
 import { chunkCountOf, dataBytesFor, liveChunk, slotAt, spanOf } from '../tables/array';
@@ -91,7 +91,7 @@ export function sealPagedArray(record: usize, generation: u32, isSealed: bool): 
     if (!chunk) continue;
     if (isSealed) chunk.set(Flag.Sealed);
     else chunk.clear(Flag.Sealed);
-    settle(chunk);
+    deriveState(chunk);
   }
   return leave(isSealed && isWriteUnderWay() ? Status.Poll : Status.Done);
 }

@@ -20,5 +20,5 @@ export * from '../d3d12/queue/calls';
 export * from '../pager/requests';
 export * from '../memory/barrier';
 export { beginWaiting, endWaiting, signal, sleep } from '../tables/signals';
-export { join, lastThreadId, markDead, probeOfThread, scratch, tokenOfThread } from '../tables/thread';
+export { join, lastThreadId, markDead, lifeDescriptorOf, scratch, tokenOfThread } from '../tables/thread';
 export * from '../d3d12/write-combine/calls';

@@ -1,6 +1,6 @@
 // Decides whether a request may have its room now, should wait for it, or can never get it. Needs the lock.
 import { Goal, Mode, Result, Status, isFailure, isQueued } from '../base/abi';
-import { Detour, SEGMENT_COUNT, bytesOf, layout, setDetour, shared } from '../tables/header';
+import { SlowPath, SEGMENT_COUNT, bytesOf, layout, setSlowPath, shared } from '../tables/header';
 import { Charge, Flag, Record } from '../tables/record';
 import { wakeWaiters } from '../tables/signals';
 import { lastThreadId, self, selfId, setResult, threadAt } from '../tables/thread';
@@ -59,7 +59,7 @@ function enqueue(request: Request): void {
     // Those who counted on this thread to go on must think again.
     if (self().leaseCount) wakeWaiters();
   }
-  setDetour(Detour.Waiters, true);
+  setSlowPath(SlowPath.Waiters, true);
 }
 
 export function dequeue(request: Request): void {
@@ -72,7 +72,7 @@ export function dequeue(request: Request): void {
   else state.lastWaiter = changetype<usize>(previous);
   request.stage = Stage.New;
   if (request.mode != Mode.Async) threadAt(request.thread).blockedRequest = 0;
-  setDetour(Detour.Waiters, state.firstWaiter != 0);
+  setSlowPath(SlowPath.Waiters, state.firstWaiter != 0);
   wakeWaiters();
 }
 
@@ -203,7 +203,7 @@ export function admit(request: Request): Status {
   const waits = isQueued(status);
   if (waits && request.stage != Stage.Queued) {
     enqueue(request);
-    // Releases wake waiters only once they have seen the detour, so look once more now that it is set.
+    // Releases wake waiters only once they have seen the flag, so look once more now that it is set.
     return Status.Again;
   }
   if (!waits && request.stage == Stage.Queued) dequeue(request);

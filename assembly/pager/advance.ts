@@ -4,7 +4,7 @@
 //       \-> Windowing ------------------------/
 import { Access, Goal, Mode, Status, lacksRoom } from '../base/abi';
 import { arbitrate, isInGap } from './coherence';
-import { Detour, SEGMENT_COUNT, hasDetour, isRemoved, layout, setDetour, shared } from '../tables/header';
+import { SlowPath, SEGMENT_COUNT, takesSlowPath, isRemoved, layout, setSlowPath, shared } from '../tables/header';
 import { isPinned } from '../tables/gate';
 import { Charge, blame } from '../tables/record';
 import { helpInBackground } from './background';
@@ -20,7 +20,7 @@ import { claimMembers, withdraw } from './holds';
 import { isWorthLoadingAll, pageIn } from './page-in';
 import { Hold, Request, Stage } from '../tables/request';
 import { needsTrim, segmentAt, segmentOf } from '../tables/segment';
-import { lowerResidency, settle } from './derive';
+import { lowerResidency, deriveState } from './derive';
 import { isWindowAtHand, pageInWindow } from './window';
 
 const MAX_SETBACKS: u8 = 4;
@@ -42,7 +42,7 @@ function evict(request: Request): Status {
     for (let undone = request.first; undone && undone != member; undone = undone!.following) undone.memory.residencyCount++;
     return blame(Status.CountUnderflow, member.memory, member.generation);
   }
-  for (let member = request.first; member; member = member!.following) settle(member.memory);
+  for (let member = request.first; member; member = member!.following) deriveState(member.memory);
   wakeWaiters();
   return needsTrim() ? Status.DoneOverBudget : Status.Done;
 }
@@ -97,7 +97,7 @@ function needsWindow(request: Request): bool {
  * Once one has, writers wait for what is on its way out, until nothing needs to go any more.
  */
 function holdWriter(request: Request): Status {
-  if (!segmentAt(0).isShedding && !segmentAt(1).isShedding) setDetour(Detour.HoldsWriters, false);
+  if (!segmentAt(0).isShedding && !segmentAt(1).isShedding) setSlowPath(SlowPath.HoldsWriters, false);
   for (let member = request.first; member && request.mode != Mode.Hurried; member = member!.following) {
     const memory = member.memory;
     const writes = member.access != Access.Read || request.goal == Goal.Map;
@@ -107,7 +107,7 @@ function holdWriter(request: Request): Status {
 }
 
 function begin(request: Request): Status {
-  const held = hasDetour(Detour.HoldsWriters) ? holdWriter(request) : Status.Done;
+  const held = takesSlowPath(SlowPath.HoldsWriters) ? holdWriter(request) : Status.Done;
   if (held != Status.Done) return held;
   if (request.goal == Goal.Transfer && needsWindow(request)) {
     request.stage = Stage.Windowing;

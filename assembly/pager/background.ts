@@ -1,10 +1,10 @@
 // Paging that nobody waits for: prefetching, trimming to the budget, and writing ahead of need. Needs the lock.
 import { Counter, Mode, Role, Status } from '../base/abi';
-import { MAX_WISHES, SEGMENT_COUNT, WISHES, addToCounter, isRemoved, layout, shared } from '../tables/header';
+import { MAX_PREFETCHES, SEGMENT_COUNT, PREFETCH_QUEUE, addToCounter, isRemoved, layout, shared } from '../tables/header';
 import { Charge, Flag, Record, asRecord, recordAt } from '../tables/record';
 import { Request } from '../tables/request';
 import { Segment, segmentAt, segmentOf } from '../tables/segment';
-import { settle } from './derive';
+import { deriveState } from './derive';
 import { wakeService } from '../tables/signals';
 import { self } from '../tables/thread';
 import { frame } from './compaction';
@@ -15,33 +15,33 @@ import { isDirty, loadPages, writeBack } from './load-store';
 /** A thread's misses must repeat an earlier order this many times running before the next ones are fetched unasked. */
 const FORESEEN_MISSES_NEEDED: u32 = 3;
 const MAX_GUESSES: u32 = 4;
-const MAX_WISHES_AHEAD: u32 = 8;
+const MAX_PREFETCHES_AHEAD: u32 = 8;
 /** Below this, handing I/O to another thread costs more than doing it. */
 const MIN_BACKGROUND_PAGES: u32 = 4;
 
 @inline
-function wishSlot(position: u32): usize {
-  return WISHES + <usize>(position & (MAX_WISHES - 1)) * sizeof<usize>();
+function prefetchSlot(position: u32): usize {
+  return PREFETCH_QUEUE + <usize>(position & (MAX_PREFETCHES - 1)) * sizeof<usize>();
 }
 
 /** Asks for an object to be paged in when there is time and room. */
-export function wish(memory: Record): void {
+export function queuePrefetch(memory: Record): void {
   const state = shared();
   const isThere = memory.isFramed && !memory.missingPages;
-  if (isThere || memory.has(Flag.Wished | Flag.Retired | Flag.Aliased) || state.wishesMade - state.wishesTaken == MAX_WISHES) return;
-  memory.set(Flag.Wished);
-  store<Record>(wishSlot(state.wishesMade++), memory);
+  if (isThere || memory.has(Flag.PrefetchQueued | Flag.Retired | Flag.Aliased) || state.prefetchTail - state.prefetchHead == MAX_PREFETCHES) return;
+  memory.set(Flag.PrefetchQueued);
+  store<Record>(prefetchSlot(state.prefetchTail++), memory);
   wakeService();
 }
 
 function takeBack(memory: Record): void {
-  memory.clear(Flag.Wished);
+  memory.clear(Flag.PrefetchQueued);
   if (!memory.has(Flag.Prefetched)) return;
   segmentOf(memory).removePrefetched(memory);
-  settle(memory);
+  deriveState(memory);
 }
 
-/** Wishes for the objects that followed this one last time or, when that has proved wrong, takes the wishes back. */
+/** Prefetches the objects that followed this one last time or, when that has proved wrong, takes that back. */
 function guessAfter(object: Record, isWrong: bool): void {
   // What is fetched early displaces something useful, so keep it to a sliver of the budget.
   let allowance = <i32>(segmentOf(object).budgetPages >> 5);
@@ -51,7 +51,7 @@ function guessAfter(object: Record, isWrong: bool): void {
     if (allowance < 0) break;
     const next = guess.nextMiss;
     if (isWrong) takeBack(guess);
-    else wish(guess);
+    else queuePrefetch(guess);
     guess = next;
   }
 }
@@ -76,8 +76,8 @@ export function noteMiss(object: Record): void {
   }
 }
 
-/** Returns `Run` or `Wait` if the wish needs more time, and anything else if it is dealt with. */
-function grant(object: Record, request: Request): Status {
+/** Returns `Run` or `Wait` if the prefetch needs more time, and anything else if it is dealt with. */
+function runPrefetch(object: Record, request: Request): Status {
   const segment = segmentOf(object);
   if (!object.frameRange) {
     const pages = object.pageCount;
@@ -91,39 +91,39 @@ function grant(object: Record, request: Request): Status {
     segment.addPrefetched(object);
     object.lastUse = prefetchStamp();
     addToCounter(Counter.Prefetches, 1);
-    settle(object);
+    deriveState(object);
   }
   return object.isFramed ? loadPages(Task.Load, object, 0, object.pageCount, 0, 0, request) : Status.Done;
 }
 
-function grantWishes(request: Request): Status {
+function runPrefetches(request: Request): Status {
   const state = shared();
-  for (; state.wishesTaken != state.wishesMade; state.wishesTaken++) {
-    const object = asRecord(load<usize>(wishSlot(state.wishesTaken)));
-    // Freeing a record clears its flags, so a wish does not outlive its object.
-    if (!object.has(Flag.Wished)) continue;
+  for (; state.prefetchHead != state.prefetchTail; state.prefetchHead++) {
+    const object = asRecord(load<usize>(prefetchSlot(state.prefetchHead)));
+    // Freeing a record clears its flags, so a queued prefetch does not outlive its object.
+    if (!object.has(Flag.PrefetchQueued)) continue;
     if (!object.has(Flag.Retired) && !state.isFailing) {
-      const status = grant(object, request);
+      const status = runPrefetch(object, request);
       if (status == Status.Run || (status == Status.Wait && !object.job)) return status;
     }
-    object.clear(Flag.Wished);
+    object.clear(Flag.PrefetchQueued);
   }
   return Status.Wait;
 }
 
 /**
- * Pages out for the next few wishes at once. Writes to one file queue up behind each other, while reads do not: with the
+ * Pages out for the next few prefetches at once. Writes to one file queue up behind each other, while reads do not: with the
  * service thread writing ahead, a thread that would otherwise wait for it can do the reading.
  */
-function makeRoomForWishes(request: Request): Status {
+function makeRoomForPrefetches(request: Request): Status {
   const state = shared();
-  const count = min(state.wishesMade - state.wishesTaken, MAX_WISHES_AHEAD);
+  const count = min(state.prefetchTail - state.prefetchHead, MAX_PREFETCHES_AHEAD);
   for (let index: u32 = 0; count && index < SEGMENT_COUNT; index++) {
     const segment = segmentAt(index);
     let pages: u32 = 0;
     for (let ahead: u32 = 0; ahead < count; ahead++) {
-      const object = load<Record>(wishSlot(state.wishesTaken + ahead));
-      const lacksFrames = object.has(Flag.Wished) && !object.frameRange && <u32>object.segment == index;
+      const object = load<Record>(prefetchSlot(state.prefetchHead + ahead));
+      const lacksFrames = object.has(Flag.PrefetchQueued) && !object.frameRange && <u32>object.segment == index;
       if (lacksFrames && segment.wantedPages + pages + object.pageCount <= segment.budgetPages) pages += object.pageCount;
     }
     if (pages && makeRoom(segment, pages, request) == Status.Run) return Status.Run;
@@ -142,7 +142,7 @@ function cleanNextVictim(segment: Segment, request: Request): Status {
 /** For a thread that would otherwise sleep until some I/O is done: returns `Run` if it can help, and else `Wait`. */
 export function helpInBackground(mode: Mode): Status {
   const request = backgroundRequest(mode);
-  return awaitAnyJob(request) == Status.Run || grantWishes(request) == Status.Run ? Status.Run : Status.Wait;
+  return awaitAnyJob(request) == Status.Run || runPrefetches(request) == Status.Run ? Status.Run : Status.Wait;
 }
 
 /** For the service thread: returns `Run` if there is anything to do, and else `Wait`. */
@@ -151,7 +151,7 @@ export function findBackgroundJob(): Status {
   const request = backgroundRequest(Mode.Service);
   if (awaitAnyJob(request) == Status.Run) return Status.Run;
   if (isRemoved()) return Status.Wait;
-  if (makeRoomForWishes(request) == Status.Run || grantWishes(request) == Status.Run) return Status.Run;
+  if (makeRoomForPrefetches(request) == Status.Run || runPrefetches(request) == Status.Run) return Status.Run;
   if (state.isFailing) return Status.Wait;
   const cleans = state.mayCleanAhead;
   state.mayCleanAhead = false;

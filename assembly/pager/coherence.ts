@@ -16,7 +16,7 @@ import { Page, clearPages, collectDirty, framePointer, markDirty, stateOf } from
 import { isDirty, pageOut, writeBack } from './load-store';
 import { isIdle } from './idle';
 import { Hold, Member, Request, Stage, cellAt } from '../tables/request';
-import { settle } from './derive';
+import { deriveState } from './derive';
 import { self, selfId, setResult, threadAt } from '../tables/thread';
 import { File, arrayOf, positionOf, spanOf } from '../tables/array';
 import { nextRival } from './rivals';
@@ -94,7 +94,7 @@ function divert(member: Member, rival: Record, request: Request): Status {
   member.begin = begin;
   member.end = min(end, bytesOf(page));
   request.stage = Stage.Granted;
-  settle(rival);
+  deriveState(rival);
   if (member.access == Access.Read) return Status.Done;
   const span = spanOf(arrayOf(own));
   span.writtenAt = changetype<File>(span.file).epoch;

@@ -9,7 +9,7 @@ import { isPinned, shut } from '../tables/gate';
 import { Record } from '../tables/record';
 import { Request } from '../tables/request';
 import { segmentAt, totalFramedPages } from '../tables/segment';
-import { settle } from './derive';
+import { deriveState } from './derive';
 import { chooseVictim, isEvictable } from './eviction';
 import { closeWindowOf, frameMark, framedPagesOf, noteFramed, ownerOf, seat, tryFrame } from './frames';
 import { Page, bytesIn, framePointer, stateOf } from '../tables/page-table';
@@ -121,7 +121,7 @@ function slide(hole: u32): void {
       space.slideDown(range);
       if (space.offsetOf(range) != offset) moveTo(object, range);
     }
-    settle(object);
+    deriveState(object);
     if (!isShut) return;
   }
 }
@@ -139,7 +139,7 @@ function evacuate(first: u32): bool {
   const isShut = shut(object);
   if (isShut) moveTo(object, target);
   space.free(isShut ? range : target);
-  settle(object);
+  deriveState(object);
   return true;
 }
 

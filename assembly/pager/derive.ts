@@ -2,7 +2,7 @@
 import { Counter, Role } from '../base/abi';
 import { freeBlock } from '../tables/arena';
 import { SEGMENT_COUNT, addToCounter, bytesOf, layout, shared } from '../tables/header';
-import { bury, unfileAddress } from '../tables/addresses';
+import { leaveTombstone, unfileAddress } from '../tables/addresses';
 import { countOf, isPinned, setOpen } from '../tables/gate';
 import { Charge, Flag, Record, recordAt } from '../tables/record';
 import { dropFrames, framedPagesOf } from './frames';
@@ -11,7 +11,7 @@ import { POLICY_ENTRY_BYTES } from '../base/policy';
 import { segmentAt, segmentOf } from '../tables/segment';
 
 /** Call after any change to an object's counts, frames, job or life. May free the record. */
-export function settle(object: Record): void {
+export function deriveState(object: Record): void {
   if (object.role == <u8>Role.Free) return;
   if (object.has(Flag.Retired) && !(object.claimCount | object.childCount | <u32>object.job) && !isPinned(object)) {
     freeRecord(object);
@@ -80,7 +80,7 @@ export function resetWorkingState(): void {
   }
 }
 
-/** Takes 1 from a residency count that is above 0. The object must be settled afterwards. */
+/** Takes 1 from a residency count that is above 0. Call `deriveState` afterwards. */
 @inline
 export function lowerResidency(object: Record): void {
   object.residencyCount--;
@@ -107,7 +107,7 @@ function freeRecord(object: Record): void {
     unfileAddress(object);
     layout().addressSpace.free(object.addressRange);
   }
-  if (object.role != <u8>Role.Plain) bury(object);
+  if (object.role != <u8>Role.Plain) leaveTombstone(object);
   if (object.has(Flag.Chained)) freeChain(object.data);
   freeBlock(object.label);
   freeBlock(object.data);

@@ -3,7 +3,7 @@ import { Removal, Status, Word, endsTables } from '../base/abi';
 import { isRemoved, shared } from '../tables/header';
 import { asRecord } from '../tables/record';
 import { resetWorkingState } from './derive';
-import { settleTouched } from './touched';
+import { deriveTouched } from './touched';
 import { lock, unlock } from '../tables/lock';
 import { removeDevice } from '../tables/signals';
 import { reapDeadThreads } from './reap';
@@ -18,7 +18,7 @@ export function enter(): bool {
     return false;
   }
   if (atomic.load<i32>(Word.Unreaped)) reapDeadThreads();
-  settleTouched();
+  deriveTouched();
   return true;
 }
 

@@ -4,7 +4,7 @@ import { WINDOW_COUNT, bytesOf, shared } from '../tables/header';
 import { Charge, Record, recordAt } from '../tables/record';
 import { Request } from '../tables/request';
 import { Segment, segmentOf } from '../tables/segment';
-import { settle } from './derive';
+import { deriveState } from './derive';
 import { windowAt } from './frames';
 import { isDirty, pageOut } from './load-store';
 
@@ -29,7 +29,7 @@ function expirePrefetches(segment: Segment): void {
   for (let oldest = segment.firstPrefetched; oldest; oldest = segment.firstPrefetched) {
     if ((prefetchStamp() - oldest.lastUse) >> 1 <= segment.budgetPages) return;
     segment.removePrefetched(oldest);
-    settle(oldest);
+    deriveState(oldest);
   }
 }
 

@@ -12,7 +12,7 @@ import { selfId } from '../tables/thread';
 import { endClaim, markWritten, pinMember } from './holds';
 import { discard, zeroBesidePins } from './overwrite';
 import { Hold, Request, Stage } from '../tables/request';
-import { settle } from './derive';
+import { deriveState } from './derive';
 
 /** Returns `Again`, having changed nothing, if another thread has just pinned something that the lease would discard. */
 function discardOverwritten(request: Request): Status {
@@ -23,7 +23,7 @@ function discardOverwritten(request: Request): Status {
   for (let member = request.first; member; member = member!.following) {
     if (member.discards && isExclusive) discard(member);
   }
-  for (let member = request.first; member && !isExclusive; member = member!.following) settle(member.memory);
+  for (let member = request.first; member && !isExclusive; member = member!.following) deriveState(member.memory);
   if (isExclusive) zeroBesidePins(request);
   return isExclusive ? Status.Done : Status.Again;
 }

@@ -1,6 +1,6 @@
 // What a request holds: claims while it is on its way, and then pins.
 import { Access, Goal, Role, Status } from '../base/abi';
-import { Detour, hasDetour } from '../tables/header';
+import { SlowPath, takesSlowPath } from '../tables/header';
 import { afterUnpin } from './map';
 import { DIRTY, OPEN, pin, unpin } from '../tables/gate';
 import { Flag } from '../tables/record';
@@ -11,7 +11,7 @@ import { wakeWaiters } from '../tables/signals';
 import { threadAt } from '../tables/thread';
 import { dequeue } from './admission';
 import { Hold, Member, Request, Stage } from '../tables/request';
-import { noteAbsence, noteUse, settle } from './derive';
+import { noteAbsence, noteUse, deriveState } from './derive';
 import { touchAsUse } from './touched';
 import { traceUse } from '../tables/trace';
 
@@ -49,8 +49,8 @@ export function unpinMembers(request: Request): Status {
 /** The hit path, which takes no lock: pins all the members if they are in memory and nobody is owed a turn first. */
 @inline
 export function tryPinAll(request: Request): bool {
-  if (request.overwrites || hasDetour(Detour.Removed | Detour.Tracing | Detour.HoldsWriters)) return false;
-  const isTight = hasDetour(Detour.Waiters | Detour.OverBudget);
+  if (request.overwrites || takesSlowPath(SlowPath.Removed | SlowPath.Tracing | SlowPath.HoldsWriters)) return false;
+  const isTight = takesSlowPath(SlowPath.Waiters | SlowPath.OverBudget);
   for (let member = request.first; member; member = member!.following) {
     const needsRoom = isTight && !member.memory.residencyCount;
     if (needsRoom || !pinMember(member, request.goal, OPEN) || member.start != member.resource.start) {
@@ -61,7 +61,7 @@ export function tryPinAll(request: Request): bool {
     markWritten(member, request.goal);
   }
   // Asked last: a queue that hides bytes from now on sees the pins.
-  if (!hasDetour(Detour.Stale)) return true;
+  if (!takesSlowPath(SlowPath.Stale)) return true;
   unpinMembers(request);
   return false;
 }
@@ -73,12 +73,12 @@ export function claimMembers(request: Request): void {
     const isMiss = !memory.isFramed || memory.has(Flag.Prefetched);
     member.hold = <u8>Hold.Claim;
     memory.claimCount++;
-    memory.clear(Flag.Wished);
+    memory.clear(Flag.PrefetchQueued);
     if (!request.isNoted) {
       noteUse(memory);
       traceUse(memory);
     }
-    settle(memory);
+    deriveState(memory);
     if (isMiss && !request.isNoted) noteMiss(memory);
   }
   request.isNoted = true;
@@ -91,7 +91,7 @@ export function endClaim(member: Member): void {
   const memory = member.memory;
   if (member.hold == <u8>Hold.Claim) member.hold = <u8>Hold.Nothing;
   if (--memory.claimCount == 0 && !memory.isFramed && !memory.has(Flag.Retired)) noteAbsence(memory);
-  settle(memory);
+  deriveState(memory);
 }
 
 /** Needs the lock. Takes a request back to where it began. */

@@ -3,7 +3,7 @@ import { Counter, Kind, LARGE_ALIGNMENT, PAGE_BYTES, PAGE_SHIFT, Role, Status } 
 import { allocateBlock, freeBlock } from '../tables/arena';
 import { addToCounter, layout, shared } from '../tables/header';
 import { endPartMaps } from '../tables/map-counts';
-import { settle } from './derive';
+import { deriveState } from './derive';
 import { wakeWaiters } from '../tables/signals';
 import { fileAddress } from '../tables/addresses';
 import { retag } from '../tables/gate';
@@ -87,7 +87,7 @@ export function releaseObject(object: Record): void {
   if (!object.childCount) retire(object);
   if (parent) {
     if (--parent.childCount == 0 && parent.has(Flag.Released)) retire(parent);
-    else settle(parent);
+    else deriveState(parent);
   }
   wakeWaiters();
 }
@@ -99,5 +99,5 @@ function retire(object: Record): void {
   // Only a buffer's own maps end here. A map of a part that is just now under way will take its pin back itself.
   retag(object.maps, object.kind != <u8>Kind.Buffer);
   retag(object.leases, true);
-  settle(object);
+  deriveState(object);
 }

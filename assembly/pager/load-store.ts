@@ -1,12 +1,12 @@
 // Starts and finishes the paging of one object. Needs the lock.
 import { Counter, Goal, PAGE_SHIFT, Result, Status } from '../base/abi';
 import { noteWritten } from '../tables/array';
-import { Detour, addToCounter, bytesOf, layout, setDetour, shared } from '../tables/header';
+import { SlowPath, addToCounter, bytesOf, layout, setSlowPath, shared } from '../tables/header';
 import { shut } from '../tables/gate';
 import { Flag, Record, blame } from '../tables/record';
 import { Request } from '../tables/request';
 import { needsTrim, segmentOf } from '../tables/segment';
-import { noteAbsence, settle } from './derive';
+import { noteAbsence, deriveState } from './derive';
 import { setResult } from '../tables/thread';
 import { owesReport, reportFailure } from './failure';
 import { dropFrames, endOfFramedPages, firstFramedPage, framedPagesOf } from './frames';
@@ -86,7 +86,7 @@ export function writeBack(object: Record, leaves: bool, request: Request): Statu
     segmentOf(object).leavingPages += job.leavingPages;
   }
   locate(job);
-  settle(object);
+  deriveState(object);
   return dispatch(job, request);
 }
 
@@ -98,7 +98,7 @@ function tryDrop(object: Record): bool {
     dropFrames(object);
     addToCounter(Counter.PageOuts, 1);
   }
-  settle(object);
+  deriveState(object);
   return drops;
 }
 
@@ -134,7 +134,7 @@ export function endJob(job: Job): void {
   segmentOf(object).leavingPages -= job.leavingPages;
   freeJob(job);
   const isWanted = object.has(Flag.Retired) || (!object.has(Flag.Windowed) && (object.residencyCount | object.claimCount) != 0);
-  if (leaves && isComplete && isUrgent && isDirty(object)) setDetour(Detour.HoldsWriters, true);
+  if (leaves && isComplete && isUrgent && isDirty(object)) setSlowPath(SlowPath.HoldsWriters, true);
   if (leaves && !isWanted) tryDrop(object);
-  else settle(object);
+  else deriveState(object);
 }

@@ -1,6 +1,6 @@
 // Map and Unmap of an object in memory, which take no lock.
 import { Status } from '../base/abi';
-import { Detour, hasDetour } from '../tables/header';
+import { SlowPath, takesSlowPath } from '../tables/header';
 import { DIRTY, OPEN, TRACED, pin, tryUnpin, unpin } from '../tables/gate';
 import { Record, asRecord } from '../tables/record';
 import { markDirty } from '../tables/page-table';
@@ -8,12 +8,12 @@ import { touch, touchAsUse } from './touched';
 import { wakeWaiters } from '../tables/signals';
 import { isMappedByPart, partGate } from '../tables/map-counts';
 
-const MAP_DETOURS = Detour.Removed | Detour.Tracing | Detour.HoldsWriters;
+const MAP_SLOW_PATHS = SlowPath.Removed | SlowPath.Tracing | SlowPath.HoldsWriters;
 
 /** Maps a committed buffer. Returns its pointer, or 0 if it takes a request to do so. */
 export function mapBuffer(record: usize, generation: u32): usize {
   const buffer = asRecord(record);
-  if (hasDetour(MAP_DETOURS) || !pin(buffer.maps, buffer, generation, OPEN, DIRTY)) return 0;
+  if (takesSlowPath(MAP_SLOW_PATHS) || !pin(buffer.maps, buffer, generation, OPEN, DIRTY)) return 0;
   touchAsUse(buffer);
   return buffer.pointer;
 }
@@ -33,7 +33,7 @@ export function unmapBuffer(record: usize, generation: u32): Status {
 /** As `mapBuffer`, for the subresource at bytes [begin, end) of a texture or placed buffer. Returns the resource's pointer. */
 export function mapPart(record: usize, generation: u32, subresource: u32, begin: f64, end: f64): usize {
   const resource = asRecord(record);
-  if (hasDetour(MAP_DETOURS)) return 0;
+  if (takesSlowPath(MAP_SLOW_PATHS)) return 0;
   const memory = resource.memory;
   if (!pinPart(resource, memory, generation, subresource, <u64>begin, <u64>end, OPEN)) return 0;
   touchAsUse(memory);
@@ -44,7 +44,7 @@ export function unmapPart(record: usize, generation: u32, subresource: u32): Sta
   const resource = asRecord(record);
   const memory = resource.memory;
   const gate = partGate(resource, subresource);
-  if (hasDetour(Detour.Combining)) Extension.beforeUnmap(resource);
+  if (takesSlowPath(SlowPath.Combining)) Extension.beforeUnmap(resource);
   if (!resource.isAt(generation) || !tryUnpin(gate, resource, generation)) return Status.CountUnderflow;
   unpin(memory.maps);
   return afterUnpin(memory);
@@ -76,7 +76,7 @@ function pinPart(resource: Record, memory: Record, generation: u32, subresource:
 @inline
 export function afterUnpin(memory: Record): Status {
   touch(memory);
-  if (!hasDetour(Detour.Waiters | Detour.OverBudget)) return Status.Done;
+  if (!takesSlowPath(SlowPath.Waiters | SlowPath.OverBudget)) return Status.Done;
   wakeWaiters();
-  return !memory.residencyCount && hasDetour(Detour.OverBudget) ? Status.DoneOverBudget : Status.Done;
+  return !memory.residencyCount && takesSlowPath(SlowPath.OverBudget) ? Status.DoneOverBudget : Status.Done;
 }

@@ -13,7 +13,7 @@ import { isDirty, loadPages, pageOut } from './load-store';
 import { mayDiscard } from './overwrite';
 import { Member, Request } from '../tables/request';
 import { segmentOf } from '../tables/segment';
-import { settle } from './derive';
+import { deriveState } from './derive';
 
 /** How many members ahead a request that does not do its own I/O keeps in flight. */
 const MAX_AHEAD: u32 = 32;
@@ -45,7 +45,7 @@ export function place(object: Record, request: Request): Status {
     if (request.isBound && object.charge != <u8>Charge.Anchored) return Status.OverBudget;
   }
   status = keepsWindow ? outgrowWindow(object, request) : frame(object, request);
-  if (status == Status.Done) settle(object);
+  if (status == Status.Done) deriveState(object);
   return status == Status.Fragmented ? blame(status, object, object.generation) : status;
 }
 

@@ -1,7 +1,7 @@
 // Lays out a device's memory, and sets its tables up.
 import { ADDRESS_BITS, MAX_WASM_PAGES, PAGE_BYTES, PAGE_SHIFT } from '../base/abi';
 import { Allocator, allocatorBytes } from '../base/allocator';
-import { ADDRESS_BUCKETS, GRAVE_COUNT, Grave } from '../tables/addresses';
+import { ADDRESS_BUCKETS, TOMBSTONE_COUNT, Tombstone } from '../tables/addresses';
 import { RECORD_SHIFT } from '../tables/record';
 import { GENERATION_MASK } from './lifetime';
 import { WINDOW_PAGES } from './frames';
@@ -42,7 +42,7 @@ function plan(maxObjects: u32, addressPages: u32, storePages: u32, isLru: bool):
   tables.pageTable = take(<usize>1 << (ADDRESS_BITS - PAGE_SHIFT));
   tables.arena = take(arenaBytes);
   tables.addressBuckets = take(ADDRESS_BUCKETS * 4);
-  tables.graves = take(GRAVE_COUNT * offsetof<Grave>());
+  tables.tombstones = take(TOMBSTONE_COUNT * offsetof<Tombstone>());
   tables.frameOwners = take(MAX_FRAMES * 4);
   tables.frameMarks = take(MAX_FRAMES);
   tables.addressSpace = takeAllocator(addressPages, maxObjects);

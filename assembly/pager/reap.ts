@@ -7,8 +7,8 @@ import { endJob } from './load-store';
 import { dequeue } from './admission';
 import { endClaim } from './holds';
 import { CellType, Hold, Member, Request, Stage, cellAt, returnCell } from '../tables/request';
-import { settle } from './derive';
-import { settleEverything } from './touched';
+import { deriveState } from './derive';
+import { deriveAll } from './touched';
 import { removeDevice, signal, wakeService } from '../tables/signals';
 import { ThreadState, lastThreadId, threadAt } from '../tables/thread';
 
@@ -37,7 +37,7 @@ function endRequests(id: u32): void {
     } else if (cell.type == <u8>CellType.Member && member.hold == <u8>Hold.Pin) {
       member.hold = <u8>Hold.Nothing;
       unpin(member.memory.leases);
-      settle(member.memory);
+      deriveState(member.memory);
     }
     returnCell(cell);
   }
@@ -64,7 +64,7 @@ export function reapDeadThreads(): void {
     const thread = threadAt(id);
     if (!thread.isDead) continue;
     releaseThread(id);
-    settleEverything();
+    deriveAll();
     addToCounter(Counter.ThreadsLost, 1);
     if (thread.role == ThreadRole.Owner) removeDevice(Removal.OwnerEnded);
     if (thread.role == ThreadRole.Service) {

@@ -5,7 +5,7 @@ import { enter, leave } from './enter';
 import { CELL_BYTES, shared } from '../tables/header';
 import { OPEN, gateHas } from '../tables/gate';
 import { Flag, asRecord } from '../tables/record';
-import { findBackgroundJob, wish } from './background';
+import { findBackgroundJob, queuePrefetch } from './background';
 import { noteFailure } from './failure';
 import { Job } from './job';
 import { endJob } from './load-store';
@@ -20,7 +20,7 @@ import {
   Cell, CellType, Hold, MAX_FREE_CELLS, Member, Request, Stage, cellAt, recycle, refillCells, returnCell, takeCell,
 } from '../tables/request';
 import { needsTrim } from '../tables/segment';
-import { settleTouched } from './touched';
+import { deriveTouched } from './touched';
 
 if (offsetof<Cell>() > 16) ERROR('openRequest would zero part of Cell');
 
@@ -93,7 +93,7 @@ export function advanceRequest(requestPointer: usize): Status {
   } else {
     if (!enter()) return Status.Removed;
     for (let steps = 0; status == Status.Again && steps < MAX_STEPS; steps++) {
-      settleTouched();
+      deriveTouched();
       status = advanceLocked(request);
     }
     // So many steps with no I/O are no progress: the caller must look at its deadline before it asks again.
@@ -203,7 +203,7 @@ export function closeRequest(requestPointer: usize): Status {
     if (request.receiver) endReceiving(request);
     if (isGranted && owesRivals(request)) updateRivals(request.only);
     withdraw(request);
-    settleTouched();
+    deriveTouched();
     status = leave(needsTrim() ? Status.DoneOverBudget : Status.Done);
   }
   if (isGranted && request.goal == Goal.Lease) thread.leaseCount--;
@@ -247,7 +247,7 @@ export function finishJob(jobPointer: usize, failureLength: u32): void {
   }
   if (failureLength && !job.object.has(Flag.Retired)) noteFailure(job, failureLength);
   endJob(job);
-  if (shared().wishesMade != shared().wishesTaken || needsTrim()) wakeService();
+  if (shared().prefetchTail != shared().prefetchHead || needsTrim()) wakeService();
   unlock();
   wakeWaiters();
 }
@@ -266,6 +266,6 @@ export function prefetch(record: usize, generation: u32): Status {
   if (gateHas(resource.memory.leases, OPEN) && resource.isAt(generation)) return Status.Done;
   if (!enter()) return Status.Removed;
   if (!resource.isAt(generation)) return leave(Status.Destroyed);
-  wish(resource.memory);
+  queuePrefetch(resource.memory);
   return leave(Status.Wait);
 }

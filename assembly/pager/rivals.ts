@@ -5,7 +5,7 @@
 import { allocateBlock, freeBlock } from '../tables/arena';
 import { Shared, shared } from '../tables/header';
 import { Flag, Record } from '../tables/record';
-import { settle } from './derive';
+import { deriveState } from './derive';
 import { File, Span, arrayOf, indexOfChunk, liveChunk, positionOf, spanOf } from '../tables/array';
 
 /** The next rival of `span` after `after` (null to begin) that has any of the file's bytes [begin, end). */
@@ -38,9 +38,9 @@ function markChunks(span: Span, other: Span): void {
   const last = chunkIndexAt(span, min(span.end, other.end) - 1);
   for (let index = chunkIndexAt(span, other.begin); index <= last; index++) {
     const chunk = changetype<Record>(liveChunk(span.array, index));
-    chunk.clear(Flag.Aliased | Flag.Wished);
+    chunk.clear(Flag.Aliased | Flag.PrefetchQueued);
     if (nextRival(chunk, null)) chunk.set(Flag.Aliased);
-    settle(chunk);
+    deriveState(chunk);
   }
 }
 

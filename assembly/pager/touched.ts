@@ -1,11 +1,11 @@
 // How the lock-free paths tell the lock's holder what they did: they push the object on a stack, once, and the next
-// holder settles everything on it, in order of last use.
+// holder derives the state of everything on it, in order of last use.
 import { Role, Word } from '../base/abi';
 import { shared } from '../tables/header';
 import { Record, asRecord, recordAt } from '../tables/record';
 import { yieldPoint } from '../tables/yield-point';
 import { selfId, threadAt } from '../tables/thread';
-import { noteUse, settle } from './derive';
+import { noteUse, deriveState } from './derive';
 
 // `touchState` is 0, the id of the thread that is pushing the object, or one of these.
 const ON_STACK: u32 = 0xffffffff;
@@ -43,11 +43,11 @@ function push(object: Record): void {
 
 /** Needs the lock. */
 @inline
-export function settleTouched(): void {
-  if (atomic.load<usize>(Word.Touched)) settleAll(sortByLastUse(atomic.xchg<usize>(Word.Touched, 0)));
+export function deriveTouched(): void {
+  if (atomic.load<usize>(Word.Touched)) deriveEach(sortByLastUse(atomic.xchg<usize>(Word.Touched, 0)));
 }
 
-function settleAll(list: usize): void {
+function deriveEach(list: usize): void {
   while (list) {
     const object = asRecord(list);
     list = object.nextTouched;
@@ -58,7 +58,7 @@ function settleAll(list: usize): void {
       object.lastUse = 0;
       if (object.isFramed) noteUse(object);
     }
-    settle(object);
+    deriveState(object);
   }
 }
 
@@ -94,8 +94,8 @@ function merge(left: usize, right: usize): usize {
   return first;
 }
 
-/** After a death: settles every object, including those that the dead thread was pushing or had taken off the stack. */
-export function settleEverything(): void {
+/** After a death: derives the state of every object, including those that the dead thread was pushing or had taken off the stack. */
+export function deriveAll(): void {
   const count = shared().objectHighWater;
   for (let index: u32 = 1; index <= count; index++) {
     const word = stateWord(recordAt(index));
@@ -103,9 +103,9 @@ export function settleEverything(): void {
     if (state == ON_STACK || (state && state != SUSPECT && threadAt(state).isDead)) atomic.store<u32>(word, SUSPECT);
   }
   // This clears the suspects that really are on the stack.
-  settleTouched();
+  deriveTouched();
   for (let index: u32 = 1; index <= count; index++) {
     atomic.cmpxchg<u32>(stateWord(recordAt(index)), SUSPECT, 0);
-    settle(recordAt(index));
+    deriveState(recordAt(index));
   }
 }

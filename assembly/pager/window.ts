@@ -10,7 +10,7 @@ import { isDirty } from './load-store';
 import { pinMember } from './holds';
 import { closeWindow, loadMember } from './page-in';
 import { Hold, Member, Request } from '../tables/request';
-import { settle } from './derive';
+import { deriveState } from './derive';
 import { tracePiece } from '../tables/trace';
 
 function isInWindow(member: Member): bool {
@@ -56,7 +56,7 @@ export function pageInWindow(request: Request): Status {
     // Pinned before it is loaded, or another thread could move the window on each time that it was ready.
     pinMember(member, Goal.Transfer, 0);
     member.end = min(member.end, endOfOwnBytes(memory));
-    settle(memory);
+    deriveState(memory);
     tracePiece(memory);
   }
   return loadMember(member, request);

@@ -1,7 +1,7 @@
 // Allocate and free. The quick paths are inlined into the module's exports; the rest stays out of line.
 import { Block, FREED, Slot } from './layout';
 import { HANDLE_MASK, Status } from './protocol';
-import { MAX_DEFERRED, QuickLists, flush, releaseHead, settle } from './quick-lists';
+import { MAX_DEFERRED, QuickLists, flush, releaseHead, coalesce } from './quick-lists';
 import { findSpareSlots } from './tables';
 
 export class Allocations {
@@ -57,7 +57,7 @@ function allocateRange(block: Block, size: u64, alignmentLog: u32, list: u32): i
 
   const allocator = block.allocator, alignment = <u64>1 << alignmentLog;
   let range = allocator.allocate(rangeSize, alignment);
-  if (!range && (settle(block) || rangeSize != size)) range = allocator.allocate(rangeSize = size, alignment);
+  if (!range && (coalesce(block) || rangeSize != size)) range = allocator.allocate(rangeSize = size, alignment);
   if (!range) return Status.NoRoom;
 
   const index = block.firstSpare;

@@ -2,7 +2,7 @@
 // fits, which moves the fewest bytes, or else slides the next one down. What has moved lies behind the cursor, so nothing
 // moves twice in one climb.
 import { Block, Slot } from './layout';
-import { settle } from './quick-lists';
+import { coalesce } from './quick-lists';
 
 /** Where the last move came from. Globals belong to one thread. */
 let sourceOffset: u64 = 0;
@@ -20,7 +20,7 @@ function alignUp(offset: u64, slot: Slot): u64 {
  * where the cursor starts over. Allocations larger than `maxBytes` stay where they are.
  */
 export function moveNext(block: Block, bytesLeft: u64, maxBytes: u64): u32 {
-  settle(block);
+  coalesce(block);
   const allocator = block.allocator;
   const resumed = block.slot(block.lastMoved & block.slotMask);
   let cursor = resumed.handle == block.lastMoved ? resumed.range : 0;

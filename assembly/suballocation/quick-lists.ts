@@ -1,6 +1,6 @@
 // A block with room to spare defers frees: the range goes on a list for its size and alignment, and the next like request
 // takes it without splitting or merging anything. The range may be a little larger than the request; that is its slack.
-// Neither may cost a request its place, so `settle` undoes both before anything is refused.
+// Neither may cost a request its place, so `coalesce` undoes both before anything is refused.
 import { Block, FREED, LIST_COUNT, Slot } from './layout';
 
 /** Sizes that agree in their first 1 + CLASS_BITS bits share a list. */
@@ -77,7 +77,7 @@ export function flush(block: Block): void {
 }
 
 /** Makes the allocator hold exactly what is live. Returns false if it already did. */
-export function settle(block: Block): bool {
+export function coalesce(block: Block): bool {
   const allocator = block.allocator;
   if (allocator.usedSize == block.usedBytes) return false;
   flush(block);

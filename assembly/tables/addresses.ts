@@ -7,11 +7,11 @@ import { bytesOf, layout, pageAt, shared } from './header';
 import { Record } from './record';
 
 export const ADDRESS_BUCKETS: u32 = 1 << 18;
-export const GRAVE_COUNT: u32 = 256;
+export const TOMBSTONE_COUNT: u32 = 256;
 
 /** What a fault report says of an object that has been freed. */
 @unmanaged
-export class Grave {
+export class Tombstone {
   record: usize;
   /** The generation after its own. */
   generation: u32;
@@ -55,9 +55,9 @@ export function unfileAddress(object: Record): void {
 /** The heap, committed resource or reserved resource whose bytes include this address. */
 export function objectAt(address: u64): Record | null {
   const page = pageAt(address - FIRST_ADDRESS);
-  for (let probe: u32 = 0; probe < 2 * (ADDRESS_BITS - PAGE_SHIFT + 1); probe++) {
-    const level = probe >> 1;
-    for (let object = load<Record | null>(bucket(level, (page >> level) - (probe & 1))); object; object = object!.nextAtAddress) {
+  for (let step: u32 = 0; step < 2 * (ADDRESS_BITS - PAGE_SHIFT + 1); step++) {
+    const level = step >> 1;
+    for (let object = load<Record | null>(bucket(level, (page >> level) - (step & 1))); object; object = object!.nextAtAddress) {
       if (address - addressOf(object) < object.size) return object;
     }
   }
@@ -66,23 +66,23 @@ export function objectAt(address: u64): Record | null {
 
 /** The latest is at age 0. */
 @inline
-export function graveAt(age: u32): Grave {
-  return changetype<Grave>(layout().graves + <usize>((shared().burials - age) % GRAVE_COUNT) * offsetof<Grave>());
+export function tombstoneAt(age: u32): Tombstone {
+  return changetype<Tombstone>(layout().tombstones + <usize>((shared().tombstonesMade - age) % TOMBSTONE_COUNT) * offsetof<Tombstone>());
 }
 
 /** Takes over the label of an object that is being freed. */
 @inline
-export function bury(object: Record): void {
-  shared().burials++;
-  const grave = graveAt(0);
-  const oldLabel = grave.label;
-  grave.record = changetype<usize>(object);
-  grave.generation = object.generation;
-  grave.address = addressOf(object);
-  grave.size = object.size;
-  grave.label = object.label;
-  grave.freedAt = object.evictedAt - 1;
-  grave.kind = object.kind;
+export function leaveTombstone(object: Record): void {
+  shared().tombstonesMade++;
+  const tombstone = tombstoneAt(0);
+  const oldLabel = tombstone.label;
+  tombstone.record = changetype<usize>(object);
+  tombstone.generation = object.generation;
+  tombstone.address = addressOf(object);
+  tombstone.size = object.size;
+  tombstone.label = object.label;
+  tombstone.freedAt = object.evictedAt - 1;
+  tombstone.kind = object.kind;
   object.label = 0;
   freeBlock(oldLabel);
 }

@@ -87,7 +87,7 @@ export function setOpen(object: Record, isOpen: bool): void {
   if (gateHas(object.leases, OPEN) != isOpen) atomic.xor<u64>(object.leases, OPEN);
 }
 
-/** Closes both gates, and tells whether the object is unpinned and so stays so. Settling the object reopens them. */
+/** Closes both gates, and tells whether the object is unpinned and so stays so. `deriveState` reopens them. */
 export function shut(object: Record): bool {
   if (isPinned(object)) return false;
   yieldPoint(3);

@@ -2,7 +2,7 @@
 import { Counter, FAILURE_TEXT_LENGTH, MAX_THREADS, PAGE_BYTES, PAGE_SHIFT, Removal, SCRATCH_BYTES, Word } from '../base/abi';
 import { Allocator } from '../base/allocator';
 
-export const enum Detour {
+export const enum SlowPath {
   Removed = 1,
   Tracing = 2,
   Waiters = 4,
@@ -25,7 +25,7 @@ export const QUEUES_BYTES: usize = 256;
 export const THREAD_BYTES: usize = 128;
 export const MAX_JOBS: u32 = 1024;
 export const JOB_BYTES: usize = 64;
-export const MAX_WISHES: u32 = 65536;
+export const MAX_PREFETCHES: u32 = 65536;
 
 /** Each region starts on a pair of cache lines of its own. */
 const ROUND: usize = 127;
@@ -39,8 +39,8 @@ export const QUEUES: usize = BACKGROUND_REQUEST + CELL_BYTES;
 export const FAILURE_TEXT: usize = QUEUES + QUEUES_BYTES;
 export const THREADS: usize = (FAILURE_TEXT + FAILURE_TEXT_LENGTH * 2 + ROUND) & ~ROUND;
 export const JOBS: usize = THREADS + <usize>MAX_THREADS * THREAD_BYTES;
-export const WISHES: usize = JOBS + <usize>MAX_JOBS * JOB_BYTES;
-export const SCRATCH: usize = WISHES + MAX_WISHES * sizeof<usize>();
+export const PREFETCH_QUEUE: usize = JOBS + <usize>MAX_JOBS * JOB_BYTES;
+export const SCRATCH: usize = PREFETCH_QUEUE + MAX_PREFETCHES * sizeof<usize>();
 /** The first table whose size depends on the device's options. */
 export const OBJECTS: usize = (SCRATCH + MAX_THREADS * SCRATCH_BYTES + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1);
 
@@ -55,7 +55,7 @@ export class Layout {
   pageTable: usize;
   arena: usize;
   addressBuckets: usize;
-  graves: usize;
+  tombstones: usize;
   /** For each frame, the record of the object that starts there. */
   frameOwners: usize;
   policyEntries: usize;
@@ -78,7 +78,7 @@ export class Layout {
 export class Shared {
   /** Calls made on all queues: the clock by which a fault report tells when an object went. */
   submissions: u64;
-  burials: u32;
+  tombstonesMade: u32;
   objectHighWater: u32;
   freeObjects: usize;
   cellHighWater: u32;
@@ -91,8 +91,8 @@ export class Shared {
   lastQueuedJob: usize;
   firstWaiter: usize;
   lastWaiter: usize;
-  wishesTaken: u32;
-  wishesMade: u32;
+  prefetchHead: u32;
+  prefetchTail: u32;
   /** Pages ever given frames: the clock by which an unused prefetch goes stale. */
   placedPages: u32;
   /** A miss has needed room, so the service thread may write the next victim ahead of need. */
@@ -145,14 +145,14 @@ export function isRemoved(): bool {
 }
 
 @inline
-export function hasDetour(detours: i32): bool {
-  return (atomic.load<i32>(Word.Detours) & detours) != 0;
+export function takesSlowPath(reasons: i32): bool {
+  return (atomic.load<i32>(Word.SlowPaths) & reasons) != 0;
 }
 
-export function setDetour(detour: Detour, isOn: bool): void {
-  if (hasDetour(detour) == isOn) return;
-  if (isOn) atomic.or<i32>(Word.Detours, detour);
-  else atomic.and<i32>(Word.Detours, ~detour);
+export function setSlowPath(reason: SlowPath, isOn: bool): void {
+  if (takesSlowPath(reason) == isOn) return;
+  if (isOn) atomic.or<i32>(Word.SlowPaths, reason);
+  else atomic.and<i32>(Word.SlowPaths, ~reason);
 }
 
 @inline

@@ -15,7 +15,7 @@ export const enum Flag {
   Windowed = 4,
   /** Paged in ahead of need and not used since. */
   Prefetched = 8,
-  Wished = 16,
+  PrefetchQueued = 16,
   /** Pages from its parent's backing at `offset`, not from the store. */
   Backed = 32,
   /** Only the service thread can do its I/O. */

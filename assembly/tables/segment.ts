@@ -1,5 +1,5 @@
 // A memory segment: a budget, what counts against it, and the order of eviction. Needs the lock.
-import { Detour, SEGMENTS, SEGMENT_BYTES, setDetour } from './header';
+import { SlowPath, SEGMENTS, SEGMENT_BYTES, setSlowPath } from './header';
 import { Charge, Flag, Record } from './record';
 import { Policy } from '../base/policy';
 
@@ -108,5 +108,5 @@ export function needsTrim(): bool {
 @inline
 export function noteBudgetState(): void {
   const local = segmentAt(0), other = segmentAt(1);
-  setDetour(Detour.OverBudget, local.framedPages > local.budgetPages || other.framedPages > other.budgetPages);
+  setSlowPath(SlowPath.OverBudget, local.framedPages > local.budgetPages || other.framedPages > other.budgetPages);
 }

@@ -1,7 +1,7 @@
 // Sleeping and waking. A waiter calls `beginWaiting`, then repeats: read `Word.Changes`, check, sleep on what it read.
 // A waker changes state first and looks for sleepers second, so one of the two always sees the other.
 import { Removal, Word, endsTables } from '../base/abi';
-import { Detour, setDetour, shared } from './header';
+import { SlowPath, setSlowPath, shared } from './header';
 import { wait } from './host';
 import { self } from './thread';
 
@@ -46,7 +46,7 @@ export function wakeService(): void {
 export function removeDevice(reason: Removal): void {
   if (endsTables(reason)) atomic.store<i32>(Word.Removal, reason);
   else atomic.cmpxchg<i32>(Word.Removal, Removal.None, reason);
-  setDetour(Detour.Removed, true);
+  setSlowPath(SlowPath.Removed, true);
   atomic.notify(Word.Removal, -1);
   signal(Word.Budgets);
   signal(Word.Changes);

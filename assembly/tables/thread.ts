@@ -15,7 +15,7 @@ export class Thread {
   /** Atomic. */
   state: i32;
   /** What the platform needs, beside the token, to tell whether the thread lives. */
-  probe: i32;
+  lifeDescriptor: i32;
   /** Tells the successive occupants of this slot apart. */
   incarnation: u32;
   role: ThreadRole;
@@ -96,13 +96,13 @@ export function setResult(position: i32, value: f64): void {
 }
 
 /** Takes a free slot without the lock, since a lock needs an owner. Returns the id, or 0 if there is none. */
-export function join(role: ThreadRole, token: i32, probe: i32, mayBlock: bool): u32 {
+export function join(role: ThreadRole, token: i32, lifeDescriptor: i32, mayBlock: bool): u32 {
   for (let id: u32 = 1; id < <u32>MAX_THREADS; id++) {
     const thread = threadAt(id);
     // Raised first, so that a thread that dies while joining is never outside the range that others search.
     atomic.cmpxchg<u32>(THREADS, id - 1, id);
     if (atomic.cmpxchg<i32>(thread.stateWord, ThreadState.Free, ThreadState.Joining) != ThreadState.Free) continue;
-    thread.probe = probe;
+    thread.lifeDescriptor = lifeDescriptor;
     thread.role = role;
     atomic.store<i32>(thread.stateWord, token);
     selfId = id;
@@ -124,8 +124,8 @@ export function tokenOfThread(id: u32): i32 {
   return <u32>state > <u32>ThreadState.Dead ? state : 0;
 }
 
-export function probeOfThread(id: u32): i32 {
-  return threadAt(id).probe;
+export function lifeDescriptorOf(id: u32): i32 {
+  return threadAt(id).lifeDescriptor;
 }
 
 /** Records that the thread with this token will never run the core again. The next to take the lock clears up. */

@@ -1,6 +1,6 @@
 // Records every use of memory, for `resheap replay`. Needs the lock.
 import { allocateBlock, freeBlock } from './arena';
-import { Detour, setDetour, shared } from './header';
+import { SlowPath, setSlowPath, shared } from './header';
 import { Record } from './record';
 
 // The block is u32s: the capacity, the number of uses seen, then an index, a generation and a page count for each kept.
@@ -13,7 +13,7 @@ export function resetTrace(capacity: u32): bool {
   const trace = capacity ? allocateBlock(HEADER_BYTES + <usize>capacity * USE_BYTES) : 0;
   if (trace) store<u32>(trace, capacity);
   shared().trace = trace;
-  setDetour(Detour.Tracing, trace != 0);
+  setSlowPath(SlowPath.Tracing, trace != 0);
   return trace != 0 || !capacity;
 }
 

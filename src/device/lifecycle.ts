@@ -11,7 +11,7 @@ import { show } from '../base/checks.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../base/memory-error.js';
 import { explainFault } from '../d3d12/queue/fault.js';
 import { deviceRemoved } from '../memory/failures.js';
-import { type Badge, IMMORTAL } from '../runtime/platform/platform.js';
+import { type Liveness, IMMORTAL } from '../runtime/platform/platform.js';
 import { compileInlined } from '../base/wasm/compile.js';
 import { type NewStore, createStore } from '../runtime/stores/create.js';
 import { isRemote } from '../runtime/stores/locator.js';
@@ -50,9 +50,9 @@ async function compile(): Promise<{ module: WebAssembly.Module; ruler: Core }> {
   return { module, ruler: await instantiate(module, createMemory(1)) };
 }
 
-async function takeBadge(): Promise<Badge> {
+async function openLiveness(): Promise<Liveness> {
   try {
-    return await platform.takeBadge();
+    return await platform.openLiveness();
   } catch (cause) {
     throw new MemoryError('E_FAIL', `This thread cannot show others that it lives: ${(cause as Error).message}.`, { cause });
   }
@@ -62,22 +62,22 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
   const { module, ruler } = await (compiled ??= compile());
   const { budgets, memoryPages, isLru, ...plan } = planDevice(options, ruler.overheadPages);
   const memory = createMemory(memoryPages);
-  const badge = await takeBadge();
+  const liveness = await openLiveness();
   let store: NewStore;
   try {
-    store = await createStore(options.store === undefined ? { type: 'file' } : options.store, badge);
+    store = await createStore(options.store === undefined ? { type: 'file' } : options.store, liveness);
   } catch (error) {
-    await badge.release();
+    await liveness.release();
     throw error;
   }
   const id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2)}`;
-  const connection = new Connection({ id, memory, module, settings: { ...plan, store: store.ticket } }, badge, explainFault, true, store.store);
+  const connection = new Connection({ id, memory, module, settings: { ...plan, store: store.locator } }, liveness, explainFault, true, store.store);
   await connection.enter(ThreadRole.Owner, (core) => {
     const pagesOf = (bytes: number): number => Math.floor(bytes / PAGE_BYTES);
     const seed = Math.random() * 2 ** 30;
     core.initialize(
       plan.maxObjects, pagesOf(plan.maxMemory), pagesOf(2 ** plan.addressBits),
-      pagesOf(store.size), seed, isRemote(store.ticket), isLru,
+      pagesOf(store.size), seed, isRemote(store.locator), isLru,
     );
   });
   dropped.register(connection, connection.holdings, connection);
@@ -85,7 +85,7 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
   // A browser's worker starts only while its parent is idle, so a thread that may block cannot put that off.
   const startsNow = platform.dependsOnEventLoop && connection.canBlock;
   const watching = startsNow && connection.needWatcher();
-  if (store.ticket.type === 'module' || (startsNow && isRemote(store.ticket))) await startStore(connection);
+  if (store.locator.type === 'module' || (startsNow && isRemote(store.locator))) await startStore(connection);
   else if (startsNow) await connection.supervisor!.ensure()?.catch(() => {});
   await watching;
   return connection;
@@ -120,16 +120,16 @@ function leaveClosedDevices(): void {
 
 async function joinAsGuest(shared: SharedDevice): Promise<Connection> {
   leaveClosedDevices();
-  const badge = await takeBadge();
-  const connection = new Connection(shared, badge, explainFault, false);
+  const liveness = await openLiveness();
+  const connection = new Connection(shared, liveness, explainFault, false);
   try {
     await connection.enter(ThreadRole.Guest);
   } catch (error) {
-    await badge.release();
+    await liveness.release();
     throw error;
   }
   // The owner's watcher ends with the owner, which is thread 1.
-  if (connection.core.probeOfThread(1) !== IMMORTAL) await connection.needWatcher();
+  if (connection.core.lifeDescriptorOf(1) !== IMMORTAL) await connection.needWatcher();
   return connection;
 }
 

@@ -3,7 +3,7 @@ import { platform } from '#platform';
 import type { Exports } from '#wasm/core';
 import { INDEX_BITS, MAX_TEXT_LENGTH, MAX_THREADS, Result, SCRATCH_TEXT_OFFSET, type ThreadRole, Word } from '../../assembly/base/abi.js';
 import { MemoryError, outOfMemory } from '../base/memory-error.js';
-import type { Badge } from './platform/platform.js';
+import type { Liveness } from './platform/platform.js';
 import { importsFor } from './host.js';
 
 export type Core = Exports;
@@ -62,11 +62,11 @@ export class Binding {
 
   /** Instantiates the core. `prepare` runs before the thread takes its slot. */
   async join(
-    module: WebAssembly.Module, memory: WebAssembly.Memory, role: ThreadRole, badge: Badge, prepare?: (core: Core) => void,
+    module: WebAssembly.Module, memory: WebAssembly.Memory, role: ThreadRole, liveness: Liveness, prepare?: (core: Core) => void,
   ): Promise<void> {
     const core = (this.core = await instantiate(module, memory, (rounds) => this.onStall(rounds)));
     prepare?.(core);
-    this.threadId = core.join(role, badge.token, badge.probe, this.canBlock);
+    this.threadId = core.join(role, liveness.token, liveness.lifeDescriptor, this.canBlock);
     if (!this.threadId) {
       throw outOfMemory(`A device serves at most ${MAX_THREADS - 1} threads at once. Close it on those that are done with it.`);
     }
@@ -100,7 +100,7 @@ export class Binding {
   private checkThread(id: number): void {
     const { core } = this;
     const token = id === this.threadId ? 0 : core.tokenOfThread(id);
-    if (token && !platform.isAlive(token, core.probeOfThread(id))) core.markDead(id, token);
+    if (token && !platform.isAlive(token, core.lifeDescriptorOf(id))) core.markDead(id, token);
   }
 
   private onStall(rounds: number): void {

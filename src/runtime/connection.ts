@@ -3,10 +3,10 @@ import { platform, startService } from '#platform';
 import { Counter, INDEX_BITS, Mode, Removal, type ThreadRole, Word } from '../../assembly/base/abi.js';
 import type { MemoryError } from '../base/memory-error.js';
 import { Driver } from './driver.js';
-import type { Badge, PageStore } from './platform/platform.js';
+import type { Liveness, PageStore } from './platform/platform.js';
 import type { Supervisor } from './service/supervisor.js';
 import type { WatcherMessage } from './service/watcher.js';
-import { openLocalTicket } from './stores/locator.js';
+import { openLocalLocator } from './stores/locator.js';
 import { Waiter } from './waiting.js';
 import { weigh } from './ballast.js';
 import { Binding, type Core } from './binding.js';
@@ -43,7 +43,7 @@ export class Connection extends Binding {
 
   constructor(
     public shared: SharedDevice,
-    badge: Badge,
+    liveness: Liveness,
     /** Words what a queue did to remove the device. The layer that has queues supplies it. */
     readonly explainFault: (connection: Connection) => MemoryError,
     isOwner: boolean,
@@ -51,14 +51,14 @@ export class Connection extends Binding {
   ) {
     super(shared.memory);
     this.settings = shared.settings;
-    this.holdings = new Holdings(shared, badge, isOwner, store);
+    this.holdings = new Holdings(shared, liveness, isOwner, store);
     this.driver = this.holdings.driver;
     this.supervisor = this.holdings.supervisor;
   }
 
   async enter(role: ThreadRole, prepare?: (core: Core) => void): Promise<void> {
-    const { binding, badge } = this.holdings;
-    await binding.join(this.shared.module, this.shared.memory, role, badge, prepare);
+    const { binding, liveness } = this.holdings;
+    await binding.join(this.shared.module, this.shared.memory, role, liveness, prepare);
     this.follow(binding);
   }
 
@@ -107,7 +107,7 @@ export class Connection extends Binding {
     this.settings = { ...settings, store: { type: 'memory', buffers: [] } };
     this.shared = { id, module, memory: (noMemory ??= new WebAssembly.Memory({ initial: 0, maximum: 0 })), settings: this.settings };
     this.parts = new WeakMap();
-    this.driver = new Driver(this, openLocalTicket, this.settings.store);
+    this.driver = new Driver(this, openLocalLocator, this.settings.store);
     this.holdings = this.supervisor = undefined!;
     weigh(memory, touched);
   }

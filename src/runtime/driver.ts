@@ -2,7 +2,7 @@
 import { FAILURE_TEXT_LENGTH, Transfer, TransferField } from '../../assembly/base/abi.js';
 import type { Binding } from './binding.js';
 import type { PageStore } from './platform/platform.js';
-import type { ArrayDetail, OpenTicket, Ticket } from './stores/locator.js';
+import type { ArrayDetail, OpenLocator, Locator } from './stores/locator.js';
 
 /** What is left of a store's error when it crosses threads. */
 interface FailureText {
@@ -35,14 +35,14 @@ export class Driver {
 
   constructor(
     private readonly binding: Binding,
-    private readonly open: OpenTicket,
-    private readonly ticket: Ticket,
+    private readonly open: OpenLocator,
+    private readonly locator: Locator,
     private store?: PageStore,
   ) {}
 
   /** Opens the device's store ahead of need, which one that opens asynchronously requires. */
   async openStore(): Promise<void> {
-    this.store ??= await this.open(this.ticket, true);
+    this.store ??= await this.open(this.locator, true);
   }
 
   /** Runs a job to its end. It never fails: the core takes a failure to the right caller. Only remote stores make it async. */
@@ -64,7 +64,7 @@ export class Driver {
     const { buffer, results } = this.binding;
     const bytes = new Uint8Array(buffer, results[TransferField.Pointer], results[TransferField.Length]);
     const offset = results[TransferField.Offset];
-    if (!results[TransferField.Record]) return (this.store ??= this.open(this.ticket, true) as PageStore)[verb](offset, bytes);
+    if (!results[TransferField.Record]) return (this.store ??= this.open(this.locator, true) as PageStore)[verb](offset, bytes);
     const { store, offset: base } = this.backingOf(results[TransferField.Record], results[TransferField.Generation]);
     return store instanceof Promise ? store.then((opened) => opened[verb](base + offset, bytes)) : store[verb](base + offset, bytes);
   }

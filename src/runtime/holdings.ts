@@ -2,9 +2,9 @@
 // the program's objects hold: so a running service thread does not keep a dropped device from being collected.
 import { Removal } from '../../assembly/base/abi.js';
 import { Driver } from './driver.js';
-import type { Badge, PageStore, ServiceThread } from './platform/platform.js';
+import type { Liveness, PageStore, ServiceThread } from './platform/platform.js';
 import { Supervisor } from './service/supervisor.js';
-import { openLocalTicket } from './stores/locator.js';
+import { openLocalLocator } from './stores/locator.js';
 import { Binding } from './binding.js';
 import type { SharedDevice } from './shared-device.js';
 
@@ -16,12 +16,12 @@ export class Holdings {
 
   constructor(
     shared: SharedDevice,
-    readonly badge: Badge,
+    readonly liveness: Liveness,
     isOwner: boolean,
     store?: PageStore,
   ) {
     this.binding = new Binding(shared.memory);
-    this.driver = new Driver(this.binding, openLocalTicket, shared.settings.store, store);
+    this.driver = new Driver(this.binding, openLocalLocator, shared.settings.store, store);
     if (isOwner) this.supervisor = new Supervisor(this.binding, shared, store);
   }
 
@@ -37,6 +37,6 @@ export class Holdings {
   async release(): Promise<void> {
     await this.driver.close();
     await this.watcher?.stop(0);
-    await this.badge.release();
+    await this.liveness.release();
   }
 }

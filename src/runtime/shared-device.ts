@@ -1,4 +1,4 @@
-import type { Ticket } from './stores/locator.js';
+import type { Locator } from './stores/locator.js';
 
 /** The architecture that a device stands for. It decides each heap type's page properties. */
 export type Adapter = 'uma' | 'cache-coherent-uma' | 'non-coherent-uma' | 'discrete';
@@ -13,7 +13,7 @@ export interface Settings {
   readonly gpuUploadHeapSupported: boolean;
   readonly residencyFailures: { readonly rate: number; readonly seed?: number };
   readonly storeTimeout: number;
-  readonly store: Ticket;
+  readonly store: Locator;
 }
 
 /** What `device.share()` returns: post it to a worker, or pass it in `workerData`, and give it to `attachDevice` there. */

@@ -10,7 +10,7 @@
 // Needs the lock, though a queue uses `device` without it for as long as it has the object pinned.
 import { CacheTrait, Kind, PAGE_BYTES } from '../../base/abi';
 import { allocateBlock, freeBlock } from '../../tables/arena';
-import { Detour, bytesOf, hasDetour, layout, pageAt, pagesFor, setDetour, shared } from '../../tables/header';
+import { SlowPath, bytesOf, takesSlowPath, layout, pageAt, pagesFor, setSlowPath, shared } from '../../tables/header';
 import { countOf } from '../../tables/gate';
 import { Record } from '../../tables/record';
 import { Page, bytesIn, framePointer, setPages } from '../../tables/page-table';
@@ -37,7 +37,7 @@ export class Shadow {
 
 @inline
 export function mayBeStale(object: Record): bool {
-  return (object.traits & CacheTrait.NonCoherent) != 0 && hasDetour(Detour.Stale);
+  return (object.traits & CacheTrait.NonCoherent) != 0 && takesSlowPath(SlowPath.Stale);
 }
 
 /** The link that holds the page's shadow, or that ends its bucket. */
@@ -70,7 +70,7 @@ export function makeShadow(object: Record, page: u32): Shadow | null {
   // The frame is read once, as the CPU may be writing to it.
   memory.copy(shadow.base, framePointer(object, page), size);
   memory.copy(shadow.device, shadow.base, size);
-  setDetour(Detour.Stale, true);
+  setSlowPath(SlowPath.Stale, true);
   store<Shadow>(linkOf(object, page), shadow);
   state.shadowedBytes += size;
   return shadow;
@@ -79,7 +79,7 @@ export function makeShadow(object: Record, page: u32): Shadow | null {
 function dropShadow(shadow: Shadow): void {
   store<Shadow | null>(linkOf(shadow.object, shadow.page), shadow.next);
   shared().shadowedBytes -= shadow.size;
-  setDetour(Detour.Stale, shared().shadowedBytes != 0);
+  setSlowPath(SlowPath.Stale, shared().shadowedBytes != 0);
   freeBlock(changetype<usize>(shadow));
 }
 

@@ -1,7 +1,7 @@
 // Removes the device for a queue's fault, and keeps the report. Needs the lock.
 import { Removal, Status } from '../../base/abi';
 import { isRemoved, shared } from '../../tables/header';
-import { GRAVE_COUNT, addressOf, graveAt } from '../../tables/addresses';
+import { TOMBSTONE_COUNT, addressOf, tombstoneAt } from '../../tables/addresses';
 import { Record } from '../../tables/record';
 import { removeDevice } from '../../tables/signals';
 import { scratch, scratchText } from '../../tables/thread';
@@ -26,13 +26,13 @@ function reportOwner(kind: u32, label: usize, address: u64, when: u32): void {
 }
 
 /** Looks among freed objects for this one or, with no record, for one that had the address `offset`. */
-function reportGrave(record: usize, birth: u32, offset: u64): void {
-  for (let age: u32 = 0; age < GRAVE_COUNT; age++) {
-    const grave = graveAt(age);
-    if (record ? grave.record != record || birthOf(grave.generation) != birth : offset - grave.address >= grave.size) continue;
+function reportTombstone(record: usize, birth: u32, offset: u64): void {
+  for (let age: u32 = 0; age < TOMBSTONE_COUNT; age++) {
+    const tombstone = tombstoneAt(age);
+    if (record ? tombstone.record != record || birthOf(tombstone.generation) != birth : offset - tombstone.address >= tombstone.size) continue;
     report(FaultField.Cause, Cause.Destroyed);
-    reportOwner(<u32>grave.kind, grave.label, record ? grave.address + offset : offset, grave.freedAt);
-    grave.label = 0;
+    reportOwner(<u32>tombstone.kind, tombstone.label, record ? tombstone.address + offset : offset, tombstone.freedAt);
+    tombstone.label = 0;
     return;
   }
 }
@@ -53,7 +53,7 @@ export function fault(queue: Queue, cause: Cause, object: Record | null, birth: 
     if (!object.evictedAt || object.residencyCount) report(FaultField.Since, -1);
     object.label = 0;
   } else {
-    reportGrave(changetype<usize>(object), birth, offset);
+    reportTombstone(changetype<usize>(object), birth, offset);
   }
   return removeFor(Removal.Fault, queue, begin ? begin.target.record : 0, begin ? begin.target.generation : 0);
 }

@@ -3,7 +3,7 @@ import { Access, CacheTrait, Goal, Mode, PAGE_BYTES, Role, Status, Transfer } fr
 import { behindCache, showToLeases } from '../cpu-cache/queue-view';
 import { shadowOf } from '../cpu-cache/shadows';
 import { enterUnlessRemoved } from '../../pager/enter';
-import { Detour, bytesOf, hasDetour, pageAt } from '../../tables/header';
+import { SlowPath, bytesOf, takesSlowPath, pageAt } from '../../tables/header';
 import { afterUnpin } from '../../pager/map';
 import { countOf, unpin } from '../../tables/gate';
 import { Record } from '../../tables/record';
@@ -155,7 +155,7 @@ export function endWrite(): void {
 /** The version of a pinned frame that queues see, which the CPU's cache and write-combine buffers may keep apart from it. */
 function asQueuesSee(memory: Record, frame: usize, writes: bool): usize {
   if (!(memory.traits & CacheTrait.NonCoherent)) {
-    return !writes && hasDetour(Detour.Combining) ? withoutBuffered(memory, frame) : frame;
+    return !writes && takesSlowPath(SlowPath.Combining) ? withoutBuffered(memory, frame) : frame;
   }
   if (!enterPiece()) return 0;
   frame = behindCache(memory, page, writes);

@@ -5,7 +5,7 @@ import { advanceLocked } from '../../pager/advance';
 import { endClaim, withdraw } from '../../pager/holds';
 import { Cell, Hold, Member, Request, returnCell } from '../../tables/request';
 import { needsTrim } from '../../tables/segment';
-import { lowerResidency, settle } from '../../pager/derive';
+import { lowerResidency, deriveState } from '../../pager/derive';
 import { wakeService, wakeWaiters } from '../../tables/signals';
 import { Submission } from './command';
 
@@ -21,7 +21,7 @@ function undo(request: Request): void {
     cell = member.next;
     if (member.isAlive && member.memory.residencyCount) {
       lowerResidency(member.memory);
-      settle(member.memory);
+      deriveState(member.memory);
     }
     returnCell(member);
   }

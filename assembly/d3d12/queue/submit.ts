@@ -9,7 +9,7 @@ import { makeObject, releaseObject } from '../../pager/lifetime';
 import { admit, refuseOverBudget } from '../../pager/admission';
 import { claimMembers } from '../../pager/holds';
 import { Request } from '../../tables/request';
-import { settle } from '../../pager/derive';
+import { deriveState } from '../../pager/derive';
 import { signal } from '../../tables/signals';
 import { scratchText, setResult } from '../../tables/thread';
 import { Action, At, Cause, ListState, MANUAL } from './abi';
@@ -161,7 +161,7 @@ export function enqueueResident(requestPointer: usize, deniesOverBudget: bool): 
   claimMembers(request);
   for (let member = request.first; member; member = member!.following) {
     member.memory.residencyCount++;
-    settle(member.memory);
+    deriveState(member.memory);
   }
   handOver(request, submission);
   push(pagingQueue(), submission);

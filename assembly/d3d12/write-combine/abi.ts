@@ -2,9 +2,9 @@
 
 export const MAX_BUFFERS = 32;
 /** How many of a thread's accessors count in shared memory at one time. */
-export const TALLY_COUNT = 32;
+export const METER_COUNT = 32;
 
-/** Positions of the u64 counts that a tally starts with. Offsets are from the start of the subresource. */
+/** Positions of the u64 counts that a meter starts with. Offsets are from the start of the subresource. */
 export const enum Count {
   Stores,
   Loads,

@@ -1,6 +1,6 @@
 // A thread's write-combine buffers, in one arena block:
 //
-//   | Combiner | MAX_BUFFERS lines | TALLY_COUNT tallies | addresses of displaced lines |
+//   | Combiner | MAX_BUFFERS lines | METER_COUNT meters | addresses of displaced lines |
 //
 // The buffers are kept inside out. A store goes to its frame at once, and the buffer keeps what the line held before, for
 // queues to see instead. So draining moves no bytes: none can be lost with a thread, land late on another's frame, or
@@ -8,22 +8,22 @@
 //
 // Only the owning thread writes any of this, except `Combiner.mustDrain`.
 import { Record } from '../../tables/record';
-import { Count, MAX_BUFFERS, TALLY_COUNT } from './abi';
+import { Count, MAX_BUFFERS, METER_COUNT } from './abi';
 
 export const LINE_BYTES: usize = 64;
 /** The widest access. Anything longer counts as several. */
 export const ACCESS_BYTES: usize = 16;
 
 const LINE_STRIDE: usize = 128;
-const TALLY_STRIDE: usize = 128;
+const METER_STRIDE: usize = 128;
 const TALLIES: usize = LINE_STRIDE * (MAX_BUFFERS + 1);
-const HISTORY: usize = TALLIES + TALLY_STRIDE * TALLY_COUNT;
+const HISTORY: usize = TALLIES + METER_STRIDE * METER_COUNT;
 const HISTORY_BITS = 11;
 export const COMBINER_BYTES: usize = HISTORY + (4 << HISTORY_BITS);
 
 /** What one accessor maps. Its counts lie just before it. */
 @unmanaged
-export class Tally {
+export class Meter {
   resource: Record;
   generation: u32;
   /** The gate that counts the subresource's maps, and the subresource's place in the resource. */
@@ -59,7 +59,7 @@ export class Line {
   mask: u64;
   /** 0 while the buffer is free. */
   pointer: usize;
-  tally: Tally;
+  meter: Meter;
   /** The clock when it was opened. */
   serial: u32;
   stores: u32;
@@ -85,7 +85,7 @@ export class Combiner {
   clock: u32;
   lastLine: Line;
   /** Who has stored since the last fence, and where. */
-  lastWriter: Tally | null;
+  lastWriter: Meter | null;
   lastStore: usize;
 
   @inline get drainWord(): usize {
@@ -100,8 +100,8 @@ export class Combiner {
     return 1 << <u32>((changetype<usize>(line) - changetype<usize>(this)) / LINE_STRIDE - 1);
   }
 
-  @inline tallyAt(index: u32): Tally {
-    return changetype<Tally>(changetype<usize>(this) + TALLIES + TALLY_STRIDE * index + Count.Length * 8);
+  @inline meterAt(index: u32): Meter {
+    return changetype<Meter>(changetype<usize>(this) + TALLIES + METER_STRIDE * index + Count.Length * 8);
   }
 
   @inline historyOf(key: u32): usize {

@@ -25,7 +25,7 @@ function lineOf(id: u32, open: u32): Line {
 export function drainResource(resource: Record): void {
   for (let id = lastThreadId(); id; id--) {
     for (let open = hidingBuffers(id); open; open &= open - 1) {
-      if (lineOf(id, open).tally.resource.memory != resource.memory) continue;
+      if (lineOf(id, open).meter.resource.memory != resource.memory) continue;
       atomic.store<u32>(changetype<Combiner>(threadAt(id).combiner).drainWord, 1);
     }
   }
@@ -44,8 +44,8 @@ export function undoBuffered(memory: Record, frame: usize, copy: usize): bool {
       const offset = line.pointer - frame;
       if (offset >= <usize>PAGE_BYTES) continue;
       // A destroyed resource's lines stay open until their thread next drains, and its frames may be another's by now.
-      const tally = line.tally;
-      if (!tally.resource.isAt(tally.generation) || tally.resource.memory != memory) continue;
+      const meter = line.meter;
+      if (!meter.resource.isAt(meter.generation) || meter.resource.memory != memory) continue;
       isAny = true;
       if (!copy) continue;
       for (let mask = line.mask; mask; mask &= mask - 1) {

@@ -9,7 +9,7 @@ import { shared } from '../../tables/header';
 import { advanceTag, countOf, setOpen } from '../../tables/gate';
 import { Record, asRecord } from '../../tables/record';
 import { markDirty } from '../../tables/page-table';
-import { settle } from '../../pager/derive';
+import { deriveState } from '../../pager/derive';
 import { setResult } from '../../tables/thread';
 import { takeRange } from './calls';
 import { releaseHeap } from './release';
@@ -102,7 +102,7 @@ export function moveAllocations(
       moves++;
       bytes += size;
     }
-    settle(source);
+    deriveState(source);
     if (!source.childCount) releaseHeap(source);
   }
   setResult(Result.Moves, moves);

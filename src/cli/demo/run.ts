@@ -7,7 +7,7 @@ import { formatBytes } from '../../base/units.js';
 import { Crew } from './crew.js';
 import { writeWhole } from './files.js';
 import { loadRaster, saveRaster } from './raster.js';
-import { type DemoOptions, type Settings, settle } from './settings.js';
+import { type DemoOptions, type Settings, resolveOptions } from './settings.js';
 
 const MAX_IMAGE_SIDE = 1400;
 /** The main thread and the library's own threads are attached to the device too. */
@@ -50,7 +50,7 @@ function encodePicture(before: Overview, after: Overview, talus: number): Buffer
 }
 
 export async function run(options: DemoOptions): Promise<void> {
-  const settings = settle(options);
+  const settings = resolveOptions(options);
   const { width, height, budget, output, image } = settings;
   await using device = await createDevice({ budget, debug: options.debug });
   const chunkLength = chunkLengthFor(width, budget, settings.threads);

@@ -68,7 +68,7 @@ function shapeOf({ size, input, width, nodata }: DemoOptions): [width: number, h
   );
 }
 
-export function settle(options: DemoOptions): Settings {
+export function resolveOptions(options: DemoOptions): Settings {
   const { input, output, image } = options;
   const [width, height] = shapeOf(options);
   const budget = parseSize(options.budget, '--budget');

@@ -14,7 +14,7 @@ export interface Layout {
 }
 
 const DELIMITERS = [',', ';', '\t', '|', ' '];
-const PROBED_ROWS = 30;
+const SAMPLED_ROWS = 30;
 
 /** In order of preference. */
 const OBJECT_NAMES = [/^obj(ect)?(id|name)?$/, /^(resource|block|page|chunk)(id|name)?$/, /^(id|key|handle)$/, /^name$/];
@@ -62,18 +62,18 @@ function withoutHeading(rows: string[][], delimiter: string): Layout {
 
 function firstRows(file: Buffer, delimiter: string): string[][] {
   const records: string[][] = parse(
-    file.subarray(0, 65536), { ...csvOptions(delimiter), to: PROBED_ROWS, skip_records_with_error: true },
+    file.subarray(0, 65536), { ...csvOptions(delimiter), to: SAMPLED_ROWS, skip_records_with_error: true },
   );
   return records.map((record) => cellsOf(record, delimiter));
 }
 
 /** Throws, through `fail`, where reading on would be a guess. */
 export function findLayout(file: Buffer, fail: (line: number, problem: string) => never): Layout {
-  const probes = DELIMITERS.map((delimiter) => ({ delimiter, rows: firstRows(file, delimiter) }));
+  const samples = DELIMITERS.map((delimiter) => ({ delimiter, rows: firstRows(file, delimiter) }));
 
   // Names in a heading may have spaces, so those part columns only if nothing else does.
   const merit = ({ delimiter, columnCount }: Layout): number => (delimiter === ' ' ? 0 : columnCount);
-  const headed = probes.flatMap(({ rows, delimiter }) => withHeading(rows, delimiter) ?? []).sort((a, b) => merit(b) - merit(a))[0];
+  const headed = samples.flatMap(({ rows, delimiter }) => withHeading(rows, delimiter) ?? []).sort((a, b) => merit(b) - merit(a))[0];
   if (headed) {
     const unclear = headed.sizeColumn < 0 && headed.heading?.find((cell) => /size|bytes|length/i.test(cell));
     if (unclear) {
@@ -83,10 +83,10 @@ export function findLayout(file: Buffer, fail: (line: number, problem: string) =
   }
 
   // Spaces part columns only before a number, since an id may have them too.
-  const { rows, delimiter } = probes.find((probe) => {
-    const row = probe.rows.find((cells) => cells.length > 0) ?? [];
-    return row.length > 1 && (probe.delimiter !== ' ' || NUMBER.test(row[row.length - 1]));
-  }) ?? probes[0];
+  const { rows, delimiter } = samples.find((sample) => {
+    const row = sample.rows.find((cells) => cells.length > 0) ?? [];
+    return row.length > 1 && (sample.delimiter !== ' ' || NUMBER.test(row[row.length - 1]));
+  }) ?? samples[0];
   const layout = withoutHeading(rows, delimiter);
   const [first, ...rest] = rows.filter((row) => row.length > 0);
   const isNumeric = (row: string[]): boolean => NUMBER.test(row[row.length - 1]);

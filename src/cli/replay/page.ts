@@ -17,8 +17,8 @@ const STYLE = `
 .chart { width: 100%; min-width: 36rem; } .wide { overflow-x: auto; } td, th { white-space: nowrap; }
 .chart text { fill: var(--muted); font-size: 13px; } .grid { stroke: var(--rule); }
 .asked { fill: var(--paper); stroke: var(--ink); stroke-width: 2; }
-.probe rect { fill: transparent; } .probe g { visibility: hidden; pointer-events: none; } .probe:hover g { visibility: visible; }
-.probe line { stroke: var(--muted); } .probe g text { fill: var(--text); paint-order: stroke; stroke: var(--paper); stroke-width: 5; }
+.tooltip rect { fill: transparent; } .tooltip g { visibility: hidden; pointer-events: none; } .tooltip:hover g { visibility: visible; }
+.tooltip line { stroke: var(--muted); } .tooltip g text { fill: var(--text); paint-order: stroke; stroke: var(--paper); stroke-width: 5; }
 .legend { display: flex; flex-wrap: wrap; gap: .25rem 1.5rem; margin: 1.5rem 0 .5rem; }
 `;
 
@@ -36,12 +36,12 @@ function chartOf(trace: Trace, curve: Outcome[], asked: Outcome[]): Html {
   const x = (budget: number): number => round(PLOT.left + (PLOT.right - PLOT.left) * budget / trace.footprint);
   const y = (value: number): number => round(PLOT.bottom - (PLOT.bottom - PLOT.top) * value / yTicks[yTicks.length - 1]);
 
-  const probes = curve.map((point, index) => {
+  const tooltips = curve.map((point, index) => {
     const from = x((point.budget + curve[Math.max(0, index - 1)].budget) / 2);
     const to = x((point.budget + curve[Math.min(curve.length - 1, index + 1)].budget) / 2);
     const isLeft = x(point.budget) < WIDTH * 0.7;
     const lines = [['budget', point.budget], ['resheap', point.pagedIn], ['LRU', point.lru], ['optimum', point.optimum]] as const;
-    return html`<g class="probe"><rect x="${from}" y="${PLOT.top}" width="${round(to - from)}" height="${PLOT.bottom - PLOT.top}"/>
+    return html`<g class="tooltip"><rect x="${from}" y="${PLOT.top}" width="${round(to - from)}" height="${PLOT.bottom - PLOT.top}"/>
 <g text-anchor="${isLeft ? 'start' : 'end'}"><line x1="${x(point.budget)}" x2="${x(point.budget)}" y1="${PLOT.top}" y2="${PLOT.bottom}"/>
 ${lines.map(([name, value], row) => html`<text x="${x(point.budget) + (isLeft ? 8 : -8)}" y="${PLOT.top + 18 * (row + 1)}"
 >${name} ${amount(value)}</text>`)}</g></g>`;
@@ -56,7 +56,7 @@ ${xTicks.map((tick) => html`<line class="grid" x1="${x(tick)}" x2="${x(tick)}" y
   trace.unit === 'objects' ? ', in objects' : ''}</text>
 ${SERIES.map(([key]) => html`<polyline class="series ${key}" points="${curve.map((at) => `${x(at.budget)},${y(at[key])} `)}"/>`)}
 ${asked.map((at) => html`<circle class="asked pagedIn" cx="${x(Math.min(at.budget, trace.footprint))}" cy="${y(at.pagedIn)}" r="4.5"/>`)}
-${probes}
+${tooltips}
 </svg>`;
 }
 

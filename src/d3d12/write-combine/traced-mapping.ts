@@ -1,4 +1,4 @@
-import { Count, TALLY_COUNT } from '../../../assembly/d3d12/write-combine/abi.js';
+import { Count, METER_COUNT } from '../../../assembly/d3d12/write-combine/abi.js';
 import { type Bytes, copyIn, copyOut, toBytes } from '../../runtime/copy.js';
 import type { Connection } from '../../runtime/connection.js';
 import { checkInteger, checkOptions } from '../../base/checks.js';
@@ -15,7 +15,7 @@ export interface TracedMapOptions {
   profile?: Partial<WriteCombineProfile>;
 }
 
-/** A thread's accessors take its tallies in turn. */
+/** A thread's accessors take its meters in turn. */
 interface Tracer {
   readonly memory: DataView;
   readonly holders: TracedMapping[];
@@ -36,7 +36,7 @@ export class TracedMapping {
   private readonly traceStore: Connection['core']['traceStore'];
   private readonly profile: WriteCombineProfile;
   /** 0 while it has none, and `counts` is a copy. */
-  private tally = 0;
+  private meter = 0;
   private counts: BigUint64Array = new BigUint64Array(Count.Length);
   /** Whether the pages are write-combined. If not, accesses go straight through. */
   readonly writeCombined: boolean;
@@ -200,17 +200,17 @@ export class TracedMapping {
   private store(offset: number, size: number): number {
     const isInside = typeof offset === 'number' && offset >>> 0 === offset && offset + size <= this.byteLength;
     if (!isInside || !this.connection.isOpen) this.refuse(offset, size);
-    return this.traceStore(this.tally || this.takeTally(), offset, size) >>> 0 || this.refuse(offset, size);
+    return this.traceStore(this.meter || this.takeMeter(), offset, size) >>> 0 || this.refuse(offset, size);
   }
 
   private load(offset: number, size: number): number {
     const { connection } = this;
     if (checkInteger('offset', offset, 0) + size > this.byteLength) this.refuse(offset, size);
-    const pointer = connection.core.traceLoad(this.tally || this.takeTally(), offset, size) >>> 0 || this.refuse(offset, size);
+    const pointer = connection.core.traceLoad(this.meter || this.takeMeter(), offset, size) >>> 0 || this.refuse(offset, size);
     if (!this.writeCombined || !size || !connection.observer) return pointer;
     connection.observer.onUncachedRead(this.resource, offset);
     // That may have run a user's code, which may have ended the map.
-    return (connection.core.traceLoad(this.tally || this.takeTally(), 0, 0) >>> 0 || this.refuse(offset, size)) + offset;
+    return (connection.core.traceLoad(this.meter || this.takeMeter(), 0, 0) >>> 0 || this.refuse(offset, size)) + offset;
   }
 
   private refuse(offset: number, size: number): never {
@@ -221,22 +221,22 @@ export class TracedMapping {
       isOutside ? `passes the end of ${resource}, which has ${byteLength}` : `came after the last unmap of ${resource}`}.`);
   }
 
-  private takeTally(): number {
+  private takeMeter(): number {
     const { connection, resource, tracer } = this;
-    const index = (tracer.turn = (tracer.turn + 1) % TALLY_COUNT);
+    const index = (tracer.turn = (tracer.turn + 1) % METER_COUNT);
     const buffers = this.writeCombined ? this.profile.buffers : 0;
-    const tally = connection.core.assignTally(
+    const meter = connection.core.assignMeter(
       index, resource.record, resource.generation, this.subresource, this.layout.offset, buffers,
     );
     const previous = tracer.holders[index] as TracedMapping | undefined;
     if (previous) {
       previous.counts = previous.counts.slice();
-      previous.tally = 0;
+      previous.meter = 0;
     }
-    const counts = new BigUint64Array(connection.buffer, tally - Count.Length * 8, Count.Length);
+    const counts = new BigUint64Array(connection.buffer, meter - Count.Length * 8, Count.Length);
     counts.set(this.counts);
     this.counts = counts;
     tracer.holders[index] = this;
-    return (this.tally = tally);
+    return (this.meter = meter);
   }
 }

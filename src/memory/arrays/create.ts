@@ -7,9 +7,9 @@ import { type Identity, created, stageLabel } from '../device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../../base/typed-arrays.js';
 import { IMMORTAL, type UserFile } from '../../runtime/platform/platform.js';
 import { Trait, isNonLocal, traitsOf } from '../heap-types.js';
-import { moduleTicket } from '../../runtime/stores/create.js';
+import { moduleLocator } from '../../runtime/stores/create.js';
 import type { StoreModule } from '../../runtime/stores/store.js';
-import type { ArrayDetail, Ticket } from '../../runtime/stores/locator.js';
+import type { ArrayDetail, Locator } from '../../runtime/stores/locator.js';
 import { MiB } from '../../base/units.js';
 import { flushLast, flushUnlessEnded, flushUnlessEndedNow, releaserOf } from './flush.js';
 import { ChunkedArray } from './chunked-array.js';
@@ -42,7 +42,7 @@ const OWNER = 1;
 function openFile({ core, shared }: Connection, path: string | URL, begin: number, end: number, isWritable: boolean): UserFile {
   if (typeof path !== 'string' && !(path instanceof URL)) throw invalidArgument(`file must be a path or a URL, not ${show(path)}.`);
   try {
-    const owner = { id: shared.id, token: core.tokenOfThread(OWNER), probe: core.probeOfThread(OWNER) };
+    const owner = { id: shared.id, token: core.tokenOfThread(OWNER), lifeDescriptor: core.lifeDescriptorOf(OWNER) };
     return platform.openUserFile(path, begin, end, isWritable, owner);
   } catch (cause) {
     throw invalidArgument(`createPagedArray cannot use the file ${path}: ${(cause as Error).message}.`, { cause });
@@ -86,12 +86,12 @@ export function createPagedArray<T extends TypedArray>(
 
   const opened = file === undefined ? undefined : openFile(connection, file, offset, offset + bytes, isWritable);
   try {
-    const ticket: Ticket | undefined = opened?.ticket ?? (source === undefined ? undefined : moduleTicket('source', source));
-    const backing = opened ? Backing.File : ticket ? Backing.Remote : Backing.Store;
-    const traits = hostTraits | (isWritable ? Trait.WritesToFile : ticket ? Trait.ReadOnly : 0);
+    const locator: Locator | undefined = opened?.locator ?? (source === undefined ? undefined : moduleLocator('source', source));
+    const backing = opened ? Backing.File : locator ? Backing.Remote : Backing.Store;
+    const traits = hostTraits | (isWritable ? Trait.WritesToFile : locator ? Trait.ReadOnly : 0);
     // A subclass, such as Buffer, is known on other threads by the class that it extends.
     const type = makeView(Type, new ArrayBuffer(0), 0, 0)[Symbol.toStringTag];
-    const detail = describe({ type, offset, backing: ticket });
+    const detail = describe({ type, offset, backing: locator });
     stageLabel(connection, name, detail);
     const result = connection.core.createPagedArray(
       bytes, chunkBytes, backing, segment, traits, name.length, detail.length,
@@ -119,7 +119,7 @@ export function openPagedArray(Class: typeof ChunkedArray, identity: Identity, f
   const [length, chunkLength] = [fields[ObjectField.Size] / elementBytes, fields[ObjectField.Offset] / elementBytes];
   const traits = fields[ObjectField.Traits];
   // An owner that may be terminated cannot be left to flush what this thread writes.
-  if (traits & Trait.WritesToFile && identity.connection.core.probeOfThread(OWNER) !== IMMORTAL) flushAtExit(identity.connection);
+  if (traits & Trait.WritesToFile && identity.connection.core.lifeDescriptorOf(OWNER) !== IMMORTAL) flushAtExit(identity.connection);
   return new Class(identity, Type, length, chunkLength, traits);
 }
 

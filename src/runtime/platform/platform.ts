@@ -18,15 +18,15 @@ export interface UserStore extends PageStore {
   lossOfName(): string | undefined;
 }
 
-/** A device, and the badge of the thread that it ends with. */
+/** A device, and the liveness handle of the thread that it ends with. */
 export interface FileOwner {
   readonly id: string;
   readonly token: number;
-  readonly probe: number;
+  readonly lifeDescriptor: number;
 }
 
 /** What another thread needs in order to reach a store or file that the platform has opened. It is plain JSON. */
-export interface FileTicket {
+export interface FileLocator {
   readonly type: 'file';
   /** Only the service thread can open it. */
   readonly isRemote: boolean;
@@ -34,7 +34,7 @@ export interface FileTicket {
 
 /** An open file, and the way to it for other threads. A remote one has no `store` on the thread that made it. */
 export interface OpenFile {
-  ticket: FileTicket;
+  locator: FileLocator;
   store?: PageStore;
 }
 
@@ -46,14 +46,14 @@ export interface UserFile extends OpenFile {
   abandon(): void;
 }
 
-/** The probe of a thread that outlives all others. */
+/** The lifeDescriptor of a thread that outlives all others. */
 export const IMMORTAL = -1;
 
 /** Proof of life of this thread, by which others notice its death. */
-export interface Badge {
+export interface Liveness {
   /** From 3 to 2^31 - 1, and different for each thread. */
   readonly token: number;
-  readonly probe: number;
+  readonly lifeDescriptor: number;
   release(): void | Promise<void>;
 }
 
@@ -83,22 +83,22 @@ export interface Platform {
   /** Copies between views of different buffers and equal length, either of which may be shared. */
   copy(target: Uint8Array, source: Uint8Array): void;
 
-  takeBadge(): Promise<Badge>;
+  openLiveness(): Promise<Liveness>;
   /** Never false for a live thread, however slow. It may take a few calls to turn false for a dead one. */
-  isAlive(token: number, probe: number): boolean;
+  isAlive(token: number, lifeDescriptor: number): boolean;
   /** Runs `action` when this thread ends normally, and returns a function that cancels that. */
   onExit(action: () => void): () => void;
 
   /** Makes the private file that a device pages to, which is gone once it is closed or the program ends in any way. */
-  createStoreFile(directory: string | undefined, owner: Badge): Promise<OpenFile>;
+  createStoreFile(directory: string | undefined, owner: Liveness): Promise<OpenFile>;
   /**
    * Opens the user's file of at least `end` bytes. If `isWritable`, a missing or empty one is made that large, and other devices
-   * cannot open its bytes [begin, end) for writing until the ticket is released or the owner ends.
+   * cannot open its bytes [begin, end) for writing until the locator is released or the owner ends.
    */
   openUserFile(path: string | URL, begin: number, end: number, isWritable: boolean, owner: FileOwner): UserFile;
-  releaseUserFile?(ticket: FileTicket): void;
+  releaseUserFile?(locator: FileLocator): void;
   /** Reaches another thread's file. Only a remote one may return a promise. */
-  openTicket(ticket: FileTicket): PageStore | Promise<PageStore>;
+  openLocator(locator: FileLocator): PageStore | Promise<PageStore>;
   /** The absolute URL of a module that the user named. */
   moduleUrl(specifier: string | URL): string;
 }

@@ -4,7 +4,7 @@ import { ThreadRole } from '../../../assembly/base/abi.js';
 import { Binding } from '../binding.js';
 import type { SharedDevice } from '../shared-device.js';
 import { Driver } from '../driver.js';
-import { openAnyTicket, serve } from './serve.js';
+import { openAnyLocator, serve } from './serve.js';
 import { type WatcherMessage, prepareWatcher } from './watcher.js';
 
 runService(async (message) => {
@@ -12,13 +12,13 @@ runService(async (message) => {
   if (watched) return prepareWatcher(watched);
   const { memory, module, settings } = message as SharedDevice;
   const binding = new Binding(memory);
-  const badge = await platform.takeBadge();
-  await binding.join(module, memory, ThreadRole.Service, badge);
-  const driver = new Driver(binding, openAnyTicket(settings), settings.store);
+  const liveness = await platform.openLiveness();
+  await binding.join(module, memory, ThreadRole.Service, liveness);
+  const driver = new Driver(binding, openAnyLocator(settings), settings.store);
   await driver.openStore();
   return async () => {
     await serve(binding, driver, true);
     await driver.close();
-    await badge.release();
+    await liveness.release();
   };
 });

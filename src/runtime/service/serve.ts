@@ -4,7 +4,7 @@ import type { Binding } from '../binding.js';
 import type { Settings } from '../shared-device.js';
 import type { Driver } from '../driver.js';
 import { moduleStore } from '../stores/module-store.js';
-import { type OpenTicket, openLocalTicket } from '../stores/locator.js';
+import { type OpenLocator, openLocalLocator } from '../stores/locator.js';
 
 /** Calls to an asynchronous store that may be in flight at once. */
 const MAX_IN_FLIGHT = 8;
@@ -15,9 +15,9 @@ const NAP_MS = 5;
 const BUSY_MS = 10;
 const POLL_MS = 1;
 
-export function openAnyTicket({ storeTimeout }: Settings): OpenTicket {
-  return (ticket, isDeviceStore) =>
-    (ticket.type === 'module' ? moduleStore(ticket, isDeviceStore, storeTimeout) : openLocalTicket(ticket, isDeviceStore));
+export function openAnyLocator({ storeTimeout }: Settings): OpenLocator {
+  return (locator, isDeviceStore) =>
+    (locator.type === 'module' ? moduleStore(locator, isDeviceStore, storeTimeout) : openLocalLocator(locator, isDeviceStore));
 }
 
 /** Returns when the device is closed. */

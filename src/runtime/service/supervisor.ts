@@ -7,7 +7,7 @@ import type { SharedDevice } from '../shared-device.js';
 import { Driver } from '../driver.js';
 import { type PageStore, type ServiceThread, WorkerRefused } from '../platform/platform.js';
 import { isRemote } from '../stores/locator.js';
-import { openAnyTicket, serve } from './serve.js';
+import { openAnyLocator, serve } from './serve.js';
 
 /** After this many starts, threads do without it what they can. */
 const MAX_STARTS = 20;
@@ -79,7 +79,7 @@ export class Supervisor {
   /** Where memory cannot be shared, the same loop runs between this thread's other tasks. */
   private serveHere(): ServiceThread {
     const { settings } = this.shared;
-    const driver = new Driver(this.binding, openAnyTicket(settings), settings.store, this.store);
+    const driver = new Driver(this.binding, openAnyLocator(settings), settings.store, this.store);
     const started = isRemote(settings.store) ? driver.openStore() : Promise.resolve();
     const ended = started
       .then(() => serve(this.binding, driver, false))

@@ -2,21 +2,21 @@ import { platform } from '#platform';
 import { ADDRESS_BITS, PAGE_BYTES } from '../../../assembly/base/abi.js';
 import { checkChoice, checkInteger, checkObject, checkOptions, show } from '../../base/checks.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../../base/memory-error.js';
-import type { Badge, PageStore } from '../platform/platform.js';
+import type { Liveness, PageStore } from '../platform/platform.js';
 import { formatBytes } from '../../base/units.js';
 import { allocateBuffers } from './memory-store.js';
-import type { ModuleTicket } from './module-store.js';
+import type { ModuleLocator } from './module-store.js';
 import type { StoreModule, StoreOptions } from './store.js';
-import type { Ticket } from './locator.js';
+import type { Locator } from './locator.js';
 
 export interface NewStore {
-  readonly ticket: Ticket;
+  readonly locator: Locator;
   /** If this thread has opened it. */
   readonly store?: PageStore;
   readonly size: number;
 }
 
-export function moduleTicket(what: string, module: StoreModule): ModuleTicket {
+export function moduleLocator(what: string, module: StoreModule): ModuleLocator {
   const { url, options } = checkOptions(what, module, ['type', 'url', 'options']);
   if (typeof url !== 'string' && !(url instanceof URL)) {
     throw invalidArgument(`${what}.url must be a module's URL or path, not ${show(url)}.`);
@@ -28,14 +28,14 @@ export function moduleTicket(what: string, module: StoreModule): ModuleTicket {
   }
 }
 
-export async function createStore(options: StoreOptions, owner: Badge): Promise<NewStore> {
+export async function createStore(options: StoreOptions, owner: Liveness): Promise<NewStore> {
   checkChoice('store.type', checkObject('store', options).type, ['file', 'memory', 'module']);
   const size = 2 ** ADDRESS_BITS;
-  if (options.type === 'module') return { ticket: moduleTicket('store', options), size };
+  if (options.type === 'module') return { locator: moduleLocator('store', options), size };
   if (options.type === 'memory') {
     const bytes = Math.ceil(checkInteger('store.size', options.size, 1, size) / PAGE_BYTES) * PAGE_BYTES;
     try {
-      return { ticket: { type: 'memory', buffers: allocateBuffers(bytes) }, size: bytes };
+      return { locator: { type: 'memory', buffers: allocateBuffers(bytes) }, size: bytes };
     } catch (cause) {
       throw outOfMemory(`The system refused a memory store of ${formatBytes(bytes)}.`, { cause });
     }

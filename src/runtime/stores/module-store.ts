@@ -4,7 +4,7 @@ import { ADDRESS_BITS, PAGE_BYTES } from '../../../assembly/base/abi.js';
 import type { PageStore } from '../platform/platform.js';
 import type { Store } from './store.js';
 
-export interface ModuleTicket {
+export interface ModuleLocator {
   readonly type: 'module';
   readonly url: string;
   readonly options: unknown;
@@ -26,7 +26,7 @@ async function within<T>(timeoutMs: number, what: string, work: T | Promise<T>):
   return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
-async function load({ url, options }: ModuleTicket, needsWrite: boolean): Promise<Store> {
+async function load({ url, options }: ModuleLocator, needsWrite: boolean): Promise<Store> {
   type Module = { default?: (options: unknown) => Store | Promise<Store> };
   const module = (await import(/* @vite-ignore */ /* webpackIgnore: true */ url)) as Module;
   const store = typeof module.default === 'function' ? await module.default(options) : undefined;
@@ -34,8 +34,8 @@ async function load({ url, options }: ModuleTicket, needsWrite: boolean): Promis
   throw new Error(`the default export of ${url} must be a function that returns an object with read${needsWrite ? ' and write' : ''}`);
 }
 
-export async function moduleStore(ticket: ModuleTicket, needsWrite: boolean, timeoutMs: number): Promise<PageStore> {
-  const store = await within(Math.max(timeoutMs, MIN_LOAD_TIMEOUT_MS), `loading ${ticket.url}`, load(ticket, needsWrite));
+export async function moduleStore(locator: ModuleLocator, needsWrite: boolean, timeoutMs: number): Promise<PageStore> {
+  const store = await within(Math.max(timeoutMs, MIN_LOAD_TIMEOUT_MS), `loading ${locator.url}`, load(locator, needsWrite));
   // A write that timed out may still land at any time, so its pages live at fresh offsets from then on.
   const moved = new Map<number, number>();
   let freshOffset = 2 ** ADDRESS_BITS;

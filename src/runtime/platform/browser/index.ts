@@ -1,6 +1,6 @@
 import type { Platform } from '../platform.js';
 import { isDedicatedWorker, isIsolated } from './context.js';
-import { isAlive, takeBadge } from './liveness.js';
+import { isAlive, openLiveness } from './liveness.js';
 import { removeAbandonedFiles } from './opfs.js';
 import { connectPageWorker } from './page-worker.js';
 import { spawn } from './service-thread.js';
@@ -17,19 +17,19 @@ export const platform: Platform = {
   canBlock: () => isIsolated() && isDedicatedWorker(),
   sharingObstacle: () => (isIsolated() ? undefined : NOT_ISOLATED),
   copy: (target, source) => target.set(source),
-  takeBadge,
+  openLiveness,
   isAlive,
   onExit: () => () => {},
   async createStoreFile() {
     removeAbandonedFiles().catch(() => {});
     // Firefox allows one handle to a file, so where there are threads, the service thread does the I/O of all.
     const isRemote = isIsolated();
-    return { ticket: { type: 'file', isRemote }, store: isRemote ? undefined : await openStore(() => connectPageWorker(spawn)) };
+    return { locator: { type: 'file', isRemote }, store: isRemote ? undefined : await openStore(() => connectPageWorker(spawn)) };
   },
   openUserFile() {
     throw new Error('a browser has no file paths. Give the array a source module instead');
   },
-  openTicket: openOnDemand,
+  openLocator: openOnDemand,
   moduleUrl: (specifier) => new URL(specifier, globalThis.document?.baseURI ?? location.href).href,
 };
 

@@ -1,7 +1,7 @@
 // A browser releases a thread's Web Locks when it ends, however it ends. So each thread holds one named by its token,
 // and whoever is granted that lock knows of the death. A grant arrives as a task, which a blocked thread never runs:
 // hence the watcher thread.
-import { type Badge, IMMORTAL } from '../platform.js';
+import { type Liveness, IMMORTAL } from '../platform.js';
 import { isIsolated } from './context.js';
 
 /** Whether each thread that has been asked about lives. */
@@ -19,16 +19,16 @@ export function afterRelease(name: string, action: () => unknown): void {
   navigator.locks.request(name, { mode: 'shared' }, action).catch(() => {});
 }
 
-export async function takeBadge(): Promise<Badge> {
+export async function openLiveness(): Promise<Liveness> {
   const token = 3 + (crypto.getRandomValues(new Uint32Array(1))[0] >>> 2);
   // A page outlives its workers and frames. Where locks are refused, no death can be proved.
   const isMortal = isIsolated() && globalThis.top !== self;
   const release = isMortal ? await holdLock(`resheap-thread-${token}`).catch(() => undefined) : undefined;
-  return { token, probe: release ? 0 : IMMORTAL, release: () => release?.() };
+  return { token, lifeDescriptor: release ? 0 : IMMORTAL, release: () => release?.() };
 }
 
-export function isAlive(token: number, probe: number): boolean {
-  if (probe === IMMORTAL) return true;
+export function isAlive(token: number, lifeDescriptor: number): boolean {
+  if (lifeDescriptor === IMMORTAL) return true;
   if (!lives.has(token)) {
     lives.set(token, true);
     afterRelease(`resheap-thread-${token}`, () => lives.set(token, false));

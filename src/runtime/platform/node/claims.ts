@@ -18,7 +18,7 @@ const BACKOFF_MS = 4;
 const HEARTBEAT_MS = 500;
 const SILENCE_MS = 2000;
 
-/** Its realm, process, the process's birth, the token and probe of its thread, and its id. */
+/** Its realm, process, the process's birth, the token and lifeDescriptor of its thread, and its id. */
 const DEVICE_NAME = /^[\da-f]{12}_\d+_\d*_\d+_-?\d+_[\w-]+$/;
 
 const beating = /* @__PURE__ */ new Set<string>();
@@ -55,8 +55,8 @@ function isBeating(directory: string): boolean {
 
 /** A device lives as long as the thread that created it. */
 function isLive(directory: string): boolean {
-  const [itsRealm, pidText, birth, tokenText, probeText] = basename(directory).split('_');
-  const [pid, token, probe] = [pidText, tokenText, probeText].map(Number);
+  const [itsRealm, pidText, birth, tokenText, descriptorText] = basename(directory).split('_');
+  const [pid, token, lifeDescriptor] = [pidText, tokenText, descriptorText].map(Number);
   if (itsRealm !== ownRealm()) return isBeating(directory);
   try {
     process.kill(pid, 0);
@@ -65,9 +65,9 @@ function isLive(directory: string): boolean {
   }
   const bornAt = birthOf(pid);
   if (bornAt && birth && bornAt !== birth) return false;
-  if (pid === process.pid) return isAlive(token, probe);
-  if (probe === IMMORTAL || !attempt(() => fs.readdirSync(`/proc/${pid}/fd`))) return true;
-  return attempt(() => fs.statSync(`/proc/${pid}/fd/${probe}`).mtimeMs) === token * 1000;
+  if (pid === process.pid) return isAlive(token, lifeDescriptor);
+  if (lifeDescriptor === IMMORTAL || !attempt(() => fs.readdirSync(`/proc/${pid}/fd`))) return true;
+  return attempt(() => fs.statSync(`/proc/${pid}/fd/${lifeDescriptor}`).mtimeMs) === token * 1000;
 }
 
 /** Describes a live claim of another device that overlaps [begin, end), if there is one. It clears away the dead that do. */
@@ -139,7 +139,7 @@ export function releaseClaims(claims: readonly string[]): void {
 export function claimBytes(path: string, volume: bigint, inode: bigint, begin: number, end: number, owner: FileOwner): string[] {
   // Hosts that share a directory number its volume differently.
   const boards = [join(dirname(fs.realpathSync(path)), `.resheap-${inode}`), join(tmpdir(), `.resheap-${volume}-${inode}`)];
-  const device = [ownRealm(), process.pid, birthOf(process.pid), owner.token, owner.probe, owner.id].join('_');
+  const device = [ownRealm(), process.pid, birthOf(process.pid), owner.token, owner.lifeDescriptor, owner.id].join('_');
   const name = `${begin}_${end}_${Math.random().toString(36).slice(2)}`;
   for (let attempts = 1; ; attempts++) {
     const claims = boards.map((board) => join(board, device, name)).filter(putUp);

@@ -1,14 +1,14 @@
 // Reading and writing a descriptor, and the file that a device pages to.
 import fs from 'node:fs';
 import { moveAll } from '../move-all.js';
-import type { Badge, FileTicket, OpenFile, PageStore } from '../platform.js';
+import type { Liveness, FileLocator, OpenFile, PageStore } from '../platform.js';
 import { isAlive } from './liveness.js';
 import { diskDirectory, uniquePath } from './temp-directory.js';
 
-interface StoreTicket extends FileTicket {
+interface StoreLocator extends FileLocator {
   readonly descriptor: number;
-  /** The badge of the thread that opened the store. If that is a worker, the descriptor closes when it ends. */
-  readonly opener: { readonly token: number; readonly probe: number };
+  /** The liveness handle of the thread that opened the store. If that is a worker, the descriptor closes when it ends. */
+  readonly opener: { readonly token: number; readonly lifeDescriptor: number };
 }
 
 /** Closing it leaves the descriptor open. */
@@ -26,17 +26,17 @@ export function fileStore(file: { readonly descriptor: number }, check?: (isWrit
   };
 }
 
-export async function createStoreFile(directory: string | undefined, { token, probe }: Badge): Promise<OpenFile> {
+export async function createStoreFile(directory: string | undefined, { token, lifeDescriptor }: Liveness): Promise<OpenFile> {
   const path = uniquePath(directory ?? diskDirectory());
   const descriptor = fs.openSync(path, 'wx+', 0o600);
   fs.unlinkSync(path);
-  const ticket: StoreTicket = { type: 'file', isRemote: false, descriptor, opener: { token, probe } };
-  return { ticket, store: { ...fileStore(ticket), close: () => fs.closeSync(descriptor) } };
+  const locator: StoreLocator = { type: 'file', isRemote: false, descriptor, opener: { token, lifeDescriptor } };
+  return { locator, store: { ...fileStore(locator), close: () => fs.closeSync(descriptor) } };
 }
 
-export function openStoreTicket(ticket: FileTicket): PageStore {
-  const { opener } = ticket as StoreTicket;
-  return fileStore(ticket as StoreTicket, () => {
-    if (!isAlive(opener.token, opener.probe)) throw new Error('the thread that created the device has ended, and closed its store');
+export function openStoreLocator(locator: FileLocator): PageStore {
+  const { opener } = locator as StoreLocator;
+  return fileStore(locator as StoreLocator, () => {
+    if (!isAlive(opener.token, opener.lifeDescriptor)) throw new Error('the thread that created the device has ended, and closed its store');
   });
 }

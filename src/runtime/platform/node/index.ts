@@ -4,9 +4,9 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { GiB } from '../../../base/units.js';
 import type { Platform, RunService } from '../platform.js';
 import { onExit, watchExit } from './exit.js';
-import { createStoreFile, openStoreTicket } from './files.js';
-import { isAlive, takeBadge } from './liveness.js';
-import { type UserTicket, openUserFile, openUserTicket, releaseUserFile } from './user-files.js';
+import { createStoreFile, openStoreLocator } from './files.js';
+import { isAlive, openLiveness } from './liveness.js';
+import { type UserLocator, openUserFile, openUserLocator, releaseUserFile } from './user-files.js';
 
 /** V8 copies shared memory word by word, or byte by byte. From here on, Buffer's native `fill` repays its call. */
 const NATIVE_COPY_BYTES = 256;
@@ -25,16 +25,16 @@ export const platform: Platform = {
     if (source.length < NATIVE_COPY_BYTES) target.set(source);
     else Buffer.prototype.fill.call(target, source);
   },
-  takeBadge() {
+  openLiveness() {
     watchExit();
-    return takeBadge();
+    return openLiveness();
   },
   isAlive,
   onExit,
   createStoreFile,
   openUserFile,
   releaseUserFile,
-  openTicket: (ticket) => ('path' in ticket ? openUserTicket(ticket as UserTicket) : openStoreTicket(ticket)),
+  openLocator: (locator) => ('path' in locator ? openUserLocator(locator as UserLocator) : openStoreLocator(locator)),
   moduleUrl: (specifier) =>
     specifier instanceof URL || /^[a-z][a-z\d+.-]+:/i.test(specifier) ? String(specifier) : pathToFileURL(specifier).href,
 };

@@ -2,16 +2,16 @@
 // unlinked file whose modification time is its token, and any thread can ask the descriptor whether it still does.
 import fs from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
-import { type Badge, IMMORTAL } from '../platform.js';
+import { type Liveness, IMMORTAL } from '../platform.js';
 import { diskDirectory, uniquePath } from './temp-directory.js';
 
 /** A handle that was collected would close, and its thread would pass for dead. */
 const held = /* @__PURE__ */ new Set<object>();
 
-export async function takeBadge(): Promise<Badge> {
+export async function openLiveness(): Promise<Liveness> {
   // Even seconds between 1982 and 2001, which every file system can store.
   const token = 4e8 + 2 * Math.floor(Math.random() * 3e8);
-  if (isMainThread) return { token, probe: IMMORTAL, release() {} };
+  if (isMainThread) return { token, lifeDescriptor: IMMORTAL, release() {} };
   const path = uniquePath(diskDirectory());
   // Unlike a bare descriptor, a FileHandle is closed with its worker even under `trackUnmanagedFds: false`.
   const handle = await fs.promises.open(path, 'wx', 0o600);
@@ -20,7 +20,7 @@ export async function takeBadge(): Promise<Badge> {
   held.add(handle);
   return {
     token,
-    probe: handle.fd,
+    lifeDescriptor: handle.fd,
     release() {
       held.delete(handle);
       return handle.close();
@@ -28,10 +28,10 @@ export async function takeBadge(): Promise<Badge> {
   };
 }
 
-export function isAlive(token: number, probe: number): boolean {
-  if (probe === IMMORTAL) return true;
+export function isAlive(token: number, lifeDescriptor: number): boolean {
+  if (lifeDescriptor === IMMORTAL) return true;
   try {
-    return fs.fstatSync(probe).mtimeMs === token * 1000;
+    return fs.fstatSync(lifeDescriptor).mtimeMs === token * 1000;
   } catch (error) {
     return (error as NodeJS.ErrnoException).code !== 'EBADF';
   }

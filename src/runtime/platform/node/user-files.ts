@@ -3,12 +3,12 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { FileOwner, FileTicket, UserFile, UserStore } from '../platform.js';
+import type { FileOwner, FileLocator, UserFile, UserStore } from '../platform.js';
 import { attempt, codeOf } from './attempt.js';
 import { claimBytes, releaseClaims } from './claims.js';
 import { fileStore } from './files.js';
 
-export interface UserTicket extends FileTicket {
+export interface UserLocator extends FileLocator {
   readonly path: string;
   readonly size: number;
   readonly isWritable: boolean;
@@ -43,7 +43,7 @@ const identityOf = ({ dev, ino }: fs.BigIntStats): string => `${dev}:${ino}`;
 const statOf = (descriptor: number): fs.BigIntStats => fs.fstatSync(descriptor, { bigint: true });
 
 /** By its path or, if it has been moved, through a descriptor where the system offers that. */
-function reopen({ path, identity }: UserTicket, descriptor: number, isWritable: boolean): number {
+function reopen({ path, identity }: UserLocator, descriptor: number, isWritable: boolean): number {
   let failure: unknown;
   for (const name of [path, `/dev/fd/${descriptor}`]) {
     try {
@@ -59,7 +59,7 @@ function reopen({ path, identity }: UserTicket, descriptor: number, isWritable: 
   throw failure;
 }
 
-function lossOfName({ path, identity, links }: UserTicket, descriptor: number): string | undefined {
+function lossOfName({ path, identity, links }: UserLocator, descriptor: number): string | undefined {
   const found = attempt(() => fs.statSync(path, { bigint: true }));
   if (found) return identityOf(found) === identity ? undefined : `${path} has been replaced by another file`;
   // One that still has as many names has only been moved.
@@ -67,11 +67,11 @@ function lossOfName({ path, identity, links }: UserTicket, descriptor: number): 
 }
 
 /** `opened` is a descriptor that the caller gives up. */
-export function openUserTicket(ticket: UserTicket, opened?: number): UserStore {
-  const { path, size, isWritable, key } = ticket;
+export function openUserLocator(locator: UserLocator, opened?: number): UserStore {
+  const { path, size, isWritable, key } = locator;
   let found = open.get(key);
   if (!found || (isWritable && !found.isWritable)) {
-    const descriptor = opened ?? reopen(ticket, found?.descriptor ?? ticket.descriptor, isWritable);
+    const descriptor = opened ?? reopen(locator, found?.descriptor ?? locator.descriptor, isWritable);
     if (found) fs.closeSync(found.descriptor);
     open.set(key, (found = Object.assign(found ?? { users: 0, hasSynced: false }, { descriptor, isWritable })));
   } else if (opened !== undefined) {
@@ -87,7 +87,7 @@ export function openUserTicket(ticket: UserTicket, opened?: number): UserStore {
   }
   async function syncInTurn(before: Promise<unknown> | undefined): Promise<void> {
     if (before) await before;
-    const witness = (file.witness = attempt(() => reopen(ticket, file.descriptor, true)));
+    const witness = (file.witness = attempt(() => reopen(locator, file.descriptor, true)));
     try {
       await new Promise<void>((done, fail) => fs.fsync(file.descriptor, (error) => (error ? fail(error) : done())));
     } finally {
@@ -116,7 +116,7 @@ export function openUserTicket(ticket: UserTicket, opened?: number): UserStore {
       return synced;
     },
     mayMissFailure: (isAsync) => (file.syncing ? !isAsync : !file.hasSynced),
-    lossOfName: () => lossOfName(ticket, file.descriptor),
+    lossOfName: () => lossOfName(locator, file.descriptor),
   };
 }
 
@@ -176,13 +176,13 @@ export function openUserFile(name: string | URL, begin: number, size: number, is
     const identity = identityOf(stats);
     const key = `${owner.id} ${identity}${stats.ino ? '' : inode}`;
     const known = { path, size, isWritable, identity, key, links: Number(stats.nlink), claims };
-    const store = openUserTicket({ type: 'file', isRemote: false, descriptor, ...known }, descriptor);
-    const ticket: UserTicket = { type: 'file', isRemote: false, descriptor: open.get(key)!.descriptor, ...known };
+    const store = openUserLocator({ type: 'file', isRemote: false, descriptor, ...known }, descriptor);
+    const locator: UserLocator = { type: 'file', isRemote: false, descriptor: open.get(key)!.descriptor, ...known };
     function abandon(): void {
-      restore(ticket.descriptor);
+      restore(locator.descriptor);
       void store.close();
     }
-    return { ticket, store, volume: stats.dev, inode, abandon };
+    return { locator, store, volume: stats.dev, inode, abandon };
   } catch (error) {
     restore(descriptor);
     fs.closeSync(descriptor);
@@ -190,6 +190,6 @@ export function openUserFile(name: string | URL, begin: number, size: number, is
   }
 }
 
-export function releaseUserFile(ticket: FileTicket): void {
-  releaseClaims((ticket as UserTicket).claims);
+export function releaseUserFile(locator: FileLocator): void {
+  releaseClaims((locator as UserLocator).claims);
 }
