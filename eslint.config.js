@@ -9,26 +9,51 @@ import typescript from 'typescript-eslint';
 const parser = {
   meta: { name: 'typescript-and-assemblyscript' },
   parseForESLint: (source, options) =>
-    typescript.parser.parseForESLint(source.replace(/^@(inline|lazy|unsafe|external\(.*\))/gm, (text) => ' '.repeat(text.length)), options),
+    typescript.parser.parseForESLint(
+      source.replace(/^@(inline|lazy|unsafe|external\(.*\))/gm, (text) => ' '.repeat(text.length)),
+      options,
+    ),
 };
 
 /** Each tree's top folders, lowest row first. A folder imports only from the rows below its own, types included. */
 const LAYERS = {
   src: [['base'], ['suballocation'], ['runtime'], ['memory'], ['d3d12'], ['device'], ['demo'], ['cli']],
-  assembly: [['base'], ['suballocation', 'tables'], ['pager'], ['memory'], ['d3d12'], ['debug', 'demo', 'replay'], ['modules']],
+  assembly: [
+    ['base'],
+    ['suballocation', 'tables'],
+    ['pager'],
+    ['memory'],
+    ['d3d12'],
+    ['debug', 'demo', 'replay'],
+    ['modules'],
+  ],
 };
 
-const zones = Object.entries(LAYERS).flatMap(([tree, rows]) => {
-  const unplaced = readdirSync(new URL(tree, import.meta.url)).filter((name) => !name.includes('.') && !rows.flat().includes(name));
-  if (unplaced.length) throw new Error(`Give ${tree}/${unplaced[0]} a row in LAYERS.`);
-  return rows.flatMap((row, level) => row.map((folder) => ({
-    target: `${tree}/${folder}`,
-    from: rows.slice(level).flat().filter((other) => other !== folder).map((other) => `${tree}/${other}`),
-    message: 'Imports run downwards only: see docs/architecture.md.',
-  })));
-}).filter(({ from }) => from.length);
+const zones = Object.entries(LAYERS)
+  .flatMap(([tree, rows]) => {
+    const unplaced = readdirSync(new URL(tree, import.meta.url)).filter(
+      (name) => !name.includes('.') && !rows.flat().includes(name),
+    );
+    if (unplaced.length) throw new Error(`Give ${tree}/${unplaced[0]} a row in LAYERS.`);
+    return rows.flatMap((row, level) =>
+      row.map((folder) => ({
+        target: `${tree}/${folder}`,
+        from: rows
+          .slice(level)
+          .flat()
+          .filter((other) => other !== folder)
+          .map((other) => `${tree}/${other}`),
+        message: 'Imports run downwards only: see docs/architecture.md.',
+      })),
+    );
+  })
+  .filter(({ from }) => from.length);
 // What lies below the device knows neither the entry point nor the core's part of a higher layer.
-const below = (folder) => LAYERS.src.flat().slice(0, LAYERS.src.flat().indexOf(folder)).map((name) => `src/${name}`);
+const below = (folder) =>
+  LAYERS.src
+    .flat()
+    .slice(0, LAYERS.src.flat().indexOf(folder))
+    .map((name) => `src/${name}`);
 zones.push({ target: below('demo'), from: 'src/index.ts' }, { target: below('d3d12'), from: 'assembly/d3d12' });
 
 export default typescript.config(
@@ -37,10 +62,7 @@ export default typescript.config(
   {
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
     plugins: { 'import-x': importX },
-    settings: {
-      'import-x/extensions': ['.ts', '.js'],
-      'import-x/resolver-next': [createTypeScriptImportResolver()],
-    },
+    settings: { 'import-x/extensions': ['.ts', '.js'], 'import-x/resolver-next': [createTypeScriptImportResolver()] },
     rules: { eqeqeq: 'error', 'prefer-const': 'error' },
   },
   {
@@ -54,10 +76,10 @@ export default typescript.config(
   },
   {
     files: ['src/**/*.ts', 'assembly/**/*.ts'],
-    rules: { 'import-x/no-restricted-paths': ['error', { basePath: import.meta.dirname, zones }], 'max-len': ['error', 120, { ignoreStrings: true, ignoreTemplateLiterals: true }] },
+    rules: {
+      'import-x/no-restricted-paths': ['error', { basePath: import.meta.dirname, zones }],
+      'max-len': ['error', 120, { ignoreStrings: true, ignoreTemplateLiterals: true }],
+    },
   },
-  {
-    files: ['assembly/**/*.ts'],
-    rules: { eqeqeq: 'off', 'no-loss-of-precision': 'off' },
-  },
+  { files: ['assembly/**/*.ts'], rules: { eqeqeq: 'off', 'no-loss-of-precision': 'off' } },
 );

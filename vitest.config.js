@@ -13,7 +13,13 @@ class SlowFirst extends BaseSequencer {
 
 /** Tests import the built package, as users do; Node loads it untransformed. */
 const project = (name, test) => ({
-  test: { name, testTimeout: 60_000, hookTimeout: 120_000, server: { deps: { external: [/\/(dist|build)\//] } }, ...test },
+  test: {
+    name,
+    testTimeout: 60_000,
+    hookTimeout: 120_000,
+    server: { deps: { external: [/\/(dist|build)\//] } },
+    ...test,
+  },
 });
 
 export default defineConfig({

@@ -20,13 +20,15 @@
 // `ours` and each peer is a plain figure, or a function (it may be async) that measures one. The functions take turns
 // for `rounds` rounds (5), and the best figure of each counts, or the median with `median: true`.
 // `timed` (with Benchmark.js) and `native` measure ns; `throughput` turns that into GB/s.
-// Lower is better, unless the unit ends in '/s' or `higherIsBetter` is set. A target is one number, or one for each peer:
+// Lower is better, unless the unit ends in '/s' or `higherIsBetter` is set. A target is one number, or one for each
+// peer:
 //
 //   atLeast: 2      ours is at least 2 times better than the peer
 //   atMost: 1.15    ours divided by the peer's is at most 1.15
 //   within: 1       ours is at most 1 unit worse than the peer's
 //
-// In a row with no peer, `atLeast` and `atMost` bound the figure itself. A miss is reported; only a failure sets the exit code.
+// In a row with no peer, `atLeast` and `atMost` bound the figure itself. A miss is reported; only a failure sets the
+// exit code.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
@@ -35,11 +37,17 @@ import { formatRow } from './support/format.js';
 
 const SUITES = new URL('suites/', import.meta.url);
 
-const { values: { json, only }, positionals: wanted } = parseArgs({
+const {
+  values: { json, only },
+  positionals: wanted,
+} = parseArgs({
   options: { json: { type: 'boolean' }, only: { type: 'string', default: '' } },
   allowPositionals: true,
 });
-const names = readdirSync(SUITES).filter((file) => file.endsWith('.js')).map((file) => file.slice(0, -3)).sort();
+const names = readdirSync(SUITES)
+  .filter((file) => file.endsWith('.js'))
+  .map((file) => file.slice(0, -3))
+  .sort();
 const rows = [];
 
 function fail(message) {
@@ -62,7 +70,8 @@ async function runSuite(suite) {
   if (code !== 0) fail(`The ${suite} suite failed (${signal ?? `exit code ${code}`}).`);
 }
 
-for (const name of names) if (wanted.length === 0 || wanted.some((prefix) => name.startsWith(prefix))) await runSuite(name);
+for (const name of names)
+  if (wanted.length === 0 || wanted.some((prefix) => name.startsWith(prefix))) await runSuite(name);
 
 const judged = rows.flatMap((row) => [row, ...row.peers]).filter(({ met }) => met !== undefined);
 if (rows.length === 0) fail(`No row ran. The suites are: ${names.join(', ')}.`);

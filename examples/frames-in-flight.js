@@ -10,10 +10,19 @@ const SLOT_FLOATS = SLOT_BYTES / 4;
 const constantsOf = (frame) => new Float32Array(SLOT_FLOATS).fill(frame);
 
 const device = await createDevice();
-const constants = device.createCommittedResource({ heapType: 'upload', size: IN_FLIGHT * SLOT_BYTES, name: 'constants' });
-const seen = device.createCommittedResource({ heapType: 'readback', size: FRAMES * SLOT_BYTES, name: 'what each frame saw' });
+const constants = device.createCommittedResource({
+  heapType: 'upload',
+  size: IN_FLIGHT * SLOT_BYTES,
+  name: 'constants',
+});
+const seen = device.createCommittedResource({
+  heapType: 'readback',
+  size: FRAMES * SLOT_BYTES,
+  name: 'what each frame saw',
+});
 const views = device.createDescriptorHeap({ count: IN_FLIGHT, name: 'constant views' });
-for (let slot = 0; slot < IN_FLIGHT; slot++) views.setView(slot, { gpuAddress: constants.gpuAddress + slot * SLOT_BYTES, size: SLOT_BYTES });
+for (let slot = 0; slot < IN_FLIGHT; slot++)
+  views.setView(slot, { gpuAddress: constants.gpuAddress + slot * SLOT_BYTES, size: SLOT_BYTES });
 
 const queue = device.createCommandQueue();
 const list = device.createCommandList();
@@ -36,7 +45,8 @@ for (let frame = 0; frame < FRAMES; frame++) {
 finishedFrames.wait(FRAMES);
 constants.unmap();
 
-for (let frame = 0; frame < FRAMES; frame++) assert.deepEqual(seen.read(frame * SLOT_BYTES, new Float32Array(SLOT_FLOATS)), constantsOf(frame));
+for (let frame = 0; frame < FRAMES; frame++)
+  assert.deepEqual(seen.read(frame * SLOT_BYTES, new Float32Array(SLOT_FLOATS)), constantsOf(frame));
 console.log(`Each of ${FRAMES} frames saw its own constants, through ${IN_FLIGHT} slots of one mapping.`);
 
 for (const object of [constants, seen, views, list, queue, finishedFrames]) object.destroy();

@@ -1,4 +1,5 @@
-// Uploads a texture's whole mip chain through a buffer, and reads it back. getCopyableFootprints says where each row goes.
+// Uploads a texture's whole mip chain through a buffer, and reads it back. getCopyableFootprints says where each row
+// goes.
 import assert from 'node:assert/strict';
 import { createDevice, getCopyableFootprints } from 'resheap';
 
@@ -7,7 +8,13 @@ const rowOf = (mip, y, width) => Uint32Array.from({ length: width }, (_, x) => (
 
 const device = await createDevice();
 const texture = device.createCommittedResource({
-  heapType: 'default', dimension: 'texture2d', format: 'R8G8B8A8_UNORM', width: 300, height: 200, mipLevels: 0, name: 'albedo',
+  heapType: 'default',
+  dimension: 'texture2d',
+  format: 'R8G8B8A8_UNORM',
+  width: 300,
+  height: 200,
+  mipLevels: 0,
+  name: 'albedo',
 });
 const { totalBytes, subresources: footprints } = getCopyableFootprints(texture.desc);
 const upload = device.createCommittedResource({ heapType: 'upload', size: totalBytes, name: 'staging' });
@@ -16,7 +23,8 @@ const readback = device.createCommittedResource({ heapType: 'readback', size: to
 /** Rows are padded to multiples of 256 bytes, so they go one by one. */
 function forEachRow(texels, visit) {
   footprints.forEach(({ offset, rowPitch, width, numRows }, mip) => {
-    for (let y = 0; y < numRows; y++) visit(texels.subarray((offset + y * rowPitch) / 4).subarray(0, width), rowOf(mip, y, width));
+    for (let y = 0; y < numRows; y++)
+      visit(texels.subarray((offset + y * rowPitch) / 4).subarray(0, width), rowOf(mip, y, width));
   });
 }
 
@@ -35,7 +43,9 @@ queue.executeCommandLists([list]);
 queue.signal(fence, 1);
 fence.wait(1);
 
-forEachRow(readback.mapAs(Uint32Array, 0, { begin: 0, end: totalBytes }), (row, wanted) => assert.deepEqual(row, wanted));
+forEachRow(readback.mapAs(Uint32Array, 0, { begin: 0, end: totalBytes }), (row, wanted) =>
+  assert.deepEqual(row, wanted),
+);
 readback.unmap(0, NOTHING);
 console.log(`${footprints.length} mips went up and came back through ${totalBytes} bytes of staging.`);
 

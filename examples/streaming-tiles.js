@@ -11,7 +11,14 @@ const FRAMES = 100;
 const colourOf = ({ x, y }) => 0x1000000 + y * 256 + x;
 
 const device = await createDevice({ budget: BUDGET });
-const terrain = device.createReservedResource({ dimension: 'texture2d', format: 'R8G8B8A8_UNORM', width: 16384, height: 16384, mipLevels: 1, name: 'terrain' });
+const terrain = device.createReservedResource({
+  dimension: 'texture2d',
+  format: 'R8G8B8A8_UNORM',
+  width: 16384,
+  height: 16384,
+  mipLevels: 1,
+  name: 'terrain',
+});
 const heap = device.createHeap({ heapType: 'default', size: HEAP_TILES * TILE_BYTES, name: 'tiles' });
 const upload = device.createCommittedResource({ heapType: 'upload', size: VIEW * VIEW * TILE_BYTES, name: 'staging' });
 const screen = device.createCommittedResource({ heapType: 'readback', size: VIEW * VIEW * TILE_BYTES, name: 'screen' });
@@ -43,7 +50,10 @@ function streamIn(tile, stagingOffset) {
 
 for (let frame = 1; frame <= FRAMES; frame++) {
   const corner = { x: frame, y: Math.round(60 + 20 * Math.sin(frame / 15)) };
-  const visible = Array.from({ length: VIEW * VIEW }, (_, index) => ({ x: corner.x + (index % VIEW), y: corner.y + Math.floor(index / VIEW) }));
+  const visible = Array.from({ length: VIEW * VIEW }, (_, index) => ({
+    x: corner.x + (index % VIEW),
+    y: corner.y + Math.floor(index / VIEW),
+  }));
   visible.forEach((tile, index) => {
     const key = `${tile.x},${tile.y}`;
     const entry = cache.get(key) ?? streamIn(tile, index * TILE_BYTES);
@@ -57,10 +67,14 @@ for (let frame = 1; frame <= FRAMES; frame++) {
   fence.wait(frame);
   list.reset();
 
-  visible.forEach((tile, index) => assert.equal(screen.read(index * TILE_BYTES, new Uint32Array(1))[0], colourOf(tile)));
+  visible.forEach((tile, index) =>
+    assert.equal(screen.read(index * TILE_BYTES, new Uint32Array(1))[0], colourOf(tile)),
+  );
   assert(device.queryVideoMemoryInfo().currentUsage <= BUDGET);
 }
-console.log(`Streamed ${streamed} of ${getResourceTiling(terrain.desc).numTiles} tiles through a heap of ${HEAP_TILES}, within ${BUDGET / MiB} MiB.`);
+console.log(
+  `Streamed ${streamed} of ${getResourceTiling(terrain.desc).numTiles} tiles through a heap of ${HEAP_TILES}, within ${BUDGET / MiB} MiB.`,
+);
 
 for (const object of [terrain, heap, upload, screen, list, queue, fence]) object.destroy();
 await device.close();

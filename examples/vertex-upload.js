@@ -30,7 +30,9 @@ queue.signal(fence, 1);
 await fence.waitAsync(1);
 assert.deepEqual([...readback.mapAs(Float32Array, 0, { begin: 0, end: size })], [...triangle]);
 readback.unmap(0, NOTHING);
-console.log(`Uploaded ${triangle.length / 6} vertices to GPU address 0x${vertices.gpuAddress.toString(16)}, and read them back.`);
+console.log(
+  `Uploaded ${triangle.length / 6} vertices to GPU address 0x${vertices.gpuAddress.toString(16)}, and read them back.`,
+);
 
 for (const object of [upload, vertices, readback, list, queue, fence]) object.destroy();
 await device.close();

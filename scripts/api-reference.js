@@ -34,9 +34,13 @@ await application.generateOutputs(await application.convert());
 
 /** A signature already shows its parameters and result, so sections that only repeat it go. */
 const page = readFileSync(`${OUT}/README.md`, 'utf8')
-  .replace(/^#{4,6} (Type Parameters|Parameters|Returns|Inherited from|Implementation of|Overrides|Implements|Extended by)\n[^]*?(?=^#|^\*\*\*$|$(?![^]))/gm, '')
+  .replace(
+    /^#{4,6} (Type Parameters|Parameters|Returns|Inherited from|Implementation of|Overrides|Implements|Extended by)\n[^]*?(?=^#|^\*\*\*$|$(?![^]))/gm,
+    '',
+  )
   .replace(/^#{4,6} (Call|Get) Signature\n\n/gm, '')
   .replace(/^# .*/, '$&\n\nGenerated from the doc comments by `npm run docs`.');
 
-if (process.argv.includes('--check')) assert(readFileSync(PAGE, 'utf8') === page, `${PAGE} is out of date: run npm run docs`);
+if (process.argv.includes('--check'))
+  assert(readFileSync(PAGE, 'utf8') === page, `${PAGE} is out of date: run npm run docs`);
 else writeFileSync(PAGE, page);

@@ -21,7 +21,8 @@ function withImports(file, found = new Set()) {
 
 /** Skips a step if its inputs and outputs are as it last left them. */
 async function runIfChanged(name, inputs, outputs, step) {
-  const stamp = `build/${name}.hash`, before = fingerprint(inputs);
+  const stamp = `build/${name}.hash`,
+    before = fingerprint(inputs);
   const state = () => before + fingerprint(outputs);
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === state()) return;
   await step();
@@ -29,14 +30,21 @@ async function runIfChanged(name, inputs, outputs, step) {
 }
 
 for (const file of readdirSync(MODULES)) {
-  const name = file.replace(/\.ts$/, ''), entry = join(MODULES, file);
-  const inputs = [...withImports(entry), 'asconfig.json', 'scripts/compile-wasm.js', resolve('assemblyscript/package.json')];
+  const name = file.replace(/\.ts$/, ''),
+    entry = join(MODULES, file);
+  const inputs = [
+    ...withImports(entry),
+    'asconfig.json',
+    'scripts/compile-wasm.js',
+    resolve('assemblyscript/package.json'),
+  ];
   await runIfChanged(`wasm/${name}`, inputs, [`build/wasm/${name}.js`, `build/wasm/${name}.d.ts`], async () => {
     await (await import('./compile-wasm.js')).compileWasm(name, entry);
   });
 }
 
-// tsc's own incremental mode is no use here: it looks for changes in the declarations, which leave out what is internal.
+// tsc's own incremental mode is no use here: it looks for changes in the declarations, which leave out what is
+// internal.
 const SOURCES = ['src', 'assembly', 'build/wasm', 'scripts', 'tsconfig.json', 'package.json', 'package-lock.json'];
 await runIfChanged('dist', SOURCES, ['build/js', 'dist'], async () => {
   for (const folder of ['build/js', 'dist']) rmSync(folder, { recursive: true, force: true });

@@ -9,7 +9,10 @@ import { dts } from 'rollup-plugin-dts';
 
 const COMPILED = 'build/js/src';
 
-/** Lets the declarations check whichever libs a user has: each name is the platform's own type if there is one, or a stand-in. */
+/**
+ * Lets the declarations check whichever libs a user has: each name is the platform's own type if there is one, or a
+ * stand-in.
+ */
 const AMBIENT_TYPES = `/// <reference lib="es2022" />
 /// <reference lib="esnext.disposable" />
 type Ambient<Scope, Name extends string, StandIn> = Scope extends Record<Name, { prototype: infer Type }> ? Type : StandIn;
@@ -54,14 +57,23 @@ function inlineParts(platform, omitsService = false) {
       return id === '#service-source' ? id : null;
     },
     async load(id) {
-      if (id === '#service-source') return `export default ${JSON.stringify(omitsService ? '' : await serviceSource(platform))};`;
-      return platform === 'browser' && id.startsWith(resolve('build/wasm')) ? `export default '${await packed(id)}';` : null;
+      if (id === '#service-source')
+        return `export default ${JSON.stringify(omitsService ? '' : await serviceSource(platform))};`;
+      return platform === 'browser' && id.startsWith(resolve('build/wasm'))
+        ? `export default '${await packed(id)}';`
+        : null;
     },
   };
 }
 
 async function write(input, plugins, output, options) {
-  const build = await rollup({ input: resolve(COMPILED, input), external: isPackage, context: 'globalThis', plugins, ...options });
+  const build = await rollup({
+    input: resolve(COMPILED, input),
+    external: isPackage,
+    context: 'globalThis',
+    plugins,
+    ...options,
+  });
   await build.write({ format: 'es', ...output });
 }
 
@@ -71,8 +83,16 @@ export async function bundle() {
     await write('device/debug/index.js', [inlineParts(platform, true)], { file: `dist/${platform}/debug.js` });
   }
   // Internal declarations refer to others that were stripped. None of them reaches the bundle.
-  const skipStripped = { shimMissingExports: true, onwarn: (warning, warn) => warning.code === 'SHIMMED_EXPORT' || warn(warning) };
-  await write('index.d.ts', [dts({ tsconfig: 'tsconfig.json' })], { file: 'dist/index.d.ts', banner: AMBIENT_TYPES }, skipStripped);
+  const skipStripped = {
+    shimMissingExports: true,
+    onwarn: (warning, warn) => warning.code === 'SHIMMED_EXPORT' || warn(warning),
+  };
+  await write(
+    'index.d.ts',
+    [dts({ tsconfig: 'tsconfig.json' })],
+    { file: 'dist/index.d.ts', banner: AMBIENT_TYPES },
+    skipStripped,
+  );
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
   await write('cli/demo/worker.js', [inlineParts('node')], { file: 'dist/cli/demo-worker.js' });
   // For web pages, tests and benchmarks. It imports nothing, and its Wasm is not deflated.

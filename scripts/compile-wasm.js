@@ -6,7 +6,9 @@ const DATA_SEGMENT = /^\s*\(data\b/m;
 
 /** Turns the compiler's declarations into the types of the raw exports, where a `bool` is 0 or 1. */
 function declare(bindings) {
-  const exports = /declare namespace __AdaptedExports \{[^]*?^\}/m.exec(bindings)[0].replaceAll('): boolean;', '): 0 | 1;');
+  const exports = /declare namespace __AdaptedExports \{[^]*?^\}/m
+    .exec(bindings)[0]
+    .replaceAll('): boolean;', '): 0 | 1;');
   return `${exports}\nexport type Exports = typeof __AdaptedExports;\ndeclare const base64: string;\nexport default base64;\n`;
 }
 
@@ -19,8 +21,10 @@ export async function compileWasm(name, entry, extraArguments = []) {
   process.stderr.write(stderr.toString());
   if (error) throw new Error(`${entry} did not compile`);
   // Each instantiation rewrites data segments, which would reset shared memory under running threads.
-  if (DATA_SEGMENT.test(files.get('.wat'))) throw new Error(`${entry} has a data segment: remove its strings, arrays and managed classes`);
-  if (files.get('.wat').includes('memory.atomic.wait')) throw new Error(`${entry} has a wait instruction: call the host's \`wait\` instead`);
+  if (DATA_SEGMENT.test(files.get('.wat')))
+    throw new Error(`${entry} has a data segment: remove its strings, arrays and managed classes`);
+  if (files.get('.wat').includes('memory.atomic.wait'))
+    throw new Error(`${entry} has a wait instruction: call the host's \`wait\` instead`);
 
   mkdirSync('build/wasm', { recursive: true });
   writeFileSync(`build/wasm/${name}.wat`, files.get('.wat'));

@@ -1,4 +1,5 @@
-// Lets Prettier read decorators on free functions, which are AssemblyScript's own syntax: they pass through as comments.
+// Lets Prettier read decorators on free functions, which are AssemblyScript's own syntax: they pass through as
+// comments.
 import { printers as estree } from 'prettier/plugins/estree';
 import { parsers as typescript } from 'prettier/plugins/typescript';
 

@@ -11,7 +11,10 @@ const examples = readdirSync(FOLDER)
   .filter((path) => existsSync(join(FOLDER, path)));
 
 it.each(examples)('examples/%s runs, prints something and exits by itself', (path) => {
-  const { status, stdout, stderr } = spawnSync(process.execPath, [join(FOLDER, path)], { encoding: 'utf8', timeout: 50_000 });
+  const { status, stdout, stderr } = spawnSync(process.execPath, [join(FOLDER, path)], {
+    encoding: 'utf8',
+    timeout: 50_000,
+  });
   expect(status, stderr).toBe(0);
   expect(stdout.trim()).not.toBe('');
 });

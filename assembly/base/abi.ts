@@ -176,7 +176,9 @@ export const enum Mode {
   Service,
 }
 
-/** Four sorts, each from a stated value on: done, go on, wait, failed. Only the predicates below compare them by size. */
+/**
+ * Four sorts, each from a stated value on: done, go on, wait, failed. Only the predicates below compare them by size.
+ */
 export const enum Status {
   Done = 0,
   /** Done, and evicted data now exceeds the budget. */
@@ -242,7 +244,10 @@ export function lacksRoom(status: Status): boolean {
 /** A call that creates an object returns its record or a status. No record lies below this, and no status above. */
 export const FIRST_RECORD = 128;
 
-/** Positions in the scratch area of what calls return besides their value. Calls that describe something have lists of their own. */
+/**
+ * Positions in the scratch area of what calls return besides their value. Calls that describe something have lists of
+ * their own.
+ */
 export const enum Result {
   Record,
   Generation,

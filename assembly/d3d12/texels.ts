@@ -11,5 +11,11 @@ import { scratch } from '../tables/thread';
 export function copyTexels(writtenMember: usize, rowBytes: u32, height: u32, depth: u32): void {
   const member = changetype<Member>(writtenMember);
   if (writtenMember) markDirty(member.memory, member.begin, member.end);
-  copyBox(changetype<Surface>(scratch()), changetype<Surface>(scratch() + offsetof<Surface>()), rowBytes, height, depth);
+  copyBox(
+    changetype<Surface>(scratch()),
+    changetype<Surface>(scratch() + offsetof<Surface>()),
+    rowBytes,
+    height,
+    depth,
+  );
 }

@@ -23,7 +23,15 @@ export const MAPPING_BYTES: usize = offsetof<Mapping>();
 export function createReserved(kind: Kind, size: f64, nameLength: u32, detailLength: u32): usize {
   if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const leafCount = (pagesFor(<u64>size) + LEAF_TILES - 1) / LEAF_TILES;
-  const object = makeObject(Role.Reserved, kind, <u64>size, false, nameLength, detailLength, <usize>(leafCount + 1) << 2);
+  const object = makeObject(
+    Role.Reserved,
+    kind,
+    <u64>size,
+    false,
+    nameLength,
+    detailLength,
+    (<usize>(leafCount + 1)) << 2,
+  );
   if (object) {
     object.traits = 0;
     object.set(Flag.Chained);
@@ -33,7 +41,7 @@ export function createReserved(kind: Kind, size: f64, nameLength: u32, detailLen
 
 @inline
 function leafSlot(resource: Record, tile: u32): usize {
-  return resource.data + (<usize>(tile / LEAF_TILES + 1) << 2);
+  return resource.data + ((<usize>(tile / LEAF_TILES + 1)) << 2);
 }
 
 /** Null if no tile of its leaf has ever been mapped. */

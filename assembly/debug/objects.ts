@@ -84,14 +84,22 @@ function hasMappedAlias(object: Record, begin: u64, end: u64): bool {
   if (shared().objectHighWater > MAX_SEARCHED_OBJECTS) return true;
   for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
     const other = recordAt(index);
-    if (other != object && other.role == <u8>Role.Placed && overlaps(object, begin, end, other, 0, other.size) && mapCountOf(other)) {
+    if (
+      other != object &&
+      other.role == <u8>Role.Placed &&
+      overlaps(object, begin, end, other, 0, other.size) &&
+      mapCountOf(other)
+    ) {
       return true;
     }
   }
   return false;
 }
 
-/** Whether any thread may write to bytes [begin, end) through a lease, a transfer, or a map besides `ownMaps` of the object. */
+/**
+ * Whether any thread may write to bytes [begin, end) through a lease, a transfer, or a map besides `ownMaps` of the
+ * object.
+ */
 export function isOpenToThreads(record: usize, begin: f64, end: f64, ownMaps: u32): bool {
   const object = asRecord(record);
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
@@ -99,10 +107,21 @@ export function isOpenToThreads(record: usize, begin: f64, end: f64, ownMaps: u3
     if (member.type != <u8>CellType.Member || member.access == Access.Read) continue;
     // A lease outlives its resource, whose record then no longer says where it lay.
     const other = member.isAlive ? member.resource : member.memory;
-    if (overlaps(object, <u64>begin, <u64>end, other, member.begin - (member.isAlive ? member.start : 0), member.end - member.begin)) {
+    if (
+      overlaps(
+        object,
+        <u64>begin,
+        <u64>end,
+        other,
+        member.begin - (member.isAlive ? member.start : 0),
+        member.end - member.begin,
+      )
+    ) {
       return true;
     }
   }
   if (countOf(object.memory.maps) == ownMaps) return false;
-  return object.role != <u8>Role.Placed || mapCountOf(object) != ownMaps || hasMappedAlias(object, <u64>begin, <u64>end);
+  return (
+    object.role != <u8>Role.Placed || mapCountOf(object) != ownMaps || hasMappedAlias(object, <u64>begin, <u64>end)
+  );
 }

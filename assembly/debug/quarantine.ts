@@ -1,5 +1,5 @@
-// Poisons the frames of destroyed objects, and keeps new objects off them. The frames are free all along, so a quarantine
-// counts towards no budget, and ends when paging needs the room. Needs the lock.
+// Poisons the frames of destroyed objects, and keeps new objects off them. The frames are free all along, so a
+// quarantine counts towards no budget, and ends when paging needs the room. Needs the lock.
 import { PAGE_SHIFT, Role } from '../base/abi';
 import { layout, shared } from '../tables/header';
 import { countOf, shut } from '../tables/gate';
@@ -17,7 +17,9 @@ const MAX_TRIES: u32 = 64;
 
 @inline
 function isIdle(object: Record): bool {
-  return object.role == <u8>Role.Pageable && object.isFramed && !(object.claimCount | object.childCount | <u32>object.job);
+  return (
+    object.role == <u8>Role.Pageable && object.isFramed && !(object.claimCount | object.childCount | (<u32>object.job))
+  );
 }
 
 /**
@@ -47,7 +49,8 @@ export function destroyAndPoison(record: usize, generation: u32): usize {
 function isQuarantined(range: u32): bool {
   const space = layout().frameSpace;
   const marks = layout().frameMarks + <usize>space.offsetOf(range);
-  for (let page: usize = 0; page < <usize>space.sizeOf(range); page++) if (load<u8>(marks + page) == <u8>Mark.Quarantined) return true;
+  for (let page: usize = 0; page < <usize>space.sizeOf(range); page++)
+    if (load<u8>(marks + page) == <u8>Mark.Quarantined) return true;
   return false;
 }
 
@@ -61,7 +64,10 @@ function allocateClean(pages: u32, limit: u64, tries: u32): u32 {
   return other;
 }
 
-/** Gives a new object other frames, if its own are in quarantine and there is room to spare between the budgets and the wall. */
+/**
+ * Gives a new object other frames, if its own are in quarantine and there is room to spare between the budgets and the
+ * wall.
+ */
 export function avoidQuarantine(record: usize, generation: u32): void {
   const object = asRecord(record);
   if (!object.isAt(generation) || !isIdle(object) || !isQuarantined(object.frameRange)) return;

@@ -8,7 +8,10 @@ import { mappingOf } from '../d3d12/tiles';
 import { NO_CHECKSUM } from './abi';
 import { isAtHand, overlaps, pointerOf } from './objects';
 
-/** Whether a command that has not finished may write to bytes [begin, end). With no record: whether one changes tile mappings. */
+/**
+ * Whether a command that has not finished may write to bytes [begin, end). With no record: whether one changes tile
+ * mappings.
+ */
 function isPending(record: usize, begin: u64, end: u64): bool {
   for (let queue = queues().firstBusy; queue; queue = queue!.next) {
     for (let submission = queue.first; submission; submission = submission!.next) {
@@ -39,7 +42,11 @@ export function isGated(record: usize, generation: u32, number: f64): bool {
   for (let queue = queues().firstBusy; queue; queue = queue!.next) {
     if (queue.record != record || queue.generation != generation) continue;
     for (let submission = queue.first; submission && <f64>submission.number < number; submission = submission!.next) {
-      if (submission.at != submission.end && submission.command.action == <u8>Action.Wait && !isPassable(submission.command)) {
+      if (
+        submission.at != submission.end &&
+        submission.command.action == <u8>Action.Wait &&
+        !isPassable(submission.command)
+      ) {
         return true;
       }
     }

@@ -13,37 +13,45 @@ const GULLY_OCTAVES = 5;
 /** Layers of hard rock in a height of RELIEF. */
 const STRATA: f32 = 8;
 
-@inline function times(a: v128, b: f32): v128 {
+@inline
+function times(a: v128, b: f32): v128 {
   return f32x4.mul(a, f32x4.splat(b));
 }
 
-@inline function plus(a: v128, b: f32): v128 {
+@inline
+function plus(a: v128, b: f32): v128 {
   return f32x4.add(a, f32x4.splat(b));
 }
 
-@inline function mix(a: v128, b: v128, share: v128): v128 {
+@inline
+function mix(a: v128, b: v128, share: v128): v128 {
   return f32x4.add(a, f32x4.mul(f32x4.sub(b, a), share));
 }
 
-@inline function saturate(a: v128): v128 {
+@inline
+function saturate(a: v128): v128 {
   return f32x4.pmin(f32x4.pmax(a, f32x4.splat(0)), f32x4.splat(1));
 }
 
 /** A vector's components, once it is turned by about 37 degrees. */
-@inline function turnedX(x: v128, y: v128): v128 {
+@inline
+function turnedX(x: v128, y: v128): v128 {
   return f32x4.sub(times(x, 0.8), times(y, 0.6));
 }
 
-@inline function turnedY(x: v128, y: v128): v128 {
+@inline
+function turnedY(x: v128, y: v128): v128 {
   return f32x4.add(times(x, 0.6), times(y, 0.8));
 }
 
-@inline function ease(t: v128): v128 {
+@inline
+function ease(t: v128): v128 {
   return f32x4.mul(f32x4.mul(t, t), plus(times(t, -2), 3));
 }
 
 /** The height at an offset from a lattice point, on a plane whose slope is a hash of that point. */
-@inline function plane(key: v128, dx: v128, dy: v128): v128 {
+@inline
+function plane(key: v128, dx: v128, dy: v128): v128 {
   const hash = i32x4.mul(v128.xor(key, i32x4.shr_u(key, 15)), i32x4.splat(0x2c1b3c6d));
   const other = i32x4.shl(v128.xor(hash, i32x4.shr_u(hash, 13)), 16);
   return f32x4.add(f32x4.mul(f32x4.convert_i32x4_s(hash), dx), f32x4.mul(f32x4.convert_i32x4_s(other), dy));
@@ -51,15 +59,24 @@ const STRATA: f32 = 8;
 
 /** Gradient noise, within about ±1. */
 function noise(x: v128, y: v128, seed: i32): v128 {
-  const stepX = i32x4.splat(0x27d4eb2f), stepY = i32x4.splat(0x165667b1);
-  const floorX = f32x4.floor(x), floorY = f32x4.floor(y);
-  const dx = f32x4.sub(x, floorX), dy = f32x4.sub(y, floorY);
+  const stepX = i32x4.splat(0x27d4eb2f),
+    stepY = i32x4.splat(0x165667b1);
+  const floorX = f32x4.floor(x),
+    floorY = f32x4.floor(y);
+  const dx = f32x4.sub(x, floorX),
+    dy = f32x4.sub(y, floorY);
   // Adding 1.5 * 2^23 leaves a whole number in the low bits.
-  const column = i32x4.mul(plus(floorX, 12582912), stepX), row = i32x4.mul(plus(floorY, 12582912), stepY);
-  const north = i32x4.add(i32x4.add(column, row), i32x4.splat(seed * 0x3c6ef372)), south = i32x4.add(north, stepY);
+  const column = i32x4.mul(plus(floorX, 12582912), stepX),
+    row = i32x4.mul(plus(floorY, 12582912), stepY);
+  const north = i32x4.add(i32x4.add(column, row), i32x4.splat(seed * 0x3c6ef372)),
+    south = i32x4.add(north, stepY);
   const eastward = ease(dx);
   const top = mix(plane(north, dx, dy), plane(i32x4.add(north, stepX), plus(dx, -1), dy), eastward);
-  const bottom = mix(plane(south, dx, plus(dy, -1)), plane(i32x4.add(south, stepX), plus(dx, -1), plus(dy, -1)), eastward);
+  const bottom = mix(
+    plane(south, dx, plus(dy, -1)),
+    plane(i32x4.add(south, stepX), plus(dx, -1), plus(dy, -1)),
+    eastward,
+  );
   return times(mix(top, bottom, ease(dy)), 1.6 / 2147483648.0);
 }
 
@@ -73,14 +90,20 @@ function massif(x: v128, y: v128): v128 {
 }
 
 /** Close to the cosine of so many turns. */
-@inline function wave(turns: v128): v128 {
+@inline
+function wave(turns: v128): v128 {
   return plus(times(ease(times(f32x4.abs(f32x4.sub(turns, f32x4.nearest(turns))), 2)), -2), 1);
 }
 
-/** Waves that travel along (acrossX, acrossY), starting afresh at each lattice point so that they can follow a bending slope. */
+/**
+ * Waves that travel along (acrossX, acrossY), starting afresh at each lattice point so that they can follow a bending
+ * slope.
+ */
 function ripples(x: v128, y: v128, acrossX: v128, acrossY: v128, phase: v128): v128 {
-  const dx = f32x4.sub(x, f32x4.floor(x)), dy = f32x4.sub(y, f32x4.floor(y));
-  const north = f32x4.add(f32x4.add(f32x4.mul(dx, acrossX), f32x4.mul(dy, acrossY)), phase), south = f32x4.sub(north, acrossY);
+  const dx = f32x4.sub(x, f32x4.floor(x)),
+    dy = f32x4.sub(y, f32x4.floor(y));
+  const north = f32x4.add(f32x4.add(f32x4.mul(dx, acrossX), f32x4.mul(dy, acrossY)), phase),
+    south = f32x4.sub(north, acrossY);
   const eastward = ease(dx);
   const top = mix(wave(north), wave(f32x4.sub(north, acrossX)), eastward);
   return mix(top, mix(wave(south), wave(f32x4.sub(south, acrossX)), eastward), ease(dy));
@@ -98,14 +121,16 @@ function heightAt(x: v128, y: v128): v128 {
   y = times(y, frequency);
   for (let octave = 0; octave < GULLY_OCTAVES; octave++, frequency *= 2) {
     // Each octave's lattice is turned, and the slope with it, so that no direction stands out.
-    const turnedSlope = turnedX(slopeX, slopeY), turned = turnedX(x, y);
+    const turnedSlope = turnedX(slopeX, slopeY),
+      turned = turnedX(x, y);
     slopeY = turnedY(slopeX, slopeY);
     slopeX = turnedSlope;
     y = plus(turnedY(x, y), 0.37);
     x = plus(turned, 0.71);
     const bump = noise(x, y, octave);
     const steepness = f32x4.sqrt(plus(f32x4.add(f32x4.mul(slopeX, slopeX), f32x4.mul(slopeY, slopeY)), 0.5));
-    const acrossX = f32x4.div(slopeY, steepness), acrossY = f32x4.neg(f32x4.div(slopeX, steepness));
+    const acrossX = f32x4.div(slopeY, steepness),
+      acrossY = f32x4.neg(f32x4.div(slopeX, steepness));
     const phase = times(bump, 0.3);
     const trough = f32x4.sqrt(plus(times(ripples(x, y, acrossX, acrossY, phase), -0.5), 0.502));
     height = f32x4.add(height, f32x4.mul(f32x4.sub(plus(times(bump, 0.4), 0.55), trough), depth));
@@ -131,7 +156,10 @@ export function raiseRows(rows: usize, first: u32, count: u32, size: u32): void 
   for (let y = first; y < first + count; y++) {
     for (let x: u32 = 0; x < size; x += 4) {
       const columns = plus(f32x4(0, 1, 2, 3), <f32>x);
-      let heights = times(heightAt(times(columns, 1 / wavelength), f32x4.splat(<f32>y / wavelength)), RELIEF * wavelength);
+      let heights = times(
+        heightAt(times(columns, 1 / wavelength), f32x4.splat(<f32>y / wavelength)),
+        RELIEF * wavelength,
+      );
       for (let left = min(4, size - x); left; left--, rows += 4) {
         v128.store32_lane(rows, heights, 0);
         heights = f32x4.shuffle(heights, heights, 1, 2, 3, 0);

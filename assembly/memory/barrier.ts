@@ -9,7 +9,9 @@ import { now } from '../tables/host';
 import { wakeWaiters } from '../tables/signals';
 import { lastThreadId, self, selfId, setResult, threadAt } from '../tables/thread';
 
-/** How long a barrier waits for a party that may have ended before opening it: longer if an attached thread could be it. */
+/**
+ * How long a barrier waits for a party that may have ended before opening it: longer if an attached thread could be it.
+ */
 const ABSENCE_MS: f64 = 5000;
 const DOUBTFUL_ABSENCE_MS: f64 = 30_000;
 
@@ -26,7 +28,7 @@ class Barrier {
   departures: u32;
 
   @inline rosterSlot(id: u32): usize {
-    return changetype<usize>(this) + offsetof<Barrier>() + (<usize>id << 2);
+    return changetype<usize>(this) + offsetof<Barrier>() + ((<usize>id) << 2);
   }
 
   findBreak(): bool {
@@ -42,17 +44,22 @@ class Barrier {
     if (!this.findBreak()) store<u32>(this.rosterSlot(selfId), self().incarnation + 1);
   }
 
-  /** A thread that ends before it opens the barrier was never on the roster, so only time can tell that it was a party. */
+  /**
+   * A thread that ends before it opens the barrier was never on the roster, so only time can tell that it was a party.
+   */
   lacksParty(parties: u32): bool {
     if (this.round || shared().departures == this.firstDepartures) return false;
     if (this.departures != shared().departures) this.quietSince = now();
     this.departures = shared().departures;
-    let members: u32 = 0, others: u32 = 0;
+    let members: u32 = 0,
+      others: u32 = 0;
     for (let id: u32 = 1; id <= lastThreadId(); id++) {
       if (load<u32>(this.rosterSlot(id))) members++;
       else if (threadAt(id).isLive && threadAt(id).role == ThreadRole.Guest) others++;
     }
-    return members < parties && now() - this.quietSince > (members + others < parties ? ABSENCE_MS : DOUBTFUL_ABSENCE_MS);
+    return (
+      members < parties && now() - this.quietSince > (members + others < parties ? ABSENCE_MS : DOUBTFUL_ABSENCE_MS)
+    );
   }
 }
 
@@ -64,7 +71,15 @@ function barrierOf(record: usize): Barrier {
 /** Its size is the number of parties. */
 export function createBarrier(parties: u32, nameLength: u32): usize {
   if (!enterUnlessRemoved()) return <usize>Status.Removed;
-  const object = makeObject(Role.Plain, Kind.Barrier, parties, false, nameLength, 0, offsetof<Barrier>() + MAX_THREADS * 4);
+  const object = makeObject(
+    Role.Plain,
+    Kind.Barrier,
+    parties,
+    false,
+    nameLength,
+    0,
+    offsetof<Barrier>() + MAX_THREADS * 4,
+  );
   if (object) changetype<Barrier>(object.data).firstDepartures = shared().departures;
   return leaveCreated(object);
 }

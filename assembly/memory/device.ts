@@ -71,7 +71,7 @@ export function nextHolder(frame: u32): usize {
   if (!enter()) return 0;
   const space = layout().frameSpace;
   for (; <u64>frame < space.size; frame++) {
-    const object = load<Record>(layout().frameOwners + (<usize>frame << 2));
+    const object = load<Record>(layout().frameOwners + ((<usize>frame) << 2));
     if (!changetype<usize>(object) || !object.isFramed || space.offsetOf(object.frameRange) != <u64>frame) continue;
     if (object.charge == <u8>Charge.Cached) continue;
     setResult(HolderField.Generation, object.generation);
@@ -115,7 +115,13 @@ export function remove(reason: Removal): void {
 export function isStoreInUse(): bool {
   for (let index: u32 = 0; index < shared().jobHighWater; index++) {
     const job = jobAt(index);
-    if (job.task != Task.None && job.owner && job.owner != selfId && threadAt(job.owner).isLive && threadAt(job.owner).mayPin) {
+    if (
+      job.task != Task.None &&
+      job.owner &&
+      job.owner != selfId &&
+      threadAt(job.owner).isLive &&
+      threadAt(job.owner).mayPin
+    ) {
       return true;
     }
   }

@@ -1,7 +1,8 @@
 // What a flush has to write, and what the disk is known to have.
 //
-// After a failed sync the system may have dropped any write since the last good one, and it says so only once. So a chunk
-// that has stayed in memory since then is written again, and one that has not is lost: reading it back would prove nothing.
+// After a failed sync the system may have dropped any write since the last good one, and it says so only once. So a
+// chunk that has stayed in memory since then is written again, and one that has not is lost: reading it back would
+// prove nothing.
 import { Result, Status, SyncField } from '../base/abi';
 import { enter, leave } from '../pager/enter';
 import { bytesOf, pagesFor, shared } from '../tables/header';
@@ -21,7 +22,10 @@ function enterSpan(record: usize, generation: u32): Span | null {
   return asRecord(record).isAt(generation) ? spanOf(asRecord(record)) : leave<Span | null>(null);
 }
 
-/** A write to an array may be in the frames of a rival. The one with the next record after `after`, with its generation in `Result.Generation`. */
+/**
+ * A write to an array may be in the frames of a rival. The one with the next record after `after`, with its generation
+ * in `Result.Generation`.
+ */
 export function nextWritableRival(record: usize, generation: u32, after: usize): usize {
   const span = enterSpan(record, generation);
   if (!span) return 0;
@@ -35,7 +39,10 @@ export function nextWritableRival(record: usize, generation: u32, after: usize):
   return leave(found);
 }
 
-/** The index of the first chunk from `index` on that is dirty or busy, or -1. Results 0 and 1: its record and generation. */
+/**
+ * The index of the first chunk from `index` on that is dirty or busy, or -1. Results 0 and 1: its record and
+ * generation.
+ */
 export function nextUnflushedChunk(record: usize, generation: u32, index: u32): i32 {
   const span = enterSpan(record, generation);
   if (!span) return -1;
@@ -64,7 +71,7 @@ function loseChunk(span: Span, chunk: Record): void {
 
 function redoWrites(file: File, hasFailed: bool): void {
   for (let span = file.first; span; span = span!.next) {
-    for (let index = span.isWritable ? chunkCountOf(span.array) : 0; index-- > 0; ) {
+    for (let index = span.isWritable ? chunkCountOf(span.array) : 0; index-- > 0;) {
       const slot = slotAt(span.array, index);
       const chunk = changetype<Record>(slot.chunk);
       if (hasFailed && slot.droppedAt > file.syncedAt) loseChunk(span, chunk);
@@ -77,8 +84,9 @@ function redoWrites(file: File, hasFailed: bool): void {
 }
 
 /**
- * Call before a flush writes. Returns the file's count of failed syncs, for `endSync`; or -1 - count if `mayMissFailure` and
- * another sync is pending. That one may be the only one to hear of a failure, so this flush writes all that it can again.
+ * Call before a flush writes. Returns the file's count of failed syncs, for `endSync`; or -1 - count if
+ * `mayMissFailure` and another sync is pending. That one may be the only one to hear of a failure, so this flush writes
+ * all that it can again.
  */
 export function beginFlush(record: usize, generation: u32, mayMissFailure: bool): i32 {
   const span = enterSpan(record, generation);
@@ -99,9 +107,18 @@ export function beginSync(record: usize, generation: u32): u32 {
   return leave(file.epoch++);
 }
 
-/** Returns `Done` and fills in the `SyncField` results; `Again` if another sync has failed since `beginFlush`; or a failure. */
+/**
+ * Returns `Done` and fills in the `SyncField` results; `Again` if another sync has failed since `beginFlush`; or a
+ * failure.
+ */
 export function endSync(
-  record: usize, generation: u32, filePointer: usize, epoch: u32, mark: i32, hasFailed: bool, isNameless: bool,
+  record: usize,
+  generation: u32,
+  filePointer: usize,
+  epoch: u32,
+  mark: i32,
+  hasFailed: bool,
+  isNameless: bool,
 ): Status {
   if (!enter()) return Status.Removed;
   const file = changetype<File>(filePointer);
@@ -128,8 +145,8 @@ export function endSync(
 }
 
 /**
- * For tables that are no longer whole, and so with no lock. Describes the write of the first changed page from byte `position` of
- * an array on, and returns where that ends. Returns 0 if there is none, and -1 if writes have been lost.
+ * For tables that are no longer whole, and so with no lock. Describes the write of the first changed page from byte
+ * `position` of an array on, and returns where that ends. Returns 0 if there is none, and -1 if writes have been lost.
  */
 export function nextSalvage(record: usize, position: f64): f64 {
   const array = asRecord(record);

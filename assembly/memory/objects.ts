@@ -25,11 +25,25 @@ export function leaveCreated(object: Record | null): usize {
 
 /** `Result.IsResident` is 1 if it was asked to be and that took no paging; if it is 0, a request must see to it. */
 export function createPageable(
-  kind: Kind, size: f64, options: Create, traits: u32, partCount: u32, nameLength: u32, detailLength: u32,
+  kind: Kind,
+  size: f64,
+  options: Create,
+  traits: u32,
+  partCount: u32,
+  nameLength: u32,
+  detailLength: u32,
 ): usize {
   if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const isLargelyAligned = (options & Create.LargeAlignment) != 0;
-  const object = makeObject(Role.Pageable, kind, <u64>size, isLargelyAligned, nameLength, detailLength, partGatesBytes(partCount));
+  const object = makeObject(
+    Role.Pageable,
+    kind,
+    <u64>size,
+    isLargelyAligned,
+    nameLength,
+    detailLength,
+    partGatesBytes(partCount),
+  );
   if (object) {
     object.traits = <u16>traits;
     object.segment = <u8>((options & Create.NonLocal) != 0);
@@ -48,7 +62,14 @@ export function createPageable(
 
 /** The range must lie within the heap. */
 export function createPlaced(
-  heapRecord: usize, heapGeneration: u32, offset: f64, kind: Kind, size: f64, partCount: u32, nameLength: u32, detailLength: u32,
+  heapRecord: usize,
+  heapGeneration: u32,
+  offset: f64,
+  kind: Kind,
+  size: f64,
+  partCount: u32,
+  nameLength: u32,
+  detailLength: u32,
 ): usize {
   if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const heap = asRecord(heapRecord);
@@ -114,7 +135,10 @@ export function describeLabel(record: usize, generation: u32): bool {
   return leave(isKnown);
 }
 
-/** Fills in the `ObjectField` results that never change. Needs no lock, since a handle that is alive afterwards was so throughout. */
+/**
+ * Fills in the `ObjectField` results that never change. Needs no lock, since a handle that is alive afterwards was so
+ * throughout.
+ */
 export function identifyObject(record: usize, generation: u32): bool {
   const object = asRecord(record);
   const parent = object.parent;
@@ -149,7 +173,10 @@ export function describeResidency(record: usize, generation: u32): Status {
   setResult(ObjectField.IsFramed, <f64>memory.isFramed);
   setBytes(ObjectField.FramedBytes, framedPagesOf(memory));
   setBytes(ObjectField.StoredBytes, hasPages ? countPages(memory, 0, memory.pageCount, Page.Stored, Page.Stored) : 0);
-  setBytes(ObjectField.DirtyBytes, isWhollyDirty(memory) ? end - first : countPages(memory, first, end, Page.Dirty, Page.Dirty));
+  setBytes(
+    ObjectField.DirtyBytes,
+    isWhollyDirty(memory) ? end - first : countPages(memory, first, end, Page.Dirty, Page.Dirty),
+  );
   return leave(Status.Done);
 }
 

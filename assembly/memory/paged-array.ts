@@ -16,7 +16,7 @@ import { joinFile, leaveFile } from '../pager/rivals';
 
 function releaseArray(array: Record): void {
   leaveFile(spanOf(array));
-  for (let index = chunkCountOf(array); index-- > 0; ) {
+  for (let index = chunkCountOf(array); index-- > 0;) {
     const chunk = liveChunk(array, index);
     if (chunk) releaseObject(chunk);
   }
@@ -42,12 +42,29 @@ function addChunk(array: Record, index: u32, backing: Backing, segment: u32): bo
 
 /** Returns as the other creations do. The chunks are born evicted. The last four arguments are for `Backing.File`. */
 export function createPagedArray(
-  bytes: f64, chunkBytes: f64, backing: Backing, segment: u32, traits: u32, nameLength: u32, detailLength: u32,
-  volume: u64, inode: u64, position: f64, isWritable: bool,
+  bytes: f64,
+  chunkBytes: f64,
+  backing: Backing,
+  segment: u32,
+  traits: u32,
+  nameLength: u32,
+  detailLength: u32,
+  volume: u64,
+  inode: u64,
+  position: f64,
+  isWritable: bool,
 ): usize {
   if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const count = <u32>((<u64>bytes + <u64>chunkBytes - 1) / <u64>chunkBytes);
-  const array = makeObject(Role.Plain, Kind.PagedArray, <u64>bytes, false, nameLength, detailLength, dataBytesFor(count));
+  const array = makeObject(
+    Role.Plain,
+    Kind.PagedArray,
+    <u64>bytes,
+    false,
+    nameLength,
+    detailLength,
+    dataBytesFor(count),
+  );
   if (!array) return leaveCreated(null);
   array.offset = <u64>chunkBytes;
   array.traits = <u16>traits;
@@ -72,21 +89,28 @@ function isWriteUnderWay(): bool {
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
     const request = changetype<Request>(cellAt(index));
     const member = request.first;
-    if (request.type != <u8>CellType.Request || request.goal != Goal.Transfer || <u32>request.thread == selfId || !member) continue;
+    if (
+      request.type != <u8>CellType.Request ||
+      request.goal != Goal.Transfer ||
+      <u32>request.thread == selfId ||
+      !member
+    )
+      continue;
     const mayCopy = request.mode != Mode.Async || (member.hold == <u8>Hold.Pin && request.stage != Stage.Windowing);
-    if (mayCopy && member.access == Access.Write && (member.memory.flags | member.resource.flags) & Flag.Sealed) return true;
+    if (mayCopy && member.access == Access.Write && (member.memory.flags | member.resource.flags) & Flag.Sealed)
+      return true;
   }
   return false;
 }
 
 /**
- * While an array is sealed, calls find it destroyed, so that nothing can be written behind its last flush. Returns `Poll`
- * until the writes that had begun are over.
+ * While an array is sealed, calls find it destroyed, so that nothing can be written behind its last flush. Returns
+ * `Poll` until the writes that had begun are over.
  */
 export function sealPagedArray(record: usize, generation: u32, isSealed: bool): Status {
   if (!enter()) return Status.Removed;
   const array = asRecord(record);
-  for (let index = array.isAt(generation) ? chunkCountOf(array) : 0; index-- > 0; ) {
+  for (let index = array.isAt(generation) ? chunkCountOf(array) : 0; index-- > 0;) {
     const chunk = liveChunk(array, index);
     if (!chunk) continue;
     if (isSealed) chunk.set(Flag.Sealed);
@@ -96,12 +120,15 @@ export function sealPagedArray(record: usize, generation: u32, isSealed: bool): 
   return leave(isSealed && isWriteUnderWay() ? Status.Poll : Status.Done);
 }
 
-/** Returns `Again`, and does nothing, while a chunk is being written to its file: that could land on a later array's writes. */
+/**
+ * Returns `Again`, and does nothing, while a chunk is being written to its file: that could land on a later array's
+ * writes.
+ */
 export function destroyPagedArray(record: usize, generation: u32): Status {
   if (!enter()) return Status.Removed;
   const array = asRecord(record);
   if (!array.isAt(generation)) return leave(Status.Destroyed);
-  for (let index = spanOf(array).isWritable ? chunkCountOf(array) : 0; index-- > 0; ) {
+  for (let index = spanOf(array).isWritable ? chunkCountOf(array) : 0; index-- > 0;) {
     const chunk = liveChunk(array, index);
     if (chunk && chunk.job && jobOf(chunk).task == Task.Write) return leave(Status.Again);
   }
@@ -112,7 +139,11 @@ export function destroyPagedArray(record: usize, generation: u32): Status {
 /** As `nextObject`, for the arrays that write to a file. It works whatever has become of the device. */
 export function nextWritableArray(record: usize): usize {
   if (!enter()) lock();
-  for (let index = record ? asRecord(record).index + 1 : 1; shared().firstFile && index <= shared().objectHighWater; index++) {
+  for (
+    let index = record ? asRecord(record).index + 1 : 1;
+    shared().firstFile && index <= shared().objectHighWater;
+    index++
+  ) {
     const array = recordAt(index);
     if (array.generation & 1 && array.kind == <u8>Kind.PagedArray && spanOf(array).file && spanOf(array).isWritable) {
       return leaveCreated(array);
@@ -121,7 +152,10 @@ export function nextWritableArray(record: usize): usize {
   return leave<usize>(0);
 }
 
-/** A chunk's record, with its generation in `Result.Generation`; or 0 if the array is dead. Needs no lock, as `identifyObject`. */
+/**
+ * A chunk's record, with its generation in `Result.Generation`; or 0 if the array is dead. Needs no lock, as
+ * `identifyObject`.
+ */
 export function chunkOfArray(record: usize, generation: u32, index: u32): usize {
   const array = asRecord(record);
   const slot = slotAt(array, index);

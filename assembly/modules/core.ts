@@ -1,7 +1,13 @@
 // The device core's exports.
 import '../d3d12/extension';
 
-export { chunkOfArray, createPagedArray, destroyPagedArray, nextWritableArray, sealPagedArray } from '../memory/paged-array';
+export {
+  chunkOfArray,
+  createPagedArray,
+  destroyPagedArray,
+  nextWritableArray,
+  sealPagedArray,
+} from '../memory/paged-array';
 export * from '../memory/flush';
 export { copyBytes } from '../base/copy';
 export { refreshMap } from '../d3d12/cpu-cache/calls';
@@ -10,8 +16,17 @@ export { initialize, overheadPages } from '../pager/plan';
 export { mapBuffer, mapPart, unmapBuffer, unmapPart } from '../pager/map';
 export { copyTexels } from '../d3d12/texels';
 export {
-  createPageable, createPlaced, describeLabel, describeResidency, destroyObject, identifyObject, indexOfRecord, isAlive, nextObject,
-  recordOfIndex, setPriority,
+  createPageable,
+  createPlaced,
+  describeLabel,
+  describeResidency,
+  destroyObject,
+  identifyObject,
+  indexOfRecord,
+  isAlive,
+  nextObject,
+  recordOfIndex,
+  setPriority,
 } from '../memory/objects';
 export { nextTransfer } from '../pager/steps';
 export { allocateFromPool, createPool, describeNextHeap } from '../memory/pools/calls';

@@ -1,9 +1,23 @@
-// The debug layer's exports. It runs beside a thread's instance of the core, on the same memory and under the same lock.
+// The debug layer's exports. It runs beside a thread's instance of the core, on the same memory and under the same
+// lock.
 import '../d3d12/extension';
 
 export {
-  childCountOf, exists, firstFrame, firstMark, isAtHand, isOpenToThreads, isReserved, leasesOf, mapsOf, memoryOf, parentOf, pointerOf,
-  residencyOf, startOf, traitsOf,
+  childCountOf,
+  exists,
+  firstFrame,
+  firstMark,
+  isAtHand,
+  isOpenToThreads,
+  isReserved,
+  leasesOf,
+  mapsOf,
+  memoryOf,
+  parentOf,
+  pointerOf,
+  residencyOf,
+  startOf,
+  traitsOf,
 } from '../debug/objects';
 export { avoidQuarantine, destroyAndPoison } from '../debug/quarantine';
 export * from '../debug/queues';

@@ -24,7 +24,8 @@ function measure(request: Request): void {
     memory.set(Flag.Counted);
     segmentOf(memory).setPages += memory.pageCount;
     if (memory.charge != <u8>Charge.Held || !memory.isFramed) segmentOf(memory).needsRoom = true;
-    segmentOf(memory).neededPages += memory.pageCount - (memory.charge == <u8>Charge.Held ? <u32>memory.chargedPages : 0);
+    segmentOf(memory).neededPages +=
+      memory.pageCount - (memory.charge == <u8>Charge.Held ? <u32>memory.chargedPages : 0);
   }
   for (let member = request.first; member; member = member!.following) {
     if (member.isAlive) member.resource.memory.clear(Flag.Counted);
@@ -164,12 +165,14 @@ function judge(request: Request, isHolder: bool): Status {
     const least = segment.anchoredPages + segment.setPages;
     leastTotal += least;
     if (!segment.needsRoom) continue;
-    if (least > segment.highestBudgetPages) return refuse(Status.OverBudget, ownPages, least - ownPages, segment.budgetPages);
+    if (least > segment.highestBudgetPages)
+      return refuse(Status.OverBudget, ownPages, least - ownPages, segment.budgetPages);
     if (least > segment.budgetPages) isOverBudget = true;
     if (least < segment.wantedPages + segment.neededPages) isAlone = false;
   }
   const ownTotal = localPages + otherPages;
-  if (leastTotal > layout().wallPages) return refuse(Status.OverWall, ownTotal, leastTotal - ownTotal, layout().wallPages);
+  if (leastTotal > layout().wallPages)
+    return refuse(Status.OverWall, ownTotal, leastTotal - ownTotal, layout().wallPages);
   // It fitted before the budget was lowered, and has the device to itself.
   return isOverBudget && isAlone && fits(true) ? Status.Done : Status.Queued;
 }
@@ -191,13 +194,20 @@ function admitLease(request: Request): Status {
   return waiting;
 }
 
-/** Returns `Done` if the request may claim its members. Otherwise a lease is left in the queue, unless it has failed. */
+/**
+ * Returns `Done` if the request may claim its members. Otherwise a lease is left in the queue, unless it has failed.
+ */
 export function admit(request: Request): Status {
   if (request.goal != Goal.Lease) {
     measure(request);
     request.isBound = false;
     if (fitsWall()) return Status.Done;
-    return refuse(Status.OverWall, segmentAt(0).neededPages + segmentAt(1).neededPages, totalWantedPages(), layout().wallPages);
+    return refuse(
+      Status.OverWall,
+      segmentAt(0).neededPages + segmentAt(1).neededPages,
+      totalWantedPages(),
+      layout().wallPages,
+    );
   }
   const status = admitLease(request);
   const waits = isQueued(status);

@@ -39,7 +39,8 @@ function evict(request: Request): Status {
       lowerResidency(member.memory);
       continue;
     }
-    for (let undone = request.first; undone && undone != member; undone = undone!.following) undone.memory.residencyCount++;
+    for (let undone = request.first; undone && undone != member; undone = undone!.following)
+      undone.memory.residencyCount++;
     return blame(Status.CountUnderflow, member.memory, member.generation);
   }
   for (let member = request.first; member; member = member!.following) deriveState(member.memory);
@@ -93,15 +94,16 @@ function needsWindow(request: Request): bool {
 }
 
 /**
- * A write-back leaves the gates open, so a writer that is quicker than the store could keep memory from ever being freed.
- * Once one has, writers wait for what is on its way out, until nothing needs to go any more.
+ * A write-back leaves the gates open, so a writer that is quicker than the store could keep memory from ever being
+ * freed. Once one has, writers wait for what is on its way out, until nothing needs to go any more.
  */
 function holdWriter(request: Request): Status {
   if (!segmentAt(0).isShedding && !segmentAt(1).isShedding) setSlowPath(SlowPath.HoldsWriters, false);
   for (let member = request.first; member && request.mode != Mode.Hurried; member = member!.following) {
     const memory = member.memory;
     const writes = member.access != Access.Read || request.goal == Goal.Map;
-    if (writes && memory.job && jobOf(memory).leavingPages && !isPinned(memory)) return awaitJob(jobOf(memory), request);
+    if (writes && memory.job && jobOf(memory).leavingPages && !isPinned(memory))
+      return awaitJob(jobOf(memory), request);
   }
   return Status.Done;
 }
@@ -178,6 +180,7 @@ export function advanceLocked(request: Request): Status {
   const status = step(request);
   if (status == Status.Fragmented && outwaitsPins(request)) return Status.Poll;
   if (retries(request, status)) return Status.Again;
-  if (status == Status.Wait && request.stage == Stage.Admitted && request.mode == Mode.Blocking) return helpInBackground(request.mode);
+  if (status == Status.Wait && request.stage == Stage.Admitted && request.mode == Mode.Blocking)
+    return helpInBackground(request.mode);
   return status;
 }

@@ -1,6 +1,14 @@
 // Paging that nobody waits for: prefetching, trimming to the budget, and writing ahead of need. Needs the lock.
 import { Counter, Mode, Role, Status } from '../base/abi';
-import { MAX_PREFETCHES, SEGMENT_COUNT, PREFETCH_QUEUE, addToCounter, isRemoved, layout, shared } from '../tables/header';
+import {
+  MAX_PREFETCHES,
+  SEGMENT_COUNT,
+  PREFETCH_QUEUE,
+  addToCounter,
+  isRemoved,
+  layout,
+  shared,
+} from '../tables/header';
 import { Charge, Flag, Record, asRecord, recordAt } from '../tables/record';
 import { Request } from '../tables/request';
 import { Segment, segmentAt, segmentOf } from '../tables/segment';
@@ -28,7 +36,12 @@ function prefetchSlot(position: u32): usize {
 export function queuePrefetch(memory: Record): void {
   const state = shared();
   const isThere = memory.isFramed && !memory.missingPages;
-  if (isThere || memory.has(Flag.PrefetchQueued | Flag.Retired | Flag.Aliased) || state.prefetchTail - state.prefetchHead == MAX_PREFETCHES) return;
+  if (
+    isThere ||
+    memory.has(Flag.PrefetchQueued | Flag.Retired | Flag.Aliased) ||
+    state.prefetchTail - state.prefetchHead == MAX_PREFETCHES
+  )
+    return;
   memory.set(Flag.PrefetchQueued);
   store<Record>(prefetchSlot(state.prefetchTail++), memory);
   wakeService();
@@ -85,7 +98,8 @@ function runPrefetch(object: Record, request: Request): Status {
     if (object.charge != <u8>Charge.Cached || segment.wantedPages + pages > segment.budgetPages) return Status.Done;
     let status = makeRoom(segment, pages, request);
     if (status != Status.Done) return status;
-    if (segment.excessPages + <i32>(segment.leavingPages + pages) > 0) return segment.leavingPages ? Status.Wait : Status.Done;
+    if (segment.excessPages + <i32>(segment.leavingPages + pages) > 0)
+      return segment.leavingPages ? Status.Wait : Status.Done;
     status = frame(object, request);
     if (status != Status.Done) return status;
     segment.addPrefetched(object);
@@ -112,8 +126,8 @@ function runPrefetches(request: Request): Status {
 }
 
 /**
- * Pages out for the next few prefetches at once. Writes to one file queue up behind each other, while reads do not: with the
- * service thread writing ahead, a thread that would otherwise wait for it can do the reading.
+ * Pages out for the next few prefetches at once. Writes to one file queue up behind each other, while reads do not:
+ * with the service thread writing ahead, a thread that would otherwise wait for it can do the reading.
  */
 function makeRoomForPrefetches(request: Request): Status {
   const state = shared();
@@ -124,7 +138,8 @@ function makeRoomForPrefetches(request: Request): Status {
     for (let ahead: u32 = 0; ahead < count; ahead++) {
       const object = load<Record>(prefetchSlot(state.prefetchHead + ahead));
       const lacksFrames = object.has(Flag.PrefetchQueued) && !object.frameRange && <u32>object.segment == index;
-      if (lacksFrames && segment.wantedPages + pages + object.pageCount <= segment.budgetPages) pages += object.pageCount;
+      if (lacksFrames && segment.wantedPages + pages + object.pageCount <= segment.budgetPages)
+        pages += object.pageCount;
     }
     if (pages && makeRoom(segment, pages, request) == Status.Run) return Status.Run;
   }

@@ -2,9 +2,10 @@
 //
 // Every copy of a byte that a call can reach is current, because:
 //   - a chunk is read only once its rivals' changes are in the file, and written only once they have left memory;
-//   - beside a rival that is held for reading, which cannot leave, only a transfer may write, and it updates that rival too;
-//   - beside a rival that is held for writing, a transfer uses that rival's frames for the bytes that they share, and a window
-//     clipped to the gap for the others.
+//   - beside a rival that is held for reading, which cannot leave, only a transfer may write, and it updates that
+//     rival too;
+//   - beside a rival that is held for writing, a transfer uses that rival's frames for the bytes that they share, and
+//     a window clipped to the gap for the others.
 // Any other view would go stale, so it waits or is refused.
 import { Access, Goal, Mode, Result, Status } from '../base/abi';
 import { bytesOf, pageAt, pagesFor, shared } from '../tables/header';
@@ -29,7 +30,10 @@ const enum Use {
   Writing,
 }
 
-/** From the last `useOf`: the thread whose lease holds the chunk, this one if it is among them; 0 if it is mapped or resident. */
+/**
+ * From the last `useOf`: the thread whose lease holds the chunk, this one if it is among them; 0 if it is mapped or
+ * resident.
+ */
 let holder: u32 = 0;
 /** From the last `arbitrate`: the bytes around a transfer's start that no rival holds for writing. */
 export let gapBegin: u64 = 0;
@@ -73,7 +77,8 @@ function refuse(member: Member, rival: Record): Status {
 
 /** Straight after `useOf`. Only the lease of another thread, which is not itself held up, is sure to end. */
 function outwait(member: Member, rival: Record, request: Request): Status {
-  if (!holder || holder == selfId || threadAt(holder).parkedOn || isIdle(threadAt(holder))) return refuse(member, rival);
+  if (!holder || holder == selfId || threadAt(holder).parkedOn || isIdle(threadAt(holder)))
+    return refuse(member, rival);
   if (request.mode == Mode.Async) return self().leaseCount ? Status.QueuedBehindSelf : Status.Poll;
   if (request.thread) self().parkedOn = changetype<usize>(request);
   return Status.Poll;
@@ -88,7 +93,8 @@ function divert(member: Member, rival: Record, request: Request): Status {
   const end = min(member.end + shift, rival.size);
   let page = pageAt(begin);
   while (bytesOf(page) < end && stateOf(rival, page) & Page.Loaded) page++;
-  if (page == pageAt(begin) || rival.has(Flag.Sealed) || !pin(rival.leases, rival, rival.generation, 0, 0)) return Status.Poll;
+  if (page == pageAt(begin) || rival.has(Flag.Sealed) || !pin(rival.leases, rival, rival.generation, 0, 0))
+    return Status.Poll;
   member.memory = rival;
   member.hold = <u8>Hold.Pin;
   member.begin = begin;
@@ -184,7 +190,8 @@ export function clearRivals(member: Member, request: Request): Status {
     if (!rival.frameRange || !sharesBytes(chunk, rival)) continue;
     // Only an enqueued request, which claims without arbitration, brings about these two.
     const use = useOf(rival);
-    if (use == Use.Writing || (use == Use.Reading && isWrite && request.goal != Goal.Transfer)) return refuse(member, rival);
+    if (use == Use.Writing || (use == Use.Reading && isWrite && request.goal != Goal.Transfer))
+      return refuse(member, rival);
     if (use == Use.Busy || (isWrite && rival.claimCount && !rival.residencyCount)) return Status.Poll;
     if (rival.job) return awaitJob(jobOf(rival), request);
     if (isDirty(rival)) return clean(rival, request);
@@ -214,7 +221,7 @@ export function updateRivals(member: Member): void {
     for (let page = pageAt(begin - rivalBase); begin < end && page < pagesFor(end - rivalBase); page++) {
       atomic.store<u8>(frameMark(framePointer(rival, page)), 1);
     }
-    for (let at = begin; at < end; ) {
+    for (let at = begin; at < end;) {
       const page = pageAt(at - base);
       const stop = min(end, base + bytesOf(page + 1));
       // A transfer that was given up has left the pages that it covers missing.

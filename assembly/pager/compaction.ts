@@ -32,7 +32,9 @@ function isMovable(object: Record): bool {
   return !object.job && !isPinned(object);
 }
 
-/** Frames beyond the budgets: with a twentieth to spare, gathering a hole seldom moves more than a few times its size. */
+/**
+ * Frames beyond the budgets: with a twentieth to spare, gathering a hole seldom moves more than a few times its size.
+ */
 function softLimit(): u32 {
   const budgets = segmentAt(0).highestBudgetPages + segmentAt(1).highestBudgetPages;
   return budgets + max<u32>(budgets / 20, 16);
@@ -53,7 +55,8 @@ function growTo(pages: u32): bool {
 
 function gainOf(range: u32, gain: Gain, request: Request): u32 {
   const space = layout().frameSpace;
-  const counts = space.isFree(range) || gain == Gain.Movable || (gain == Gain.Evictable && isEvictable(ownerOf(range), request));
+  const counts =
+    space.isFree(range) || gain == Gain.Movable || (gain == Gain.Evictable && isEvictable(ownerOf(range), request));
   return counts ? <u32>space.sizeOf(range) : 0;
 }
 
@@ -201,7 +204,9 @@ export function frame(object: Record, request: Request): Status {
   return Status.Done;
 }
 
-/** Gives frames for all its pages to an object whose window cannot be written back, and moves the window's pages there. */
+/**
+ * Gives frames for all its pages to an object whose window cannot be written back, and moves the window's pages there.
+ */
 export function outgrowWindow(object: Record, request: Request): Status {
   const space = layout().frameSpace;
   if (!isMovable(object)) return Status.Wait;

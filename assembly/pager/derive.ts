@@ -13,7 +13,7 @@ import { segmentAt, segmentOf } from '../tables/segment';
 /** Call after any change to an object's counts, frames, job or life. May free the record. */
 export function deriveState(object: Record): void {
   if (object.role == <u8>Role.Free) return;
-  if (object.has(Flag.Retired) && !(object.claimCount | object.childCount | <u32>object.job) && !isPinned(object)) {
+  if (object.has(Flag.Retired) && !(object.claimCount | object.childCount | (<u32>object.job)) && !isPinned(object)) {
     freeRecord(object);
     return;
   }
@@ -34,7 +34,7 @@ export function deriveState(object: Record): void {
 @inline
 function recharge(object: Record, charge: Charge, pages: u32): void {
   const segment = segmentOf(object);
-  segment.addCharge(<Charge>object.charge, -<i32>object.chargedPages);
+  segment.addCharge(<Charge>object.charge, -(<i32>object.chargedPages));
   segment.addCharge(charge, <i32>pages);
   object.charge = <u8>charge;
   object.chargedPages = <u16>pages;
@@ -64,7 +64,10 @@ export function noteAbsence(object: Record): void {
   segmentOf(object).policy.pagedOut(object.index);
 }
 
-/** After a death under the lock: drops the marks of any sum in progress, and all that the policy knows but the priorities. */
+/**
+ * After a death under the lock: drops the marks of any sum in progress, and all that the policy knows but the
+ * priorities.
+ */
 export function resetWorkingState(): void {
   const entries = layout().policyEntries;
   for (let index: u32 = 0; index < SEGMENT_COUNT; index++) segmentAt(index).policy.init(entries, layout().isLru);
@@ -76,7 +79,10 @@ export function resetWorkingState(): void {
     const priority = policy.priorityOf(index);
     memory.fill(entries + <usize>index * POLICY_ENTRY_BYTES, 0, POLICY_ENTRY_BYTES);
     policy.setPriority(index, priority);
-    setCandidate(object, object.isFramed && !object.has(Flag.Prefetched | Flag.Retired) && object.charge == <u8>Charge.Cached);
+    setCandidate(
+      object,
+      object.isFramed && !object.has(Flag.Prefetched | Flag.Retired) && object.charge == <u8>Charge.Cached,
+    );
   }
 }
 

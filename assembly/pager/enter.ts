@@ -9,7 +9,9 @@ import { removeDevice } from '../tables/signals';
 import { reapDeadThreads } from './reap';
 import { findBroken } from './validate';
 
-/** Takes the lock and brings the tables up to date. Returns false, without the lock, if they may not be used any more. */
+/**
+ * Takes the lock and brings the tables up to date. Returns false, without the lock, if they may not be used any more.
+ */
 export function enter(): bool {
   const isInherited = lock();
   if (isInherited && isUsable()) recover();
@@ -28,7 +30,10 @@ export function enterUnlessRemoved(): bool {
   return !isRemoved() && enter();
 }
 
-/** Takes the lock and returns `Done` if the object and the device live. Otherwise it returns a failure, without the lock. */
+/**
+ * Takes the lock and returns `Done` if the object and the device live. Otherwise it returns a failure, without the
+ * lock.
+ */
 export function enterFor(record: usize, generation: u32): Status {
   if (!enterUnlessRemoved()) return Status.Removed;
   return asRecord(record).isAt(generation) ? Status.Done : leave(Status.Destroyed);

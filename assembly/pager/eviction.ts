@@ -53,8 +53,8 @@ export function chooseVictim(segment: Segment, request: Request, sparesPrefetche
 }
 
 /**
- * Pages out until the segment's budget has room for all that is wanted and `extraPages` more, counting what is already on
- * its way out. Returns `Done` also when nothing is left to page out.
+ * Pages out until the segment's budget has room for all that is wanted and `extraPages` more, counting what is already
+ * on its way out. Returns `Done` also when nothing is left to page out.
  */
 export function makeRoom(segment: Segment, extraPages: u32, request: Request): Status {
   while (segment.excessPages + <i32>extraPages > 0) {

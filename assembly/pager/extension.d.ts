@@ -1,6 +1,6 @@
 /**
- * Where the pager lets the layers above it take part. They implement it as a global class, in d3d12/extension.ts, so that the
- * pager imports none of them and the calls are still inlined. All but `beforeUnmap` are called under the lock.
+ * Where the pager lets the layers above it take part. They implement it as a global class, in d3d12/extension.ts, so
+ * that the pager imports none of them and the calls are still inlined. All but `beforeUnmap` are called under the lock.
  */
 declare namespace Extension {
   type Record = import('../tables/record').Record;

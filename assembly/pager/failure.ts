@@ -15,7 +15,7 @@ export function noteFailure(job: Job, textLength: u32): void {
   const object = job.object;
   const request = job.request;
   state.failureTextLength = min(textLength, <u32>FAILURE_TEXT_LENGTH);
-  memory.copy(FAILURE_TEXT, scratchText(), <usize>state.failureTextLength << 1);
+  memory.copy(FAILURE_TEXT, scratchText(), (<usize>state.failureTextLength) << 1);
   addToCounter(Counter.StoreFailures, 1);
   if (job.task == Task.Write) state.failedWrites++;
   if (request) {
@@ -34,7 +34,7 @@ export function noteFailure(job: Job, textLength: u32): void {
 export function reportFailure(object: Record, generation: u32): Status {
   const state = shared();
   state.hasUnreportedRead = state.hasUnreportedWrite = false;
-  memory.copy(scratchText(), FAILURE_TEXT, <usize>state.failureTextLength << 1);
+  memory.copy(scratchText(), FAILURE_TEXT, (<usize>state.failureTextLength) << 1);
   setResult(Result.FailureLength, state.failureTextLength);
   return blame(Status.StoreFailed, object, generation);
 }

@@ -13,7 +13,9 @@ export const WINDOW_PAGES: u32 = 16;
 
 @unmanaged
 export class Window {
-  /** The bytes of the object that it stands for. The rest of its pages is another array's, and is never written back. */
+  /**
+   * The bytes of the object that it stands for. The rest of its pages is another array's, and is never written back.
+   */
   begin: u64;
   end: u64;
   object: Record | null;
@@ -59,7 +61,7 @@ export function framedPagesOf(object: Record): u32 {
 
 @inline
 function ownerSlot(range: u32): usize {
-  return layout().frameOwners + (<usize>layout().frameSpace.offsetOf(range) << 2);
+  return layout().frameOwners + ((<usize>layout().frameSpace.offsetOf(range)) << 2);
 }
 
 @inline
@@ -77,7 +79,7 @@ export function frameMark(pointer: usize): usize {
 @inline
 export function seat(object: Record, range: u32): void {
   object.frameRange = range;
-  object.pointer = layout().frames + (<usize>layout().frameSpace.offsetOf(range) << PAGE_SHIFT);
+  object.pointer = layout().frames + ((<usize>layout().frameSpace.offsetOf(range)) << PAGE_SHIFT);
   store<Record>(ownerSlot(range), object);
 }
 
@@ -108,7 +110,8 @@ export function openWindow(object: Record, number: u32, page: u32, begin: u64, e
   window.begin = max(begin, bytesOf(window.firstPage));
   window.end = min(min(end, object.size), bytesOf(endOfFramedPages(object)));
   // May wrap below zero; adding the offset of a page in the window wraps back.
-  object.pointer = layout().windowFrames + <usize>bytesOf((number - 1) * WINDOW_PAGES) - <usize>bytesOf(window.firstPage);
+  object.pointer =
+    layout().windowFrames + <usize>bytesOf((number - 1) * WINDOW_PAGES) - <usize>bytesOf(window.firstPage);
   noteFramed(object, framedPagesOf(object));
 }
 

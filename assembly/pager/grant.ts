@@ -14,7 +14,9 @@ import { discard, zeroBesidePins } from './overwrite';
 import { Hold, Request, Stage } from '../tables/request';
 import { deriveState } from './derive';
 
-/** Returns `Again`, having changed nothing, if another thread has just pinned something that the lease would discard. */
+/**
+ * Returns `Again`, having changed nothing, if another thread has just pinned something that the lease would discard.
+ */
 function discardOverwritten(request: Request): Status {
   let isExclusive = true;
   for (let member = request.first; member; member = member!.following) {
@@ -28,7 +30,9 @@ function discardOverwritten(request: Request): Status {
   return isExclusive ? Status.Done : Status.Again;
 }
 
-/** Pages that a write covers were not read. They stay missing, and other threads wait, until the caller has filled them. */
+/**
+ * Pages that a write covers were not read. They stay missing, and other threads wait, until the caller has filled them.
+ */
 function beginReceiving(request: Request): void {
   const member = request.only;
   const memory = member.memory;
@@ -61,7 +65,8 @@ function raiseResidency(request: Request): Status {
   for (let member = request.first; member; member = member!.following) {
     const memory = member.memory;
     // Its claims are as many as its entries in this batch, or more.
-    if (memory.residencyCount + memory.claimCount > <u32>MAX_COUNT) return blame(Status.CountOverflow, memory, member.generation);
+    if (memory.residencyCount + memory.claimCount > <u32>MAX_COUNT)
+      return blame(Status.CountOverflow, memory, member.generation);
   }
   for (let member = request.first; member; member = member!.following) member.memory.residencyCount++;
   return Status.Done;

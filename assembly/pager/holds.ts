@@ -21,7 +21,8 @@ export function pinMember(member: Member, goal: Goal, required: u64): bool {
   const memory = member.memory;
   const writes = member.access != Access.Read;
   const writesAnywhere = writes && goal == Goal.Lease && member.resource.role == <u8>Role.Pageable;
-  if (!pin(memory.leases, member.resource, member.generation, required, writesAnywhere ? DIRTY : 0, memory)) return false;
+  if (!pin(memory.leases, member.resource, member.generation, required, writesAnywhere ? DIRTY : 0, memory))
+    return false;
   member.hold = <u8>Hold.Pin;
   return true;
 }

@@ -73,7 +73,10 @@ export function backgroundRequest(mode: Mode): Request {
 function canDoIo(request: Request, object: Record): bool {
   if (request.mode == Mode.Service) return true;
   // A removed device, which still flushes, starts no service thread.
-  return !object.has(Flag.Remote) && (request.mode != Mode.Async || isRemoved() || atomic.load<i32>(Word.Service) == Service.Dead);
+  return (
+    !object.has(Flag.Remote) &&
+    (request.mode != Mode.Async || isRemoved() || atomic.load<i32>(Word.Service) == Service.Dead)
+  );
 }
 
 export function canStartIo(request: Request, object: Record): bool {
@@ -139,7 +142,8 @@ export function awaitJob(job: Job, request: Request): Status {
   if (job.owner || !canDoIo(request, job.object)) return Status.Wait;
   const state = shared();
   let before: Job | null = null;
-  for (let queued = changetype<Job>(state.firstQueuedJob); queued != job; queued = changetype<Job>(queued.next)) before = queued;
+  for (let queued = changetype<Job>(state.firstQueuedJob); queued != job; queued = changetype<Job>(queued.next))
+    before = queued;
   if (before) before.next = job.next;
   else state.firstQueuedJob = changetype<usize>(job.next);
   if (!job.next) state.lastQueuedJob = changetype<usize>(before);

@@ -24,12 +24,22 @@ function refuse(status: Status): Record | null {
 
 @inline
 function stepGeneration(object: Record): void {
-  atomic.store<u32>(changetype<usize>(object), (object.generation + 1) & GENERATION_MASK, offsetof<Record>('generation'));
+  atomic.store<u32>(
+    changetype<usize>(object),
+    (object.generation + 1) & GENERATION_MASK,
+    offsetof<Record>('generation'),
+  );
 }
 
 /** Makes an object with no frames and all counts 0, labelled with the text in the scratch area. */
 export function makeObject(
-  role: Role, kind: Kind, size: u64, isLargelyAligned: bool, nameLength: u32, detailLength: u32, dataBytes: usize,
+  role: Role,
+  kind: Kind,
+  size: u64,
+  isLargelyAligned: bool,
+  nameLength: u32,
+  detailLength: u32,
+  dataBytes: usize,
 ): Record | null {
   const state = shared();
   if (!state.freeObjects && state.objectHighWater == layout().maxObjects) return refuse(Status.OutOfObjects);
@@ -42,7 +52,8 @@ export function makeObject(
   const space = layout().addressSpace;
   // Not `pagesFor`, which is for sizes that the address space is known to hold.
   const pages = (size + PAGE_BYTES - 1) >> PAGE_SHIFT;
-  const addressRange = hasBlocks && hasAddress ? space.allocate(pages, isLargelyAligned ? LARGE_ALIGNMENT_PAGES : 1) : 0;
+  const addressRange =
+    hasBlocks && hasAddress ? space.allocate(pages, isLargelyAligned ? LARGE_ALIGNMENT_PAGES : 1) : 0;
   if (!hasBlocks || (hasAddress && !addressRange)) {
     freeBlock(label);
     freeBlock(data);

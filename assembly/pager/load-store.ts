@@ -15,7 +15,10 @@ import { Page, clearPages, collectDirty, countPages, isWhollyDirty, setPages, st
 
 export function isDirty(object: Record): bool {
   if (object.has(Flag.Retired)) return false;
-  return isWhollyDirty(object) || countPages(object, firstFramedPage(object), endOfFramedPages(object), Page.Dirty, Page.Dirty) > 0;
+  return (
+    isWhollyDirty(object) ||
+    countPages(object, firstFramedPage(object), endOfFramedPages(object), Page.Dirty, Page.Dirty) > 0
+  );
 }
 
 function locate(job: Job): void {
@@ -30,21 +33,36 @@ function locate(job: Job): void {
 
 /** Counts the pages of [first, end), less [firstSkipped, endSkipped), whose `mask` bits equal `value`. */
 @inline
-function countAround(object: Record, first: u32, end: u32, firstSkipped: u32, endSkipped: u32, mask: i32, value: i32): u32 {
+function countAround(
+  object: Record,
+  first: u32,
+  end: u32,
+  firstSkipped: u32,
+  endSkipped: u32,
+  mask: i32,
+  value: i32,
+): u32 {
   if (firstSkipped >= endSkipped) return countPages(object, first, end, mask, value);
   return countPages(object, first, firstSkipped, mask, value) + countPages(object, endSkipped, end, mask, value);
 }
 
 /**
- * Brings pages [first, end), less the skipped ones among them, into their frames; `Task.Read` leaves zero pages for later.
- * Returns `Done` if they are there, `Again` if the object's present job must end first.
+ * Brings pages [first, end), less the skipped ones among them, into their frames; `Task.Read` leaves zero pages for
+ * later. Returns `Done` if they are there, `Again` if the object's present job must end first.
  */
 export function loadPages(
-  task: Task, object: Record, first: u32, end: u32, firstSkipped: u32, endSkipped: u32, request: Request,
+  task: Task,
+  object: Record,
+  first: u32,
+  end: u32,
+  firstSkipped: u32,
+  endSkipped: u32,
+  request: Request,
 ): Status {
   if (!object.missingPages) return Status.Done;
-  const needsIo = object.has(Flag.HasPages)
-    && countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded | Page.Stored, Page.Stored) > 0;
+  const needsIo =
+    object.has(Flag.HasPages) &&
+    countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded | Page.Stored, Page.Stored) > 0;
   if (!needsIo && (task == Task.Read || !countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded, 0))) {
     return Status.Done;
   }
@@ -109,7 +127,9 @@ export function pageOut(object: Record, request: Request): Status {
   return Status.Again;
 }
 
-/** Ends a job, complete or not: whatever it did not write is dirty again, and whatever it did not read is still missing. */
+/**
+ * Ends a job, complete or not: whatever it did not write is dirty again, and whatever it did not read is still missing.
+ */
 export function endJob(job: Job): void {
   const object = job.object;
   const isComplete = job.page == job.endPage;
@@ -133,7 +153,8 @@ export function endJob(job: Job): void {
   const isUrgent = job.request != null || needsTrim();
   segmentOf(object).leavingPages -= job.leavingPages;
   freeJob(job);
-  const isWanted = object.has(Flag.Retired) || (!object.has(Flag.Windowed) && (object.residencyCount | object.claimCount) != 0);
+  const isWanted =
+    object.has(Flag.Retired) || (!object.has(Flag.Windowed) && (object.residencyCount | object.claimCount) != 0);
   if (leaves && isComplete && isUrgent && isDirty(object)) setSlowPath(SlowPath.HoldsWriters, true);
   if (leaves && !isWanted) tryDrop(object);
   else deriveState(object);

@@ -30,7 +30,10 @@ export function unmapBuffer(record: usize, generation: u32): Status {
   return count ? Status.Done : Status.CountUnderflow;
 }
 
-/** As `mapBuffer`, for the subresource at bytes [begin, end) of a texture or placed buffer. Returns the resource's pointer. */
+/**
+ * As `mapBuffer`, for the subresource at bytes [begin, end) of a texture or placed buffer. Returns the resource's
+ * pointer.
+ */
 export function mapPart(record: usize, generation: u32, subresource: u32, begin: f64, end: f64): usize {
   const resource = asRecord(record);
   if (takesSlowPath(MAP_SLOW_PATHS)) return 0;
@@ -60,7 +63,15 @@ export function pinMap(resource: Record, subresource: u32, begin: u64, end: u64)
 }
 
 @inline
-function pinPart(resource: Record, memory: Record, generation: u32, subresource: u32, begin: u64, end: u64, required: u64): bool {
+function pinPart(
+  resource: Record,
+  memory: Record,
+  generation: u32,
+  subresource: u32,
+  begin: u64,
+  end: u64,
+  required: u64,
+): bool {
   // Read first: the generation checks in `pin` then prove that it was this resource's.
   const gate = partGate(resource, subresource);
   if (!pin(memory.maps, resource, generation, required, 0, memory)) return false;

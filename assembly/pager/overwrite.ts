@@ -30,14 +30,16 @@ export function zeroBesidePins(request: Request): void {
   let isAny = false;
   for (let member = request.first; member; member = member!.following) {
     const resource = member.resource;
-    if (member.discards || resource == member.memory || !overwritesAlone(member, request) || mapCountOf(resource)) continue;
+    if (member.discards || resource == member.memory || !overwritesAlone(member, request) || mapCountOf(resource))
+      continue;
     resource.set(Flag.Counted);
     isAny = true;
   }
   if (!isAny) return;
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
     const other = changetype<Member>(cellAt(index));
-    if (other.type == <u8>CellType.Member && other.hold == <u8>Hold.Pin && other.isAlive) other.resource.clear(Flag.Counted);
+    if (other.type == <u8>CellType.Member && other.hold == <u8>Hold.Pin && other.isAlive)
+      other.resource.clear(Flag.Counted);
   }
   for (let member = request.first; member; member = member!.following) {
     if (!member.resource.has(Flag.Counted)) continue;

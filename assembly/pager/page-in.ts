@@ -49,7 +49,10 @@ export function place(object: Record, request: Request): Status {
   return status == Status.Fragmented ? blame(status, object, object.generation) : status;
 }
 
-/** A transfer takes the lock while any page of its object is missing. That costs about this much less than loading a page. */
+/**
+ * A transfer takes the lock while any page of its object is missing. That costs about this much less than loading a
+ * page.
+ */
 const LOCKED_TRANSFERS_PER_PAGE: u32 = 32;
 let lockedTransfers: u32 = 0;
 

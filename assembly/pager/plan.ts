@@ -35,11 +35,11 @@ function plan(maxObjects: u32, addressPages: u32, storePages: u32, isLru: bool):
   const tables = layout();
   const arenaBytes = ARENA_BASE_BYTES + maxObjects * ARENA_BYTES_PER_OBJECT;
   end = OBJECTS;
-  take(<usize>(maxObjects + 1) << RECORD_SHIFT);
+  take((<usize>(maxObjects + 1)) << RECORD_SHIFT);
   tables.maxObjects = maxObjects;
   tables.maxCells = max<u32>(maxObjects >> 2, 1 << 17);
   tables.cells = take(<usize>tables.maxCells * CELL_BYTES);
-  tables.pageTable = take(<usize>1 << (ADDRESS_BITS - PAGE_SHIFT));
+  tables.pageTable = take((<usize>1) << (ADDRESS_BITS - PAGE_SHIFT));
   tables.arena = take(arenaBytes);
   tables.addressBuckets = take(ADDRESS_BUCKETS * 4);
   tables.tombstones = take(TOMBSTONE_COUNT * offsetof<Tombstone>());
@@ -67,13 +67,19 @@ export function overheadPages(maxObjects: u32): u32 {
 
 /** Call once, on a zeroed memory of `overheadPages(maxObjects) + wallPages`, before any thread joins. */
 export function initialize(
-  maxObjects: u32, wallPages: u32, addressPages: u32, storePages: u32, seed: u32, storeIsRemote: bool, isLru: bool,
+  maxObjects: u32,
+  wallPages: u32,
+  addressPages: u32,
+  storePages: u32,
+  seed: u32,
+  storeIsRemote: bool,
+  isLru: bool,
 ): void {
   isPlacing = true;
   plan(maxObjects, addressPages, storePages, isLru);
   const tables = layout();
   tables.wallPages = wallPages;
-  tables.windowFrames = tables.frames + (<usize>wallPages << PAGE_SHIFT);
+  tables.windowFrames = tables.frames + ((<usize>wallPages) << PAGE_SHIFT);
   // Each device starts its generations elsewhere, so another device's handles are stale here.
   tables.firstGeneration = seed & GENERATION_MASK & ~1;
   tables.storeIsRemote = storeIsRemote;

@@ -17,7 +17,18 @@ import { endReceiving } from './grant';
 import { tryPinAll, unpinMembers, withdraw } from './holds';
 import { setWaited } from './idle';
 import {
-  Cell, CellType, Hold, MAX_FREE_CELLS, Member, Request, Stage, cellAt, recycle, refillCells, returnCell, takeCell,
+  Cell,
+  CellType,
+  Hold,
+  MAX_FREE_CELLS,
+  Member,
+  Request,
+  Stage,
+  cellAt,
+  recycle,
+  refillCells,
+  returnCell,
+  takeCell,
 } from '../tables/request';
 import { needsTrim } from '../tables/segment';
 import { deriveTouched } from './touched';
@@ -88,7 +99,12 @@ export function advanceRequest(requestPointer: usize): Status {
   const request = changetype<Request>(requestPointer);
   const goal = request.goal;
   let status = Status.Again;
-  if ((goal == Goal.Lease || goal == Goal.Transfer) && request.stage == Stage.New && !request.isNoted && tryPinAll(request)) {
+  if (
+    (goal == Goal.Lease || goal == Goal.Transfer) &&
+    request.stage == Stage.New &&
+    !request.isNoted &&
+    tryPinAll(request)
+  ) {
     status = Status.Done;
   } else {
     if (!enter()) return Status.Removed;
@@ -116,13 +132,16 @@ export function advanceWaitingRequest(requestPointer: usize, waitedMs: u32): Sta
   return status;
 }
 
-/** This thread has spent `elapsedMs` more in such waits. `patienceMs` is the least that one of them has outlasted, or 0. */
+/**
+ * This thread has spent `elapsedMs` more in such waits. `patienceMs` is the least that one of them has outlasted, or 0.
+ */
 export function noteIdle(elapsedMs: u32, patienceMs: u32): void {
   if (!self().leaseCount || !enter()) return;
   self().patienceMs = patienceMs;
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
     const member = changetype<Member>(cellAt(index));
-    if (<u32>member.thread == selfId && member.isPin) member.idleMs = min<u32>(member.idleMs + elapsedMs, i32.MAX_VALUE);
+    if (<u32>member.thread == selfId && member.isPin)
+      member.idleMs = min<u32>(member.idleMs + elapsedMs, i32.MAX_VALUE);
   }
   unlock();
 }
@@ -132,13 +151,15 @@ export function endIdle(): void {
 }
 
 /**
- * For a request that the store has failed. If it only reads, and the fault is lasting, it may be advanced again and will
- * write nothing, so that what is in the device can be saved elsewhere. A lease does so only for a full store: it passes the budget.
+ * For a request that the store has failed. If it only reads, and the fault is lasting, it may be advanced again and
+ * will write nothing, so that what is in the device can be saved elsewhere. A lease does so only for a full store: it
+ * passes the budget.
  */
 export function spareStore(requestPointer: usize, failure: Status, isFull: bool): bool {
   const request = changetype<Request>(requestPointer);
   let mayRetry = !request.sparesStore && (request.goal == Goal.Transfer || (request.goal == Goal.Lease && isFull));
-  for (let member = request.first; member; member = member!.following) if (member.access != Access.Read) mayRetry = false;
+  for (let member = request.first; member; member = member!.following)
+    if (member.access != Access.Read) mayRetry = false;
   if (!mayRetry || !(failure == Status.StoreFull || shared().failedWrites > 1) || !enter()) return false;
   withdraw(request);
   request.failed = null;

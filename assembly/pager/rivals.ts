@@ -1,7 +1,7 @@
 // Which arrays are on one file, and which of them overlap. Needs the lock.
 //
-// Two arrays are *rivals* if they share a byte of a file and either may write. So are their chunks that share a byte, and
-// just those have `Flag.Aliased`.
+// Two arrays are *rivals* if they share a byte of a file and either may write. So are their chunks that share a byte,
+// and just those have `Flag.Aliased`.
 import { allocateBlock, freeBlock } from '../tables/arena';
 import { Shared, shared } from '../tables/header';
 import { Flag, Record } from '../tables/record';
@@ -11,7 +11,8 @@ import { File, Span, arrayOf, indexOfChunk, liveChunk, positionOf, spanOf } from
 /** The next rival of `span` after `after` (null to begin) that has any of the file's bytes [begin, end). */
 export function nextRivalSpan(span: Span, after: Span | null, begin: u64, end: u64): Span | null {
   for (let other = after ? after.next : changetype<File>(span.file).first; other; other = other!.next) {
-    if (other != span && (span.isWritable || other.isWritable) && max(begin, other.begin) < min(end, other.end)) return other;
+    if (other != span && (span.isWritable || other.isWritable) && max(begin, other.begin) < min(end, other.end))
+      return other;
   }
   return null;
 }

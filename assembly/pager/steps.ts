@@ -37,7 +37,14 @@ export function nextTransfer(jobPointer: usize): Transfer {
 }
 
 /** Fills in the `TransferField` results for pages [first, end) of an object whose first byte lies at `base`. */
-export function describeTransfer(object: Record, base: u64, backingGeneration: u32, first: u32, end: u32, isWrite: bool): void {
+export function describeTransfer(
+  object: Record,
+  base: u64,
+  backingGeneration: u32,
+  first: u32,
+  end: u32,
+  isWrite: bool,
+): void {
   const begin = max(bytesOf(first), isWrite ? firstOwnByte(object) : 0);
   const stop = max(begin, min(bytesOf(end), isWrite ? endOfOwnBytes(object) : object.size));
   setResult(TransferField.Pointer, <f64>(object.pointer + <usize>begin));

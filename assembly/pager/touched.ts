@@ -94,7 +94,10 @@ function merge(left: usize, right: usize): usize {
   return first;
 }
 
-/** After a death: derives the state of every object, including those that the dead thread was pushing or had taken off the stack. */
+/**
+ * After a death: derives the state of every object, including those that the dead thread was pushing or had taken off
+ * the stack.
+ */
 export function deriveAll(): void {
   const count = shared().objectHighWater;
   for (let index: u32 = 1; index <= count; index++) {

@@ -23,13 +23,17 @@ function checkPages(object: Record): Broken {
   // Outside its frames a page can only be stored, or zero.
   const idle = ~Page.Stored & 0xff;
   const pageCount = object.pageCount;
-  if (countPages(object, 0, first, idle, 0) + countPages(object, end, pageCount, idle, 0) != pageCount - (end - first)) {
+  if (
+    countPages(object, 0, first, idle, 0) + countPages(object, end, pageCount, idle, 0) !=
+    pageCount - (end - first)
+  ) {
     return Broken.PageTable;
   }
   if (!object.storeRange && !object.has(Flag.Backed) && countPages(object, 0, pageCount, Page.Stored, Page.Stored)) {
     return Broken.PageTable;
   }
-  if (object.job) return jobOf(object).task != Task.None && jobOf(object).object == object ? Broken.Nothing : Broken.Jobs;
+  if (object.job)
+    return jobOf(object).task != Task.None && jobOf(object).object == object ? Broken.Nothing : Broken.Jobs;
   const isSound =
     countPages(object, first, end, Page.Loaded, 0) == <u32>object.missingPages &&
     !countPages(object, first, end, Page.Writing, Page.Writing) &&
@@ -46,8 +50,9 @@ function lacksFrames(object: Record): bool {
 function checkPageable(object: Record): Broken {
   const frames = layout().frameSpace;
   if (object.isFramed) {
-    const isSeated = ownerOf(object.frameRange) == object
-      && object.pointer == layout().frames + <usize>(frames.offsetOf(object.frameRange) << PAGE_SHIFT);
+    const isSeated =
+      ownerOf(object.frameRange) == object &&
+      object.pointer == layout().frames + <usize>(frames.offsetOf(object.frameRange) << PAGE_SHIFT);
     if (!isSeated || frames.isFree(object.frameRange) || frames.sizeOf(object.frameRange) != <u64>object.pageCount) {
       return Broken.Frames;
     }
@@ -67,7 +72,13 @@ function checkPageable(object: Record): Broken {
 }
 
 function checkObjects(): Broken {
-  let live: u32 = 0, addressed: u32 = 0, framed: u32 = 0, stored: u32 = 0, blocks: u32 = 0, jobs: u32 = 0, unclaimedChildren: u32 = 0;
+  let live: u32 = 0,
+    addressed: u32 = 0,
+    framed: u32 = 0,
+    stored: u32 = 0,
+    blocks: u32 = 0,
+    jobs: u32 = 0,
+    unclaimedChildren: u32 = 0;
   for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
     const object = recordAt(index);
     const isFree = object.role == <u8>Role.Free;
@@ -86,20 +97,28 @@ function checkObjects(): Broken {
   }
   let free: u32 = 0;
   for (let object = changetype<Record | null>(shared().freeObjects); object; object = object!.next) {
-    if (!isRecord(object) || object.role != <u8>Role.Free || ++free + live > shared().objectHighWater) return Broken.Lists;
+    if (!isRecord(object) || object.role != <u8>Role.Free || ++free + live > shared().objectHighWater)
+      return Broken.Lists;
   }
   if (<i64>live != counter(Counter.Objects) || unclaimedChildren) return Broken.ObjectTable;
   if (jobs != shared().activeJobs) return Broken.Jobs;
   const tables = layout();
   const isAllAccounted =
-    addressed == tables.addressSpace.allocationCount && framed == tables.frameSpace.allocationCount &&
-    stored == tables.storeSpace.allocationCount && blocks <= tables.arenaSpace.allocationCount;
+    addressed == tables.addressSpace.allocationCount &&
+    framed == tables.frameSpace.allocationCount &&
+    stored == tables.storeSpace.allocationCount &&
+    blocks <= tables.arenaSpace.allocationCount;
   return isAllAccounted ? Broken.Nothing : Broken.Allocator;
 }
 
 function checkSegment(number: u32): Broken {
   const segment = segmentAt(number);
-  let cached: u32 = 0, held: u32 = 0, anchored: u32 = 0, framed: u32 = 0, leaving: u32 = 0, prefetched: u32 = 0;
+  let cached: u32 = 0,
+    held: u32 = 0,
+    anchored: u32 = 0,
+    framed: u32 = 0,
+    leaving: u32 = 0,
+    prefetched: u32 = 0;
   for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
     const object = recordAt(index);
     if (object.role != <u8>Role.Pageable || <u32>object.segment != number) continue;
@@ -112,20 +131,25 @@ function checkSegment(number: u32): Broken {
   }
   let previous: Record | null = null;
   for (let object = segment.firstPrefetched; object; object = object!.next) {
-    if (!isRecord(object) || object.previous != previous || !object.has(Flag.Prefetched) || !prefetched--) return Broken.Lists;
+    if (!isRecord(object) || object.previous != previous || !object.has(Flag.Prefetched) || !prefetched--)
+      return Broken.Lists;
     previous = object;
   }
   if (prefetched || previous != segment.lastPrefetched) return Broken.Lists;
   const isSummed =
-    cached == segment.cachedPages && held == segment.heldPages && anchored == segment.anchoredPages &&
-    framed == segment.framedPages && leaving == segment.leavingPages;
+    cached == segment.cachedPages &&
+    held == segment.heldPages &&
+    anchored == segment.anchoredPages &&
+    framed == segment.framedPages &&
+    leaving == segment.leavingPages;
   if (!isSummed) return Broken.Charges;
   return segment.policy.validate() ? Broken.Nothing : Broken.Policy;
 }
 
 function checkJobs(): Broken {
   const state = shared();
-  let active: u32 = 0, queued: u32 = 0;
+  let active: u32 = 0,
+    queued: u32 = 0;
   for (let index: u32 = 0; index < min(state.jobHighWater, MAX_JOBS); index++) {
     const job = jobAt(index);
     if (job.task == Task.None) continue;
@@ -147,7 +171,8 @@ function checkJobs(): Broken {
 }
 
 function isAlone(): bool {
-  for (let id: u32 = 1; id <= lastThreadId(); id++) if (id != selfId && threadAt(id).isLive && threadAt(id).mayPin) return false;
+  for (let id: u32 = 1; id <= lastThreadId(); id++)
+    if (id != selfId && threadAt(id).isLive && threadAt(id).mayPin) return false;
   return true;
 }
 
@@ -155,7 +180,9 @@ function isAlone(): bool {
 function checkRequests(): Broken {
   const state = shared();
   const wasAlone = isAlone();
-  let claims: u32 = 0, pins: u32 = 0, waiters: u32 = 0;
+  let claims: u32 = 0,
+    pins: u32 = 0,
+    waiters: u32 = 0;
   for (let index: u32 = 0; index < state.cellHighWater; index++) {
     const type = <CellType>cellAt(index).type;
     const member = changetype<Member>(cellAt(index));
@@ -178,8 +205,11 @@ function checkRequests(): Broken {
 
 export function findBroken(): Broken {
   const tables = layout();
-  const spacesHold = tables.addressSpace.validate() && tables.frameSpace.validate()
-    && tables.storeSpace.validate() && tables.arenaSpace.validate();
+  const spacesHold =
+    tables.addressSpace.validate() &&
+    tables.frameSpace.validate() &&
+    tables.storeSpace.validate() &&
+    tables.arenaSpace.validate();
   if (!spacesHold) return Broken.Allocator;
   let broken = Extension.isSound() ? checkJobs() : Broken.Lists;
   if (!broken) broken = checkObjects();

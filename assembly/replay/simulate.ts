@@ -6,15 +6,19 @@ export function simulationBytes(objectCount: u32): usize {
   return POLICY_BYTES + <usize>(objectCount + 1) * POLICY_ENTRY_BYTES;
 }
 
-/** The bytes paged in. Memory starts empty, and an object larger than the budget streams through without displacing any. */
+/**
+ * The bytes paged in. Memory starts empty, and an object larger than the budget streams through without displacing any.
+ */
 export function simulate(trace: Trace, budget: u64, lru: bool, scratch: usize): u64 {
   memory.fill(scratch, 0, simulationBytes(trace.objectCount));
   const policy = changetype<Policy>(scratch);
   policy.init(scratch + POLICY_BYTES, lru);
   policy.setCapacity(budget);
-  let used: u64 = 0, pagedIn: u64 = 0;
+  let used: u64 = 0,
+    pagedIn: u64 = 0;
   for (let index: u32 = 0; index < trace.length; index++) {
-    const id = trace.idAt(index), bytes = trace.sizeOf(id);
+    const id = trace.idAt(index),
+      bytes = trace.sizeOf(id);
     if (bytes > budget) {
       pagedIn += bytes;
       continue;

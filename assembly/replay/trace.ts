@@ -1,5 +1,6 @@
 /** A sequence of accesses to objects numbered from 1. */
-@unmanaged export class Trace {
+@unmanaged
+export class Trace {
   length: u32;
   objectCount: u32;
   /** One u32 for each access. */

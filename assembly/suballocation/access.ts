@@ -21,14 +21,15 @@ export class Access {
   }
 
   /**
-   * Reads a 64-bit field of a live allocation's slot, or returns a Status. Another thread may move or destroy the tables
-   * meanwhile, so the value counts only if they are still the block's afterwards. Tables only grow, so they never come back.
+   * Reads a 64-bit field of a live allocation's slot, or returns a Status. Another thread may move or destroy the
+   * tables meanwhile, so the value counts only if they are still the block's afterwards. Tables only grow, so they
+   * never come back.
    */
   @inline static readSlot(block: Block, serial: u32, handle: u32, field: usize): f64 {
     let tables: u64, value: i64;
     do {
       tables = atomic.load<u64>(changetype<usize>(block), offsetof<Block>('slots'));
-      const slot: usize = <u32>tables + (handle & <u32>(tables >> 32)) * SLOT_BYTES;
+      const slot: usize = <u32>tables + (handle & (<u32>(tables >> 32))) * SLOT_BYTES;
       value = atomic.load<i64>(slot + field);
       if (atomic.load<u32>(slot) != handle) value = Status.NotAllocated;
     } while (tables != atomic.load<u64>(changetype<usize>(block), offsetof<Block>('slots')));

@@ -55,9 +55,10 @@ function allocateRange(block: Block, size: u64, alignmentLog: u32, list: u32): i
     if (status) return status;
   }
 
-  const allocator = block.allocator, alignment = <u64>1 << alignmentLog;
+  const allocator = block.allocator,
+    alignment = (<u64>1) << alignmentLog;
   let range = allocator.allocate(rangeSize, alignment);
-  if (!range && (coalesce(block) || rangeSize != size)) range = allocator.allocate(rangeSize = size, alignment);
+  if (!range && (coalesce(block) || rangeSize != size)) range = allocator.allocate((rangeSize = size), alignment);
   if (!range) return Status.NoRoom;
 
   const index = block.firstSpare;

@@ -29,7 +29,7 @@ function growMemoryTo(end: usize): bool {
 
 export function initArena(maxPages: u32): bool {
   if (!growMemoryTo(regionsStart())) return false;
-  regions().init((<u64>maxPages << PAGE_SHIFT) - regionsStart(), MAX_REGIONS);
+  regions().init(((<u64>maxPages) << PAGE_SHIFT) - regionsStart(), MAX_REGIONS);
   return true;
 }
 

@@ -1,6 +1,6 @@
 // Compacts a block one move at a time. A cursor climbs through it, and fills each hole with the last allocation if that
-// fits, which moves the fewest bytes, or else slides the next one down. What has moved lies behind the cursor, so nothing
-// moves twice in one climb.
+// fits, which moves the fewest bytes, or else slides the next one down. What has moved lies behind the cursor, so
+// nothing moves twice in one climb.
 import { Block, Slot } from './layout';
 import { coalesce } from './quick-lists';
 
@@ -12,12 +12,12 @@ export function lastSourceOffset(): f64 {
 }
 
 function alignUp(offset: u64, slot: Slot): u64 {
-  return offset + (-offset & ((<u64>1 << slot.alignmentLog) - 1));
+  return offset + (-offset & (((<u64>1) << slot.alignmentLog) - 1));
 }
 
 /**
- * Moves one allocation and returns its handle. Returns 0 if the next is larger than `bytesLeft`, or at the top of the block,
- * where the cursor starts over. Allocations larger than `maxBytes` stay where they are.
+ * Moves one allocation and returns its handle. Returns 0 if the next is larger than `bytesLeft`, or at the top of the
+ * block, where the cursor starts over. Allocations larger than `maxBytes` stay where they are.
  */
 export function moveNext(block: Block, bytesLeft: u64, maxBytes: u64): u32 {
   coalesce(block);
@@ -39,10 +39,10 @@ export function moveNext(block: Block, bytesLeft: u64, maxBytes: u64): u32 {
 
     sourceOffset = slot.offset;
     allocator.free(slot.range);
-    slot.range = allocator.allocateIn(allocator.next(cursor), slot.size, <u64>1 << slot.alignmentLog);
+    slot.range = allocator.allocateIn(allocator.next(cursor), slot.size, (<u64>1) << slot.alignmentLog);
     slot.offset = allocator.offsetOf(slot.range);
     allocator.setTag(slot.range, index);
-    return block.lastMoved = slot.handle;
+    return (block.lastMoved = slot.handle);
   }
-  return block.lastMoved = 0;
+  return (block.lastMoved = 0);
 }

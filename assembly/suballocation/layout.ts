@@ -2,8 +2,8 @@
 //
 //   | Arena | Block 0 | Block 1 | ... | the arena's Allocator | regions |
 //
-// A block's header never moves and is only ever reused as a header, so a thread can always ask it whether it still lives.
-// Its tables fill one region, and move to one twice as large when the slots run out:
+// A block's header never moves and is only ever reused as a header, so a thread can always ask it whether it still
+// lives. Its tables fill one region, and move to one twice as large when the slots run out:
 //
 //   | heads of the quick lists | Slot 0 | Slot 1 | ... | the block's Allocator |
 import { Allocator, allocatorBytes } from '../base/allocator';
@@ -21,8 +21,11 @@ export const SERIAL_STEP: u32 = 4;
 /** Set in `Slot.handle` unless the allocation is live. */
 export const FREED: u32 = 1 << 31;
 
-/** Live, deferred (freed, but its range is kept for a like request) or spare. Slot 0 is never used, so no handle is 0. */
-@unmanaged export class Slot {
+/**
+ * Live, deferred (freed, but its range is kept for a like request) or spare. Slot 0 is never used, so no handle is 0.
+ */
+@unmanaged
+export class Slot {
   /** The last handle given out. Its low bits are the slot's index, and each reuse adds the number of slots. */
   handle: u32;
   range: u32;
@@ -36,7 +39,8 @@ export const FREED: u32 = 1 << 31;
 }
 
 /** In a shared block, every field but `state` and `retiredRegion` is written under the lock. */
-@unmanaged export class Block {
+@unmanaged
+export class Block {
   /** serial | DESTROYED | LOCKED. Callers present the serial, so one compare checks both the lock and the lifetime. */
   state: u32;
   allocationCount: u32;

@@ -1,6 +1,6 @@
-// A block with room to spare defers frees: the range goes on a list for its size and alignment, and the next like request
-// takes it without splitting or merging anything. The range may be a little larger than the request; that is its slack.
-// Neither may cost a request its place, so `coalesce` undoes both before anything is refused.
+// A block with room to spare defers frees: the range goes on a list for its size and alignment, and the next like
+// request takes it without splitting or merging anything. The range may be a little larger than the request; that is
+// its slack. Neither may cost a request its place, so `coalesce` undoes both before anything is refused.
 import { Block, FREED, LIST_COUNT, Slot } from './layout';
 
 /** Sizes that agree in their first 1 + CLASS_BITS bits share a list. */
@@ -21,7 +21,7 @@ export class QuickLists {
 
   /** The largest size that shares a list with `size`. */
   @inline static classSize(size: u64): u64 {
-    return ((size - 1) | ((<u64>1 << QuickLists.classShift(size)) - 1)) + 1;
+    return ((size - 1) | (((<u64>1) << QuickLists.classShift(size)) - 1)) + 1;
   }
 
   @inline static suits(slot: Slot, size: u64, alignmentLog: u32): bool {
@@ -29,8 +29,11 @@ export class QuickLists {
   }
 
   @inline static accepts(block: Block, size: u64): bool {
-    return <bool>(<u32>(size <= block.deferredSizeLimit) & <u32>(block.deferredBytes + size <= block.size >> 3)
-      & <u32>(block.deferredCount < MAX_DEFERRED));
+    return <bool>(
+      ((<u32>(size <= block.deferredSizeLimit)) &
+        (<u32>(block.deferredBytes + size <= block.size >> 3)) &
+        (<u32>(block.deferredCount < MAX_DEFERRED)))
+    );
   }
 
   /**
@@ -39,7 +42,8 @@ export class QuickLists {
    */
   @inline static updateLimit(block: Block): void {
     const roomy = block.allocator.usedSize <= block.size - (block.size >> 2);
-    block.deferredSizeLimit = roomy && !block.eagerFrees ? min(max(block.usedBytes >> 5, SMALL_SIZE), MAX_DEFERRED_SIZE) : 0;
+    block.deferredSizeLimit =
+      roomy && !block.eagerFrees ? min(max(block.usedBytes >> 5, SMALL_SIZE), MAX_DEFERRED_SIZE) : 0;
     if (!roomy && block.deferredCount) flush(block);
   }
 

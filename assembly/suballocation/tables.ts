@@ -6,7 +6,9 @@ import { HANDLE_MASK } from './protocol';
 import { flush } from './quick-lists';
 
 const FIRST_SLOT_COUNT: u32 = 64;
-/** Until it has seen this many frees, a block has little time to gain from deferring them, and packs tightly instead. */
+/**
+ * Until it has seen this many frees, a block has little time to gain from deferring them, and packs tightly instead.
+ */
 const FIRST_EAGER_FREES: u32 = 4096;
 
 /** Returns the block's index or a Status. `seed` is where its handles start, so that blocks do not share handles. */
@@ -42,17 +44,27 @@ export function findSpareSlots(block: Block): i32 {
   return block.firstSpare ? 0 : status;
 }
 
-/** One more bit of each handle now picks its slot. The twin slot goes on from the handle before, so none comes back early. */
+/**
+ * One more bit of each handle now picks its slot. The twin slot goes on from the handle before, so none comes back
+ * early.
+ */
 function doubleTables(block: Block): i32 {
-  const oldCount = block.slotMask + 1, count = oldCount * 2;
+  const oldCount = block.slotMask + 1,
+    count = oldCount * 2;
   const region = reserveRegion(Block.tableBytes(count));
   if (region < 0) return region;
   const slots = regionAddress(region) + LISTS_BYTES;
   memory.fill(slots - LISTS_BYTES, 0, LISTS_BYTES);
-  memory.copy(slots + count * SLOT_BYTES, changetype<usize>(block.allocator), allocatorBytes(block.allocator.rangeCount >> 1));
+  memory.copy(
+    slots + count * SLOT_BYTES,
+    changetype<usize>(block.allocator),
+    allocatorBytes(block.allocator.rangeCount >> 1),
+  );
   for (let index: u32 = 0; index < oldCount; index++) {
-    const from = changetype<usize>(block.slot(index)), handle = block.slot(index).handle;
-    const moved = handle & (count - 1), to = slots + moved * SLOT_BYTES;
+    const from = changetype<usize>(block.slot(index)),
+      handle = block.slot(index).handle;
+    const moved = handle & (count - 1),
+      to = slots + moved * SLOT_BYTES;
     v128.store(to, v128.load(from));
     v128.store(to, v128.load(from, 16), 16);
     changetype<Slot>(slots + (moved ^ oldCount) * SLOT_BYTES).handle = ((handle - oldCount) & HANDLE_MASK) | FREED;
@@ -71,6 +83,6 @@ function doubleTables(block: Block): i32 {
 }
 
 function publish(block: Block, slots: u32, count: u32): void {
-  atomic.store<u64>(changetype<usize>(block), (<u64>(count - 1) << 32) | slots, offsetof<Block>('slots'));
+  atomic.store<u64>(changetype<usize>(block), ((<u64>(count - 1)) << 32) | slots, offsetof<Block>('slots'));
   block.allocator = changetype<Allocator>(slots + count * SLOT_BYTES);
 }

@@ -29,7 +29,7 @@ export function addressOf(object: Record): u64 {
 
 @inline
 function bucket(level: u32, cell: u32): usize {
-  return layout().addressBuckets + (<usize>((cell + level * 0x9e3779b1) & (ADDRESS_BUCKETS - 1)) << 2);
+  return layout().addressBuckets + ((<usize>((cell + level * 0x9e3779b1) & (ADDRESS_BUCKETS - 1))) << 2);
 }
 
 @inline
@@ -57,7 +57,11 @@ export function objectAt(address: u64): Record | null {
   const page = pageAt(address - FIRST_ADDRESS);
   for (let step: u32 = 0; step < 2 * (ADDRESS_BITS - PAGE_SHIFT + 1); step++) {
     const level = step >> 1;
-    for (let object = load<Record | null>(bucket(level, (page >> level) - (step & 1))); object; object = object!.nextAtAddress) {
+    for (
+      let object = load<Record | null>(bucket(level, (page >> level) - (step & 1)));
+      object;
+      object = object!.nextAtAddress
+    ) {
       if (address - addressOf(object) < object.size) return object;
     }
   }
@@ -67,7 +71,9 @@ export function objectAt(address: u64): Record | null {
 /** The latest is at age 0. */
 @inline
 export function tombstoneAt(age: u32): Tombstone {
-  return changetype<Tombstone>(layout().tombstones + <usize>((shared().tombstonesMade - age) % TOMBSTONE_COUNT) * offsetof<Tombstone>());
+  return changetype<Tombstone>(
+    layout().tombstones + <usize>((shared().tombstonesMade - age) % TOMBSTONE_COUNT) * offsetof<Tombstone>(),
+  );
 }
 
 /** Takes over the label of an object that is being freed. */

@@ -10,7 +10,7 @@ export function allocateBlock(bytes: usize): usize {
   const space = layout().arenaSpace;
   const range = space.allocate((<u64>bytes + PREFIX_BYTES + 7) >> UNIT_SHIFT, 1);
   if (!range) return 0;
-  const block = layout().arena + (<usize>space.offsetOf(range) << UNIT_SHIFT) + PREFIX_BYTES;
+  const block = layout().arena + ((<usize>space.offsetOf(range)) << UNIT_SHIFT) + PREFIX_BYTES;
   store<u32>(block - PREFIX_BYTES, range);
   memory.fill(block, 0, bytes);
   return block;

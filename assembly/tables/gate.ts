@@ -15,7 +15,7 @@ export const OPEN: u64 = 1 << 24;
 export const DIRTY: u64 = 1 << 25;
 /** A committed buffer has had a write-combining accessor, so its Unmaps must drain. */
 export const TRACED: u64 = 1 << 26;
-const TAG_STEP: u64 = <u64>1 << 32;
+const TAG_STEP: u64 = (<u64>1) << 32;
 
 @inline
 export function countOf(gate: usize): u32 {
@@ -37,7 +37,14 @@ export function isPinned(object: Record): bool {
  * If `memory` is given, `owner` must also still lie in it. Returns the new count, or 0.
  */
 @inline
-export function pin(gate: usize, owner: Record, generation: u32, required: u64, bits: u64, memory: Record | null = null): u32 {
+export function pin(
+  gate: usize,
+  owner: Record,
+  generation: u32,
+  required: u64,
+  bits: u64,
+  memory: Record | null = null,
+): u32 {
   let count: u32 = 0;
   while (true) {
     const word = atomic.load<u64>(gate);
@@ -53,8 +60,8 @@ export function pin(gate: usize, owner: Record, generation: u32, required: u64, 
 }
 
 /**
- * Takes away a pin that the caller may not have. Returns the count before; or 0 if there was none, `owner` is dead, or the
- * gate has a `barred` bit.
+ * Takes away a pin that the caller may not have. Returns the count before; or 0 if there was none, `owner` is dead, or
+ * the gate has a `barred` bit.
  */
 @inline
 export function tryUnpin(gate: usize, owner: Record, generation: u32, barred: u64 = 0): u32 {

@@ -1,5 +1,14 @@
 // The fixed start of a device's memory. docs/architecture.md draws the whole of it.
-import { Counter, FAILURE_TEXT_LENGTH, MAX_THREADS, PAGE_BYTES, PAGE_SHIFT, Removal, SCRATCH_BYTES, Word } from '../base/abi';
+import {
+  Counter,
+  FAILURE_TEXT_LENGTH,
+  MAX_THREADS,
+  PAGE_BYTES,
+  PAGE_SHIFT,
+  Removal,
+  SCRATCH_BYTES,
+  Word,
+} from '../base/abi';
 import { Allocator } from '../base/allocator';
 
 export const enum SlowPath {
@@ -114,7 +123,10 @@ export class Shared {
   /** There has been work for the service thread. Read without the lock. */
   wantsService: bool;
   hasUnreportedWrite: bool;
-  /** The lock's holder is making a change that no invariant can prove whole, such as moving bytes. Dying now corrupts the device. */
+  /**
+   * The lock's holder is making a change that no invariant can prove whole, such as moving bytes. Dying now corrupts
+   * the device.
+   */
   isMidChange: bool;
 }
 
@@ -130,13 +142,13 @@ export function shared(): Shared {
 
 @inline
 export function counter(which: Counter): i64 {
-  return load<i64>(COUNTERS + (<usize>which << 3));
+  return load<i64>(COUNTERS + ((<usize>which) << 3));
 }
 
 /** Needs the lock. */
 @inline
 export function addToCounter(which: Counter, amount: i64): void {
-  store<i64>(COUNTERS + (<usize>which << 3), counter(which) + amount);
+  store<i64>(COUNTERS + ((<usize>which) << 3), counter(which) + amount);
 }
 
 @inline
@@ -157,7 +169,7 @@ export function setSlowPath(reason: SlowPath, isOn: bool): void {
 
 @inline
 export function bytesOf(pages: u32): u64 {
-  return <u64>pages << PAGE_SHIFT;
+  return (<u64>pages) << PAGE_SHIFT;
 }
 
 /** The page that holds this byte. */

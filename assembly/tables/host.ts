@@ -9,8 +9,9 @@ export declare function stalled(rounds: u32): void;
 export declare function now(): f64;
 
 /**
- * Sleeps while the word holds `expected`, and returns false after the timeout. No module has a wait instruction of its own,
- * and the build sees to that: Node 20's baseline compiler overwrites a neighbouring local at one, whereas a call keeps them all.
+ * Sleeps while the word holds `expected`, and returns false after the timeout. No module has a wait instruction of its
+ * own, and the build sees to that: Node 20's baseline compiler overwrites a neighbouring local at one, whereas a call
+ * keeps them all.
  */
 @external('host', 'wait')
 export declare function wait(word: usize, expected: i32, timeoutMs: f64): bool;

@@ -6,7 +6,7 @@ import { Result } from '../base/abi';
 
 /** Makes a label of the text in the scratch area. Returns 0 if the arena is full. */
 export function makeLabel(nameLength: u32, detailLength: u32): usize {
-  const bytes = <usize>(nameLength + detailLength) << 1;
+  const bytes = (<usize>(nameLength + detailLength)) << 1;
   const label = allocateBlock(4 + bytes);
   if (!label) return 0;
   store<u16>(label, nameLength);
@@ -22,5 +22,5 @@ export function showLabel(object: Record): void {
   const detailLength: u32 = label ? load<u16>(label, 2) : 0;
   setResult(Result.NameLength, nameLength);
   setResult(Result.DetailLength, detailLength);
-  memory.copy(scratchText(), label + 4, <usize>(nameLength + detailLength) << 1);
+  memory.copy(scratchText(), label + 4, (<usize>(nameLength + detailLength)) << 1);
 }

@@ -6,19 +6,19 @@ import { Record } from './record';
 
 /** The data block of a mappable texture: the number of gates, then the gates. */
 export function partGatesBytes(count: u32): usize {
-  return count ? <usize>(count + 1) << 3 : 0;
+  return count ? (<usize>(count + 1)) << 3 : 0;
 }
 
 /** The tag keeps a late map of an earlier texture, whose block this was, from landing here. */
 export function initPartGates(texture: Record, count: u32): void {
   store<u32>(texture.data, count);
-  const tag = <u64>(texture.generation * 0x9e3779b1 + texture.index) << 32;
+  const tag = (<u64>(texture.generation * 0x9e3779b1 + texture.index)) << 32;
   for (let part: u32 = 0; part < count; part++) store<u64>(partGate(texture, part), tag);
 }
 
 @inline
 export function partGate(resource: Record, subresource: u32): usize {
-  return resource.kind == <u8>Kind.Texture ? resource.data + (<usize>(subresource + 1) << 3) : resource.maps;
+  return resource.kind == <u8>Kind.Texture ? resource.data + ((<usize>(subresource + 1)) << 3) : resource.maps;
 }
 
 @inline
@@ -38,7 +38,7 @@ export function mapCountOf(object: Record): u32 {
 
 function sumOfParts(resource: Record, ends: bool): u32 {
   let sum: u32 = 0;
-  for (let part = partCount(resource); part-- > 0; ) {
+  for (let part = partCount(resource); part-- > 0;) {
     sum += ends ? retag(partGate(resource, part), false) : countOf(partGate(resource, part));
   }
   return sum;

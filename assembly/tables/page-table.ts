@@ -81,7 +81,10 @@ export function isWhollyDirty(object: Record): bool {
   return gateHas(object.maps, DIRTY) || gateHas(object.leases, DIRTY);
 }
 
-/** Moves the gates' word that the whole object is dirty into the page table. It stays in them while pins may still write. */
+/**
+ * Moves the gates' word that the whole object is dirty into the page table. It stays in them while pins may still
+ * write.
+ */
 export function collectDirty(object: Record, isShut: bool): void {
   if (!isWhollyDirty(object)) return;
   setPages(object, 0, object.pageCount, Page.Dirty);

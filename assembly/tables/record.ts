@@ -48,7 +48,9 @@ export const enum Charge {
   Anchored,
 }
 
-/** Fields are read and written under the lock, unless they say otherwise. The first 64 bytes serve the lock-free paths. */
+/**
+ * Fields are read and written under the lock, unless they say otherwise. The first 64 bytes serve the lock-free paths.
+ */
 @unmanaged
 export class Record {
   /** Atomic; see gate.ts. A placed buffer counts its own maps in `mapGate`. */
@@ -146,7 +148,7 @@ export class Record {
   }
 
   @inline has(flags: i32): bool {
-    return (<i32>this.flags & flags) != 0;
+    return ((<i32>this.flags) & flags) != 0;
   }
 
   @inline set(flags: i32): void {
@@ -163,7 +165,7 @@ if (offsetof<Record>() > RECORD_BYTES) ERROR('Record has outgrown RECORD_BYTES')
 /** Indices start at 1. */
 @inline
 export function recordAt(index: u32): Record {
-  return changetype<Record>(OBJECTS + (<usize>index << RECORD_SHIFT));
+  return changetype<Record>(OBJECTS + ((<usize>index) << RECORD_SHIFT));
 }
 
 @inline

@@ -82,7 +82,10 @@ export class Member extends Cell {
     return this.resource.isAt(this.generation);
   }
 
-  /** Catches up with a resource that its pool has moved, which it can only while the member holds nothing. Needs the lock. */
+  /**
+   * Catches up with a resource that its pool has moved, which it can only while the member holds nothing. Needs the
+   * lock.
+   */
   @inline follow(): void {
     const distance = this.resource.start - this.start;
     this.memory = this.resource.memory;
@@ -123,7 +126,10 @@ export class Request extends Cell {
   setbacks: u8;
   /** A transfer that loads all of its object, so that the next ones are hits. */
   loadsAll: bool;
-  /** It only reads, and the store takes no writes: it pages out only what is clean, and passes the budget if that is too little. */
+  /**
+   * It only reads, and the store takes no writes: it pages out only what is clean, and passes the budget if that is too
+   * little.
+   */
   sparesStore: bool;
 
   @inline get first(): Member | null {
@@ -147,7 +153,8 @@ export class Request extends Cell {
   }
 }
 
-if (offsetof<Member>() > CELL_BYTES || offsetof<Request>() > CELL_BYTES) ERROR('Member or Request has outgrown CELL_BYTES');
+if (offsetof<Member>() > CELL_BYTES || offsetof<Request>() > CELL_BYTES)
+  ERROR('Member or Request has outgrown CELL_BYTES');
 
 @inline
 export function cellAt(index: u32): Cell {

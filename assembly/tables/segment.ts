@@ -43,7 +43,7 @@ export class Segment {
   }
 
   @inline addCharge(charge: Charge, pages: i32): void {
-    const total = changetype<usize>(this) + (<usize>charge << 2);
+    const total = changetype<usize>(this) + ((<usize>charge) << 2);
     store<i32>(total, load<i32>(total) + pages);
   }
 
@@ -73,7 +73,8 @@ if (
   offsetof<Segment>('cachedPages') != Charge.Cached << 2 ||
   offsetof<Segment>('heldPages') != Charge.Held << 2 ||
   offsetof<Segment>('anchoredPages') != Charge.Anchored << 2
-) ERROR('Segment and Charge disagree');
+)
+  ERROR('Segment and Charge disagree');
 if (offsetof<Segment>() > SEGMENT_BYTES) ERROR('Segment has outgrown SEGMENT_BYTES');
 
 @inline
@@ -101,12 +102,15 @@ export function totalFramedPages(): u32 {
 export function needsTrim(): bool {
   const local = segmentAt(0);
   const other = segmentAt(1);
-  return (local.framedPages > local.budgetPages && local.cachedPages > 0)
-    || (other.framedPages > other.budgetPages && other.cachedPages > 0);
+  return (
+    (local.framedPages > local.budgetPages && local.cachedPages > 0) ||
+    (other.framedPages > other.budgetPages && other.cachedPages > 0)
+  );
 }
 
 @inline
 export function noteBudgetState(): void {
-  const local = segmentAt(0), other = segmentAt(1);
+  const local = segmentAt(0),
+    other = segmentAt(1);
   setSlowPath(SlowPath.OverBudget, local.framedPages > local.budgetPages || other.framedPages > other.budgetPages);
 }

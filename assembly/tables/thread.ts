@@ -92,7 +92,7 @@ export function scratchText(): usize {
 
 @inline
 export function setResult(position: i32, value: f64): void {
-  store<f64>(scratch() + (<usize>position << 3), value);
+  store<f64>(scratch() + ((<usize>position) << 3), value);
 }
 
 /** Takes a free slot without the lock, since a lock needs an owner. Returns the id, or 0 if there is none. */
@@ -130,5 +130,6 @@ export function lifeDescriptorOf(id: u32): i32 {
 
 /** Records that the thread with this token will never run the core again. The next to take the lock clears up. */
 export function markDead(id: u32, token: i32): void {
-  if (atomic.cmpxchg<i32>(threadAt(id).stateWord, token, ThreadState.Dead) == token) atomic.store<i32>(Word.Unreaped, 1);
+  if (atomic.cmpxchg<i32>(threadAt(id).stateWord, token, ThreadState.Dead) == token)
+    atomic.store<i32>(Word.Unreaped, 1);
 }

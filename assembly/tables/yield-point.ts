@@ -13,7 +13,7 @@ export function yieldPoint(odds: u32 = 32): void {
 }
 
 function pauseAtRandom(seed: u32, odds: u32): void {
-  if (!random) random = (seed + selfId) * 0x9e3779b1 | 1;
+  if (!random) random = ((seed + selfId) * 0x9e3779b1) | 1;
   random ^= random << 13;
   random ^= random >> 17;
   random ^= random << 5;

@@ -2,7 +2,10 @@
 import { churn, playCanvasChurn, resheapChurn, thingChurn, typicalRequest, vmaChurn } from '../support/churn.js';
 import { row } from '../support/index.js';
 
-for (const [label, live] of [['1k', 1000], ['100k', 100_000]]) {
+for (const [label, live] of [
+  ['1k', 1000],
+  ['100k', 100_000],
+]) {
   await row(`free + allocate, ${label} live`, { unit: 'ns', atLeast: 2 }, async (defer) => {
     const run = churn(live, typicalRequest);
     return {
@@ -14,7 +17,10 @@ for (const [label, live] of [['1k', 1000], ['100k', 100_000]]) {
   });
 }
 
-for (const [label, live] of [['1k', 1000], ['100k', 100_000]]) {
+for (const [label, live] of [
+  ['1k', 1000],
+  ['100k', 100_000],
+]) {
   await row(`free + allocate, thread-safe, ${label} live`, { unit: 'ns', atLeast: 2 }, async (defer) => {
     const run = churn(live, typicalRequest, { shared: true });
     return { ours: await resheapChurn(run, defer), 'VMA + mutex (native)': vmaChurn(run) };

@@ -9,35 +9,39 @@ const device = await createDevice();
 const sizeName = (size) => (size >= MiB ? `${size / MiB} MiB` : size >= KiB ? `${size / KiB} KiB` : `${size} B`);
 
 function copyRow(route, size, skew, atLeast) {
-  return row(`${route}, ${sizeName(size)}${skew ? ', misaligned' : ''}`, { unit: 'GB/s', atLeast, rounds: 3 }, (defer) => {
-    const [first, second] = [0, 1].map(() => device.createCommittedResource({ heapType: 'host', size: size + skew }));
-    defer(() => [first, second].forEach((buffer) => buffer.destroy()));
-    const isOutward = route === 'read';
-    const source = (route === 'copy within' || isOutward ? first.map() : new Uint8Array(size + skew)).subarray(skew);
-    const target = isOutward ? new Uint8Array(size) : second.map().subarray(0, size);
-    source.set(pattern(size, 1));
-    const check = () => {
-      assert.equal(firstDifference(target, source), -1);
-      target.fill(0);
-    };
-    const copies = (count) => {
-      for (let i = 0; i < count; i++) device.copy(target, source);
-    };
-    const writes = (count) => {
-      for (let i = 0; i < count; i++) second.write(0, source);
-    };
-    const reads = (count) => {
-      for (let i = 0; i < count; i++) first.read(skew, target);
-    };
-    const sets = (count) => {
-      for (let i = 0; i < count; i++) target.set(source);
-    };
-    return {
-      ours: throughput(size, timed({ write: writes, read: reads }[route] ?? copies, check)),
-      [SET]: throughput(size, timed(sets, check)),
-      ...(size >= 64 * KiB && { memcpy: throughput(size, native('memcpy', 'plain', size, skew, 0)) }),
-    };
-  });
+  return row(
+    `${route}, ${sizeName(size)}${skew ? ', misaligned' : ''}`,
+    { unit: 'GB/s', atLeast, rounds: 3 },
+    (defer) => {
+      const [first, second] = [0, 1].map(() => device.createCommittedResource({ heapType: 'host', size: size + skew }));
+      defer(() => [first, second].forEach((buffer) => buffer.destroy()));
+      const isOutward = route === 'read';
+      const source = (route === 'copy within' || isOutward ? first.map() : new Uint8Array(size + skew)).subarray(skew);
+      const target = isOutward ? new Uint8Array(size) : second.map().subarray(0, size);
+      source.set(pattern(size, 1));
+      const check = () => {
+        assert.equal(firstDifference(target, source), -1);
+        target.fill(0);
+      };
+      const copies = (count) => {
+        for (let i = 0; i < count; i++) device.copy(target, source);
+      };
+      const writes = (count) => {
+        for (let i = 0; i < count; i++) second.write(0, source);
+      };
+      const reads = (count) => {
+        for (let i = 0; i < count; i++) first.read(skew, target);
+      };
+      const sets = (count) => {
+        for (let i = 0; i < count; i++) target.set(source);
+      };
+      return {
+        ours: throughput(size, timed({ write: writes, read: reads }[route] ?? copies, check)),
+        [SET]: throughput(size, timed(sets, check)),
+        ...(size >= 64 * KiB && { memcpy: throughput(size, native('memcpy', 'plain', size, skew, 0)) }),
+      };
+    },
+  );
 }
 
 for (const size of [64, 256, KiB]) await copyRow('copy within', size, 0, { [SET]: 1 });

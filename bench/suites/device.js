@@ -20,7 +20,10 @@ await row('Map + Unmap', { unit: 'ns', atLeast: 2 }, () => {
 
 await row('Map + Unmap with ranges, over 1000 evicted buffers', { unit: 'ns', atLeast: 2 }, () => {
   const buffers = Array.from({ length: 1000 }, () => hostBuffer(256, { resident: false }));
-  const [none, written] = [{ begin: 0, end: 0 }, { begin: 0, end: 4 }];
+  const [none, written] = [
+    { begin: 0, end: 0 },
+    { begin: 0, end: 4 },
+  ];
   const run = (count) => {
     for (let i = 0; i < count; i++) {
       const buffer = buffers[i % 1000];
@@ -47,14 +50,20 @@ await row('garbage of Map + Unmap', { unit: 'bytes', atMost: 0.01, rounds: 3 }, 
   };
 });
 
-for (const [label, more] of [['', {}], [', named', { name: 'vertex buffer' }]]) {
+for (const [label, more] of [
+  ['', {}],
+  [', named', { name: 'vertex buffer' }],
+]) {
   await row(`create + destroy a committed 64 KiB buffer${label}`, { unit: 'ns', atLeast: 2 }, () => {
     const { objectCount } = device.stats();
     const desc = { heapType: 'default', size: 64 * KiB, ...more };
     const run = (count) => {
       for (let i = 0; i < count; i++) device.createCommittedResource(desc).destroy();
     };
-    return { ours: timed(run, () => assert.equal(device.stats().objectCount, objectCount)), vkd3d: native('vkd3d', 'committed') };
+    return {
+      ours: timed(run, () => assert.equal(device.stats().objectCount, objectCount)),
+      vkd3d: native('vkd3d', 'committed'),
+    };
   });
 }
 

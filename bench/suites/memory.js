@@ -14,7 +14,8 @@ function fill(words, seed) {
 }
 
 function check(words, seed) {
-  for (let i = 0; i < words.length; i++) if (words[i] !== ((seed + i + 1) | 0)) assert.fail(`word ${i} of ${seed} is wrong`);
+  for (let i = 0; i < words.length; i++)
+    if (words[i] !== ((seed + i + 1) | 0)) assert.fail(`word ${i} of ${seed} is wrong`);
 }
 
 const PROGRAMS = {
@@ -26,12 +27,20 @@ const PROGRAMS = {
   '6 GiB written and read back as one buffer'(device) {
     const buffer = device.createCommittedResource({ heapType: 'host', size: 6 * GiB, resident: false });
     const words = new Int32Array(MiB / 2);
-    for (let offset = 0; offset < buffer.size; offset += words.byteLength) buffer.write(offset, fill(words, offset / 4));
-    for (let offset = 0; offset < buffer.size; offset += words.byteLength) check(buffer.read(offset, words), offset / 4);
+    for (let offset = 0; offset < buffer.size; offset += words.byteLength)
+      buffer.write(offset, fill(words, offset / 4));
+    for (let offset = 0; offset < buffer.size; offset += words.byteLength)
+      check(buffer.read(offset, words), offset / 4);
   },
   'random use of buffers from 64 KiB to 32 MiB'(device) {
     const random = seededRandom(1);
-    const buffers = Array.from({ length: 200 }, () => device.createCommittedResource({ heapType: 'host', size: Math.ceil(64 * KiB * 512 ** random()), resident: false }));
+    const buffers = Array.from({ length: 200 }, () =>
+      device.createCommittedResource({
+        heapType: 'host',
+        size: Math.ceil(64 * KiB * 512 ** random()),
+        resident: false,
+      }),
+    );
     const seeds = new Map();
     for (let step = 0; step < 1000; step++) {
       const buffer = random.pick(buffers);
@@ -49,8 +58,16 @@ if (process.env.RESHEAP_BENCH_PROGRAM) {
   console.log(process.resourceUsage().maxRSS / KiB);
 } else {
   for (const name of Object.keys(PROGRAMS)) {
-    await row(`process memory, budget 256 MiB, ${name}`, { unit: 'MiB', atMost: Math.floor((1.1 * BUDGET) / MiB + 64), rounds: 1 }, () => ({
-      ours: Number(execFileSync(process.execPath, [fileURLToPath(import.meta.url)], { env: { ...process.env, RESHEAP_BENCH_PROGRAM: name } })),
-    }));
+    await row(
+      `process memory, budget 256 MiB, ${name}`,
+      { unit: 'MiB', atMost: Math.floor((1.1 * BUDGET) / MiB + 64), rounds: 1 },
+      () => ({
+        ours: Number(
+          execFileSync(process.execPath, [fileURLToPath(import.meta.url)], {
+            env: { ...process.env, RESHEAP_BENCH_PROGRAM: name },
+          }),
+        ),
+      }),
+    );
   }
 }

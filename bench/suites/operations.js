@@ -1,5 +1,5 @@
-// Every public operation, on the main thread with 10 live objects. Beside it stands the same with a million, in a worker and in
-// Chromium, so a ratio well under 1 is the gap to look for: it says that that setting is slower.
+// Every public operation, on the main thread with 10 live objects. Beside it stands the same with a million, in a
+// worker and in Chromium, so a ratio well under 1 is the gap to look for: it says that that setting is slower.
 import { once } from 'node:events';
 import { Worker, isMainThread, parentPort } from 'node:worker_threads';
 import { inChromium } from '../support/chromium.js';
@@ -18,7 +18,8 @@ if (isMainThread) {
   const [few, many] = [await operationTimer(10), await operationTimer(1_000_000)];
   const worker = new Worker(new URL(import.meta.url));
   const rows = async (page) => {
-    const inPage = (code, name) => () => page?.evaluate(code, name) ?? Promise.reject(new Unavailable('needs Chromium'));
+    const inPage = (code, name) => () =>
+      page?.evaluate(code, name) ?? Promise.reject(new Unavailable('needs Chromium'));
     for (const name of OPERATIONS) {
       await row(name, { unit: 'ns', rounds: 2, atMost: {} }, () => ({
         ours: () => few.measure(name),

@@ -1,4 +1,5 @@
-// What each rule of the replacement policy earns: the policy is compiled without each in turn, and run on the same workloads.
+// What each rule of the replacement policy earns: the policy is compiled without each in turn, and run on the same
+// workloads.
 import { readFileSync } from 'node:fs';
 import { compileWasm } from '../../scripts/compile-wasm.js';
 import { compile, load } from '../../test/base/driver.js';
@@ -14,16 +15,22 @@ const generated = (accesses, shares) => {
   const count = new Set(accesses).size;
   return { accesses, sizeOf: () => 65536, budgets: shares.map((share) => Math.round(count * share) * 65536) };
 };
-const published = (folder) => readTraces(folder).filter(({ name }) => name !== 'lirs-loop.txt')
-  .map((trace) => ({ ...trace, budgets: [0.1, 0.5, 0.8].map((share) => Math.floor(trace.footprint * share)) }));
+const published = (folder) =>
+  readTraces(folder)
+    .filter(({ name }) => name !== 'lirs-loop.txt')
+    .map((trace) => ({ ...trace, budgets: [0.1, 0.5, 0.8].map((share) => Math.floor(trace.footprint * share)) }));
 const OVERSIZE = [1 / 1.1, 1 / 1.25, 1 / 2];
 
 const WORKLOADS = {
-  'sweeps': () => [22, 110, 1100].map((count) => generated(make.sweep(count, 50), OVERSIZE)),
-  'stencils and tiles': () => [make.pingPong(250, 30), make.threads(4, 125, 30, make.stencil), make.tiles(22, 30)]
-    .map((accesses) => generated(accesses, OVERSIZE)),
-  'random phases': () => make.range(200, 1000)
-    .map((seed) => ({ accesses: make.randomPhases(200, seed), sizeOf: () => 65536, budgets: [200 * 65536] })),
+  sweeps: () => [22, 110, 1100].map((count) => generated(make.sweep(count, 50), OVERSIZE)),
+  'stencils and tiles': () =>
+    [make.pingPong(250, 30), make.threads(4, 125, 30, make.stencil), make.tiles(22, 30)].map((accesses) =>
+      generated(accesses, OVERSIZE),
+    ),
+  'random phases': () =>
+    make
+      .range(200, 1000)
+      .map((seed) => ({ accesses: make.randomPhases(200, seed), sizeOf: () => 65536, budgets: [200 * 65536] })),
   ...(hasSharedData && {
     'published traces': () => published('paging'),
     'published traces that favour LRU': () => published('hard-traces'),
@@ -44,10 +51,11 @@ async function compileVariants() {
   return variants;
 }
 
-const sharesOfLru = (traces, module) => traces.flatMap(({ accesses, sizeOf, budgets }) => {
-  const core = load(accesses, sizeOf, module);
-  return budgets.map((budget) => core.pagedIn(budget, false) / core.pagedIn(budget, true));
-});
+const sharesOfLru = (traces, module) =>
+  traces.flatMap(({ accesses, sizeOf, budgets }) => {
+    const core = load(accesses, sizeOf, module);
+    return budgets.map((budget) => core.pagedIn(budget, false) / core.pagedIn(budget, true));
+  });
 
 let variants;
 for (const [workload, traces] of Object.entries(WORKLOADS)) {

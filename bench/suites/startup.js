@@ -1,4 +1,5 @@
-// What it costs to begin: the time of `import` and `createDevice()` in a fresh process or tab, and the bytes that a page downloads.
+// What it costs to begin: the time of `import` and `createDevice()` in a fresh process or tab, and the bytes that a
+// page downloads.
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
@@ -12,7 +13,8 @@ const START_UP = { unit: 'ms', atMost: 20, rounds: 9, median: true };
 async function bundleOf(names) {
   const stdin = { contents: `export ${names} from './dist/browser/index.js';`, resolveDir: ROOT };
   // The debug layer is fetched only by a program that turns it on.
-  return (await build({ stdin, external: ['./debug.js'], bundle: true, minify: true, format: 'esm', write: false })).outputFiles[0].text;
+  return (await build({ stdin, external: ['./debug.js'], bundle: true, minify: true, format: 'esm', write: false }))
+    .outputFiles[0].text;
 }
 
 for (const [names, atMost] of [['{ createDevice }', 60], ['{ createVirtualBlock }'], ['*']]) {
@@ -41,21 +43,29 @@ async function timeInPage({ bundle, timer, isInWorker }) {
   const timing = `await (${timer})('${urlOf(bundle)}')`;
   if (!isInWorker) return (await import(urlOf(`export default ${timing};`))).default;
   const worker = new Worker(urlOf(`postMessage(${timing});`), { type: 'module' });
-  return new Promise((resolve, reject) => Object.assign(worker, { onmessage: ({ data }) => resolve(data), onerror: reject }));
+  return new Promise((resolve, reject) =>
+    Object.assign(worker, { onmessage: ({ data }) => resolve(data), onerror: reject }),
+  );
 }
 
 await inChromium(async (openPage) => {
   for (const isInWorker of [false, true]) {
-    await row(`import + createDevice() in Chromium, ${isInWorker ? 'in a worker' : 'on the main thread'}`, START_UP, async () => {
-      const bundle = await bundleOf('{ createDevice }');
-      return {
-        async ours() {
-          const page = await openPage();
-          // A new tab keeps the browser busy for a moment.
-          await page.waitForTimeout(200);
-          return page.evaluate(timeInPage, { bundle, timer: String(timeStart), isInWorker }).finally(() => page.close());
-        },
-      };
-    });
+    await row(
+      `import + createDevice() in Chromium, ${isInWorker ? 'in a worker' : 'on the main thread'}`,
+      START_UP,
+      async () => {
+        const bundle = await bundleOf('{ createDevice }');
+        return {
+          async ours() {
+            const page = await openPage();
+            // A new tab keeps the browser busy for a moment.
+            await page.waitForTimeout(200);
+            return page
+              .evaluate(timeInPage, { bundle, timer: String(timeStart), isInWorker })
+              .finally(() => page.close());
+          },
+        };
+      },
+    );
   }
 });

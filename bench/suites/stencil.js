@@ -20,7 +20,11 @@ async function inRam(isSimd, size) {
   kernels.raise(strip, 0, size);
   for (let y = STRIP_ROWS; y < size; y += STRIP_ROWS) cells.set(strip, (2 + y) * size);
   if (!isSimd) cells = cells.slice();
-  const [below, carry, grid] = [cells.subarray(0, size).fill(NaN), cells.subarray(size, 2 * size), cells.subarray(2 * size)];
+  const [below, carry, grid] = [
+    cells.subarray(0, size).fill(NaN),
+    cells.subarray(size, 2 * size),
+    cells.subarray(2 * size),
+  ];
   const erode = isSimd ? kernels.erode : erodePlainly;
   return { grid, step: () => erode(grid, below, carry.fill(0), NATURAL_TALUS) };
 }
@@ -56,8 +60,14 @@ function expectSameBits(heights, grid) {
   }
 }
 
-for (const [size, rounds] of [[5120, 7], [16384, 3]]) {
-  for (const [isSimd, kernel, atMost] of [[false, 'JS', 1.15], [true, 'Wasm SIMD', 1.25]]) {
+for (const [size, rounds] of [
+  [5120, 7],
+  [16384, 3],
+]) {
+  for (const [isSimd, kernel, atMost] of [
+    [false, 'JS', 1.15],
+    [true, 'Wasm SIMD', 1.25],
+  ]) {
     const name = `stencil step, ${kernel} kernel, ${(size * size * 4) / MiB} MiB at 4x the budget`;
     await row(name, { unit: 'ms', atMost, median: true, rounds }, async (defer) => {
       const theirs = await inRam(isSimd, size);

@@ -67,7 +67,10 @@ function timeRow(way, ratio, budget, chunkBytes) {
       return sum;
     };
     const { sweep } = await ourSweep(defer, way, budget, chunkCount, chunkBytes);
-    return { ours: await passTimer(sweep, chunkCount, passes), 'lru-cache + fs': await passTimer(theirs, chunkCount, passes) };
+    return {
+      ours: await passTimer(sweep, chunkCount, passes),
+      'lru-cache + fs': await passTimer(theirs, chunkCount, passes),
+    };
   });
 }
 
@@ -77,14 +80,22 @@ for (const ratio of [1.25, 2]) {
   await timeRow('chunks', ratio, 1280 * MiB, MiB);
 }
 
-for (const [ratio, atMost] of [[1.1, 0.13], [1.25, 0.25], [2, 0.55]]) {
+for (const [ratio, atMost] of [
+  [1.1, 0.13],
+  [1.25, 0.25],
+  [2, 0.55],
+]) {
   for (const way of ['chunks', 'acquire']) {
-    await row(`bytes paged in on a device, 50 sweeps by ${way}, ${ratio}x the budget`, { unit: 'x', atMost, rounds: 1 }, async (defer) => {
-      const [chunkBytes, chunkCount, passes] = [256 * KiB, Math.round(200 * ratio), 50];
-      const { device, sweep } = await ourSweep(defer, way, 200 * chunkBytes, chunkCount, chunkBytes);
-      for (let pass = 0; pass <= passes; pass++) sweep();
-      // After the first pass, which only zeroes, LRU reads everything each time.
-      return { ours: device.stats().bytesPagedIn / (passes * chunkCount * chunkBytes), LRU: 1 };
-    });
+    await row(
+      `bytes paged in on a device, 50 sweeps by ${way}, ${ratio}x the budget`,
+      { unit: 'x', atMost, rounds: 1 },
+      async (defer) => {
+        const [chunkBytes, chunkCount, passes] = [256 * KiB, Math.round(200 * ratio), 50];
+        const { device, sweep } = await ourSweep(defer, way, 200 * chunkBytes, chunkCount, chunkBytes);
+        for (let pass = 0; pass <= passes; pass++) sweep();
+        // After the first pass, which only zeroes, LRU reads everything each time.
+        return { ours: device.stats().bytesPagedIn / (passes * chunkCount * chunkBytes), LRU: 1 };
+      },
+    );
   }
 }

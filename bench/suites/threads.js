@@ -50,7 +50,8 @@ if (isMainThread) {
     device.open(barrier).wait();
     const start = performance.now();
     let count = 0;
-    for (; performance.now() - start < RUN_MS; count += BATCH) for (let i = 0; i < BATCH; i++) work(device, buffer, scratch);
+    for (; performance.now() - start < RUN_MS; count += BATCH)
+      for (let i = 0; i < BATCH; i++) work(device, buffer, scratch);
     const elapsed = performance.now() - start;
     assert.equal(buffer.read(0, new Int32Array(1))[0], count);
     parentPort.postMessage(count / elapsed / 1000);

@@ -15,8 +15,11 @@ function storeRow(name, atLeast, run) {
     const traced = buffer.mapTraced();
     defer(() => buffer.unmap());
     let expected = 0;
-    const nsPerStore = timed((count) => run(traced, count), (_, count) => traced.report().stores === (expected += count));
-    return { ours: async () => 1000 / await nsPerStore() };
+    const nsPerStore = timed(
+      (count) => run(traced, count),
+      (_, count) => traced.report().stores === (expected += count),
+    );
+    return { ours: async () => 1000 / (await nsPerStore()) };
   });
 }
 
@@ -27,7 +30,7 @@ await storeRow('traced setUint32, 12 bytes of every 16', 100, (traced, count) =>
   for (let i = 0, at = 0; i < count; i++, at += at & 8 ? 8 : 4) traced.setUint32(at & (SIZE - 1), i, true);
 });
 await storeRow('traced setUint32, 4 streams', 100, (traced, count) => {
-  for (let i = 0; i < count; i++) traced.setUint32(((i & 3) * SIZE / 4 + (i & ~3)) & (SIZE - 1), i, true);
+  for (let i = 0; i < count; i++) traced.setUint32((((i & 3) * SIZE) / 4 + (i & ~3)) & (SIZE - 1), i, true);
 });
 await storeRow('traced setUint32, a new line each time', undefined, (traced, count) => {
   for (let i = 0; i < count; i++) traced.setUint32((i * 64) & (SIZE - 1), i, true);
@@ -37,29 +40,39 @@ await storeRow('traced view, ascending', undefined, (traced, count) => {
   for (let i = 0; i < count; i++) floats[i & (SIZE / 4 - 1)] = i;
 });
 
-for (const [size, offset] of [[256, 0], [4 * KiB, 0], [64 * KiB, 0], [64 * KiB, 3], [MiB, 0]]) {
-  await row(`traced write, ${size} B${offset ? ', misaligned' : ''}`, { unit: 'GB/s', atLeast: 0.5, rounds: 3 }, (defer) => {
-    const traced = buffer.mapTraced();
-    defer(() => buffer.unmap());
-    const source = pattern(size, 1);
-    const target = view.subarray(offset, offset + size);
-    const check = () => {
-      assert.equal(firstDifference(target, source), -1);
-      target.fill(0);
-    };
-    const measure = (loop) => throughput(size, timed(loop, check));
-    return {
-      ours: measure((count) => {
-        for (let i = 0; i < count; i++) traced.write(offset, source);
-      }),
-      'device.copy': measure((count) => {
-        for (let i = 0; i < count; i++) device.copy(target, source);
-      }),
-      'TypedArray.set': measure((count) => {
-        for (let i = 0; i < count; i++) target.set(source);
-      }),
-    };
-  });
+for (const [size, offset] of [
+  [256, 0],
+  [4 * KiB, 0],
+  [64 * KiB, 0],
+  [64 * KiB, 3],
+  [MiB, 0],
+]) {
+  await row(
+    `traced write, ${size} B${offset ? ', misaligned' : ''}`,
+    { unit: 'GB/s', atLeast: 0.5, rounds: 3 },
+    (defer) => {
+      const traced = buffer.mapTraced();
+      defer(() => buffer.unmap());
+      const source = pattern(size, 1);
+      const target = view.subarray(offset, offset + size);
+      const check = () => {
+        assert.equal(firstDifference(target, source), -1);
+        target.fill(0);
+      };
+      const measure = (loop) => throughput(size, timed(loop, check));
+      return {
+        ours: measure((count) => {
+          for (let i = 0; i < count; i++) traced.write(offset, source);
+        }),
+        'device.copy': measure((count) => {
+          for (let i = 0; i < count; i++) device.copy(target, source);
+        }),
+        'TypedArray.set': measure((count) => {
+          for (let i = 0; i < count; i++) target.set(source);
+        }),
+      };
+    },
+  );
 }
 
 await device.close();

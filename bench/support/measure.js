@@ -12,9 +12,13 @@ const SAMPLING = { minTime: 0.01, maxTime: 0.025, minSamples: 1, delay: 0 };
 export function timed(loop, check) {
   let initCount = 1;
   return async () => {
-    let result, total = 0;
-    const { target: { stats } } = await new Promise((onComplete, reject) => {
-      // Benchmark.js picks each sample's count. One loop does them all, since a call for each would drown one of a few ns.
+    let result,
+      total = 0;
+    const {
+      target: { stats },
+    } = await new Promise((onComplete, reject) => {
+      // Benchmark.js picks each sample's count. One loop does them all, since a call for each would drown one of a few
+      // ns.
       async function sample(deferred) {
         const { count } = deferred.benchmark;
         result = await loop(count);
@@ -23,7 +27,13 @@ export function timed(loop, check) {
         deferred.cycles = count - 1;
         deferred.resolve();
       }
-      new Benchmark({ ...SAMPLING, initCount, defer: true, fn: (deferred) => sample(deferred).catch(reject), onComplete }).run();
+      new Benchmark({
+        ...SAMPLING,
+        initCount,
+        defer: true,
+        fn: (deferred) => sample(deferred).catch(reject),
+        onComplete,
+      }).run();
     });
     assert.notEqual(await check(result, total), false, 'the timed loop gave a wrong result');
     return stats.mean * 1e9;
@@ -31,4 +41,4 @@ export function timed(loop, check) {
 }
 
 /** Turns a measurement of ns per operation on `bytes` bytes into GB/s. */
-export const throughput = (bytes, measure) => async () => bytes / await measure();
+export const throughput = (bytes, measure) => async () => bytes / (await measure());

@@ -1,5 +1,6 @@
-// Compiles the drivers in bench/native/ on demand and runs them. Each prints one figure; its first lines give its arguments.
-// CXX names the compiler; CXXFLAGS adds flags, such as -I for the folder that holds vk_mem_alloc.h or vma/vk_mem_alloc.h.
+// Compiles the drivers in bench/native/ on demand and runs them. Each prints one figure; its first lines give its
+// arguments. CXX names the compiler; CXXFLAGS adds flags, such as -I for the folder that holds vk_mem_alloc.h or
+// vma/vk_mem_alloc.h.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -20,9 +21,11 @@ const DRIVERS = {
   vma: { needs: 'vk_mem_alloc.h and the Vulkan headers (add -I to CXXFLAGS)' },
   vkd3d: {
     needs: 'libvkd3d-dev and lavapipe',
-    flags: () => words(spawnSync('pkg-config', ['--cflags', '--libs', 'libvkd3d', 'libvkd3d-utils'], { encoding: 'utf8' }).stdout),
+    flags: () =>
+      words(spawnSync('pkg-config', ['--cflags', '--libs', 'libvkd3d', 'libvkd3d-utils'], { encoding: 'utf8' }).stdout),
     environment() {
-      const lavapipe = existsSync(VULKAN_DRIVERS) && readdirSync(VULKAN_DRIVERS).find((file) => file.startsWith('lvp_icd'));
+      const lavapipe =
+        existsSync(VULKAN_DRIVERS) && readdirSync(VULKAN_DRIVERS).find((file) => file.startsWith('lvp_icd'));
       return lavapipe ? { VK_ICD_FILENAMES: join(VULKAN_DRIVERS, lavapipe) } : {};
     },
   },
@@ -35,13 +38,15 @@ function compile(name) {
 
   const compiler = process.env.CXX ?? 'c++';
   const flags = [source, '-std=c++17', '-O3', '-march=native', '-DNDEBUG', '-pthread'];
-  flags.push(...words(process.env.CXXFLAGS), ...DRIVERS[name].flags?.() ?? []);
+  flags.push(...words(process.env.CXXFLAGS), ...(DRIVERS[name].flags?.() ?? []));
   mkdirSync(BINARIES, { recursive: true });
   try {
     execFileSync(compiler, [...flags, '-o', binary], { env: { ...process.env, LC_ALL: 'C' }, stdio: 'pipe' });
   } catch (error) {
     // Any error but a missing compiler or header is the driver's own.
-    throw error.code === 'ENOENT' || MISSING_HEADER.test(error.stderr) ? new Unavailable(`needs ${DRIVERS[name].needs}`) : error;
+    throw error.code === 'ENOENT' || MISSING_HEADER.test(error.stderr)
+      ? new Unavailable(`needs ${DRIVERS[name].needs}`)
+      : error;
   }
   return binary;
 }
@@ -51,7 +56,9 @@ export function nativeFrom(input, name, ...parameters) {
   return () => {
     const env = { ...DRIVERS[name].environment?.(), ...process.env };
     try {
-      return Number.parseFloat(execFileSync(compile(name), parameters.map(String), { input, env, encoding: 'utf8', stdio: 'pipe' }));
+      return Number.parseFloat(
+        execFileSync(compile(name), parameters.map(String), { input, env, encoding: 'utf8', stdio: 'pipe' }),
+      );
     } catch (error) {
       throw error.status === CANNOT_START ? new Unavailable(`needs ${DRIVERS[name].needs}`) : error;
     }

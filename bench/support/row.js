@@ -17,9 +17,11 @@ export async function row(name, options, setUp) {
       unit: settings.unit,
       ours,
       ...(Object.keys(peers).length === 0 && judgeAlone(ours, settings)),
-      peers: Object.entries(peers).map(([peer, value]) => (value instanceof Unavailable
-        ? { name: peer, unavailable: value.message }
-        : { name: peer, value, ...judge(ours, value, peer, settings) })),
+      peers: Object.entries(peers).map(([peer, value]) =>
+        value instanceof Unavailable
+          ? { name: peer, unavailable: value.message }
+          : { name: peer, value, ...judge(ours, value, peer, settings) },
+      ),
     };
     if (process.send) await new Promise((resolve) => process.send(result, resolve));
     else console.log(formatRow(result));
@@ -45,7 +47,9 @@ async function takeTurns(sides, { rounds, median, higherIsBetter }) {
     }
   }
   const pick = (values) => values.sort((a, b) => (higherIsBetter ? b - a : a - b))[median ? values.length >> 1 : 0];
-  return Object.fromEntries(Object.entries(samples).map(([name, values]) => [name, Array.isArray(values) ? pick(values) : values]));
+  return Object.fromEntries(
+    Object.entries(samples).map(([name, values]) => [name, Array.isArray(values) ? pick(values) : values]),
+  );
 }
 
 function judgeAlone(ours, { atLeast, atMost }) {
@@ -54,8 +58,9 @@ function judgeAlone(ours, { atLeast, atMost }) {
 }
 
 function judge(ours, theirs, peer, settings) {
-  const [atLeast, atMost, within] = [settings.atLeast, settings.atMost, settings.within]
-    .map((target) => (typeof target === 'object' ? target[peer] : target));
+  const [atLeast, atMost, within] = [settings.atLeast, settings.atMost, settings.within].map((target) =>
+    typeof target === 'object' ? target[peer] : target,
+  );
   // One row has one meaning of the ratio, also for its peers without a target.
   const ratio = settings.higherIsBetter || settings.atMost !== undefined ? ours / theirs : theirs / ours;
   if (atLeast !== undefined) return { ratio, target: `>= ${atLeast}x`, met: ratio >= atLeast };

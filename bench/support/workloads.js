@@ -18,7 +18,9 @@ export function churnSteps(live, request) {
 
 /** Adds one allocation and replaces ten, until more is live than `blockSize` holds. */
 export function fillSteps(seed, blockSize, maxSize) {
-  const random = seededRandom(seed), sizes = [], steps = [];
+  const random = seededRandom(seed),
+    sizes = [],
+    steps = [];
   for (let step = 0, liveBytes = 0; liveBytes <= blockSize; step++) {
     const slot = step % 11 === 0 ? sizes.push(0) - 1 : random.int(sizes.length);
     const size = roundUp(logUniform(random, 256, maxSize), 256);
@@ -29,15 +31,24 @@ export function fillSteps(seed, blockSize, maxSize) {
   return Float64Array.from(steps);
 }
 
-/** A CSV of buffer lifetimes in time order, where size 0 frees, and its peak of live bytes. Sizes are rounded to 256. */
+/**
+ * A CSV of buffer lifetimes in time order, where size 0 frees, and its peak of live bytes. Sizes are rounded to 256.
+ */
 export function lifetimeSteps(path) {
   const events = parse(readFileSync(path), { columns: true })
     .flatMap(({ lower, upper, size }, slot) => {
       const bytes = roundUp(Number(size), 256);
-      return [{ time: Number(lower), slot, change: bytes }, { time: Number(upper), slot, change: -bytes }];
+      return [
+        { time: Number(lower), slot, change: bytes },
+        { time: Number(upper), slot, change: -bytes },
+      ];
     })
     .sort((a, b) => a.time - b.time || Math.sign(a.change) - Math.sign(b.change));
-  let liveBytes = 0, lowerBound = 0;
-  for (const { change } of events) lowerBound = Math.max(lowerBound, liveBytes += change);
-  return { steps: Float64Array.from(events.flatMap(({ slot, change }) => [slot, Math.max(change, 0), 256])), lowerBound };
+  let liveBytes = 0,
+    lowerBound = 0;
+  for (const { change } of events) lowerBound = Math.max(lowerBound, (liveBytes += change));
+  return {
+    steps: Float64Array.from(events.flatMap(({ slot, change }) => [slot, Math.max(change, 0), 256])),
+    lowerBound,
+  };
 }

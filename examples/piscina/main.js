@@ -5,14 +5,21 @@ import { MiB, createDevice } from 'resheap';
 
 const device = await createDevice({ budget: 32 * MiB });
 const numbers = device.createPagedArray(Uint32Array, 2 ** 25); // 128 MiB
-const pool = new Piscina({ filename: new URL('tasks.js', import.meta.url).href, workerData: device.share(), minThreads: 4, maxThreads: 4 });
+const pool = new Piscina({
+  filename: new URL('tasks.js', import.meta.url).href,
+  workerData: device.share(),
+  minThreads: 4,
+  maxThreads: 4,
+});
 
 /** Runs a task for each slice of the array. Slices of whole chunks keep two threads from paging the same one. */
 function forEachSlice(name) {
   const sliceLength = 8 * numbers.chunkLength;
   const tasks = [];
   for (let begin = 0; begin < numbers.length; begin += sliceLength) {
-    tasks.push(pool.run({ handle: numbers.handle, begin, end: Math.min(begin + sliceLength, numbers.length) }, { name }));
+    tasks.push(
+      pool.run({ handle: numbers.handle, begin, end: Math.min(begin + sliceLength, numbers.length) }, { name }),
+    );
   }
   return Promise.all(tasks);
 }

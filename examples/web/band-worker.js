@@ -1,4 +1,5 @@
-// Looks after one band of the terrain. It keeps a small copy of the rows as it passes them, so that drawing pages nothing in.
+// Looks after one band of the terrain. It keeps a small copy of the rows as it passes them, so that drawing pages
+// nothing in.
 import { attachDevice } from 'resheap';
 import { Band, loadKernels } from '../../dist/demo/index.js';
 
@@ -14,10 +15,12 @@ function copyToSketch(rows) {
   }
 }
 
-const sketching = (kernel) => (rows, ...rest) => {
-  kernel(rows, ...rest);
-  copyToSketch(rows);
-};
+const sketching =
+  (kernel) =>
+  (rows, ...rest) => {
+    kernel(rows, ...rest);
+    copyToSketch(rows);
+  };
 
 const JOBS = {
   async attach({ shared, handles, index, count, ...rest }) {

@@ -2,7 +2,10 @@ import { MiB } from 'resheap';
 
 const colourOf = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
-/** Returns a function that draws each chunk's place level with its rows of the terrain, and moves older columns to the right. */
+/**
+ * Returns a function that draws each chunk's place level with its rows of the terrain, and moves older columns to the
+ * right.
+ */
 export function residencyMap(canvas, chunkCount) {
   const [NOW, GAP, PAST] = [24, 2, 200];
   Object.assign(canvas, { width: NOW + GAP + PAST, height: chunkCount });
@@ -32,7 +35,10 @@ export function residencyMap(canvas, chunkCount) {
 
 export const formatRate = (bytesPerSecond) => `${Math.round(bytesPerSecond / MiB).toLocaleString('en-US')} MiB/s`;
 
-/** Returns a function that adds a sample of `{ in, out }` bytes a second. Reads rise from the middle line, and writes hang from it. */
+/**
+ * Returns a function that adds a sample of `{ in, out }` bytes a second. Reads rise from the middle line, and writes
+ * hang from it.
+ */
 export function rateChart(canvas) {
   const SAMPLES = 60;
   const context = canvas.getContext('2d');
@@ -47,11 +53,19 @@ export function rateChart(canvas) {
     const step = width / SAMPLES;
     context.fillStyle = colourOf('line');
     context.fillRect(0, height / 2 - 0.5, width, 1);
-    for (const [name, direction] of [['in', -1], ['out', 1]]) {
+    for (const [name, direction] of [
+      ['in', -1],
+      ['out', 1],
+    ]) {
       context.fillStyle = colourOf(name);
       samples.forEach((rates, index) => {
         const length = (rates[name] / peak) * (height / 2 - 1);
-        context.fillRect(width - (samples.length - index) * step, height / 2 + direction, step - 1.5, direction * length);
+        context.fillRect(
+          width - (samples.length - index) * step,
+          height / 2 + direction,
+          step - 1.5,
+          direction * length,
+        );
       });
     }
   };

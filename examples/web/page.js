@@ -11,11 +11,14 @@ const $ = (id) => document.getElementById(id);
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const inMiB = (bytes) => `${Number((bytes / MiB).toFixed(1))} MiB`;
 
-/** The size and the policy are fixed for a device's life, so they live in the address, and a change reloads the page. */
+/**
+ * The size and the policy are fixed for a device's life, so they live in the address, and a change reloads the page.
+ */
 function readSettings(form) {
   const query = new URLSearchParams(location.search);
   for (const select of form.elements) {
-    if ([...select.options].some(({ value }) => value === query.get(select.name))) select.value = query.get(select.name);
+    if ([...select.options].some(({ value }) => value === query.get(select.name)))
+      select.value = query.get(select.name);
   }
   form.onchange = () => form.submit();
   return { width: Number(form.elements.size.value), policy: form.elements.policy.value };
@@ -55,7 +58,9 @@ async function erodeAWhile({ device, erode }) {
     $('status').textContent = `Step ${++progress.step}`;
   }
   $('share').textContent = `${Math.round((100 * (device.stats().bytesPagedIn - bytesPagedIn)) / steps / bytes)}%`;
-  $('speed').textContent = Math.round((steps * width * width) / (performance.now() - start) / 1000).toLocaleString('en-US');
+  $('speed').textContent = Math.round((steps * width * width) / (performance.now() - start) / 1000).toLocaleString(
+    'en-US',
+  );
 }
 
 async function simulate(simulation) {
@@ -82,7 +87,9 @@ async function paint(simulation) {
 async function watchResidency({ chunks }) {
   const draw = residencyMap($('residency'), CHUNK_COUNT);
   for (; ; await sleep(MAP_MS)) {
-    const places = chunks.map(({ residency }) => (residency.leaseCount ? 'leased' : residency.location === 'memory' ? 'memory' : 'store'));
+    const places = chunks.map(({ residency }) =>
+      residency.leaseCount ? 'leased' : residency.location === 'memory' ? 'memory' : 'store',
+    );
     draw(places);
     const shareOf = (wanted) => places.filter((place) => place === wanted).length / CHUNK_COUNT;
     for (const place of ['leased', 'memory', 'store']) $(`count-${place}`).textContent = inMiB(shareOf(place) * bytes);
@@ -93,7 +100,7 @@ async function watchResidency({ chunks }) {
 async function watchRates({ device }) {
   const draw = rateChart($('rates'));
   const measure = () => ({ ...device.stats(), steps: progress.stepsInAll, seconds: performance.now() / 1000 });
-  for (let last = measure(); ; ) {
+  for (let last = measure(); ;) {
     await sleep(RATES_MS);
     const now = measure();
     const rates = { in: now.bytesPagedIn - last.bytesPagedIn, out: now.bytesPagedOut - last.bytesPagedOut };
@@ -107,7 +114,8 @@ try {
   Object.assign($('budget'), { min: bytes / 16, max: (bytes * 17) / 16, step: bytes / 64 }).value = bytes / 2;
   const simulation = await createSimulation({ width, policy, budget: $('budget').valueAsNumber });
   const workers = simulation.threadCount > 1 ? `${simulation.threadCount} workers erode` : 'A worker erodes';
-  $('summary').textContent = `${workers} ${inMiB(bytes)} of terrain, ${width} cells a side. What does not fit the budget is paged to disk.`;
+  $('summary').textContent =
+    `${workers} ${inMiB(bytes)} of terrain, ${width} cells a side. What does not fit the budget is paged to disk.`;
   connectControls(simulation.device);
   await Promise.all([simulate, paint, watchResidency, watchRates].map((loop) => loop(simulation)));
 } catch (error) {

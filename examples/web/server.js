@@ -1,4 +1,5 @@
-// A small development server on loopback. It bundles each script as it is requested, so that workers can import packages too.
+// A small development server on loopback. It bundles each script as it is requested, so that workers can import
+// packages too.
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -8,7 +9,10 @@ import { build } from 'esbuild';
 import sirv from 'sirv';
 
 /** Without these two, a page cannot share memory with its workers. */
-export const ISOLATION = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
+export const ISOLATION = {
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Embedder-Policy': 'require-corp',
+};
 
 async function bundle(path, plugins) {
   // The project's tsconfig would lead 'resheap' to the sources, and pages are meant to use the built package.

@@ -26,7 +26,10 @@ function startWorker(path) {
 export async function createSimulation({ width, budget, policy }) {
   const bytes = width * width * 4;
   const device = await createDevice({ budget, maxMemory: 1.25 * bytes, policy });
-  const heights = device.createPagedArray(Float32Array, width * width, { chunkLength: (width * width) / CHUNK_COUNT, name: 'terrain' });
+  const heights = device.createPagedArray(Float32Array, width * width, {
+    chunkLength: (width * width) / CHUNK_COUNT,
+    name: 'terrain',
+  });
   // One core is left for paging and drawing.
   const count = Math.max(1, Math.min(MAX_THREADS, navigator.hardwareConcurrency - 1));
   const handles = { heights: heights.handle, barrier: device.createBarrier(count).handle };

@@ -18,12 +18,18 @@ export async function createMeshBuffer(gpu, size) {
       return mesh;
     },
 
-    /** Its range may be reused at once, since the queue runs later writes after the draws that were submitted before them. */
+    /**
+     * Its range may be reused at once, since the queue runs later writes after the draws that were submitted before
+     * them.
+     */
     remove: (mesh) => block.free(mesh),
 
     bind: (pass, mesh) => pass.setVertexBuffer(0, buffer, block.offsetOf(mesh), block.sizeOf(mesh)),
 
-    /** Closes some gaps, and returns how many meshes moved. WebGPU cannot copy within a buffer, so they go out and come back. */
+    /**
+     * Closes some gaps, and returns how many meshes moved. WebGPU cannot copy within a buffer, so they go out and come
+     * back.
+     */
     compact() {
       const moves = block.defragment({ maxBytes: SCRATCH_BYTES });
       const encoder = gpu.createCommandEncoder();

@@ -24,21 +24,30 @@ function starVertices(points, red, green) {
     const [angle, radius] = [(Math.PI * index) / points, index % 2 ? 0.5 : 0.95];
     return [radius * Math.cos(angle), radius * Math.sin(angle), red, green];
   };
-  return Float32Array.from(Array.from({ length: 2 * points }, (_, i) => [0, 0, red, green, ...corner(i), ...corner(i + 1)]).flat());
+  return Float32Array.from(
+    Array.from({ length: 2 * points }, (_, i) => [0, 0, red, green, ...corner(i), ...corner(i + 1)]).flat(),
+  );
 }
 
 function createPipeline(gpu, format, uniforms) {
   const module = gpu.createShaderModule({ code: SHADER });
   const entries = [{ binding: 0, visibility: GPUShaderStage.VERTEX, buffer: { hasDynamicOffset: true } }];
   const layout = gpu.createBindGroupLayout({ entries });
-  const attributes = [0, 1].map((shaderLocation) => ({ shaderLocation, offset: 8 * shaderLocation, format: 'float32x2' }));
+  const attributes = [0, 1].map((shaderLocation) => ({
+    shaderLocation,
+    offset: 8 * shaderLocation,
+    format: 'float32x2',
+  }));
   return {
     pipeline: gpu.createRenderPipeline({
       layout: gpu.createPipelineLayout({ bindGroupLayouts: [layout] }),
       vertex: { module, buffers: [{ arrayStride: 4 * VERTEX_FLOATS, attributes }] },
       fragment: { module, targets: [{ format }] },
     }),
-    bindGroup: gpu.createBindGroup({ layout, entries: [{ binding: 0, resource: { buffer: uniforms, size: UNIFORM_BYTES } }] }),
+    bindGroup: gpu.createBindGroup({
+      layout,
+      entries: [{ binding: 0, resource: { buffer: uniforms, size: UNIFORM_BYTES } }],
+    }),
   };
 }
 
@@ -60,19 +69,25 @@ export async function createScene(gpu, format) {
       stars.set(cell, { mesh: meshes.add(vertices), vertexCount: vertices.length / VERTEX_FLOATS });
     },
 
-    /** `lookOf(cell)` gives a star's angle and blue. `getTarget` is called late, since a canvas's texture lasts for only one task. */
+    /**
+     * `lookOf(cell)` gives a star's angle and blue. `getTarget` is called late, since a canvas's texture lasts for only
+     * one task.
+     */
     async draw(getTarget, lookOf) {
       const draws = [];
       for (const [cell, star] of stars) {
         // It waits only if the GPU is several frames behind.
-        const offset = ring.tryAllocate(UNIFORM_BYTES, alignment) ?? await ring.allocateAsync(UNIFORM_BYTES, alignment);
+        const offset =
+          ring.tryAllocate(UNIFORM_BYTES, alignment) ?? (await ring.allocateAsync(UNIFORM_BYTES, alignment));
         const [x, y] = [cell % GRID, Math.floor(cell / GRID)].map((index) => (2 * index + 1) / GRID - 1);
         gpu.queue.writeBuffer(uniforms, offset, Float32Array.of(x, -y, ...lookOf(cell)));
         draws.push({ ...star, offset });
       }
       const encoder = gpu.createCommandEncoder();
       const view = getTarget().createView();
-      const pass = encoder.beginRenderPass({ colorAttachments: [{ view, loadOp: 'clear', storeOp: 'store', clearValue: [0, 0, 0, 1] }] });
+      const pass = encoder.beginRenderPass({
+        colorAttachments: [{ view, loadOp: 'clear', storeOp: 'store', clearValue: [0, 0, 0, 1] }],
+      });
       pass.setPipeline(pipeline);
       for (const { mesh, vertexCount, offset } of draws) {
         meshes.bind(pass, mesh);

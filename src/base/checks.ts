@@ -29,11 +29,15 @@ export function checkObject<T>(what: string, value: T): T & object {
 }
 
 /** Makes a list that lacks a key of `T` a type error, which names that key. */
-type Complete<T, Known extends readonly string[]> = keyof T extends Known[number] ? Known : { lacks: Exclude<keyof T, Known[number]> };
+type Complete<T, Known extends readonly string[]> = keyof T extends Known[number]
+  ? Known
+  : { lacks: Exclude<keyof T, Known[number]> };
 
 /** Refuses an object with any other key than those `known`, since a misspelt option would silently take its default. */
 export function checkOptions<T, const Known extends readonly string[]>(
-  what: string, value: T, known: Known & Complete<T, Known>,
+  what: string,
+  value: T,
+  known: Known & Complete<T, Known>,
 ): T & object {
   for (const key in checkObject(what, value)) {
     if (!known.includes(key)) throw invalidArgument(`${what} may have { ${known.join(', ')} }, not '${key}'.`);

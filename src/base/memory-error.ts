@@ -25,7 +25,10 @@ export class MemoryError extends Error {
   readonly hresult: number;
   /** On a `removedReason`, what a queue did to remove the device. */
   declare readonly fault?: QueueFault;
-  /** What the debug layer found, if that is why it was thrown. Such a call may have been carried out: an `unmap` still unmaps. */
+  /**
+   * What the debug layer found, if that is why it was thrown. Such a call may have been carried out: an `unmap` still
+   * unmaps.
+   */
   declare readonly debugMessage?: DebugMessage;
 
   constructor(code: MemoryErrorCode, message: string, options?: ErrorOptions) {

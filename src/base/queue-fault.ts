@@ -3,7 +3,9 @@ export interface QueueFault {
   cause: 'not-resident' | 'destroyed' | 'unmapped' | 'out-of-memory' | 'open-list' | 'failed-list' | 'wrong-type';
   /** The GPU address at fault, or 0 if there is none or its owner is forgotten. */
   address: number;
-  /** The name of the object whose memory it is or was: for a placed or reserved resource that is not resident, its heap. */
+  /**
+   * The name of the object whose memory it is or was: for a placed or reserved resource that is not resident, its heap.
+   */
   owner?: string;
   /** The call that recorded or submitted the command. */
   command: string;

@@ -2,8 +2,17 @@ import { show } from './checks.js';
 import { invalidArgument } from './memory-error.js';
 
 export type TypedArray =
-  | Int8Array | Uint8Array | Uint8ClampedArray | Int16Array | Uint16Array | Int32Array | Uint32Array
-  | Float32Array | Float64Array | BigInt64Array | BigUint64Array;
+  | Int8Array
+  | Uint8Array
+  | Uint8ClampedArray
+  | Int16Array
+  | Uint16Array
+  | Int32Array
+  | Uint32Array
+  | Float32Array
+  | Float64Array
+  | BigInt64Array
+  | BigUint64Array;
 
 /** A class such as `Float32Array`. */
 export interface TypedArrayClass<T extends TypedArray = TypedArray> {
@@ -13,9 +22,9 @@ export interface TypedArrayClass<T extends TypedArray = TypedArray> {
 }
 
 /** A typed array without the means to change it. */
-export type ReadonlyView<T extends TypedArray> = Readonly<Omit<T, 'set' | 'fill' | 'copyWithin' | 'reverse' | 'sort' | 'subarray'>> & {
-  subarray(begin?: number, end?: number): ReadonlyView<T>;
-};
+export type ReadonlyView<T extends TypedArray> = Readonly<
+  Omit<T, 'set' | 'fill' | 'copyWithin' | 'reverse' | 'sort' | 'subarray'>
+> & { subarray(begin?: number, end?: number): ReadonlyView<T> };
 
 /** @internal */
 export function checkTypedArrayClass(Type: unknown): void {
@@ -25,7 +34,10 @@ export function checkTypedArrayClass(Type: unknown): void {
 
 /** @internal A view of the whole elements in `byteLength` bytes. */
 export function makeView<T extends TypedArray>(
-  Type: TypedArrayClass<T>, buffer: ArrayBufferLike, byteOffset: number, byteLength: number,
+  Type: TypedArrayClass<T>,
+  buffer: ArrayBufferLike,
+  byteOffset: number,
+  byteLength: number,
 ): T {
   const Class = Type as unknown as new (buffer: ArrayBufferLike, byteOffset: number, length: number) => T;
   return new Class(buffer, byteOffset, Math.floor(byteLength / Type.BYTES_PER_ELEMENT));

@@ -34,13 +34,17 @@ th { color: var(--muted); font-weight: 600; }
 /** A whole page that loads nothing and runs no script. `style` is the program's own CSS, never a user's text. */
 export function page(title: string, style: string, body: Html): string {
   return html`<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
-<title>${title}</title>
-<style>${new Html(BASE_STYLE + style)}</style>
-${body}
-</html>
-`.markup;
+    <html lang="en">
+      <meta charset="utf-8" />
+      <meta name="viewport" content="width=device-width, initial-scale=1" />
+      <meta
+        http-equiv="Content-Security-Policy"
+        content="default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+      />
+      <title>${title}</title>
+      <style>
+        ${new Html(BASE_STYLE + style)}
+      </style>
+      ${body}
+    </html> `.markup;
 }

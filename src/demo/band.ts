@@ -23,9 +23,16 @@ export class Band {
   private readonly carry: Float32Array;
 
   /** Band `index` of `count`, which is at most the number of rows. */
-  constructor(private readonly device: Device, private readonly terrain: Terrain, index: number, count: number) {
+  constructor(
+    private readonly device: Device,
+    private readonly terrain: Terrain,
+    index: number,
+    count: number,
+  ) {
     const { heights, width } = terrain;
-    [this.begin, this.end] = [index, index + 1].map((edge) => Math.floor((edge * (heights.length / width)) / count) * width);
+    [this.begin, this.end] = [index, index + 1].map(
+      (edge) => Math.floor((edge * (heights.length / width)) / count) * width,
+    );
     const name = `edges of band ${index}`;
     this.scratch = device.createCommittedResource({ heapType: 'host', size: SCRATCH_ROWS * width * 4, name });
     const rows = this.scratch.mapAs(Float32Array);
@@ -35,7 +42,8 @@ export class Band {
   /** Fills the band with its part of a square mountain range. */
   raise(raise: Kernels['raise']): void {
     const { heights, width } = this.terrain;
-    for (const { begin, data } of heights.chunks({ begin: this.begin, end: this.end })) raise(data, begin / width, width);
+    for (const { begin, data } of heights.chunks({ begin: this.begin, end: this.end }))
+      raise(data, begin / width, width);
   }
 
   readEdges(): void {
@@ -47,7 +55,11 @@ export class Band {
   }
 
   erode(erode: Erode, talus: number): void {
-    const { device, carry, terrain: { heights, width } } = this;
+    const {
+      device,
+      carry,
+      terrain: { heights, width },
+    } = this;
     for (const { index, begin, end, data } of heights.chunks({ begin: this.begin, end: this.end })) {
       // Eroding the copy of the row above leaves in `carry` what it takes from the first row.
       if (begin === this.begin) erode(this.above, data.subarray(0, width), carry, talus);

@@ -13,7 +13,10 @@ export const NATURAL_TALUS = 0.7;
 
 /** Every array given to the kernels must be a view of `memory`. */
 export async function loadKernels(memory: WebAssembly.Memory): Promise<Kernels> {
-  const { instance } = await WebAssembly.instantiate(Uint8Array.from(atob(base64), (char) => char.charCodeAt(0)), { env: { memory } });
+  const { instance } = await WebAssembly.instantiate(
+    Uint8Array.from(atob(base64), (char) => char.charCodeAt(0)),
+    { env: { memory } },
+  );
   const { erodeRows, raiseRows } = instance.exports as unknown as Exports;
   return {
     erode: (rows, below, carry, talus) =>

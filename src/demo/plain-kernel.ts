@@ -9,8 +9,8 @@
 import { DIAGONAL, MAX_DROP, RATE } from '../../assembly/demo/constants.js';
 
 /**
- * Erodes whole `rows` in place. `below` is the row after them as it was before this step, and `carry` is as the call for the
- * rows above left it. `talus` is the largest stable drop from one cell to the next.
+ * Erodes whole `rows` in place. `below` is the row after them as it was before this step, and `carry` is as the call
+ * for the rows above left it. `talus` is the largest stable drop from one cell to the next.
  */
 export type Erode = (rows: Float32Array, below: Float32Array, carry: Float32Array, talus: number) => void;
 
@@ -21,7 +21,13 @@ function slide(drop: number, talus: number): number {
   return height > talus && height < MAX_DROP ? fround(drop > 0 ? drop - talus : drop + talus) : 0;
 }
 
-function erodeRow(row: Float32Array, below: Float32Array, carry: Float32Array, straight: number, diagonal: number): void {
+function erodeRow(
+  row: Float32Array,
+  below: Float32Array,
+  carry: Float32Array,
+  straight: number,
+  diagonal: number,
+): void {
   const last = carry.length - 1;
   let lastHandOver = 0;
   let lastFalling = 0;

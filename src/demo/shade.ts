@@ -5,7 +5,14 @@ import type { Overview } from './survey.js';
 type Colour = readonly [red: number, green: number, blue: number];
 
 /** From the lowest ground to the highest. */
-const GROUND: readonly Colour[] = [[70, 104, 70], [98, 124, 72], [134, 140, 84], [146, 132, 100], [132, 120, 112], [140, 134, 134]];
+const GROUND: readonly Colour[] = [
+  [70, 104, 70],
+  [98, 124, 72],
+  [134, 140, 84],
+  [146, 132, 100],
+  [132, 120, 112],
+  [140, 134, 134],
+];
 const ROCK: Colour = [132, 108, 94];
 const SCREE: Colour = [214, 192, 158];
 const SNOW: Colour = [214, 212, 208];
@@ -33,8 +40,8 @@ function rangeOf(heights: Float32Array): [low: number, high: number] {
 }
 
 /**
- * Returns RGBA pixels of `after`, with scree where it stands above `before`. Level ground at the lowest height is water,
- * and cells without data are transparent.
+ * Returns RGBA pixels of `after`, with scree where it stands above `before`. Level ground at the lowest height is
+ * water, and cells without data are transparent.
  */
 export function shade(before: Overview, after: Overview, talus: number): Uint8ClampedArray<ArrayBuffer> {
   const { heights, width, height, scale } = after;
@@ -76,7 +83,8 @@ export function shade(before: Overview, after: Overview, talus: number): Uint8Cl
       for (let channel = 0; channel < 3; channel++) {
         const ground = mix(GROUND[band][channel], GROUND[band + 1][channel], withinBand);
         const land = mix(mix(mix(ground, ROCK[channel], rock), SCREE[channel], scree), SNOW[channel], snow);
-        pixels[at * 4 + channel] = (isWater ? WATER[channel] : land) * (sun * SUNLIGHT[channel] + sky * SKYLIGHT[channel]);
+        pixels[at * 4 + channel] =
+          (isWater ? WATER[channel] : land) * (sun * SUNLIGHT[channel] + sky * SKYLIGHT[channel]);
       }
       pixels[at * 4 + 3] = 255;
     }

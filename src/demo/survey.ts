@@ -2,7 +2,10 @@
 import { MAX_DROP } from '../../assembly/demo/constants.js';
 import type { Terrain } from './band.js';
 
-/** A terrain at the size of a picture: each value is the mean of a square of `scale` cells a side, or NaN if none has data. */
+/**
+ * A terrain at the size of a picture: each value is the mean of a square of `scale` cells a side, or NaN if none has
+ * data.
+ */
 export interface Overview {
   heights: Float32Array;
   width: number;
@@ -25,7 +28,10 @@ export function overviewOf(terrain: Terrain, maxSide: number): Overview {
     for (let at = 0; at < data.length; at += columns, row++) {
       addRow(data, at, at + columns, scale, sums, counts);
       if ((row + 1) % scale && row + 1 < rows) continue;
-      heights.set(sums.map((sum, x) => sum / counts[x]), Math.floor(row / scale) * width);
+      heights.set(
+        sums.map((sum, x) => sum / counts[x]),
+        Math.floor(row / scale) * width,
+      );
       sums.fill(0);
       counts.fill(0);
     }
@@ -33,7 +39,14 @@ export function overviewOf(terrain: Terrain, maxSide: number): Overview {
   return { heights, width, height, scale };
 }
 
-function addRow(cells: ArrayLike<number>, at: number, end: number, scale: number, sums: Float64Array, counts: Float64Array): void {
+function addRow(
+  cells: ArrayLike<number>,
+  at: number,
+  end: number,
+  scale: number,
+  sums: Float64Array,
+  counts: Float64Array,
+): void {
   for (let x = 0; at < end; x++) {
     let sum = 0;
     let count = 0;

@@ -15,13 +15,28 @@ import { type PoolOptions, createPool } from '../d3d12/pools/create.js';
 import type { Pool } from '../d3d12/pools/pool.js';
 import { type CommandList, type CommandListOptions, createCommandList } from '../d3d12/queue/command-list.js';
 import {
-  type CommandQueue, type CommandQueueOptions, type EnqueueOptions, createCommandQueue, enqueueMakeResident,
+  type CommandQueue,
+  type CommandQueueOptions,
+  type EnqueueOptions,
+  createCommandQueue,
+  enqueueMakeResident,
 } from '../d3d12/queue/command-queue.js';
 import {
-  type Fence, type FenceOptions, type FenceValue, type MultipleWaitOptions, createFence, waitForFences, waitForFencesAsync,
+  type Fence,
+  type FenceOptions,
+  type FenceValue,
+  type MultipleWaitOptions,
+  createFence,
+  waitForFences,
+  waitForFencesAsync,
 } from '../d3d12/queue/fence.js';
 import {
-  type DescriptorHeap, type DescriptorHeapDesc, type QueryHeap, type QueryHeapDesc, createDescriptorHeap, createQueryHeap,
+  type DescriptorHeap,
+  type DescriptorHeapDesc,
+  type QueryHeap,
+  type QueryHeapDesc,
+  createDescriptorHeap,
+  createQueryHeap,
 } from '../d3d12/queue/heaps.js';
 import { dump } from './reports/dump.js';
 import type { MemoryDump } from './reports/dump-format.js';
@@ -31,7 +46,11 @@ import { type Lease, type LeaseSet, type ReadLease, acquire, acquireAsync } from
 import type { Pageable } from '../memory/pageable.js';
 import * as residency from '../memory/residency.js';
 import {
-  type CommittedResourceDesc, type PlacedResourceDesc, createCommittedResource, createHeap, createPlacedResource,
+  type CommittedResourceDesc,
+  type PlacedResourceDesc,
+  createCommittedResource,
+  createHeap,
+  createPlacedResource,
 } from '../d3d12/resources/create.js';
 import { type DeviceFeatures, featuresOf } from '../d3d12/resources/features.js';
 import type { Heap, HeapDesc } from '../d3d12/resources/heap.js';
@@ -87,7 +106,9 @@ export class Device implements AsyncDisposable {
     return { maxMemory, maxObjects, maxThreads: MAX_THREADS - 1, maxBatchLength: MAX_BATCH, maxCount: MAX_COUNT };
   }
 
-  /** The memory that every view is of. A Wasm module of your own can import it, and take `view.byteOffset` as a pointer. */
+  /**
+   * The memory that every view is of. A Wasm module of your own can import it, and take `view.byteOffset` as a pointer.
+   */
   get memory(): WebAssembly.Memory {
     return this.connection.shared.memory;
   }
@@ -104,7 +125,9 @@ export class Device implements AsyncDisposable {
     return createHeap(this.connection, desc);
   }
 
-  /** Creates a resource over the bytes of a heap from `offset` on, which it leaves as they are. Resources may overlap. */
+  /**
+   * Creates a resource over the bytes of a heap from `offset` on, which it leaves as they are. Resources may overlap.
+   */
   createPlacedResource(heap: Heap, offset: number, desc: PlacedResourceDesc): Resource {
     return createPlacedResource(this.connection, heap, offset, desc);
   }
@@ -132,8 +155,15 @@ export class Device implements AsyncDisposable {
     return createQueryHeap(this.connection, desc);
   }
 
-  /** Creates a typed array of `length` elements, which may be far larger than memory. It starts as zeros, or as its file. */
-  createPagedArray<T extends TypedArray>(Type: TypedArrayClass<T>, length: number, options: PagedArrayOptions = {}): PagedArray<T> {
+  /**
+   * Creates a typed array of `length` elements, which may be far larger than memory. It starts as zeros, or as its
+   * file.
+   */
+  createPagedArray<T extends TypedArray>(
+    Type: TypedArrayClass<T>,
+    length: number,
+    options: PagedArrayOptions = {},
+  ): PagedArray<T> {
     return createPagedArray(PagedArray, this.connection, Type, length, options) as PagedArray<T>;
   }
 
@@ -170,13 +200,20 @@ export class Device implements AsyncDisposable {
     return waitForFences(this.connection, fences, values, options);
   }
 
-  waitForFencesAsync(fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions = {}): Promise<number> {
+  waitForFencesAsync(
+    fences: readonly Fence[],
+    values: readonly FenceValue[],
+    options: MultipleWaitOptions = {},
+  ): Promise<number> {
     return waitForFencesAsync(this.connection, fences, values, options);
   }
 
   // Residency
 
-  /** Pages in and pins a set of objects, all or none, within the budget. It waits for room only while another thread could free it. */
+  /**
+   * Pages in and pins a set of objects, all or none, within the budget. It waits for room only while another thread
+   * could free it.
+   */
   acquire(set: { read: LeaseSet['read']; write?: never; overwrite?: never }, options?: WaitOptions): ReadLease;
   acquire(set: LeaseSet, options?: WaitOptions): Lease;
   acquire(set: LeaseSet, options?: WaitOptions): Lease | ReadLease {
@@ -184,7 +221,10 @@ export class Device implements AsyncDisposable {
   }
 
   /** As `acquire`, without blocking. It also waits for leases of this thread, which other tasks may release. */
-  acquireAsync(set: { read: LeaseSet['read']; write?: never; overwrite?: never }, options?: WaitOptions): Promise<ReadLease>;
+  acquireAsync(
+    set: { read: LeaseSet['read']; write?: never; overwrite?: never },
+    options?: WaitOptions,
+  ): Promise<ReadLease>;
   acquireAsync(set: LeaseSet, options?: WaitOptions): Promise<Lease>;
   acquireAsync(set: LeaseSet, options?: WaitOptions): Promise<Lease | ReadLease> {
     return acquireAsync(this.connection, set, options);
@@ -195,7 +235,9 @@ export class Device implements AsyncDisposable {
     residency.prefetch(this.connection, objects);
   }
 
-  /** Adds 1 to each object's residency count, all or none, and returns once they are in memory. It may pass the budget. */
+  /**
+   * Adds 1 to each object's residency count, all or none, and returns once they are in memory. It may pass the budget.
+   */
   makeResident(objects: readonly Pageable[], options?: WaitOptions): void {
     residency.makeResident(this.connection, objects, options);
   }
@@ -204,8 +246,15 @@ export class Device implements AsyncDisposable {
     return residency.makeResidentAsync(this.connection, objects, options);
   }
 
-  /** As `makeResident`, but returns at once, and sets the fence when the objects are in memory. Calls signal in order. */
-  enqueueMakeResident(objects: readonly Pageable[], fence: Fence, value: FenceValue, options: EnqueueOptions = {}): void {
+  /**
+   * As `makeResident`, but returns at once, and sets the fence when the objects are in memory. Calls signal in order.
+   */
+  enqueueMakeResident(
+    objects: readonly Pageable[],
+    fence: Fence,
+    value: FenceValue,
+    options: EnqueueOptions = {},
+  ): void {
     enqueueMakeResident(this.connection, objects, fence, value, options);
   }
 
@@ -216,7 +265,8 @@ export class Device implements AsyncDisposable {
 
   /** Takes one priority for all the objects, or one for each. */
   setResidencyPriority(
-    objects: readonly Pageable[], priority: residency.ResidencyPriority | readonly residency.ResidencyPriority[],
+    objects: readonly Pageable[],
+    priority: residency.ResidencyPriority | readonly residency.ResidencyPriority[],
   ): void {
     residency.setResidencyPriority(this.connection, objects, priority);
   }
@@ -233,7 +283,10 @@ export class Device implements AsyncDisposable {
     budgets.setBudget(this.connection, bytes, segment);
   }
 
-  /** Calls `listener` after any thread has changed a budget. Returns a function that stops that. It keeps no program alive. */
+  /**
+   * Calls `listener` after any thread has changed a budget. Returns a function that stops that. It keeps no program
+   * alive.
+   */
   onBudgetChange(listener: budgets.BudgetListener): () => void {
     return budgets.onBudgetChange(this.connection, listener);
   }
@@ -268,7 +321,10 @@ export class Device implements AsyncDisposable {
     startTrace(this.connection, options);
   }
 
-  /** Ends the recording, and returns it as CSV for `resheap replay`. If it is full, this throws unless told to `truncate`. */
+  /**
+   * Ends the recording, and returns it as CSV for `resheap replay`. If it is full, this throws unless told to
+   * `truncate`.
+   */
   stopTrace(options: { truncate?: boolean } = {}): string {
     return stopTrace(this.connection, options);
   }
@@ -313,8 +369,9 @@ export class Device implements AsyncDisposable {
   }
 
   /**
-   * For the device that `createDevice` returned: flushes arrays on files, then ends the device for every thread and deletes
-   * its store. If a flush fails, it stays open. For one that `attachDevice` returned: only lets go, ending this thread's leases.
+   * For the device that `createDevice` returned: flushes arrays on files, then ends the device for every thread and
+   * deletes its store. If a flush fails, it stays open. For one that `attachDevice` returned: only lets go, ending this
+   * thread's leases.
    */
   async close(): Promise<void> {
     try {
@@ -335,7 +392,9 @@ export class Device implements AsyncDisposable {
 /** The debug layer is fetched only now, and becomes the connection's observer. */
 async function withDebugLayer(device: Device, debug: boolean | DebugCallback): Promise<Device> {
   try {
-    await (await import('./debug/index.js')).enable(device.connection, MemoryError, typeof debug === 'function' ? debug : undefined);
+    await (
+      await import('./debug/index.js')
+    ).enable(device.connection, MemoryError, typeof debug === 'function' ? debug : undefined);
     return device;
   } catch (cause) {
     await device.close();

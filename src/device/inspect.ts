@@ -65,7 +65,9 @@ const LOST_POLL_MS = 250;
 export function stats(connection: Connection): DeviceStats {
   connection.checkThreads();
   connection.core.describeDevice();
-  return Object.fromEntries(Object.entries(STATS).map(([name, counter]) => [name, connection.results[counter]])) as unknown as DeviceStats;
+  return Object.fromEntries(
+    Object.entries(STATS).map(([name, counter]) => [name, connection.results[counter]]),
+  ) as unknown as DeviceStats;
 }
 
 export function validate(connection: Connection): void {
@@ -74,7 +76,8 @@ export function validate(connection: Connection): void {
   if (broken < 0) throw deviceRemoved(connection);
   if (broken !== Broken.Nothing) {
     throw new MemoryError(
-      'E_FAIL', `An invariant of ${PARTS[broken]} is broken. Was memory outside a view written through view.buffer?`,
+      'E_FAIL',
+      `An invariant of ${PARTS[broken]} is broken. Was memory outside a view written through view.buffer?`,
     );
   }
 }
@@ -82,7 +85,10 @@ export function validate(connection: Connection): void {
 export async function whenLost(connection: Connection): Promise<MemoryError> {
   while (connection.removal === Removal.None) {
     // The owner's death is announced by nobody, so the others look for it.
-    if (await connection.changeOf(Word.Removal, Removal.None, connection.supervisor ? Infinity : LOST_POLL_MS) || !connection.isOpen) {
+    if (
+      (await connection.changeOf(Word.Removal, Removal.None, connection.supervisor ? Infinity : LOST_POLL_MS)) ||
+      !connection.isOpen
+    ) {
       continue;
     }
     connection.checkThreads();

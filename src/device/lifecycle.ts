@@ -28,7 +28,9 @@ const connections = /* @__PURE__ */ new Map<string, Promise<Connection>>();
  * Closes a device that nothing can reach. Its objects and leases hold its connection, as does `connections` once it is
  * shared, and the exit hook once it has a file to flush.
  */
-const dropped = /* @__PURE__ */ new FinalizationRegistry<Holdings>((holdings) => void holdings.end().then(() => holdings.release()));
+const dropped = /* @__PURE__ */ new FinalizationRegistry<Holdings>(
+  (holdings) => void holdings.end().then(() => holdings.release()),
+);
 
 /** The compiled core, and an instance on a memory of one page that can only measure tables. */
 let compiled: Promise<{ module: WebAssembly.Module; ruler: Core }> | undefined;
@@ -54,7 +56,9 @@ async function openLiveness(): Promise<Liveness> {
   try {
     return await platform.openLiveness();
   } catch (cause) {
-    throw new MemoryError('E_FAIL', `This thread cannot show others that it lives: ${(cause as Error).message}.`, { cause });
+    throw new MemoryError('E_FAIL', `This thread cannot show others that it lives: ${(cause as Error).message}.`, {
+      cause,
+    });
   }
 }
 
@@ -71,13 +75,24 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
     throw error;
   }
   const id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2)}`;
-  const connection = new Connection({ id, memory, module, settings: { ...plan, store: store.locator } }, liveness, explainFault, true, store.store);
+  const connection = new Connection(
+    { id, memory, module, settings: { ...plan, store: store.locator } },
+    liveness,
+    explainFault,
+    true,
+    store.store,
+  );
   await connection.enter(ThreadRole.Owner, (core) => {
     const pagesOf = (bytes: number): number => Math.floor(bytes / PAGE_BYTES);
     const seed = Math.random() * 2 ** 30;
     core.initialize(
-      plan.maxObjects, pagesOf(plan.maxMemory), pagesOf(2 ** plan.addressBits),
-      pagesOf(store.size), seed, isRemote(store.locator), isLru,
+      plan.maxObjects,
+      pagesOf(plan.maxMemory),
+      pagesOf(2 ** plan.addressBits),
+      pagesOf(store.size),
+      seed,
+      isRemote(store.locator),
+      isLru,
     );
   });
   dropped.register(connection, connection.holdings, connection);
@@ -99,14 +114,19 @@ async function startStore(connection: Connection): Promise<void> {
   } catch (cause) {
     await closeDevice(connection);
     throw new MemoryError(
-      'E_FAIL', `The store did not start: ${(cause as Error | undefined)?.message ?? 'its thread ended'}.`, { cause },
+      'E_FAIL',
+      `The store did not start: ${(cause as Error | undefined)?.message ?? 'its thread ended'}.`,
+      { cause },
     );
   } finally {
     clearInterval(keepAlive);
   }
 }
 
-/** Lets `attachDevice` on this thread find the owner's connection. Until then, a device that is dropped can be collected. */
+/**
+ * Lets `attachDevice` on this thread find the owner's connection. Until then, a device that is dropped can be
+ * collected.
+ */
 export function register(connection: Connection): void {
   if (!connections.has(connection.shared.id)) connections.set(connection.shared.id, Promise.resolve(connection));
 }
@@ -114,7 +134,9 @@ export function register(connection: Connection): void {
 /** A pool's worker attaches to one device after another, and may never close any. */
 function leaveClosedDevices(): void {
   for (const joining of connections.values()) {
-    joining.then((connection) => (connection.removal === Removal.Closed ? leave(connection) : undefined)).catch(() => {});
+    joining
+      .then((connection) => (connection.removal === Removal.Closed ? leave(connection) : undefined))
+      .catch(() => {});
   }
 }
 
@@ -183,7 +205,9 @@ async function leave(connection: Connection): Promise<void> {
   await connection.release();
 }
 
-/** Ends the device for every thread. If an array cannot be flushed, it stays open, unless that was known to be for good. */
+/**
+ * Ends the device for every thread. If an array cannot be flushed, it stays open, unless that was known to be for good.
+ */
 export async function closeDevice(connection: Connection): Promise<void> {
   if (!connection.isOpen) return;
   await flushBeforeLeaving(connection);

@@ -29,7 +29,9 @@ export function openHandle(connection: Connection, handle: number): DeviceObject
   const label = record && generation % 2 === 1 ? connection.labelOf(record, generation) : undefined;
   const name = label?.name || (label && nameOf(connection, record, generation)) || '';
   if (!label || !core.identifyObject(record, generation)) {
-    throw invalidArgument(`open was given the handle ${handle}, whose object has been destroyed or belongs to another device.`);
+    throw invalidArgument(
+      `open was given the handle ${handle}, whose object has been destroyed or belongs to another device.`,
+    );
   }
   const identity = { connection, record, generation, name, isOwned: false };
   const size = results[ObjectField.Size];

@@ -10,8 +10,8 @@ import { GiB, MiB } from '../base/units.js';
 
 export interface DeviceOptions extends FeatureOptions {
   /**
-   * The bytes to keep in memory. By default 1 GiB in Node and 256 MiB in a browser, but no more than `maxMemory` or a quarter
-   * of a container's memory limit.
+   * The bytes to keep in memory. By default 1 GiB in Node and 256 MiB in a browser, but no more than `maxMemory` or a
+   * quarter of a container's memory limit.
    */
   budget?: number;
   /** The budget for system memory on the `'discrete'` adapter. By default, the same as `budget`. */
@@ -30,8 +30,8 @@ export interface DeviceOptions extends FeatureOptions {
   /** `'lru'` is for comparison. */
   policy?: 'adaptive' | 'lru';
   /**
-   * Turns the debug layer on, for every thread. With `true`, its errors throw and its warnings are printed; a function takes
-   * this thread's messages instead. In Node, the environment variable `RESHEAP_DEBUG=1` makes `true` the default.
+   * Turns the debug layer on, for every thread. With `true`, its errors throw and its warnings are printed; a function
+   * takes this thread's messages instead. In Node, the environment variable `RESHEAP_DEBUG=1` makes `true` the default.
    */
   debug?: boolean | DebugCallback;
 }
@@ -60,15 +60,27 @@ const MIN_DEFAULT_OBJECTS = 65536;
 /** `overheadPages` gives the Wasm pages that the tables for so many objects take. */
 export function planDevice(options: DeviceOptions, overheadPages: (maxObjects: number) => number): Plan {
   checkOptions('options', options, [
-    'budget', 'nonLocalBudget', 'maxMemory', 'maxObjects', 'adapter', 'addressBits', 'store', 'storeTimeout', 'policy', 'debug',
-    'resourceHeapTier', 'gpuUploadHeapSupported', 'residencyFailures',
+    'budget',
+    'nonLocalBudget',
+    'maxMemory',
+    'maxObjects',
+    'adapter',
+    'addressBits',
+    'store',
+    'storeTimeout',
+    'policy',
+    'debug',
+    'resourceHeapTier',
+    'gpuUploadHeapSupported',
+    'residencyFailures',
   ]);
   const { adapter = 'uma', addressBits = ADDRESS_BITS, storeTimeout = 30_000, policy = 'adaptive' } = options;
   checkChoice('adapter', adapter, ADAPTERS);
   checkInteger('addressBits', addressBits, 24, ADDRESS_BITS);
   if (storeTimeout !== Infinity) checkInteger('storeTimeout', storeTimeout, 1, 2 ** 31 - 1);
   const isLru = checkChoice('policy', policy, ['adaptive', 'lru']) === 1;
-  const wantedWall = options.maxMemory === undefined ? undefined : checkInteger('maxMemory', options.maxMemory, PAGE_BYTES, 4 * GiB);
+  const wantedWall =
+    options.maxMemory === undefined ? undefined : checkInteger('maxMemory', options.maxMemory, PAGE_BYTES, 4 * GiB);
   const { budget = Math.min(platform.defaultBudget, wantedWall ?? Infinity) } = options;
   const { nonLocalBudget = budget } = options;
   const largest = Math.max(checkInteger('budget', budget, 0), checkInteger('nonLocalBudget', nonLocalBudget, 0));
@@ -77,14 +89,24 @@ export function planDevice(options: DeviceOptions, overheadPages: (maxObjects: n
   const roomFor = (objects: number): number => (MAX_WASM_PAGES - overheadPages(objects)) * PAGE_BYTES;
   let { maxObjects = platform.defaultMaxObjects } = options;
   checkInteger('maxObjects', maxObjects, 1, 2 ** INDEX_BITS - 1);
-  while (options.maxObjects === undefined && maxObjects > MIN_DEFAULT_OBJECTS && roomFor(maxObjects) < (wantedWall ?? largest)) {
+  while (
+    options.maxObjects === undefined &&
+    maxObjects > MIN_DEFAULT_OBJECTS &&
+    roomFor(maxObjects) < (wantedWall ?? largest)
+  ) {
     maxObjects /= 2;
   }
   const maxMemory = Math.min(wantedWall ?? Math.max(2 * largest, 256 * MiB), roomFor(maxObjects));
 
-  const capped = (what: string, bytes: number): number => Math.min(checkBudget(what, bytes, maxMemory), 2 ** addressBits);
+  const capped = (what: string, bytes: number): number =>
+    Math.min(checkBudget(what, bytes, maxMemory), 2 ** addressBits);
   return {
-    adapter, addressBits, storeTimeout, maxMemory, maxObjects, isLru,
+    adapter,
+    addressBits,
+    storeTimeout,
+    maxMemory,
+    maxObjects,
+    isLru,
     ...resolveFeatures(options),
     budgets: [capped('budget', budget), adapter === 'discrete' ? capped('nonLocalBudget', nonLocalBudget) : 0],
     memoryPages: overheadPages(maxObjects) + Math.floor(maxMemory / PAGE_BYTES),

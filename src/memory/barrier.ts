@@ -6,8 +6,8 @@ import { DeviceObject, type Identity, created, stageLabel } from './device-objec
 import { SHORT_PATIENCE_MS, type Wait, type WaitOptions, checkWaitOptions, gaveUp } from '../runtime/waiting.js';
 
 /**
- * Steps threads together. A thread takes part from when it opens the barrier or first waits at it. If one that takes part
- * ends or closes the device, every wait that is not yet complete fails with `E_ABORT`, then and from then on.
+ * Steps threads together. A thread takes part from when it opens the barrier or first waits at it. If one that takes
+ * part ends or closes the device, every wait that is not yet complete fails with `E_ABORT`, then and from then on.
  */
 export class Barrier extends DeviceObject {
   /** How many must arrive before they all go on. */
@@ -35,7 +35,9 @@ export class Barrier extends DeviceObject {
   async waitAsync(options?: WaitOptions): Promise<boolean> {
     const round = this.arrive(false, 'waitAsync', options);
     if (round === undefined) return true;
-    return this.connection.waiter.defer(this.waitFor(round), options, (status) => this.finish(round, status, 'waitAsync', options));
+    return this.connection.waiter.defer(this.waitFor(round), options, (status) =>
+      this.finish(round, status, 'waitAsync', options),
+    );
   }
 
   /** Returns the round to wait out, unless this arrival has completed it. */
@@ -48,7 +50,10 @@ export class Barrier extends DeviceObject {
   }
 
   private waitFor(round: number): Wait {
-    return { poll: () => this.connection.core.pollBarrier(this.record, this.generation, round, false), patience: () => SHORT_PATIENCE_MS };
+    return {
+      poll: () => this.connection.core.pollBarrier(this.record, this.generation, round, false),
+      patience: () => SHORT_PATIENCE_MS,
+    };
   }
 
   private finish(round: number, status: Status, call: string, options: WaitOptions | undefined): false {
@@ -60,9 +65,10 @@ export class Barrier extends DeviceObject {
 
   private checkStatus(status: Status, call: string): void {
     if (status !== Status.BrokenBarrier && status !== Status.MissingParty) return this.check(status, call);
-    const why = status === Status.BrokenBarrier
-      ? 'is broken: a thread that took part has died, ended or closed the device'
-      : 'lacks a party: a thread has ended without opening it, and no other has come. A party that is slow should open it first';
+    const why =
+      status === Status.BrokenBarrier
+        ? 'is broken: a thread that took part has died, ended or closed the device'
+        : 'lacks a party: a thread has ended without opening it, and no other has come. A party that is slow should open it first';
     throw new MemoryError('E_ABORT', `${call} failed because ${this} ${why}.`);
   }
 }
@@ -72,5 +78,8 @@ export function createBarrier(connection: Connection, parties: number, options: 
   const { name = '' } = checkOptions('options', options, ['name']);
   checkInteger('parties', parties, 1, MAX_THREADS - 1);
   stageLabel(connection, name);
-  return new Barrier(created(connection, connection.core.createBarrier(parties, name.length), name, 'createBarrier'), parties);
+  return new Barrier(
+    created(connection, connection.core.createBarrier(parties, name.length), name, 'createBarrier'),
+    parties,
+  );
 }

@@ -40,7 +40,9 @@ export function queryVideoMemoryInfo(connection: Connection, segment: MemorySegm
 
 export function checkBudget(what: string, bytes: unknown, maxMemory: number): number {
   if (checkInteger(what, bytes, 0) <= maxMemory) return bytes as number;
-  throw invalidArgument(`${what} is ${formatBytes(bytes as number)}, which is above the maxMemory of ${formatBytes(maxMemory)}.`);
+  throw invalidArgument(
+    `${what} is ${formatBytes(bytes as number)}, which is above the maxMemory of ${formatBytes(maxMemory)}.`,
+  );
 }
 
 export function setBudget(connection: Connection, bytes: number, segment: MemorySegment): void {
@@ -48,7 +50,9 @@ export function setBudget(connection: Connection, bytes: number, segment: Memory
   const index = checkChoice('segment', segment, SEGMENTS);
   checkBudget('The budget', bytes, maxMemory);
   if (index && adapter !== 'discrete') throw invalidArgument(`The '${adapter}' adapter has no non-local segment.`);
-  const status = connection.removal ? Status.Removed : connection.core.setBudget(index, Math.min(bytes, 2 ** addressBits));
+  const status = connection.removal
+    ? Status.Removed
+    : connection.core.setBudget(index, Math.min(bytes, 2 ** addressBits));
   if (status === Status.Removed) throw deviceRemoved(connection);
   if (status === Status.DoneOverBudget) tidy(connection);
 }

@@ -26,8 +26,13 @@ export function nameOf(binding: Binding, record: number, generation: number): st
   const { core, results } = binding;
   const name = binding.labelOf(record, generation)?.name;
   if (name !== '' || !core.identifyObject(record, generation)) return name;
-  const { [ObjectField.Offset]: offset, [ObjectField.ParentRecord]: parent, [ObjectField.ParentGeneration]: parentGeneration } = results;
-  if (!parent || !core.identifyObject(parent, parentGeneration) || results[ObjectField.Kind] !== Kind.PagedArray) return name;
+  const {
+    [ObjectField.Offset]: offset,
+    [ObjectField.ParentRecord]: parent,
+    [ObjectField.ParentGeneration]: parentGeneration,
+  } = results;
+  if (!parent || !core.identifyObject(parent, parentGeneration) || results[ObjectField.Kind] !== Kind.PagedArray)
+    return name;
   const index = offset / results[ObjectField.Offset];
   return `${binding.labelOf(parent, parentGeneration)?.name || 'array'}[${index}]`;
 }
@@ -47,7 +52,11 @@ export function describeHolders(binding: Binding, onlyPinned: boolean): string {
   const { core, results } = binding;
   const holders = [];
   for (let record, frame = 0; (record = core.nextHolder(frame)); frame = results[HolderField.NextFrame]) {
-    const { [HolderField.Generation]: generation, [HolderField.Bytes]: bytes, [HolderField.ResidencyCount]: residency } = results;
+    const {
+      [HolderField.Generation]: generation,
+      [HolderField.Bytes]: bytes,
+      [HolderField.ResidencyCount]: residency,
+    } = results;
     const { [HolderField.MapCount]: maps, [HolderField.LeaseCount]: leases } = results;
     const why = [residency && 'resident', maps && 'mapped', leases && 'leased'].filter(Boolean).join(', ');
     if (onlyPinned ? maps || leases : why) holders.push({ record, generation, bytes, why });
@@ -55,7 +64,10 @@ export function describeHolders(binding: Binding, onlyPinned: boolean): string {
   const listed = holders
     .sort((a, b) => b.bytes - a.bytes)
     .slice(0, MAX_LISTED)
-    .map(({ record, generation, bytes, why }) => `${describeObject(binding, record, generation)} (${formatBytes(bytes)}, ${why})`);
+    .map(
+      ({ record, generation, bytes, why }) =>
+        `${describeObject(binding, record, generation)} (${formatBytes(bytes)}, ${why})`,
+    );
   if (holders.length > MAX_LISTED) listed.push(`and ${holders.length - MAX_LISTED} more`);
   return listed.join(', ') || 'none';
 }

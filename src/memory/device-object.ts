@@ -22,7 +22,9 @@ export interface Identity {
 
 export const MAX_NAME_LENGTH = 1024;
 
-/** @internal Puts a new object's name and description in the scratch area, for the creating call that follows at once. */
+/**
+ * @internal Puts a new object's name and description in the scratch area, for the creating call that follows at once.
+ */
 export function stageLabel(connection: Connection, name: string, detail = ''): void {
   if (typeof name !== 'string' || name.length > MAX_NAME_LENGTH) {
     throw invalidArgument(
@@ -93,7 +95,13 @@ export abstract class DeviceObject {
   /** What `JSON.stringify` and Node's `console.log` show. */
   toJSON(): { kind: string; name: string; handle: number; size?: number; length?: number } {
     const { size, length } = this as { size?: number; length?: number };
-    return { kind: nounOf(this.kind), name: this.name, handle: this.handle, ...(size && { size }), ...(length && { length }) };
+    return {
+      kind: nounOf(this.kind),
+      name: this.name,
+      handle: this.handle,
+      ...(size && { size }),
+      ...(length && { length }),
+    };
   }
 
   /** @internal Why the core refused this object: it is dead, or the device is. */
@@ -105,19 +113,24 @@ export abstract class DeviceObject {
 
   /** @internal */
   checkAlive(call: string): void {
-    if (this.connection.removal || !this.connection.core.isAlive(this.record, this.generation)) throw this.goneError(call);
+    if (this.connection.removal || !this.connection.core.isAlive(this.record, this.generation))
+      throw this.goneError(call);
   }
 
   /** @internal Throws if `status` is a failure. */
   check(status: Status, call: string): void {
-    if (isFailure(status)) throw status === Status.Destroyed ? this.goneError(call) : failure(this.connection, status, call);
+    if (isFailure(status))
+      throw status === Status.Destroyed ? this.goneError(call) : failure(this.connection, status, call);
   }
 }
 
 /** @internal Throws unless `value` is an object of this device and of this class. */
 export function checkOwn<T extends DeviceObject>(
-  connection: Connection, value: unknown,
-  Class: { prototype: T; [Symbol.hasInstance](value: unknown): boolean }, call: string, expected: string,
+  connection: Connection,
+  value: unknown,
+  Class: { prototype: T; [Symbol.hasInstance](value: unknown): boolean },
+  call: string,
+  expected: string,
 ): asserts value is T {
   if (!(value instanceof Class)) {
     throw invalidArgument(`${call} takes ${expected}, not ${value instanceof DeviceObject ? value : show(value)}.`);

@@ -12,7 +12,10 @@ function explain(removal: Removal): [MemoryErrorCode, string] {
   const removed = 'DXGI_ERROR_DEVICE_REMOVED';
   if (removal === Removal.OwnerEnded) return [removed, 'the thread that created it has ended'];
   if (removal === Removal.StoreLost) return [removed, 'the thread that ran its store has ended'];
-  return [removed, removal === Removal.Corrupt ? 'a thread died in the middle of changing its tables' : 'it has been closed'];
+  return [
+    removed,
+    removal === Removal.Corrupt ? 'a thread died in the middle of changing its tables' : 'it has been closed',
+  ];
 }
 
 /** Why the device is gone, under the code that Direct3D's GetDeviceRemovedReason would give. */
@@ -36,14 +39,19 @@ function isFull(cause: unknown): boolean {
 
 /** Call as `failure`. */
 export function isStoreFull(connection: Connection, status: Status): boolean {
-  return status === Status.StoreFull || isFull(parseFailure(connection.readText(0, connection.results[Result.FailureLength])));
+  return (
+    status === Status.StoreFull ||
+    isFull(parseFailure(connection.readText(0, connection.results[Result.FailureLength])))
+  );
 }
 
 /** A full disk is out of memory; anything else that a store or file throws is a plain failure. */
 export function storeFailure(what: string, cause: unknown): MemoryError {
   const { message = String(cause) } = Object(cause) as { message?: string };
   return new MemoryError(
-    isFull(cause) ? 'E_OUTOFMEMORY' : 'E_FAIL', `${what}: ${message}. Nothing is lost; try again once that is mended.`, { cause },
+    isFull(cause) ? 'E_OUTOFMEMORY' : 'E_FAIL',
+    `${what}: ${message}. Nothing is lost; try again once that is mended.`,
+    { cause },
   );
 }
 
@@ -69,7 +77,9 @@ export function failure(connection: Connection, status: Status, call: string): M
       );
     }
     const holders = describeHolders(connection, false);
-    const hint = holders.includes(', resident') ? ' Objects are born resident, unless created with resident: false.' : '';
+    const hint = holders.includes(', resident')
+      ? ' Objects are born resident, unless created with resident: false.'
+      : '';
     return outOfMemory(
       `${call} needs ${formatBytes(needed)} beside the ${formatBytes(kept)} that cannot be paged out, ${excess}. ` +
         `Largest holders: ${holders}. Release, unmap or evict some, or ${remedy}.${hint}`,
@@ -92,7 +102,10 @@ export function failure(connection: Connection, status: Status, call: string): M
           'and one may be written. Release, unmap or evict the other, or use read and write.',
       );
     case Status.StoreFailed:
-      return storeFailure(`${call} failed because ${object()} could not be paged`, causeOfStoreFailure(connection, text));
+      return storeFailure(
+        `${call} failed because ${object()} could not be paged`,
+        causeOfStoreFailure(connection, text),
+      );
     case Status.StoreFull:
       return outOfMemory(
         `${call} must page out ${object()} (${formatBytes(needed)}), but the store of ${formatBytes(allowed)} has no room. ` +

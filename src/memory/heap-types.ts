@@ -12,8 +12,11 @@ export type CpuPage = 'not-available' | 'write-combine' | 'write-back';
 /** L0 is system memory; L1 is a discrete adapter's own. */
 export type MemoryPool = 'L0' | 'L1';
 
-/** `'host'` is short for `{ cpuPage: 'write-back', memoryPool: 'L0' }`: plain memory, which is what simulations want. */
-export type HeapType = 'default' | 'upload' | 'readback' | 'gpu-upload' | 'host' | { cpuPage: CpuPage; memoryPool: MemoryPool };
+/**
+ * `'host'` is short for `{ cpuPage: 'write-back', memoryPool: 'L0' }`: plain memory, which is what simulations want.
+ */
+export type HeapType =
+  'default' | 'upload' | 'readback' | 'gpu-upload' | 'host' | { cpuPage: CpuPage; memoryPool: MemoryPool };
 
 export interface HeapProperties {
   type: 'default' | 'upload' | 'readback' | 'gpu-upload' | 'custom';
@@ -48,7 +51,8 @@ export const enum Trait {
 function customTraits(adapter: Adapter, cpuPage: unknown, memoryPool: unknown): number {
   const page = checkChoice('heapType.cpuPage', cpuPage, CPU_PAGES) << 3;
   if (checkChoice('heapType.memoryPool', memoryPool, POOLS) === 0) return Trait.Custom | page;
-  if (adapter !== 'discrete') throw invalidArgument(`Memory pool L1 exists only on the 'discrete' adapter, not on '${adapter}'.`);
+  if (adapter !== 'discrete')
+    throw invalidArgument(`Memory pool L1 exists only on the 'discrete' adapter, not on '${adapter}'.`);
   if (page === Trait.WriteBack) throw invalidArgument("Memory pool L1 cannot have 'write-back' pages.");
   return Trait.Custom | page | Trait.L1;
 }

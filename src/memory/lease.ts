@@ -28,7 +28,9 @@ export interface ReadLease extends Disposable {
 /** Above this many members, a lease finds them through a map. */
 const MAX_SEARCHED = 16;
 
-/** Keeps a set of objects in memory, each in one piece, until it is released. It belongs to the thread that acquired it. */
+/**
+ * Keeps a set of objects in memory, each in one piece, until it is released. It belongs to the thread that acquired it.
+ */
 export class Lease implements Disposable {
   private positions: Map<number, number> | undefined = undefined;
 
@@ -103,10 +105,16 @@ function checkSet(set: LeaseSet, call: string): void {
 
 /** Checks the set and puts it in a new request, which `objects` and `members` then list. */
 function requestLease(
-  connection: Connection, set: LeaseSet, mode: Mode, call: string, objects: Pageable[], members: number[],
+  connection: Connection,
+  set: LeaseSet,
+  mode: Mode,
+  call: string,
+  objects: Pageable[],
+  members: number[],
 ): number {
   const { read = NONE, write = NONE, overwrite = NONE } = set;
-  const length = checkArray('read', read).length + checkArray('write', write).length + checkArray('overwrite', overwrite).length;
+  const length =
+    checkArray('read', read).length + checkArray('write', write).length + checkArray('overwrite', overwrite).length;
   checkBatchLength(length, call);
   let position = 0;
   // Overwrites come last, which the core relies on.
@@ -130,7 +138,12 @@ function requestLease(
 }
 
 /** @internal */
-export function acquire(connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquire'): Lease {
+export function acquire(
+  connection: Connection,
+  set: LeaseSet,
+  options: WaitOptions | undefined,
+  call = 'acquire',
+): Lease {
   checkSet(set, call);
   checkWaitOptions(options);
   const objects: Pageable[] = [];
@@ -143,12 +156,22 @@ export function acquire(connection: Connection, set: LeaseSet, options: WaitOpti
 
 /** @internal */
 export async function acquireAsync(
-  connection: Connection, set: LeaseSet, options: WaitOptions | undefined, call = 'acquireAsync',
+  connection: Connection,
+  set: LeaseSet,
+  options: WaitOptions | undefined,
+  call = 'acquireAsync',
 ): Promise<Lease> {
   checkSet(set, call);
   checkWaitOptions(options);
   const objects: Pageable[] = [];
   const members: number[] = [];
   const request = requestLease(connection, set, Mode.Async, call, objects, members);
-  return completeAsync(connection, request, call, objects, options, () => new Lease(connection, request, objects, members));
+  return completeAsync(
+    connection,
+    request,
+    call,
+    objects,
+    options,
+    () => new Lease(connection, request, objects, members),
+  );
 }

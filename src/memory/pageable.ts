@@ -80,7 +80,9 @@ export abstract class Pageable extends DeviceObject {
   /** @internal */
   checkBacked(call: string): void {
     if (this.role === Role.Reserved) {
-      throw invalidArgument(`${call} does not apply to ${this}, which is reserved: its memory is that of its tiles' heaps.`);
+      throw invalidArgument(
+        `${call} does not apply to ${this}, which is reserved: its memory is that of its tiles' heaps.`,
+      );
     }
   }
 
@@ -96,7 +98,9 @@ export abstract class Pageable extends DeviceObject {
   /** @internal */
   checkWritable(call: string): void {
     if (this.traits & Trait.ReadOnly) {
-      throw invalidArgument(`${call} could write to ${this}, which belongs to a read-only array. Acquire it for reading.`);
+      throw invalidArgument(
+        `${call} could write to ${this}, which belongs to a read-only array. Acquire it for reading.`,
+      );
     }
   }
 
@@ -120,7 +124,12 @@ export class PlainBuffer extends Pageable {
 }
 
 /** @internal Throws unless `value` has memory on this device: its own or, if `mayBePlaced`, its heap's. */
-export function checkPageable(connection: Connection, value: unknown, mayBePlaced: boolean, call: string): asserts value is Pageable {
+export function checkPageable(
+  connection: Connection,
+  value: unknown,
+  mayBePlaced: boolean,
+  call: string,
+): asserts value is Pageable {
   if (value instanceof Pageable && value.connection === connection && value.role === Role.Pageable) return;
   checkOwn(connection, value, Pageable, call, 'heaps and resources');
   value.checkBacked(call);
@@ -129,15 +138,22 @@ export function checkPageable(connection: Connection, value: unknown, mayBePlace
 
 /** @internal Creates a heap of any kind or a committed resource. Pass its wrapper to `finishPageable` at once. */
 export function beginPageable(
-  connection: Connection, kind: Kind, size: number, traits: number,
-  resident: boolean, name: string, detail: string, gateCount: number, call: string,
+  connection: Connection,
+  kind: Kind,
+  size: number,
+  traits: number,
+  resident: boolean,
+  name: string,
+  detail: string,
+  gateCount: number,
+  call: string,
 ): Identity {
-  const flags = (checkBoolean('resident', resident) ? Create.Resident : 0)
-    | (isNonLocal(connection.settings.adapter, traits) ? Create.NonLocal : 0)
-    | (traits & Trait.LargeAlignment ? Create.LargeAlignment : 0);
+  const flags =
+    (checkBoolean('resident', resident) ? Create.Resident : 0) |
+    (isNonLocal(connection.settings.adapter, traits) ? Create.NonLocal : 0) |
+    (traits & Trait.LargeAlignment ? Create.LargeAlignment : 0);
   connection.observer?.onCreate(call);
   stageLabel(connection, name, detail);
   const result = connection.core.createPageable(kind, size, flags, traits, gateCount, name.length, detail.length);
   return created(connection, result, name, call);
 }
-

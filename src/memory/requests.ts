@@ -39,7 +39,8 @@ export function tidy(connection: Connection): void {
   const { core } = connection;
   const request = core.openRequest(Goal.Tidy, connection.mode);
   if (!request) return;
-  if (isWaiting(proceed(connection, request, core.advanceRequest(request)))) connection.waiter.block(new RequestWait(connection, request));
+  if (isWaiting(proceed(connection, request, core.advanceRequest(request))))
+    connection.waiter.block(new RequestWait(connection, request));
   core.closeRequest(request);
 }
 
@@ -98,17 +99,24 @@ function retryForRoom(connection: Connection, request: number, status: Status, i
 
 /** Closes a request that has failed or been given up, and returns the error. */
 function abandon(
-  connection: Connection, request: number, status: Status, call: string, objects: readonly Subject[], options?: WaitOptions,
+  connection: Connection,
+  request: number,
+  status: Status,
+  call: string,
+  objects: readonly Subject[],
+  options?: WaitOptions,
 ): MemoryError {
   const { [Result.Record]: record, [Result.Generation]: generation } = connection.results;
-  const dead = status === Status.Destroyed
-    ? objects.find((object) => object.record === record && object.generation === generation)
-    : undefined;
+  const dead =
+    status === Status.Destroyed
+      ? objects.find((object) => object.record === record && object.generation === generation)
+      : undefined;
   let error: MemoryError;
   if (isWaiting(status)) {
-    const awaited = status === Status.Wait
-      ? 'the store'
-      : `room, which these leases and maps hold: ${describeHolders(connection, true)}`;
+    const awaited =
+      status === Status.Wait
+        ? 'the store'
+        : `room, which these leases and maps hold: ${describeHolders(connection, true)}`;
     error = gaveUp(connection, call, awaited, options);
   } else {
     error = dead?.goneError(call) ?? failure(connection, status, call);
@@ -117,16 +125,28 @@ function abandon(
   return error;
 }
 
-/** Takes a request to its end, and leaves it open. If it fails, it is closed. `objects` are its members, for the message. */
+/**
+ * Takes a request to its end, and leaves it open. If it fails, it is closed. `objects` are its members, for the
+ * message.
+ */
 export function complete(
-  connection: Connection, request: number, call: string, objects: readonly Subject[], options?: WaitOptions,
+  connection: Connection,
+  request: number,
+  call: string,
+  objects: readonly Subject[],
+  options?: WaitOptions,
 ): Status {
   const status: Status = connection.core.advanceRequest(request);
   return isDone(status) ? status : completeSlowly(connection, request, status, call, objects, options);
 }
 
 export function completeSlowly(
-  connection: Connection, request: number, status: Status, call: string, objects: readonly Subject[], options?: WaitOptions,
+  connection: Connection,
+  request: number,
+  status: Status,
+  call: string,
+  objects: readonly Subject[],
+  options?: WaitOptions,
 ): Status {
   status = retryForRoom(connection, request, proceed(connection, request, status), false);
   if (isWaiting(status)) status = connection.waiter.block(new RequestWait(connection, request), options?.timeout);
@@ -136,8 +156,12 @@ export function completeSlowly(
 
 /** As `complete`, for a request in `Mode.Async`. `finish` runs in the same turn as the request's end. */
 export function completeAsync<T>(
-  connection: Connection, request: number, call: string,
-  objects: readonly Subject[], options: WaitOptions | undefined, finish: () => T,
+  connection: Connection,
+  request: number,
+  call: string,
+  objects: readonly Subject[],
+  options: WaitOptions | undefined,
+  finish: () => T,
 ): T | Promise<T> {
   const end = (status: Status): T => {
     if (!isDone(status)) throw abandon(connection, request, status, call, objects, options);
@@ -146,12 +170,21 @@ export function completeAsync<T>(
   const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
   if (!isWaiting(status)) return end(status);
   const wait = new RequestWait(connection, request, options?.timeout !== undefined);
-  return connection.waiter.defer(wait, options, (last) => end(wait.hasGivenUp ? Status.QueuedBehindSelf : last), status);
+  return connection.waiter.defer(
+    wait,
+    options,
+    (last) => end(wait.hasGivenUp ? Status.QueuedBehindSelf : last),
+    status,
+  );
 }
 
 /** Runs a request that leaves nothing to hold. */
 export function perform(
-  connection: Connection, goal: Goal, objects: readonly Subject[], call: string, options?: WaitOptions,
+  connection: Connection,
+  goal: Goal,
+  objects: readonly Subject[],
+  call: string,
+  options?: WaitOptions,
 ): void {
   const request = requestFor(connection, goal, connection.mode, objects, call);
   const status = complete(connection, request, call, objects, options);
@@ -160,14 +193,24 @@ export function perform(
 }
 
 export function performAsync(
-  connection: Connection, goal: Goal, objects: readonly Subject[], call: string, options?: WaitOptions,
+  connection: Connection,
+  goal: Goal,
+  objects: readonly Subject[],
+  call: string,
+  options?: WaitOptions,
 ): void | Promise<void> {
   const request = requestFor(connection, goal, Mode.Async, objects, call);
   return completeAsync(connection, request, call, objects, options, () => closeRequest(connection, request));
 }
 
 /** Opens a request for whole objects. */
-export function requestFor(connection: Connection, goal: Goal, mode: Mode, objects: readonly Subject[], call: string): number {
+export function requestFor(
+  connection: Connection,
+  goal: Goal,
+  mode: Mode,
+  objects: readonly Subject[],
+  call: string,
+): number {
   const request = openRequest(connection, goal, mode, call);
   for (const object of objects) addMember(request, object, Access.Read, call);
   return request;
@@ -175,7 +218,14 @@ export function requestFor(connection: Connection, goal: Goal, mode: Mode, objec
 
 /** Opens a map or a transfer of bytes [begin, end) of one object. */
 export function requestRange(
-  object: DeviceObject, goal: Goal, mode: Mode, access: Access, subresource: number, begin: number, end: number, call: string,
+  object: DeviceObject,
+  goal: Goal,
+  mode: Mode,
+  access: Access,
+  subresource: number,
+  begin: number,
+  end: number,
+  call: string,
 ): [request: number, member: number] {
   const request = openRequest(object.connection, goal, mode, call);
   const member = addMember(request, object, access, call);

@@ -20,7 +20,13 @@ function copyAt(object: Pageable, offset: number, pointer: number, bytes: Uint8A
 
 /** Copies as much as the core granted, ends the request, and returns the number of bytes. */
 function copyPiece(
-  object: Pageable, offset: number, request: number, member: number, bytes: Uint8Array, done: number, access: Access,
+  object: Pageable,
+  offset: number,
+  request: number,
+  member: number,
+  bytes: Uint8Array,
+  done: number,
+  access: Access,
 ): number {
   const { connection } = object;
   const length = connection.core.lengthOfMember(member);
@@ -32,7 +38,13 @@ function copyPiece(
 /** Does the whole transfer if the object is in memory. */
 function tryAtOnce(object: Pageable, offset: number, bytes: Uint8Array, access: Access): boolean {
   const { connection } = object;
-  const pointer = connection.core.beginTransferHit(object.record, object.generation, access, offset, offset + bytes.length);
+  const pointer = connection.core.beginTransferHit(
+    object.record,
+    object.generation,
+    access,
+    offset,
+    offset + bytes.length,
+  );
   if (!pointer) return false;
   copyAt(object, offset, pointer, bytes, access);
   if (connection.core.endTransferHit() === Status.DoneOverBudget) tidy(connection);
@@ -47,9 +59,15 @@ export function transfer(object: Pageable, offset: number, bytes: Uint8Array, ac
 }
 
 /** Alone, it is for the library's own copies, which are no concern of the program's. */
-export function transferInPieces(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string): void {
+export function transferInPieces(
+  object: Pageable,
+  offset: number,
+  bytes: Uint8Array,
+  access: Access,
+  call: string,
+): void {
   const { connection } = object;
-  for (let done = 0; done < bytes.length; ) {
+  for (let done = 0; done < bytes.length;) {
     const end = offset + bytes.length;
     const [request, member] = requestRange(object, Goal.Transfer, connection.mode, access, 0, offset + done, end, call);
     complete(connection, request, call, [object]);
@@ -59,15 +77,29 @@ export function transferInPieces(object: Pageable, offset: number, bytes: Uint8A
 
 /** `options.timeout` applies to each wait. */
 export async function transferAsync(
-  object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string, options?: WaitOptions,
+  object: Pageable,
+  offset: number,
+  bytes: Uint8Array,
+  access: Access,
+  call: string,
+  options?: WaitOptions,
 ): Promise<void> {
   const { connection } = object;
   connection.observer?.onTransfer(object, offset, offset + bytes.length, access, call);
   const { length } = bytes;
   if (!length) return object.checkAlive(call);
   if (tryAtOnce(object, offset, bytes, access)) return;
-  for (let done = 0; done < length; ) {
-    const [request, member] = requestRange(object, Goal.Transfer, Mode.Async, access, 0, offset + done, offset + length, call);
+  for (let done = 0; done < length;) {
+    const [request, member] = requestRange(
+      object,
+      Goal.Transfer,
+      Mode.Async,
+      access,
+      0,
+      offset + done,
+      offset + length,
+      call,
+    );
     done += await completeAsync(connection, request, call, [object], options, () => {
       if (bytes.length === length) return copyPiece(object, offset, request, member, bytes, done, access);
       connection.core.abortRequest(request);

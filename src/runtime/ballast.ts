@@ -1,6 +1,6 @@
-// Engines do not count shared memory when they decide to collect garbage, so closed devices would pile up. They do count an
-// ArrayBuffer, and one that is never touched costs only addresses. Reusing the memory instead would let a stale view, or a
-// thread that is still attached, reach the next device's bytes.
+// Engines do not count shared memory when they decide to collect garbage, so closed devices would pile up. They do
+// count an ArrayBuffer, and one that is never touched costs only addresses. Reusing the memory instead would let a
+// stale view, or a thread that is still attached, reach the next device's bytes.
 import { MiB } from '../base/units.js';
 
 /** Stands for the tables, the instances and the address space, which even an unused device has. */

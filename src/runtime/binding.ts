@@ -1,7 +1,15 @@
 // One thread's instance of the core, and the views through which it talks to it.
 import { platform } from '#platform';
 import type { Exports } from '#wasm/core';
-import { INDEX_BITS, MAX_TEXT_LENGTH, MAX_THREADS, Result, SCRATCH_TEXT_OFFSET, type ThreadRole, Word } from '../../assembly/base/abi.js';
+import {
+  INDEX_BITS,
+  MAX_TEXT_LENGTH,
+  MAX_THREADS,
+  Result,
+  SCRATCH_TEXT_OFFSET,
+  type ThreadRole,
+  Word,
+} from '../../assembly/base/abi.js';
 import { MemoryError, outOfMemory } from '../base/memory-error.js';
 import type { Liveness } from './platform/platform.js';
 import { importsFor } from './host.js';
@@ -13,7 +21,9 @@ const MAX_STALLS_WITHOUT_BLOCKING = 500;
 const CHECKS_PER_TURN = 8;
 
 export async function instantiate(
-  module: WebAssembly.Module, memory: WebAssembly.Memory, stalled: (rounds: number) => void = () => {},
+  module: WebAssembly.Module,
+  memory: WebAssembly.Memory,
+  stalled: (rounds: number) => void = () => {},
 ): Promise<Core> {
   const instance = await WebAssembly.instantiate(module, importsFor(memory, stalled));
   return instance.exports as unknown as Core;
@@ -49,7 +59,13 @@ export class Binding {
 
   /** Uses the instance and the slot of a binding that has joined. */
   protected follow(joined: Binding): void {
-    ({ core: this.core, threadId: this.threadId, results: this.results, command: this.command, text: this.text } = joined);
+    ({
+      core: this.core,
+      threadId: this.threadId,
+      results: this.results,
+      command: this.command,
+      text: this.text,
+    } = joined);
   }
 
   /** Swaps every view for a small copy, so that this no longer keeps the memory. */
@@ -62,13 +78,19 @@ export class Binding {
 
   /** Instantiates the core. `prepare` runs before the thread takes its slot. */
   async join(
-    module: WebAssembly.Module, memory: WebAssembly.Memory, role: ThreadRole, liveness: Liveness, prepare?: (core: Core) => void,
+    module: WebAssembly.Module,
+    memory: WebAssembly.Memory,
+    role: ThreadRole,
+    liveness: Liveness,
+    prepare?: (core: Core) => void,
   ): Promise<void> {
     const core = (this.core = await instantiate(module, memory, (rounds) => this.onStall(rounds)));
     prepare?.(core);
     this.threadId = core.join(role, liveness.token, liveness.lifeDescriptor, this.canBlock);
     if (!this.threadId) {
-      throw outOfMemory(`A device serves at most ${MAX_THREADS - 1} threads at once. Close it on those that are done with it.`);
+      throw outOfMemory(
+        `A device serves at most ${MAX_THREADS - 1} threads at once. Close it on those that are done with it.`,
+      );
     }
     this.results = new Float64Array(this.buffer, core.scratch(), SCRATCH_TEXT_OFFSET / 8);
     this.command = new Int32Array(this.buffer, core.scratch() + SCRATCH_TEXT_OFFSET, MAX_TEXT_LENGTH / 2);
@@ -89,7 +111,10 @@ export class Binding {
     for (let id = this.core.lastThreadId(); id > 0; id--) this.checkThread(id);
   }
 
-  /** For a waiting thread: the next few in turn, from its own id on. If each checked all, hundreds would do nothing else. */
+  /**
+   * For a waiting thread: the next few in turn, from its own id on. If each checked all, hundreds would do nothing
+   * else.
+   */
   protected checkSomeThreads(): void {
     const count = this.core.lastThreadId();
     for (let left = Math.min(count, CHECKS_PER_TURN); left > 0; left--) {
@@ -107,7 +132,8 @@ export class Binding {
     this.checkSomeThreads();
     if (this.canBlock || rounds < MAX_STALLS_WITHOUT_BLOCKING) return;
     throw new MemoryError(
-      'DXGI_ERROR_WAS_STILL_DRAWING', "Another thread has held the device's lock for seconds, and this one may not block. Try again.",
+      'DXGI_ERROR_WAS_STILL_DRAWING',
+      "Another thread has held the device's lock for seconds, and this one may not block. Try again.",
     );
   }
 

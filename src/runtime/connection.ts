@@ -36,7 +36,10 @@ export class Connection extends Binding {
   cancelExitFlush?: () => void;
   /** The debug layer, if it is on. The field is there either way, so that all connections have one shape. */
   observer: Observer | undefined = undefined;
-  /** The wrappers that an object keeps of its parts. They hold views, so they are kept here, where closing can drop them. */
+  /**
+   * The wrappers that an object keeps of its parts. They hold views, so they are kept here, where closing can drop
+   * them.
+   */
   parts = new WeakMap<object, unknown>();
   /** The index of each record whose handle was asked for, so that a handle stays the same after closing. */
   private readonly indexes = new Map<number, number>();
@@ -77,10 +80,14 @@ export class Connection extends Binding {
     void this.supervisor?.ensure();
   }
 
-  /** Starts a watcher thread, where the platform needs one. If none may start, deaths are noticed between tasks alone. */
+  /**
+   * Starts a watcher thread, where the platform needs one. If none may start, deaths are noticed between tasks alone.
+   */
   async needWatcher(): Promise<void> {
     if (!platform.dependsOnEventLoop) return;
-    await (this.holdings.watcher ??= startService({ watched: this.shared } satisfies WatcherMessage)).started.catch(() => {});
+    await (this.holdings.watcher ??= startService({ watched: this.shared } satisfies WatcherMessage)).started.catch(
+      () => {},
+    );
   }
 
   /** Notes the last figures, and swaps the core for one that calls `refuse`. The owner can still read the figures. */
@@ -100,12 +107,20 @@ export class Connection extends Binding {
 
   /** The last step of leaving a device, after `dropCore`. A closed device and its objects keep none of its memory. */
   async release(): Promise<void> {
-    const { results, shared: { id, module, memory, settings } } = this;
+    const {
+      results,
+      shared: { id, module, memory, settings },
+    } = this;
     const stored = settings.store.type === 'memory' ? results[Counter.BytesPagedOut] : 0;
     const touched = results[Counter.PeakFramedBytes] + stored;
     await this.holdings.release();
     this.settings = { ...settings, store: { type: 'memory', buffers: [] } };
-    this.shared = { id, module, memory: (noMemory ??= new WebAssembly.Memory({ initial: 0, maximum: 0 })), settings: this.settings };
+    this.shared = {
+      id,
+      module,
+      memory: (noMemory ??= new WebAssembly.Memory({ initial: 0, maximum: 0 })),
+      settings: this.settings,
+    };
     this.parts = new WeakMap();
     this.driver = new Driver(this, openLocalLocator, this.settings.store);
     this.holdings = this.supervisor = undefined!;

@@ -34,7 +34,8 @@ function copyApart(target: Uint8Array, source: Uint8Array): void {
 /** Copies to an unsigned pointer, from anywhere. */
 export function copyIn(binding: Binding, pointer: number, source: Uint8Array): void {
   const { length } = source;
-  if (length <= MAX_SMALL_BYTES || (length <= MAX_SET_BYTES && !((pointer | source.byteOffset) & 7))) binding.bytes.set(source, pointer);
+  if (length <= MAX_SMALL_BYTES || (length <= MAX_SET_BYTES && !((pointer | source.byteOffset) & 7)))
+    binding.bytes.set(source, pointer);
   else if (source.buffer === binding.buffer) binding.core.copyBytes(pointer, source.byteOffset, length);
   else copyApart(new Uint8Array(binding.buffer, pointer, length), source);
 }
@@ -51,7 +52,8 @@ export function copy(binding: Binding, target: Bytes, source: Bytes): void {
   const to = toBytes('The target', target);
   const from = toBytes('The source', source);
   const { length } = from;
-  if (length > to.length) throw invalidArgument(`copy was given a source of ${length} bytes and a target of only ${to.length}.`);
+  if (length > to.length)
+    throw invalidArgument(`copy was given a source of ${length} bytes and a target of only ${to.length}.`);
   if (length <= MAX_SET_BYTES) return to.set(from);
   const { buffer } = to;
   if (buffer !== from.buffer) copyApart(length === to.length ? to : to.subarray(0, length), from);

@@ -45,13 +45,21 @@ export class Driver {
     this.store ??= await this.open(this.locator, true);
   }
 
-  /** Runs a job to its end. It never fails: the core takes a failure to the right caller. Only remote stores make it async. */
+  /**
+   * Runs a job to its end. It never fails: the core takes a failure to the right caller. Only remote stores make it
+   * async.
+   */
   run(job: number): void | Promise<void> {
     const { core } = this.binding;
     try {
-      for (let transfer; (transfer = core.nextTransfer(job)) !== Transfer.None; ) {
-        const pending = transfer === Transfer.Pause ? undefined : this.transfer(transfer === Transfer.Write ? 'write' : 'read');
-        if (pending) return pending.then(() => this.run(job), (error) => this.fail(job, error));
+      for (let transfer; (transfer = core.nextTransfer(job)) !== Transfer.None;) {
+        const pending =
+          transfer === Transfer.Pause ? undefined : this.transfer(transfer === Transfer.Write ? 'write' : 'read');
+        if (pending)
+          return pending.then(
+            () => this.run(job),
+            (error) => this.fail(job, error),
+          );
       }
     } catch (error) {
       return this.fail(job, error);
@@ -64,9 +72,12 @@ export class Driver {
     const { buffer, results } = this.binding;
     const bytes = new Uint8Array(buffer, results[TransferField.Pointer], results[TransferField.Length]);
     const offset = results[TransferField.Offset];
-    if (!results[TransferField.Record]) return (this.store ??= this.open(this.locator, true) as PageStore)[verb](offset, bytes);
+    if (!results[TransferField.Record])
+      return (this.store ??= this.open(this.locator, true) as PageStore)[verb](offset, bytes);
     const { store, offset: base } = this.backingOf(results[TransferField.Record], results[TransferField.Generation]);
-    return store instanceof Promise ? store.then((opened) => opened[verb](base + offset, bytes)) : store[verb](base + offset, bytes);
+    return store instanceof Promise
+      ? store.then((opened) => opened[verb](base + offset, bytes))
+      : store[verb](base + offset, bytes);
   }
 
   private fail(job: number, error: unknown): void {

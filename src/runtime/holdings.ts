@@ -1,5 +1,5 @@
-// The threads and files that one thread holds for a device. Nothing here leads back to the `Connection`, which is all that
-// the program's objects hold: so a running service thread does not keep a dropped device from being collected.
+// The threads and files that one thread holds for a device. Nothing here leads back to the `Connection`, which is all
+// that the program's objects hold: so a running service thread does not keep a dropped device from being collected.
 import { Removal } from '../../assembly/base/abi.js';
 import { Driver } from './driver.js';
 import type { Liveness, PageStore, ServiceThread } from './platform/platform.js';

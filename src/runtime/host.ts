@@ -4,7 +4,8 @@ export function importsFor(memory: WebAssembly.Memory, stalled: (rounds: number)
   const host = {
     stalled,
     now: (): number => performance.timeOrigin + performance.now(),
-    wait: (word: number, expected: number, ms: number): boolean => Atomics.wait(words, word >>> 2, expected, ms) !== 'timed-out',
+    wait: (word: number, expected: number, ms: number): boolean =>
+      Atomics.wait(words, word >>> 2, expected, ms) !== 'timed-out',
   };
   return { env: { memory }, host };
 }

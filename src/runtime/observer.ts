@@ -1,7 +1,8 @@
 // What a connection tells of the calls on its thread. The debug layer is the one observer.
 //
-// A hook is called once the arguments have been checked. Unless it says otherwise it may run a user's code, call into the core
-// and throw: so call it while nothing is pinned for the call or staged in the scratch area. `call` is the public method's name.
+// A hook is called once the arguments have been checked. Unless it says otherwise it may run a user's code, call into
+// the core and throw: so call it while nothing is pinned for the call or staged in the scratch area. `call` is the
+// public method's name.
 import type { Access, Kind } from '../../assembly/base/abi.js';
 
 export interface ObservedObject {
@@ -39,9 +40,13 @@ export interface MemoryObserver {
   onRelease(lease: object): After;
   /** The CPU is about to copy to or from bytes [begin, end). */
   onTransfer(object: ObservedMemory, begin: number, end: number, access: Access, call: string): void;
-  /** A request now shows that this thread writes to bytes [begin, end), and it has yet to. Safe to call at any point. */
+  /**
+   * A request now shows that this thread writes to bytes [begin, end), and it has yet to. Safe to call at any point.
+   */
   onWrite(object: ObservedMemory, begin: number, end: number): void;
-  /** For a write that no request shows. `After` must follow in the same turn, come what may. Both are safe at any point. */
+  /**
+   * For a write that no request shows. `After` must follow in the same turn, come what may. Both are safe at any point.
+   */
   onUntrackedWrite(): After<[written: { record: number; size: number }[]]>;
   /** A traced access is about to read write-combined memory. */
   onUncachedRead(resource: ObservedMemory, offset: number): void;

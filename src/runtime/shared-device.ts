@@ -16,7 +16,9 @@ export interface Settings {
   readonly store: Locator;
 }
 
-/** What `device.share()` returns: post it to a worker, or pass it in `workerData`, and give it to `attachDevice` there. */
+/**
+ * What `device.share()` returns: post it to a worker, or pass it in `workerData`, and give it to `attachDevice` there.
+ */
 export interface SharedDevice {
   /** Tells devices apart. */
   readonly id: string;

@@ -59,12 +59,14 @@ export function gaveUp(binding: Binding, call: string, awaited: string, options:
   if (options?.signal?.aborted) return aborted(options.signal);
   if (binding.canBlock || call.endsWith('Async')) {
     return new MemoryError(
-      'DXGI_ERROR_WAIT_TIMEOUT', `${call} timed out after ${options?.timeout ?? LONG_PATIENCE_MS} ms, waiting for ${awaited}.`,
+      'DXGI_ERROR_WAIT_TIMEOUT',
+      `${call} timed out after ${options?.timeout ?? LONG_PATIENCE_MS} ms, waiting for ${awaited}.`,
     );
   }
   const remedy = /^(create|allocate)/.test(call) ? '`resident: false`, and then makeResidentAsync' : `${call}Async`;
   return new MemoryError(
-    'DXGI_ERROR_WAS_STILL_DRAWING', `${call} would have to wait for ${awaited}, which this thread may not do. Use ${remedy}.`,
+    'DXGI_ERROR_WAS_STILL_DRAWING',
+    `${call} would have to wait for ${awaited}, which this thread may not do. Use ${remedy}.`,
   );
 }
 
@@ -115,7 +117,11 @@ export class Waiter {
         const now = performance.now();
         if (now >= deadline && !wait.isCommitted?.()) return status;
         if (canBlock) {
-          core.sleep(Word.Changes, seen, Math.max(0, Math.min(status === Status.Poll ? POLL_MS : SLICE_MS, deadline - now)));
+          core.sleep(
+            Word.Changes,
+            seen,
+            Math.max(0, Math.min(status === Status.Poll ? POLL_MS : SLICE_MS, deadline - now)),
+          );
         }
         if (now - sliceStart < SLICE_MS) continue;
         this.endSlice([timed], now - sliceStart);
@@ -127,8 +133,16 @@ export class Waiter {
     }
   }
 
-  /** As `block`. `finish` runs in the same turn as the poll that ended the wait. `status` is that of the caller's own poll. */
-  defer<T>(wait: Wait, options: WaitOptions | undefined, finish: (status: Status) => T, status = Status.Wait): Promise<T> {
+  /**
+   * As `block`. `finish` runs in the same turn as the poll that ended the wait. `status` is that of the caller's own
+   * poll.
+   */
+  defer<T>(
+    wait: Wait,
+    options: WaitOptions | undefined,
+    finish: (status: Status) => T,
+    status = Status.Wait,
+  ): Promise<T> {
     return new Promise((resolve, reject) => {
       const { timeout, signal } = options ?? {};
       const giveUp = (): void => {

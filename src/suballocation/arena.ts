@@ -27,8 +27,9 @@ export async function openArena(id: string, memory: WebAssembly.Memory): Promise
 
 export async function createArena(shared: boolean): Promise<Arena> {
   const maximum = shared ? SHARED_PAGES : PRIVATE_PAGES;
-  const refusal = 'The runtime refused the Wasm memory that virtual blocks need. '
-    + 'Close unused devices, or raise the limit on address space.';
+  const refusal =
+    'The runtime refused the Wasm memory that virtual blocks need. ' +
+    'Close unused devices, or raise the limit on address space.';
   let memory;
   try {
     memory = new WebAssembly.Memory({ initial: shared ? maximum : 1, maximum, shared: true });

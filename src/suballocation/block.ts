@@ -14,10 +14,12 @@ const CLOSED = -1;
 let dropped: FinalizationRegistry<[Exports, number, number]> | undefined;
 
 /** Whatever cannot be a handle becomes 0, which no allocation has. */
-const toHandle = (allocation: number): number => (
-  typeof allocation === 'number' && (allocation & HANDLE_MASK) === allocation ? allocation : 0);
+const toHandle = (allocation: number): number =>
+  typeof allocation === 'number' && (allocation & HANDLE_MASK) === allocation ? allocation : 0;
 
-/** Hands out aligned ranges of offsets in O(1). An allocation is a positive integer, so making one leaves no garbage. */
+/**
+ * Hands out aligned ranges of offsets in O(1). An allocation is a positive integer, so making one leaves no garbage.
+ */
 export class VirtualBlock {
   readonly #arena: Arena;
   readonly #wasm: Exports;
@@ -103,7 +105,8 @@ export class VirtualBlock {
 
   /** Takes O(1) and never waits. While other threads allocate, the count and the bytes may be a moment apart. */
   stats(): VirtualBlockStats {
-    const usedBytes = this.#wasm.usedBytes(this.#index), allocationCount = this.#wasm.allocationCount(this.#index);
+    const usedBytes = this.#wasm.usedBytes(this.#index),
+      allocationCount = this.#wasm.allocationCount(this.#index);
     this.checkAlive();
     return { size: this.size, usedBytes, freeBytes: this.size - usedBytes, allocationCount };
   }
@@ -116,16 +119,18 @@ export class VirtualBlock {
   }
 
   /**
-   * Moves allocations towards offset 0, keeping their handles and alignments, and returns the copies that you must make before
-   * anything else touches the bytes: either in order, or all sources to scratch space and then on to the targets.
-   * Call it until it returns no moves.
+   * Moves allocations towards offset 0, keeping their handles and alignments, and returns the copies that you must make
+   * before anything else touches the bytes: either in order, or all sources to scratch space and then on to the
+   * targets. Call it until it returns no moves.
    */
   defragment(limits: DefragmentLimits = {}): Move[] {
     const { maxBytes = MAX_SIZE, maxMoves = MAX_SIZE } = checkOptions('limits', limits, ['maxBytes', 'maxMoves']);
     checkInteger('maxBytes', maxBytes, 1);
     checkInteger('maxMoves', maxMoves, 1);
     this.#lock();
-    const wasm = this.#wasm, index = this.#index, moves: Move[] = [];
+    const wasm = this.#wasm,
+      index = this.#index,
+      moves: Move[] = [];
     try {
       for (let bytesLeft = maxBytes; moves.length < maxMoves;) {
         let allocation = wasm.moveNextLocked(index, bytesLeft, maxBytes);
@@ -133,7 +138,12 @@ export class VirtualBlock {
         if (allocation === 0 && moves.length === 0) allocation = wasm.moveNextLocked(index, bytesLeft, maxBytes);
         if (allocation === 0) break;
         const size = this.sizeOf(allocation);
-        moves.push({ allocation, sourceOffset: wasm.lastSourceOffset(), targetOffset: this.offsetOf(allocation), size });
+        moves.push({
+          allocation,
+          sourceOffset: wasm.lastSourceOffset(),
+          targetOffset: this.offsetOf(allocation),
+          size,
+        });
         bytesLeft -= size;
       }
     } finally {
@@ -147,12 +157,22 @@ export class VirtualBlock {
     this.checkAlive();
     if (!this.#shared) throw invalidArgument(`${this.#label} is not thread-safe. Create it with { shared: true }.`);
     if (globalThis.crossOriginIsolated === false) {
-      throw new MemoryError('E_NOTIMPL', `${this.#label} cannot be shared by a page that is not cross-origin isolated. `
-        + 'Serve it with Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp.');
+      throw new MemoryError(
+        'E_NOTIMPL',
+        `${this.#label} cannot be shared by a page that is not cross-origin isolated. ` +
+          'Serve it with Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp.',
+      );
     }
     dropped?.unregister(this);
     const { memory, id } = this.#arena;
-    return { kind: 'virtual-block', memory, arenaId: id, index: this.#index, serial: this.#serial, settings: { ...this.#settings } };
+    return {
+      kind: 'virtual-block',
+      memory,
+      arenaId: id,
+      index: this.#index,
+      serial: this.#serial,
+      settings: { ...this.#settings },
+    };
   }
 
   /** Ends the block, for every thread. Never waits, and may be repeated. */
@@ -182,7 +202,9 @@ export class VirtualBlock {
     const alignmentLog = checkAlignment(alignment);
     if (!this.#shared) return this.#wasm.allocate(this.#index, this.#serial, size, alignmentLog);
     const result = this.#wasm.allocateShared(this.#index, this.#serial, size, alignmentLog);
-    return result === Status.Busy ? retry(this.#allocateAttempt(size, alignmentLog), this.#settings.lockTimeout) : result;
+    return result === Status.Busy
+      ? retry(this.#allocateAttempt(size, alignmentLog), this.#settings.lockTimeout)
+      : result;
   }
 
   // These closures are made apart, because a function that holds one allocates its scope on every call.
@@ -207,28 +229,41 @@ export class VirtualBlock {
     if (status === Status.Busy || status === Status.Destroyed) return this.#error(status, undefined, twin);
     const { freeBytes, allocationCount } = this.stats();
     if (status === Status.NoRoom) {
-      return outOfMemory(`${this.#label} has no room for ${size} bytes aligned to ${alignment}: `
-        + `${freeBytes} of ${this.size} are free. `
-        + `Free allocations${freeBytes < size ? '' : ', defragment it,'} or use a larger block.`, { cause: 'bytes' });
+      return outOfMemory(
+        `${this.#label} has no room for ${size} bytes aligned to ${alignment}: ` +
+          `${freeBytes} of ${this.size} are free. ` +
+          `Free allocations${freeBytes < size ? '' : ', defragment it,'} or use a larger block.`,
+        { cause: 'bytes' },
+      );
     }
     const limit = status === Status.ArenaFull ? 'the memory for bookkeeping is full' : 'that is its maxAllocations';
-    return outOfMemory(`${this.#label} is out of handles: it holds ${allocationCount} allocations, and ${limit}. `
-      + 'Free allocations, or spread them over more blocks.', { cause: 'handles' });
+    return outOfMemory(
+      `${this.#label} is out of handles: it holds ${allocationCount} allocations, and ${limit}. ` +
+        'Free allocations, or spread them over more blocks.',
+      { cause: 'handles' },
+    );
   }
 
   /** `instead` is what to call on a thread that must not wait; calls that did not block give none. */
   #error(status: Status, allocation?: unknown, instead?: string): MemoryError {
-    if (status === Status.Destroyed) return invalidArgument(`${this.#label} was ${this.#serial === CLOSED ? 'closed' : 'destroyed'}.`);
+    if (status === Status.Destroyed)
+      return invalidArgument(`${this.#label} was ${this.#serial === CLOSED ? 'closed' : 'destroyed'}.`);
     if (status === Status.NotAllocated) {
-      return invalidArgument(`${this.#label} has no allocation ${show(allocation)}: it was freed, or did not come from this block.`);
+      return invalidArgument(
+        `${this.#label} has no allocation ${show(allocation)}: it was freed, or did not come from this block.`,
+      );
     }
     if (instead && !nap(0)) {
-      return new MemoryError('DXGI_ERROR_WAS_STILL_DRAWING',
-        `${this.#label} is locked by another thread, and this one must not wait. Call ${instead}.`);
+      return new MemoryError(
+        'DXGI_ERROR_WAS_STILL_DRAWING',
+        `${this.#label} is locked by another thread, and this one must not wait. Call ${instead}.`,
+      );
     }
-    return new MemoryError('DXGI_ERROR_WAIT_TIMEOUT',
-      `${this.#label} stayed locked by another thread for ${this.#settings.lockTimeout} ms. `
-      + 'If that thread is only slow, try again or raise lockTimeout. If it was terminated, destroy the block.');
+    return new MemoryError(
+      'DXGI_ERROR_WAIT_TIMEOUT',
+      `${this.#label} stayed locked by another thread for ${this.#settings.lockTimeout} ms. ` +
+        'If that thread is only slow, try again or raise lockTimeout. If it was terminated, destroy the block.',
+    );
   }
 }
 

@@ -35,14 +35,17 @@ function resolveOptions(options: VirtualBlockOptions): Required<VirtualBlockOpti
 export async function createVirtualBlock(options: VirtualBlockOptions): Promise<VirtualBlock> {
   const settings = resolveOptions(options);
   const kind = settings.shared ? 'shared' : 'private';
-  const firstHandle = seed = ((seed ?? Math.random() * 2 ** 32) + SEED_STEP) >>> 0;
+  const firstHandle = (seed = ((seed ?? Math.random() * 2 ** 32) + SEED_STEP) >>> 0);
   // An arena that is full or stuck is replaced, once.
   for (let attempt = 0; attempt < 2; attempt++) {
-    const opening = current[kind] ??= createArena(settings.shared);
+    const opening = (current[kind] ??= createArena(settings.shared));
     let index = -1;
     try {
       const arena = await opening;
-      index = await retryAsync(() => arena.wasm.create(settings.size, settings.maxAllocations, firstHandle >>> 2), ARENA_TIMEOUT);
+      index = await retryAsync(
+        () => arena.wasm.create(settings.size, settings.maxAllocations, firstHandle >>> 2),
+        ARENA_TIMEOUT,
+      );
       if (index >= 0) return new VirtualBlock(arena, index, arena.wasm.serialOf(index), settings, true);
     } finally {
       if (index < 0 && current[kind] === opening) current[kind] = undefined;

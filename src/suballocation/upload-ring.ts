@@ -1,7 +1,6 @@
 import { checkInteger, checkOptions, show } from '../base/checks.js';
 import { type MemoryError, invalidArgument, outOfMemory } from '../base/memory-error.js';
 import { checkAlignment, checkName, checkSize } from './checks.js';
-import { isDone } from '../../assembly/base/abi.js';
 
 /** What an upload ring needs of a fence. A device's fences have it. */
 export interface FenceLike {
@@ -42,10 +41,15 @@ function fencedWork(fence: FenceLike, value: unknown): Work {
   const isUint64 = typeof value === 'bigint' && BigInt.asUintN(64, value) === value;
   const target = isUint64 ? value : BigInt(checkInteger('The fence value', value, 0));
   let reached = false;
-  return { isDone: () => reached ||= fence.completedValue >= target, wait: () => fence.waitAsync(target).then(() => reached = true) };
+  return {
+    isDone: () => (reached ||= fence.completedValue >= target),
+    wait: () => fence.waitAsync(target).then(() => (reached = true)),
+  };
 }
 
-/** Hands out offsets for short-lived data in a circle, and takes them back a batch at a time. It belongs to one thread. */
+/**
+ * Hands out offsets for short-lived data in a circle, and takes them back a batch at a time. It belongs to one thread.
+ */
 export class UploadRing {
   readonly #size: number;
   readonly #label: string;
@@ -72,7 +76,10 @@ export class UploadRing {
     return this.#usedBytes;
   }
 
-  /** Returns the offset of `size` bytes at a multiple of `alignment`, a power of two. Throws `E_OUTOFMEMORY` if the ring is full. */
+  /**
+   * Returns the offset of `size` bytes at a multiple of `alignment`, a power of two. Throws `E_OUTOFMEMORY` if the ring
+   * is full.
+   */
   allocate(size: number, alignment = 1): number {
     const offset = this.tryAllocate(size, alignment);
     if (offset === undefined) throw this.#full(size, alignment);
@@ -129,13 +136,19 @@ export class UploadRing {
   }
 
   #full(size: number, alignment: number): MemoryError {
-    const remedy = size > this.#size ? 'Use' : this.#batches.length > 0 ? 'Call allocateAsync, or use' : 'Call retire, or use';
-    return outOfMemory(`${this.#label} has no room for ${size} bytes aligned to ${alignment}: ${this.#usedBytes} of ${this.#size} `
-      + `are in use, ${this.#unretiredBytes} of them not retired. ${remedy} a larger ring.`);
+    const remedy =
+      size > this.#size ? 'Use' : this.#batches.length > 0 ? 'Call allocateAsync, or use' : 'Call retire, or use';
+    return outOfMemory(
+      `${this.#label} has no room for ${size} bytes aligned to ${alignment}: ${this.#usedBytes} of ${this.#size} ` +
+        `are in use, ${this.#unretiredBytes} of them not retired. ${remedy} a larger ring.`,
+    );
   }
 }
 
-/** Creates an allocator of offsets for per-frame data, whose bytes come back when a promise settles or a fence passes a value. */
+/**
+ * Creates an allocator of offsets for per-frame data, whose bytes come back when a promise settles or a fence passes a
+ * value.
+ */
 export function createUploadRing(options: UploadRingOptions): UploadRing {
   const { size, name = '' } = checkOptions('options', options, ['size', 'name']);
   checkSize(size);

@@ -1,5 +1,5 @@
-// Waiting for a shared block's lock. Waiters poll, so that an unlock wakes nobody and costs one atomic. A holder that was
-// terminated cannot be told from a slow one, so a waiter only ever gives up: it takes nothing and marks nothing.
+// Waiting for a shared block's lock. Waiters poll, so that an unlock wakes nobody and costs one atomic. A holder that
+// was terminated cannot be told from a slow one, so a waiter only ever gives up: it takes nothing and marks nothing.
 import { Status } from '../../assembly/suballocation/protocol.js';
 
 /** How long a thread that must not sleep keeps trying: long enough for a holder that lost its core to get it back. */
@@ -13,7 +13,7 @@ let pillow: Int32Array | undefined;
 export function nap(ms: number): boolean {
   if ('document' in globalThis) return false;
   try {
-    Atomics.wait(pillow ??= new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+    Atomics.wait((pillow ??= new Int32Array(new SharedArrayBuffer(4))), 0, 0, ms);
     return true;
   } catch {
     return false;

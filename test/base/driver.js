@@ -24,7 +24,9 @@ export function load(accesses, sizeOf = () => 65536, module) {
   const count = countObjects(accesses);
   const { core, memory } = instantiate(accesses.length, count, module);
   new Uint32Array(memory.buffer, core.idsPointer(), accesses.length).set(accesses.map((id) => id + 1));
-  new Float64Array(memory.buffer, core.sizesPointer() + 8, count).set(Array.from({ length: count }, (_, id) => sizeOf(id)));
+  new Float64Array(memory.buffer, core.sizesPointer() + 8, count).set(
+    Array.from({ length: count }, (_, id) => sizeOf(id)),
+  );
   return core;
 }
 
@@ -40,8 +42,15 @@ export function compare(accesses, budget, sizeOf) {
  * Returns the positions of the accesses that missed.
  */
 export function page(accesses, budget, options = {}) {
-  const { sizeOf = () => 65536, lookAhead = 0, pinnedBytes = 0, policy = createPolicy(countObjects(accesses)) } = options;
-  const inMemory = new Set(), hits = new Set(), misses = [];
+  const {
+    sizeOf = () => 65536,
+    lookAhead = 0,
+    pinnedBytes = 0,
+    policy = createPolicy(countObjects(accesses)),
+  } = options;
+  const inMemory = new Set(),
+    hits = new Set(),
+    misses = [];
   const bytesOf = (id) => sizeOf(id - 1);
   let used = pinnedBytes;
   policy.setCapacity(budget);
@@ -66,7 +75,8 @@ export function page(accesses, budget, options = {}) {
   }
 
   accesses.forEach((number, position) => {
-    const id = number + 1, ahead = position + lookAhead;
+    const id = number + 1,
+      ahead = position + lookAhead;
     if (policy.isOffered(id)) {
       hits.delete(id);
       hits.add(id);

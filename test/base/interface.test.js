@@ -13,11 +13,13 @@ function victims(policy) {
 
 describe('the policy, call by call', () => {
   it.each(range(24))('RES-16 lists every candidate once, lowest priority first, after any calls (seed %i)', (seed) => {
-    const random = seededRandom(seed), count = 40;
+    const random = seededRandom(seed),
+      count = 40;
     const policy = createPolicy(count, { lru: seed % 6 === 5 });
     const priorities = [NORMAL, 0, 0xffffffff, NORMAL - 1, NORMAL + 1, ...range(30).map(() => random.int(2 ** 32))];
     priorities.length = [1, 5, 35][seed % 3];
-    const offered = new Set(), priorityOf = new Map();
+    const offered = new Set(),
+      priorityOf = new Map();
     const size = () => random.pick([0, 1, 65536, 65536, 65536, 2 ** 20, 2 ** 32]);
     const calls = [
       ...range(4).map(() => (id) => policy.access(id, size())),
@@ -32,7 +34,8 @@ describe('the policy, call by call', () => {
     for (let step = 0; step < 1500; step++) {
       const id = 1 + random.int(count);
       random.pick(calls)(id);
-      const order = victims(policy), ranks = order.map((victim) => priorityOf.get(victim) ?? NORMAL);
+      const order = victims(policy),
+        ranks = order.map((victim) => priorityOf.get(victim) ?? NORMAL);
       expect({
         valid: policy.validate(),
         ids: order.toSorted().join(),
@@ -40,12 +43,20 @@ describe('the policy, call by call', () => {
         offered: policy.isOffered(id),
         priority: policy.priorityOf(id) >>> 0,
       }).toEqual({
-        valid: 1, ids: [...offered].sort().join(), sorted: true, offered: +offered.has(id), priority: priorityOf.get(id) ?? NORMAL,
+        valid: 1,
+        ids: [...offered].sort().join(),
+        sorted: true,
+        offered: +offered.has(id),
+        priority: priorityOf.get(id) ?? NORMAL,
       });
     }
     for (const id of range(count, 1)) policy.forget(id);
     expect([policy.victim(), policy.validate()]).toEqual([0, 1]);
-    expect(new Uint8Array(policy.memory.buffer).subarray(policy.entryPointer(1), policy.entryPointer(count + 1)).some(Boolean)).toBe(false);
+    expect(
+      new Uint8Array(policy.memory.buffer)
+        .subarray(policy.entryPointer(1), policy.entryPointer(count + 1))
+        .some(Boolean),
+    ).toBe(false);
   });
 
   it('orders victims by last use when LRU is selected', () => {
@@ -76,7 +87,11 @@ describe('the policy, call by call', () => {
       const policy = createPolicy(20);
       for (const id of range(20, 1)) policy.setPriority(id, round % 2 ? NORMAL : id % 5);
       page(sweep(20, 2), 20 * 65536, { policy });
-      const link = new Uint32Array(policy.memory.buffer, policy.linkPointer(1 + random.int(20), random.int(2), random.int(2)), 1);
+      const link = new Uint32Array(
+        policy.memory.buffer,
+        policy.linkPointer(1 + random.int(20), random.int(2), random.int(2)),
+        1,
+      );
       link[0] = random.pick([...range(21), 0xffffffff].filter((id) => id !== link[0]));
       expect(policy.validate()).toBe(0);
     }

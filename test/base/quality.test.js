@@ -17,7 +17,11 @@ function measure(accesses, budget, sizeOf = () => UNIT) {
 }
 
 describe('bytes paged in', () => {
-  it.each([[1.1, 0.13], [1.25, 0.25], [2, 0.55]])('on sweeps of %f times the budget are under %f of LRU', (ratio, target) => {
+  it.each([
+    [1.1, 0.13],
+    [1.25, 0.25],
+    [2, 0.55],
+  ])('on sweeps of %f times the budget are under %f of LRU', (ratio, target) => {
     for (const slots of [20, 60, 1000]) {
       const { policy, lru } = measure(sweep(Math.round(slots * ratio), 50), slots * UNIT);
       expect(policy / lru).toBeLessThan(target);
@@ -49,7 +53,10 @@ describe('bytes paged in', () => {
     ['a quickly drifting set', make.drift(200, 20000, 3)],
     ['a sliding sweep', make.slidingSweep(200, 100, 50)],
     ['short phases', make.phases(...range(30).map(() => sweep(200, 3)))],
-    ['mixed phases', make.phases(sweep(300, 15), make.drift(150, 5000, 10), make.zipf(1000, 5000, 1), make.stencil(300, 10))],
+    [
+      'mixed phases',
+      make.phases(sweep(300, 15), make.drift(150, 5000, 10), make.zipf(1000, 5000, 1), make.stencil(300, 10)),
+    ],
     ['skewed random accesses', make.zipf(3000, 30000, 0.8)],
     ['shuffled passes', make.shuffledPasses(300, 30)],
     ['a blocked matrix product', make.matrixMultiply(12, 3)],
@@ -75,7 +82,10 @@ describe('bytes paged in', () => {
     expect(misses.filter((position) => position >= 800).length).toBeLessThanOrEqual(100 + 128 / 8);
   });
 
-  it.each([['sweeps', sweep], ['stencils', make.stencil]])('on a series of %s that each fit are about what LRU pages in', (_, pattern) => {
+  it.each([
+    ['sweeps', sweep],
+    ['stencils', make.stencil],
+  ])('on a series of %s that each fit are about what LRU pages in', (_, pattern) => {
     for (const count of [40, 70, 90]) {
       const { policy, lru } = measure(make.phases(...range(6).map(() => pattern(count, 3))), 100 * UNIT);
       expect(policy / lru).toBeLessThan(1.1);
@@ -93,7 +103,10 @@ describe('bytes paged in', () => {
 });
 
 describe('the loss against LRU', () => {
-  it.each([['equal', () => UNIT], ['mixed', make.mixedSize]])('is under a tenth on random phases of objects of %s sizes', (_, sizeOf) => {
+  it.each([
+    ['equal', () => UNIT],
+    ['mixed', make.mixedSize],
+  ])('is under a tenth on random phases of objects of %s sizes', (_, sizeOf) => {
     const budget = range(200).reduce((total, id) => total + sizeOf(id), 0);
     for (const seed of range(30)) {
       const { policy, lru } = measure(make.randomPhases(200, seed), budget, sizeOf);
@@ -102,9 +115,11 @@ describe('the loss against LRU', () => {
   });
 
   it('is 9% and an object at most when each access is to what the policy has paged out and LRU has not', () => {
-    const accesses = sweep(45, 2), room = 30;
+    const accesses = sweep(45, 2),
+      room = 30;
     for (let step = 0; step < 200; step++) {
-      const recent = [...new Set(accesses.toReversed())].slice(0, room), policy = createPolicy(1000);
+      const recent = [...new Set(accesses.toReversed())].slice(0, room),
+        policy = createPolicy(1000);
       page(accesses, room * UNIT, { policy });
       accesses.push(recent.find((id) => !policy.isOffered(id + 1)) ?? 45 + step);
       const outcome = compare(accesses, room * UNIT);
@@ -124,12 +139,20 @@ describe('the loss against LRU', () => {
 });
 
 describe('the misses of a sweep', () => {
-  it.each([[125, 0], [125, 10], [200, 0], [200, 10]])('over %i objects, %i ahead, are spread out and stable', (count, lookAhead) => {
+  it.each([
+    [125, 0],
+    [125, 10],
+    [200, 0],
+    [200, 10],
+  ])('over %i objects, %i ahead, are spread out and stable', (count, lookAhead) => {
     const misses = page(sweep(count, 20), 100 * UNIT, { lookAhead });
-    const inPass = (pass) => misses.filter((position) => Math.floor(position / count) === pass).map((position) => position % count);
+    const inPass = (pass) =>
+      misses.filter((position) => Math.floor(position / count) === pass).map((position) => position % count);
     expect(inPass(18)).toEqual(inPass(17));
     for (const pass of [5, 18]) {
-      const perFifth = range(5).map((fifth) => inPass(pass).filter((id) => Math.floor((id * 5) / count) === fifth).length);
+      const perFifth = range(5).map(
+        (fifth) => inPass(pass).filter((id) => Math.floor((id * 5) / count) === fifth).length,
+      );
       expect(Math.max(...perFifth) - Math.min(...perFifth)).toBeLessThanOrEqual(7);
       expect(Math.min(...perFifth)).toBeGreaterThan(1);
     }

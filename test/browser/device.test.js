@@ -21,7 +21,10 @@ describe.each(BROWSERS)('%s', (name, launch) => {
     });
 
     test('so does a worker that creates a device, with blocking calls', async () => {
-      expect(await runNested({}, ['inWorker', 'roundTrip', { isSync: true }], ['storeFiles'])).toEqual([{ ...INTACT, fileCount: 1 }, []]);
+      expect(await runNested({}, ['inWorker', 'roundTrip', { isSync: true }], ['storeFiles'])).toEqual([
+        { ...INTACT, fileCount: 1 },
+        [],
+      ]);
     });
 
     test('a sync call on the main thread throws, naming its twin, only if it needs the store', async () => {
@@ -54,9 +57,14 @@ describe.each(BROWSERS)('%s', (name, launch) => {
 
     test('a store module and a memory store serve in place of OPFS', async () => {
       const { run } = await open();
-      expect(await run('roundTrip', { store: { type: 'module', url: 'store-module.js' } })).toEqual({ ...INTACT, fileCount: 0 });
+      expect(await run('roundTrip', { store: { type: 'module', url: 'store-module.js' } })).toEqual({
+        ...INTACT,
+        fileCount: 0,
+      });
       expect(await run('roundTrip', { ...MEMORY_STORE, isSync: true })).toMatchObject({ wrong: 0, didPage: true });
-      expect(await run('creationFailure', { store: { type: 'module', url: 'missing.js' } })).toEqual(failure('E_FAIL', /did not start/));
+      expect(await run('creationFailure', { store: { type: 'module', url: 'missing.js' } })).toEqual(
+        failure('E_FAIL', /did not start/),
+      );
     });
   });
 
@@ -88,8 +96,13 @@ describe.each(BROWSERS)('%s', (name, launch) => {
   });
 
   describe('queues', () => {
-    test.each([['isolated', {}], ['not isolated', NOT_ISOLATED]])('polling a fence ends on any thread (%s)', async (_, options) => {
-      expect(await runNested(options, ['pollCopy'], ['inWorker', 'pollCopy'], ['inWorker', 'pollCopy', MEMORY_STORE])).toEqual([9, 9, 9]);
+    test.each([
+      ['isolated', {}],
+      ['not isolated', NOT_ISOLATED],
+    ])('polling a fence ends on any thread (%s)', async (_, options) => {
+      expect(
+        await runNested(options, ['pollCopy'], ['inWorker', 'pollCopy'], ['inWorker', 'pollCopy', MEMORY_STORE]),
+      ).toEqual([9, 9, 9]);
     });
 
     test('the main thread awaits a copy', async () => {
@@ -141,7 +154,9 @@ describe.each(BROWSERS)('%s', (name, launch) => {
 
   describe('under a Content-Security-Policy', () => {
     test('the documented policy is enough', async () => {
-      const { run } = await open(policy("default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; worker-src 'self' blob:"));
+      const { run } = await open(
+        policy("default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; worker-src 'self' blob:"),
+      );
       expect(await run('roundTrip')).toEqual({ ...INTACT, fileCount: 1 });
     });
 
@@ -152,7 +167,10 @@ describe.each(BROWSERS)('%s', (name, launch) => {
     });
 
     test('and a worker is told what to allow, or does with a memory store', async () => {
-      const calls = [['creationFailure'], ['roundTrip', MEMORY_STORE], ['pollCopy', MEMORY_STORE]].map((call) => ['inWorker', ...call]);
+      const calls = [['creationFailure'], ['roundTrip', MEMORY_STORE], ['pollCopy', MEMORY_STORE]].map((call) => [
+        'inWorker',
+        ...call,
+      ]);
       const expected = [failure('E_FAIL', /worker-src blob:/), { ...INTACT, fileCount: 0 }, 9];
       expect(await runNested(policy("worker-src 'self'"), ...calls)).toEqual(expected);
     });
@@ -192,7 +210,10 @@ describe('a private window of Chromium', () => {
   test('a full quota fails the call, and loses nothing', async () => {
     const { page, run } = await open();
     const session = await page.context().newCDPSession(page);
-    await session.send('Storage.overrideQuotaForOrigin', { origin: new URL(page.url()).origin, quotaSize: 10 * 2 ** 20 });
+    await session.send('Storage.overrideQuotaForOrigin', {
+      origin: new URL(page.url()).origin,
+      quotaSize: 10 * 2 ** 20,
+    });
     const result = await run('overfill');
     expect(result.failure).toMatchObject({ code: expect.stringMatching(/^E_/) });
     expect(result.chunks).toMatch(/^w{16,}0+$/);

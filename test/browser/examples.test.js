@@ -12,15 +12,17 @@ describe.each(BROWSERS)('the live page in %s', (_, launch) => {
   test('erodes the terrain, and pages more or less as the slider moves', async () => {
     const { page } = await open({ directory: example('web'), path: '?size=2048' });
     const numberIn = async (selector) => parseFloat((await textOf(page, selector)).replace(/[^\d.]/g, ''));
-    const slideTo = (end) => page.evaluate((end) => {
-      const slider = document.querySelector('#budget');
-      slider.value = slider[end];
-      slider.dispatchEvent(new Event('input'));
-    }, end);
-    const picture = () => page.evaluate(() => {
-      const { data } = document.querySelector('#terrain').getContext('2d').getImageData(0, 0, 1024, 1024);
-      return data.reduce((sum, value) => sum + value, 0);
-    });
+    const slideTo = (end) =>
+      page.evaluate((end) => {
+        const slider = document.querySelector('#budget');
+        slider.value = slider[end];
+        slider.dispatchEvent(new Event('input'));
+      }, end);
+    const picture = () =>
+      page.evaluate(() => {
+        const { data } = document.querySelector('#terrain').getContext('2d').getImageData(0, 0, 1024, 1024);
+        return data.reduce((sum, value) => sum + value, 0);
+      });
 
     await eventually(() => numberIn('#status')).toBeGreaterThan(0);
     const first = await picture();

@@ -20,7 +20,11 @@ const bytesOf = (cells) => Buffer.from(cells.buffer, cells.byteOffset, cells.byt
 const read = (name) => new Float32Array(new Uint8Array(fs.readFileSync(at(name))).buffer);
 
 function demo(line, nodeOptions = []) {
-  return spawnSync(process.execPath, [...nodeOptions, CLI, 'demo', ...line.split(' ')], { cwd: folder, encoding: 'utf8', timeout: 50_000 });
+  return spawnSync(process.execPath, [...nodeOptions, CLI, 'demo', ...line.split(' ')], {
+    cwd: folder,
+    encoding: 'utf8',
+    timeout: 50_000,
+  });
 }
 
 function run(line) {
@@ -47,7 +51,8 @@ function saveInput(cells) {
 /** The whole grid in one array: no device, chunks, bands or Wasm. */
 function erodeInMemory(start, width, steps) {
   const cells = start.slice();
-  for (let step = 0; step < steps; step++) erodePlainly(cells, new Float32Array(width).fill(NaN), new Float32Array(width), TALUS);
+  for (let step = 0; step < steps; step++)
+    erodePlainly(cells, new Float32Array(width).fill(NaN), new Float32Array(width), TALUS);
   return cells;
 }
 
@@ -60,7 +65,16 @@ describe('the erosion', () => {
     const eroded = erodeInMemory(start, width, 1);
     start.forEach((here, cell) => {
       let gain = 0;
-      for (const [dx, dy] of [[-1, -1], [0, -1], [1, -1], [-1, 0], [1, 0], [-1, 1], [0, 1], [1, 1]]) {
+      for (const [dx, dy] of [
+        [-1, -1],
+        [0, -1],
+        [1, -1],
+        [-1, 0],
+        [1, 0],
+        [-1, 1],
+        [0, 1],
+        [1, 1],
+      ]) {
         const [x, y] = [(cell % width) + dx, Math.floor(cell / width) + dy];
         if (x < 0 || x >= width || y < 0 || y >= height) continue;
         const drop = start[y * width + x] - here;
@@ -72,22 +86,37 @@ describe('the erosion', () => {
 
   /** The made terrain before and after, which all these runs share. */
   let made, eroded;
-  it.each([[1, '256KiB'], [2, '384KiB'], [4, '768KiB'], [2, '1mb'], [4, '64MiB']])(
-    'of a made terrain is bit-identical to a run in memory, on %i threads within %s', (threads, budget) => {
-      made ??= run('--size 901 --steps 0 --threads 3').heights;
-      eroded ??= erodeInMemory(made, 901, 5);
-      const { heights } = run(`--size 901 --steps 5 --threads ${threads} --budget ${budget}`);
-      expect(bytesOf(heights).equals(bytesOf(made))).toBe(false);
-      expectSameBits(heights, eroded);
-    });
+  it.each([
+    [1, '256KiB'],
+    [2, '384KiB'],
+    [4, '768KiB'],
+    [2, '1mb'],
+    [4, '64MiB'],
+  ])('of a made terrain is bit-identical to a run in memory, on %i threads within %s', (threads, budget) => {
+    made ??= run('--size 901 --steps 0 --threads 3').heights;
+    eroded ??= erodeInMemory(made, 901, 5);
+    const { heights } = run(`--size 901 --steps 5 --threads ${threads} --budget ${budget}`);
+    expect(bytesOf(heights).equals(bytesOf(made))).toBe(false);
+    expectSameBits(heights, eroded);
+  });
 
-  it.each([[1, 1, 2], [1, 40_001, 2], [40_001, 1, 2], [2, 3, 7], [4, 9, 4], [5, 5, 5], [16_385, 31, 2], [333, 777, 9]])(
-    'of an input of %i x %i cells on %i threads is bit-identical to a run in memory', (width, height, threads) => {
-      const start = saveInput(roughGround(width * height));
-      const { heights } = run(`--input in.f32 --width ${width} --steps 4 --talus ${TALUS} --threads ${threads} --budget 1728KiB`);
-      expectSameBits(heights, erodeInMemory(start, width, 4));
-      expectSameBits(read('in.f32'), start);
-    });
+  it.each([
+    [1, 1, 2],
+    [1, 40_001, 2],
+    [40_001, 1, 2],
+    [2, 3, 7],
+    [4, 9, 4],
+    [5, 5, 5],
+    [16_385, 31, 2],
+    [333, 777, 9],
+  ])('of an input of %i x %i cells on %i threads is bit-identical to a run in memory', (width, height, threads) => {
+    const start = saveInput(roughGround(width * height));
+    const { heights } = run(
+      `--input in.f32 --width ${width} --steps 4 --talus ${TALUS} --threads ${threads} --budget 1728KiB`,
+    );
+    expectSameBits(heights, erodeInMemory(start, width, 4));
+    expectSameBits(read('in.f32'), start);
+  });
 
   it('leaves cells without data as they are, conserves the rest, and draws them transparent', () => {
     const start = roughGround(67 * 50);
@@ -166,7 +195,8 @@ describe('resheap demo', () => {
     fs.linkSync(at('in.f32'), at('hard'));
     fs.symlinkSync('in.f32', at('soft'));
     for (const option of ['--output', '--image']) {
-      for (const name of ['in.f32', 'hard', 'soft']) expectFailure(demo(`--input in.f32 --width 10 ${option} ${name}`), /same file as --input/);
+      for (const name of ['in.f32', 'hard', 'soft'])
+        expectFailure(demo(`--input in.f32 --width 10 ${option} ${name}`), /same file as --input/);
     }
     expectSameBits(read('in.f32'), start);
   });
@@ -182,22 +212,29 @@ describe('resheap demo', () => {
   }
 
   it.each([3, 20])('fails when one of %i workers dies in the middle of the run', (threads) => {
-    expectCleanFailure(`
+    expectCleanFailure(
+      `
       const { parentPort, workerData } = require('node:worker_threads');
       if (workerData?.barrier) {
         const post = parentPort.postMessage.bind(parentPort);
         parentPort.postMessage = (reply) => (reply === 'stepped' ? process.exit(3) : post(reply));
-      }`, /A worker/, threads);
+      }`,
+      /A worker/,
+      threads,
+    );
   });
 
   it('keeps the earlier output when the disk fills', () => {
-    expectCleanFailure(`
+    expectCleanFailure(
+      `
       const fs = require('node:fs');
       const { writeFileSync } = fs;
       let calls = 0;
       fs.writeFileSync = (...args) => {
         if (++calls === 3) throw new Error('ENOSPC: no space left on device');
         writeFileSync(...args);
-      };`, /out\.f32 was not written: ENOSPC/);
+      };`,
+      /out\.f32 was not written: ENOSPC/,
+    );
   });
 });

@@ -61,7 +61,11 @@ describe('resheap replay', () => {
     ['one id a line', `*\n${rows(String, '\r\n\r\n')}`, '--object-size', '64KiB'],
   ])('gives the same result with %s', (_, contents, ...options) => {
     expect(figures(save(contents), '-b', '128KiB', ...options)).toMatchObject({
-      unit: 'bytes', accesses: 9, objects: 3, footprint: 196608, budgets: [{ lru: 589824, optimum: 393216 }],
+      unit: 'bytes',
+      accesses: 9,
+      objects: 3,
+      footprint: 196608,
+      budgets: [{ lru: 589824, optimum: 393216 }],
     });
   });
 
@@ -113,13 +117,34 @@ describe('resheap replay', () => {
 
 describe.skipIf(!hasSharedData)('resheap replay on published traces', () => {
   const KNOWN = {
-    'adaptsize-request': [[336017644, 309435831, 304900892], [304213576, 304213576, 304213576]],
-    'lirs-cpp': [[2197, 1278, 1234], [1436, 1223, 1223]],
-    'lirs-cs': [[6657, 6657, 6657], [6097, 3841, 2149]],
-    'lirs-loop': [[505500, 505500, 505500], [455500, 253505, 102308]],
-    'lirs-multi1': [[8972, 8162, 2632], [7496, 3324, 2606]],
-    'lirs-multi2': [[16596, 7962, 5695], [11867, 5684, 5684]],
-    'lirs-sprite': [[18121, 7687, 7092], [11575, 7075, 7075]],
+    'adaptsize-request': [
+      [336017644, 309435831, 304900892],
+      [304213576, 304213576, 304213576],
+    ],
+    'lirs-cpp': [
+      [2197, 1278, 1234],
+      [1436, 1223, 1223],
+    ],
+    'lirs-cs': [
+      [6657, 6657, 6657],
+      [6097, 3841, 2149],
+    ],
+    'lirs-loop': [
+      [505500, 505500, 505500],
+      [455500, 253505, 102308],
+    ],
+    'lirs-multi1': [
+      [8972, 8162, 2632],
+      [7496, 3324, 2606],
+    ],
+    'lirs-multi2': [
+      [16596, 7962, 5695],
+      [11867, 5684, 5684],
+    ],
+    'lirs-sprite': [
+      [18121, 7687, 7092],
+      [11575, 7075, 7075],
+    ],
   };
 
   it('gives the known figures for LRU and the optimum, and pages in less than LRU', () => {

@@ -16,7 +16,10 @@ afterAll(() => rmSync(cwd, { recursive: true }));
 const run = (...args) => spawnSync(process.execPath, [CLI, 'report', ...args], { cwd, encoding: 'utf8' });
 
 function report(dump, ...args) {
-  writeFileSync(join(cwd, 'dump.json'), typeof dump === 'string' || Buffer.isBuffer(dump) ? dump : JSON.stringify(dump));
+  writeFileSync(
+    join(cwd, 'dump.json'),
+    typeof dump === 'string' || Buffer.isBuffer(dump) ? dump : JSON.stringify(dump),
+  );
   return run('dump.json', ...args);
 }
 
@@ -33,7 +36,10 @@ function expectRefusal({ status, stdout, stderr }, pattern) {
 /** A heap whose free bytes are a quarter before its one buffer and three quarters after, and an evicted buffer. */
 async function dumpNamed(name) {
   const device = await testDevice();
-  device.createPlacedResource(device.createHeap({ heapType: 'host', size: 320 * KiB, name }), 64 * KiB, { size: 64 * KiB, name });
+  device.createPlacedResource(device.createHeap({ heapType: 'host', size: 320 * KiB, name }), 64 * KiB, {
+    size: 64 * KiB,
+    name,
+  });
   hostBuffer(device, MiB, { name });
   return device.dump();
 }
@@ -41,7 +47,9 @@ async function dumpNamed(name) {
 describe('resheap report', () => {
   it.skipIf(!hasSharedData)("adds up the sample's blocks to its totals", () => {
     const { stdout } = run(sharedDataPath('dumps/gpumemdump-sample.json'), '-o', 'sample.html');
-    expect(stdout).toBe('132 allocations using 73,401,500 of 201,392,128 bytes in 69 blocks, with 11 free ranges.\nWrote sample.html\n');
+    expect(stdout).toBe(
+      '132 allocations using 73,401,500 of 201,392,128 bytes in 69 blocks, with 11 free ranges.\nWrote sample.html\n',
+    );
   });
 
   it('shows maps, residency, fragmentation and the largest allocations first', async () => {
@@ -63,7 +71,12 @@ describe('resheap report', () => {
     const expected = pageOf(text);
     expect(expected).toContain('größe 図');
     const marked = `\ufeff${text}`;
-    const files = [marked, Buffer.from(`${marked}\0`, 'utf16le'), Buffer.from(text, 'utf16le'), Buffer.from(marked, 'utf16le').swap16()];
+    const files = [
+      marked,
+      Buffer.from(`${marked}\0`, 'utf16le'),
+      Buffer.from(text, 'utf16le'),
+      Buffer.from(marked, 'utf16le').swap16(),
+    ];
     for (const file of files) expect(pageOf(file)).toBe(expected);
   });
 
@@ -79,7 +92,9 @@ describe('resheap report', () => {
   it('says when a dump has only totals, or totals that are wrong', async () => {
     const { General, Total, MemoryInfo, DefaultPools } = await dumpNamed('');
     expect(report({ General, Total, MemoryInfo }).stdout).toMatch(/^2 allocations.*totals only/s);
-    expect(report({ General, Total: { ...Total, BlockCount: 9 }, MemoryInfo, DefaultPools }).stdout).toMatch(/BlockCount of 9, but .* 2/);
+    expect(report({ General, Total: { ...Total, BlockCount: 9 }, MemoryInfo, DefaultPools }).stdout).toMatch(
+      /BlockCount of 9, but .* 2/,
+    );
   });
 
   it('refuses what is no dump in one line, naming the field', async () => {

@@ -12,7 +12,8 @@ describe('Map beside a queue', () => {
   it('neither waits for queued work nor hides later writes from it (MAP-12, MAP-16, MAP-21, MAP-22)', async () => {
     const device = await testDevice();
     const [source, target] = ['upload', 'readback'].map((heapType) =>
-      device.createPlacedResource(device.createHeap({ heapType, size: MiB }), 64 * KiB, { size: 4 }));
+      device.createPlacedResource(device.createHeap({ heapType, size: MiB }), 64 * KiB, { size: 4 }),
+    );
     const [queue, list, fence] = [device.createCommandQueue(), device.createCommandList(), device.createFence()];
     list.copyBufferRegion(target, 0, source, 0, 4);
     list.close();

@@ -45,17 +45,20 @@ describe('the CPU cache', () => {
     expect([...view]).toEqual([1, 2, 3, 4]);
   });
 
-  it.each(['readback', 'host'])("MAP-16 hides the queue's writes to %s memory until a read range covers them", async (heapType) => {
-    const { device, buffer, queueWrite } = await setUp();
-    const target = buffer(heapType, 4);
-    const view = target.map();
-    queueWrite(target, 0, Uint8Array.of(1, 2, 3, 4));
-    expect([...target.map(0, NOTHING)]).toEqual([0, 0, 0, 0]);
-    await target.mapAsync(0, { begin: 1, end: 3 });
-    expect([...view]).toEqual([0, 2, 3, 0]);
-    await inWorker(device, (device, handle) => void device.open(handle).map(), target.handle);
-    expect([...view]).toEqual([1, 2, 3, 4]);
-  });
+  it.each(['readback', 'host'])(
+    "MAP-16 hides the queue's writes to %s memory until a read range covers them",
+    async (heapType) => {
+      const { device, buffer, queueWrite } = await setUp();
+      const target = buffer(heapType, 4);
+      const view = target.map();
+      queueWrite(target, 0, Uint8Array.of(1, 2, 3, 4));
+      expect([...target.map(0, NOTHING)]).toEqual([0, 0, 0, 0]);
+      await target.mapAsync(0, { begin: 1, end: 3 });
+      expect([...view]).toEqual([0, 2, 3, 0]);
+      await inWorker(device, (device, handle) => void device.open(handle).map(), target.handle);
+      expect([...view]).toEqual([1, 2, 3, 4]);
+    },
+  );
 
   it('keeps readback memory stale between maps, and through paging', async () => {
     const { device, buffer, queueWrite, queueRead } = await setUp();
@@ -86,10 +89,18 @@ describe('the CPU cache', () => {
 
   it('goes stale for each subresource of a texture', async () => {
     const { device, run } = await setUp();
-    const [target, source] = ['host', 'default'].map((heapType) => device.createCommittedResource({
-      heapType, dimension: 'texture2d', format: 'R8_UNORM', width: 256, height: 256, depthOrArraySize: 2, mipLevels: 1,
-      layout: '64kb-standard-swizzle',
-    }));
+    const [target, source] = ['host', 'default'].map((heapType) =>
+      device.createCommittedResource({
+        heapType,
+        dimension: 'texture2d',
+        format: 'R8_UNORM',
+        width: 256,
+        height: 256,
+        depthOrArraySize: 2,
+        mipLevels: 1,
+        layout: '64kb-standard-swizzle',
+      }),
+    );
     source.write(0, new Uint8Array(source.size).fill(7));
     const views = [target.map(0), target.map(1)];
     run((list) => list.copyResource(target, source));
@@ -120,12 +131,16 @@ describe('the CPU cache', () => {
     const target = buffer('host', 8);
     const view = target.map();
     const flag = new Int32Array(new SharedArrayBuffer(4));
-    const { said, result } = startWorker(device, (device, { handle, flag }, { say }) => {
-      const view = device.open(handle).map();
-      let [count, lost] = [0, 0];
-      for (say(); !Atomics.load(flag, 0); count++) lost += Atomics.add(view, 3, 1) !== (count & 255);
-      return [count & 255, lost];
-    }, { handle: target.handle, flag });
+    const { said, result } = startWorker(
+      device,
+      (device, { handle, flag }, { say }) => {
+        const view = device.open(handle).map();
+        let [count, lost] = [0, 0];
+        for (say(); !Atomics.load(flag, 0); count++) lost += Atomics.add(view, 3, 1) !== (count & 255);
+        return [count & 255, lost];
+      },
+      { handle: target.handle, flag },
+    );
     await said;
     for (let i = 1; i < 1000; i++) {
       queueWrite(target, 4, Uint8Array.of(i));
@@ -141,8 +156,16 @@ describe('the CPU cache', () => {
     const size = 130 * KiB + 3;
     const heapType = seed % 2 ? 'host' : 'readback';
     const heap = device.createHeap({ heapType, size: 448 * KiB, resident: false });
-    const resources = [buffer(heapType, size), ...[0, 192].map((at) => device.createPlacedResource(heap, at * KiB, { size }))];
-    const models = resources.map((resource) => ({ resource, maps: 0, truth: new Uint8Array(size), cached: new Uint8Array(size) }));
+    const resources = [
+      buffer(heapType, size),
+      ...[0, 192].map((at) => device.createPlacedResource(heap, at * KiB, { size })),
+    ];
+    const models = resources.map((resource) => ({
+      resource,
+      maps: 0,
+      truth: new Uint8Array(size),
+      cached: new Uint8Array(size),
+    }));
     for (let step = 0; step < 500; step++) {
       const model = random.pick(models);
       const { resource, truth, cached } = model;
@@ -183,11 +206,15 @@ describe('the CPU cache', () => {
           store(bytes);
         },
         () => {
-          expect(firstDifference(resource.read(begin, new Uint8Array(end - begin)), truth.subarray(begin, end))).toBe(-1);
+          expect(firstDifference(resource.read(begin, new Uint8Array(end - begin)), truth.subarray(begin, end))).toBe(
+            -1,
+          );
           refresh();
         },
         () => {
-          const isMapped = models.some((other) => other.maps && (other === model || (other !== models[0] && model !== models[0])));
+          const isMapped = models.some(
+            (other) => other.maps && (other === model || (other !== models[0] && model !== models[0])),
+          );
           const overwrites = !isMapped && step % 2;
           const lease = device.acquire({ [overwrites ? 'overwrite' : 'read']: [resource] });
           if (overwrites) truth.fill(0);
@@ -197,7 +224,8 @@ describe('the CPU cache', () => {
         },
         () => pageEverythingOut(device),
       ])();
-      for (const { maps, view, cached } of models) if (maps) expect(firstDifference(view, cached), `step ${step}`).toBe(-1);
+      for (const { maps, view, cached } of models)
+        if (maps) expect(firstDifference(view, cached), `step ${step}`).toBe(-1);
       if (step % 20 === 0) device.validate();
     }
     for (const { resource, truth } of models) expect(firstDifference(resource.map(), truth)).toBe(-1);

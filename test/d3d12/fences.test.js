@@ -8,11 +8,22 @@ import { testQueue, thrownBy } from './queue-support.js';
 
 const MAX = 2n ** 64n - 1n;
 const TIMED_OUT = coded('DXGI_ERROR_WAIT_TIMEOUT');
-const hasSettled = (promise) => Promise.race([promise.then(() => true, () => true), new Promise((resolve) => setTimeout(resolve, 20, false))]);
+const hasSettled = (promise) =>
+  Promise.race([
+    promise.then(
+      () => true,
+      () => true,
+    ),
+    new Promise((resolve) => setTimeout(resolve, 20, false)),
+  ]);
 
 it('a fence starts where its creator says and holds any 64-bit value, lower ones too (QUEUE-1)', async () => {
   const { device, queue } = await testQueue({ manual: true });
-  expect([device.createFence(), device.createFence(99), device.createFence({ initialValue: MAX })].map((fence) => fence.completedValue)).toEqual([0n, 99n, MAX]);
+  expect(
+    [device.createFence(), device.createFence(99), device.createFence({ initialValue: MAX })].map(
+      (fence) => fence.completedValue,
+    ),
+  ).toEqual([0n, 99n, MAX]);
   const fence = device.createFence();
   for (const value of [2n ** 63n + 5n, 7n, 2n ** 32n, MAX, 0n]) {
     fence.signal(value);
@@ -23,7 +34,13 @@ it('a fence starts where its creator says and holds any 64-bit value, lower ones
     fence.wait(value ^ 1n, { timeout: 0 });
   }
   for (const bad of [-1, 0.5, NaN, 2 ** 53, -1n, 2n ** 64n, '1', null]) {
-    for (const call of [() => fence.signal(bad), () => fence.wait(bad), () => queue.signal(fence, bad), () => queue.wait(fence, bad), () => device.createFence(bad)]) {
+    for (const call of [
+      () => fence.signal(bad),
+      () => fence.wait(bad),
+      () => queue.signal(fence, bad),
+      () => queue.wait(fence, bad),
+      () => device.createFence(bad),
+    ]) {
       expect(call).toThrow(coded('E_INVALIDARG'));
     }
   }
@@ -86,23 +103,26 @@ it('a wait can time out or be aborted', async () => {
   expect(() => fence.wait(1, { signal: controller.signal })).toThrow(coded('E_ABORT'));
 });
 
-it.each([false, true])('a value that is rewound at once still releases the waits that were pending (QUEUE-5, manual: %s)', async (manual) => {
-  const { device, queue, fence } = await testQueue({ manual });
-  const gate = device.createFence();
-  const [met, unmet] = [gate.waitAsync(5), gate.waitAsync(6, { timeout: 100 })];
-  queue.wait(gate, 5);
-  queue.signal(fence, 1);
-  gate.signal(5);
-  gate.signal(0);
-  queue.wait(gate, 5);
-  queue.signal(fence, 2);
-  if (manual) expect(queue.step(Infinity)).toBe(2);
-  await met;
-  await expect(unmet).rejects.toEqual(TIMED_OUT);
-  fence.wait(1);
-  expect(() => fence.wait(2, { timeout: 20 })).toThrow(TIMED_OUT);
-  expect(() => gate.wait(5, { timeout: 0 })).toThrow(TIMED_OUT);
-});
+it.each([false, true])(
+  'a value that is rewound at once still releases the waits that were pending (QUEUE-5, manual: %s)',
+  async (manual) => {
+    const { device, queue, fence } = await testQueue({ manual });
+    const gate = device.createFence();
+    const [met, unmet] = [gate.waitAsync(5), gate.waitAsync(6, { timeout: 100 })];
+    queue.wait(gate, 5);
+    queue.signal(fence, 1);
+    gate.signal(5);
+    gate.signal(0);
+    queue.wait(gate, 5);
+    queue.signal(fence, 2);
+    if (manual) expect(queue.step(Infinity)).toBe(2);
+    await met;
+    await expect(unmet).rejects.toEqual(TIMED_OUT);
+    fence.wait(1);
+    expect(() => fence.wait(2, { timeout: 20 })).toThrow(TIMED_OUT);
+    expect(() => gate.wait(5, { timeout: 0 })).toThrow(TIMED_OUT);
+  },
+);
 
 it("a queue's own rewind holds back its later wait, and not a thread's earlier one (QUEUE-5)", async () => {
   const { device, queue, fence } = await testQueue();
@@ -131,7 +151,12 @@ it('a wait for several fences ends with all of them, or with any (QUEUE-6)', asy
   await all;
   expect(device.waitForFences(fences, [9, 9, 3], { mode: 'any' })).toBe(2);
   expect(() => device.waitForFences(fences, [1, 2, 3], { timeout: 0 })).toThrow(TIMED_OUT);
-  for (const bad of [[[], []], [fences, [1]], [fences, [1, 2, 3], { mode: 'most' }], [[{}], [1]]]) {
+  for (const bad of [
+    [[], []],
+    [fences, [1]],
+    [fences, [1, 2, 3], { mode: 'most' }],
+    [[{}], [1]],
+  ]) {
     expect(() => device.waitForFences(...bad)).toThrow(coded('E_INVALIDARG'));
   }
 });
@@ -154,15 +179,19 @@ it('destroying a fence frees its waiters, and a pending signal spares the next f
 
 it('after removal every fence reads 2^64 - 1, and every wait throws (QUEUE-23)', async () => {
   const { device, queue, fence } = await testQueue();
-  const worker = startWorker(device, (device, handle, { say }) => {
-    const opened = device.open(handle);
-    say('waiting');
-    try {
-      return opened.wait(1);
-    } catch (error) {
-      return [error.code, error.cause.fault.cause];
-    }
-  }, fence.handle);
+  const worker = startWorker(
+    device,
+    (device, handle, { say }) => {
+      const opened = device.open(handle);
+      say('waiting');
+      try {
+        return opened.wait(1);
+      } catch (error) {
+        return [error.code, error.cause.fault.cause];
+      }
+    },
+    fence.handle,
+  );
   await worker.said;
   const wait = fence.waitAsync(1);
   queue.executeCommandLists([device.createCommandList()]);
@@ -174,15 +203,19 @@ it('after removal every fence reads 2^64 - 1, and every wait throws (QUEUE-23)',
 it('threads take turns through fences, and share lists and queues', async () => {
   const { device, queue, fence, buffer } = await testQueue();
   const [source, target, list] = [buffer(5000, 3), buffer(5000), device.createCommandList()];
-  const worker = inWorker(device, (device, handles) => {
-    const [fence, queue, list, source, target] = handles.map((handle) => device.open(handle));
-    list.copyResource(target, source);
-    list.close();
-    for (let turn = 1; turn < 400; turn += 2) {
-      fence.wait(turn);
-      queue.signal(fence, turn + 1);
-    }
-  }, [fence, queue, list, source, target].map(({ handle }) => handle));
+  const worker = inWorker(
+    device,
+    (device, handles) => {
+      const [fence, queue, list, source, target] = handles.map((handle) => device.open(handle));
+      list.copyResource(target, source);
+      list.close();
+      for (let turn = 1; turn < 400; turn += 2) {
+        fence.wait(turn);
+        queue.signal(fence, turn + 1);
+      }
+    },
+    [fence, queue, list, source, target].map(({ handle }) => handle),
+  );
   for (let turn = 1; turn < 400; turn += 2) {
     fence.signal(turn);
     await fence.waitAsync(turn + 1);

@@ -18,20 +18,32 @@ describe('adapters', () => {
     ['cache-coherent-uma', 'not-available L0', 'write-back L0', 'write-back L0', 'write-back L0'],
   ])('give each heap type its page properties on %s (HEAP-2, WC-1)', async (adapter, ...expected) => {
     const device = await testDevice({ adapter });
-    const found = ['default', 'upload', 'readback', 'gpu-upload'].map((heapType) => device.createHeap({ heapType, size: 1 }).heapProperties);
+    const found = ['default', 'upload', 'readback', 'gpu-upload'].map(
+      (heapType) => device.createHeap({ heapType, size: 1 }).heapProperties,
+    );
     expect(found.map(({ cpuPage, memoryPool }) => `${cpuPage} ${memoryPool}`)).toEqual(expected);
-    expect(device.features).toMatchObject({ uma: adapter !== 'discrete', cacheCoherentUma: adapter === 'cache-coherent-uma' });
+    expect(device.features).toMatchObject({
+      uma: adapter !== 'discrete',
+      cacheCoherentUma: adapter === 'cache-coherent-uma',
+    });
   });
 
   it('refuse custom heaps that the adapter does not have (HEAP-3)', async () => {
     const [uma, discrete] = [await testDevice(), await testDevice({ adapter: 'discrete' })];
-    const create = (device, cpuPage, memoryPool) => () => device.createHeap({ heapType: { cpuPage, memoryPool }, size: 1 });
+    const create = (device, cpuPage, memoryPool) => () =>
+      device.createHeap({ heapType: { cpuPage, memoryPool }, size: 1 });
     expect(create(uma, undefined, 'L0')).toThrow(INVALID);
     expect(create(uma, 'write-back', undefined)).toThrow(INVALID);
     expect(create(uma, 'not-available', 'L1')).toThrow(INVALID);
     expect(create(discrete, 'write-back', 'L1')).toThrow(INVALID);
-    expect(create(discrete, 'write-combine', 'L1')().heapProperties).toEqual({ type: 'custom', cpuPage: 'write-combine', memoryPool: 'L1' });
-    expect(create(await testDevice({ adapter: 'discrete', gpuUploadHeapSupported: false }), 'write-combine', 'L1')).toThrow(INVALID);
+    expect(create(discrete, 'write-combine', 'L1')().heapProperties).toEqual({
+      type: 'custom',
+      cpuPage: 'write-combine',
+      memoryPool: 'L1',
+    });
+    expect(
+      create(await testDevice({ adapter: 'discrete', gpuUploadHeapSupported: false }), 'write-combine', 'L1'),
+    ).toThrow(INVALID);
   });
 
   it('map gpu-upload heaps and keep textures in them, where they are supported (HEAP-4)', async () => {
@@ -56,7 +68,10 @@ describe('adapters', () => {
 
   it('let a small address space cap the budget, and Evict free none of it (RES-10)', async () => {
     const device = await testDevice({ addressBits: 24, budget: 64 * MiB });
-    expect(device.features).toMatchObject({ maxGpuVirtualAddressBitsPerResource: 24, maxGpuVirtualAddressBitsPerProcess: 24 });
+    expect(device.features).toMatchObject({
+      maxGpuVirtualAddressBitsPerResource: 24,
+      maxGpuVirtualAddressBitsPerProcess: 24,
+    });
     expect(device.queryVideoMemoryInfo().budget).toBe(16 * MiB);
     const heap = hostHeap(device, 12 * MiB);
     device.evict([heap]);
@@ -87,22 +102,38 @@ describe('adapters', () => {
     expect(await outcomes(2)).not.toEqual(first);
   });
 
-  it.each([{ resourceHeapTier: 3 }, { gpuUploadHeapSupported: 1 }, { residencyFailures: 0.5 }, { residencyFailures: { rate: NaN } }])(
-    'refuse the option %o', (options) => expect(testDevice(options)).rejects.toEqual(INVALID));
+  it.each([
+    { resourceHeapTier: 3 },
+    { gpuUploadHeapSupported: 1 },
+    { residencyFailures: 0.5 },
+    { residencyFailures: { rate: NaN } },
+  ])('refuse the option %o', (options) => expect(testDevice(options)).rejects.toEqual(INVALID));
 });
 
 describe('heaps', () => {
   it('refuse a size of 0 and odd alignments (HEAP-5)', async () => {
     const device = await testDevice();
-    for (const size of [0, -1, 1.5, NaN, '1', undefined]) expect(() => device.createHeap({ heapType: 'host', size })).toThrow(INVALID);
-    for (const alignment of [1, 4 * KiB, 128 * KiB, null]) expect(() => hostHeap(device, 1, { alignment })).toThrow(INVALID);
-    expect([0, 64 * KiB, 4 * MiB].map((alignment) => hostHeap(device, 1, { alignment }).desc.alignment)).toEqual([64 * KiB, 64 * KiB, 4 * MiB]);
+    for (const size of [0, -1, 1.5, NaN, '1', undefined])
+      expect(() => device.createHeap({ heapType: 'host', size })).toThrow(INVALID);
+    for (const alignment of [1, 4 * KiB, 128 * KiB, null])
+      expect(() => hostHeap(device, 1, { alignment })).toThrow(INVALID);
+    expect([0, 64 * KiB, 4 * MiB].map((alignment) => hostHeap(device, 1, { alignment }).desc.alignment)).toEqual([
+      64 * KiB,
+      64 * KiB,
+      4 * MiB,
+    ]);
   });
 
   it('repeat an unaligned size, and say nothing of how they were created (HEAP-6, HEAP-23)', async () => {
     const device = await testDevice();
     const heap = hostHeap(device, 1000, { resident: false, denyBuffers: true, name: 'h' });
-    const desc = { size: 1000, alignment: 64 * KiB, denyBuffers: true, denyRtDsTextures: false, denyNonRtDsTextures: false };
+    const desc = {
+      size: 1000,
+      alignment: 64 * KiB,
+      denyBuffers: true,
+      denyRtDsTextures: false,
+      denyNonRtDsTextures: false,
+    };
     expect(heap.desc).toEqual(desc);
     expect(device.open(heap.handle)).toMatchObject({ name: 'h', desc });
   });
@@ -113,7 +144,8 @@ describe('heaps', () => {
     for (const flag in kinds) {
       const heap = hostHeap(device, MiB, { [flag]: true });
       for (const [denial, desc] of Object.entries(kinds)) {
-        if (denial === flag) expect(() => device.createPlacedResource(heap, 0, desc)).toThrow(coded('E_INVALIDARG', new RegExp(flag)));
+        if (denial === flag)
+          expect(() => device.createPlacedResource(heap, 0, desc)).toThrow(coded('E_INVALIDARG', new RegExp(flag)));
         else device.createPlacedResource(heap, 0, desc);
       }
     }
@@ -128,7 +160,9 @@ describe('heaps', () => {
     const device = await testDevice({ maxMemory: 8 * MiB });
     expect(() => hostHeap(device, 9 * MiB)).toThrow(coded('E_OUTOFMEMORY'));
     expect(() => hostHeap(device, 2 ** 53 - 1)).toThrow(coded('E_OUTOFMEMORY'));
-    expect(() => device.createCommittedResource({ heapType: 'host', ...IMAGE, width: 16384, height: 16384 })).toThrow(coded('E_OUTOFMEMORY'));
+    expect(() => device.createCommittedResource({ heapType: 'host', ...IMAGE, width: 16384, height: 16384 })).toThrow(
+      coded('E_OUTOFMEMORY'),
+    );
     expect(device.stats().objectCount).toBe(0);
   });
 
@@ -160,9 +194,12 @@ describe('heaps', () => {
 
   it('start at a high priority if the GPU will write them (RES-17)', async () => {
     const device = await testDevice();
-    const priorityOf = (desc) => device.createCommittedResource({ heapType: 'default', resident: false, ...desc }).residency.priority;
+    const priorityOf = (desc) =>
+      device.createCommittedResource({ heapType: 'default', resident: false, ...desc }).residency.priority;
     expect([{ size: 1 }, IMAGE].map(priorityOf)).toEqual([0x78000000, 0x78000000]);
-    expect([TARGET, { ...IMAGE, format: 'D32_FLOAT', allowDepthStencil: true }].map(priorityOf)).toEqual([0xa0010000, 0xa0010000]);
+    expect([TARGET, { ...IMAGE, format: 'D32_FLOAT', allowDepthStencil: true }].map(priorityOf)).toEqual([
+      0xa0010000, 0xa0010000,
+    ]);
     expect(priorityOf({ size: 35 * MiB, allowUnorderedAccess: true })).toBe(0xa0010003);
     expect(priorityOf({ size: 700 * GiB, allowUnorderedAccess: true })).toBe(0xa001ffff);
     expect(hostHeap(device).residency.priority).toBe(0x78000000);
@@ -171,7 +208,7 @@ describe('heaps', () => {
 });
 
 describe('placed resources', () => {
-  it("are charged to their heap, and follow its residency (HEAP-1, RES-1, RES-2, RES-20)", async () => {
+  it('are charged to their heap, and follow its residency (HEAP-1, RES-1, RES-2, RES-20)', async () => {
     const device = await testDevice();
     const heap = hostHeap(device);
     const placed = device.createPlacedResource(heap, 64 * KiB, { size: 100 });
@@ -192,11 +229,21 @@ describe('placed resources', () => {
     const heap = hostHeap(device, 64 * KiB + 100);
     device.createPlacedResource(heap, 64 * KiB, { size: 100 });
     device.createPlacedResource(heap, 4 * KiB, { ...IMAGE, alignment: 4 * KiB });
-    expect(() => device.createPlacedResource(heap, 64 * KiB, { size: 101 })).toThrow(coded('E_INVALIDARG', /passes the end/));
-    for (const offset of [256, 4 * KiB, -64 * KiB, 0.5, NaN, '0', 2 ** 52]) expect(() => device.createPlacedResource(heap, offset, IMAGE)).toThrow(INVALID);
-    expect(() => device.createPlacedResource(hostBuffer(device, MiB), 0, { size: 1 })).toThrow(coded('E_INVALIDARG', /takes a heap/));
-    expect(() => device.createPlacedResource(heap, 0, { ...TARGET, sampleCount: 4 })).toThrow(coded('E_INVALIDARG', /multisampled/));
-    device.createPlacedResource(hostHeap(device, 5 * MiB, { alignment: 4 * MiB }), 4 * MiB, { ...TARGET, sampleCount: 4 });
+    expect(() => device.createPlacedResource(heap, 64 * KiB, { size: 101 })).toThrow(
+      coded('E_INVALIDARG', /passes the end/),
+    );
+    for (const offset of [256, 4 * KiB, -64 * KiB, 0.5, NaN, '0', 2 ** 52])
+      expect(() => device.createPlacedResource(heap, offset, IMAGE)).toThrow(INVALID);
+    expect(() => device.createPlacedResource(hostBuffer(device, MiB), 0, { size: 1 })).toThrow(
+      coded('E_INVALIDARG', /takes a heap/),
+    );
+    expect(() => device.createPlacedResource(heap, 0, { ...TARGET, sampleCount: 4 })).toThrow(
+      coded('E_INVALIDARG', /multisampled/),
+    );
+    device.createPlacedResource(hostHeap(device, 5 * MiB, { alignment: 4 * MiB }), 4 * MiB, {
+      ...TARGET,
+      sampleCount: 4,
+    });
     const other = await testDevice();
     expect(() => other.createPlacedResource(heap, 0, { size: 1 })).toThrow(coded('E_INVALIDARG', /another device/));
   });
@@ -234,7 +281,7 @@ describe('placed resources', () => {
     expect(device.createPlacedResource(heap, 0, IMAGE).gpuAddress).toBe(0);
   });
 
-  it('may overlap, and inherit one another\'s data (HEAP-24, HEAP-25)', async () => {
+  it("may overlap, and inherit one another's data (HEAP-24, HEAP-25)", async () => {
     const device = await testDevice();
     const heap = hostHeap(device);
     const place = (desc, offset = 64 * KiB) => device.createPlacedResource(heap, offset, desc);
@@ -244,7 +291,9 @@ describe('placed resources', () => {
     expect(place(IMAGE).readFromSubresource(0, null, new Uint8Array(4096))).toEqual(pattern(4096, 2));
     place({ size: 64 * KiB }).write(404, Uint32Array.of(77));
     const texel = { left: 5, right: 6, top: 9, bottom: 10 };
-    expect(place({ ...IMAGE, layout: '64kb-standard-swizzle' }).readFromSubresource(0, texel, new Uint32Array(1))[0]).toBe(77);
+    expect(
+      place({ ...IMAGE, layout: '64kb-standard-swizzle' }).readFromSubresource(0, texel, new Uint32Array(1))[0],
+    ).toBe(77);
   });
 
   it('count their own maps, which pin the heap until they are destroyed (MAP-10, MAP-23, MAP-24)', async () => {
@@ -272,7 +321,9 @@ describe('placed resources', () => {
     const expected = pattern(MiB, 1);
     whole.write(0, expected);
     pageEverythingOut(device);
-    expect(statsOf(device, () => device.acquire({ overwrite: [part] }).release()).bytesPagedIn).toBe(MiB - 7 * 64 * KiB);
+    expect(statsOf(device, () => device.acquire({ overwrite: [part] }).release()).bytesPagedIn).toBe(
+      MiB - 7 * 64 * KiB,
+    );
     pageEverythingOut(device);
     expect(firstDifference(contentsOf(whole), expected.fill(0, 64, 64 + 512 * KiB))).toBe(-1);
   });

@@ -5,7 +5,10 @@ import { coded } from '../support/errors.js';
 import { contentsOf, differenceFromPattern, pattern } from '../support/patterns.js';
 
 const upload = (device, size = 4096) => device.createCommittedResource({ heapType: 'upload', size, name: 'vertices' });
-const CUSTOM = [{ cpuPage: 'write-combine', memoryPool: 'L0' }, { cpuPage: 'write-back', memoryPool: 'L0' }];
+const CUSTOM = [
+  { cpuPage: 'write-combine', memoryPool: 'L0' },
+  { cpuPage: 'write-back', memoryPool: 'L0' },
+];
 
 describe.each(['uma', 'cache-coherent-uma', 'non-coherent-uma', 'discrete'])('on the %s adapter', (adapter) => {
   test('every CPU-visible heap type maps to zeros, and keeps what is written (MAP-1)', async () => {
@@ -24,7 +27,8 @@ describe.each(['uma', 'cache-coherent-uma', 'non-coherent-uma', 'discrete'])('on
     const device = await testDevice({ adapter });
     for (const heapType of ['default', { cpuPage: 'not-available', memoryPool: 'L0' }]) {
       const buffer = device.createCommittedResource({ heapType, size: 64, name: 'hidden' });
-      for (const map of [() => buffer.map(), () => buffer.mapOpaque(), () => buffer.mapAs(Float32Array)]) expect(map).toThrow(coded('E_INVALIDARG', /hidden/));
+      for (const map of [() => buffer.map(), () => buffer.mapOpaque(), () => buffer.mapAs(Float32Array)])
+        expect(map).toThrow(coded('E_INVALIDARG', /hidden/));
       await expect(buffer.mapAsync()).rejects.toEqual(coded('E_INVALIDARG'));
       expect(buffer.residency.mapCount).toBe(0);
     }
@@ -49,7 +53,15 @@ test('a view class whose constructor throws leaves nothing mapped', async () => 
 test('no read range shifts or shortens the view (MAP-1, MAP-13)', async () => {
   const buffer = upload(await testDevice());
   const { byteOffset } = buffer.map();
-  for (const range of [undefined, null, { begin: 100, end: 200 }, { begin: 0, end: 0 }, { begin: 9, end: 3 }, { begin: 9999, end: 5000 }, { begin: 0, end: 4096 }]) {
+  for (const range of [
+    undefined,
+    null,
+    { begin: 100, end: 200 },
+    { begin: 0, end: 0 },
+    { begin: 9, end: 3 },
+    { begin: 9999, end: 5000 },
+    { begin: 0, end: 4096 },
+  ]) {
     const view = buffer.map(0, range);
     expect([view.byteOffset, view.length]).toEqual([byteOffset, 4096]);
   }
@@ -57,8 +69,16 @@ test('no read range shifts or shortens the view (MAP-1, MAP-13)', async () => {
 
 test('a bad subresource or read range fails and maps nothing (MAP-4, MAP-5, MAP-15)', async () => {
   const buffer = upload(await testDevice());
-  for (const index of [1, -1, 0.5, NaN, '0', null]) expect(() => buffer.map(index)).toThrow(coded('E_INVALIDARG', /subresource/));
-  for (const range of [{ begin: 0, end: 4097 }, { begin: -1, end: 4 }, { begin: 0, end: NaN }, { begin: 0.5, end: 4 }, {}, 7]) {
+  for (const index of [1, -1, 0.5, NaN, '0', null])
+    expect(() => buffer.map(index)).toThrow(coded('E_INVALIDARG', /subresource/));
+  for (const range of [
+    { begin: 0, end: 4097 },
+    { begin: -1, end: 4 },
+    { begin: 0, end: NaN },
+    { begin: 0.5, end: 4 },
+    {},
+    7,
+  ]) {
     expect(() => buffer.map(0, range)).toThrow(coded('E_INVALIDARG', /range/i));
   }
   expect(() => buffer.mapAs(Array)).toThrow(coded('E_INVALIDARG', /typed array/));
@@ -102,7 +122,11 @@ test('nested maps hold the address under pressure until the last unmap (MAP-10, 
 test('bytes written outside the written range survive paging (MAP-17)', async () => {
   const device = await testDevice();
   const buffer = hostBuffer(device, 300 * KiB);
-  for (const [seed, range] of [{ begin: 0, end: 0 }, { begin: 0, end: 16 }, { begin: 0, end: 1e12 }].entries()) {
+  for (const [seed, range] of [
+    { begin: 0, end: 0 },
+    { begin: 0, end: 16 },
+    { begin: 0, end: 1e12 },
+  ].entries()) {
     buffer.map(0, { begin: 0, end: 0 }).set(pattern(buffer.size, seed));
     buffer.unmap(0, range);
     pageEverythingOut(device);

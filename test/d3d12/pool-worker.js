@@ -1,4 +1,5 @@
-// Allocates from a shared pool, and checks through every route that its allocations keep their bytes while they are moved.
+// Allocates from a shared pool, and checks through every route that its allocations keep their bytes while they are
+// moved.
 import assert from 'node:assert/strict';
 import { workerData } from 'node:worker_threads';
 import { attachDevice } from 'resheap';
@@ -12,8 +13,13 @@ const random = seededRandom(workerData.seed);
 function replace(buffer, from, to) {
   const route = random.int(3);
   const lease = route === 0 ? device.acquire({ write: [buffer] }) : undefined;
-  const words = lease?.view(buffer, Uint32Array) ?? (route === 1 ? buffer.mapAs(Uint32Array) : buffer.read(0, new Uint32Array(buffer.size / 4)));
-  assert(words.every((word) => word === from), `route ${route} did not find ${from}`);
+  const words =
+    lease?.view(buffer, Uint32Array) ??
+    (route === 1 ? buffer.mapAs(Uint32Array) : buffer.read(0, new Uint32Array(buffer.size / 4)));
+  assert(
+    words.every((word) => word === from),
+    `route ${route} did not find ${from}`,
+  );
   words.fill(to);
   if (lease) lease.release();
   else if (route === 1) buffer.unmap();

@@ -42,7 +42,12 @@ describe('a pool', () => {
     const aligned = pool.allocate({ size: 10, alignment: 64 * KiB });
     expect(aligned.gpuAddress % (64 * KiB)).toBe(0);
     for (const { handle, desc, name } of [second, aligned]) expect(device.open(handle)).toMatchObject({ desc, name });
-    expect(device.open(pool.handle).stats()).toEqual({ heapCount: 1, heapBytes: 256 * KiB, allocationCount: 43, allocatedBytes: 30 + 40 * KiB });
+    expect(device.open(pool.handle).stats()).toEqual({
+      heapCount: 1,
+      heapBytes: 256 * KiB,
+      allocationCount: 43,
+      allocatedBytes: 30 + 40 * KiB,
+    });
   });
 
   it('creates heaps as it needs them, and destroys all that are empty but one', async () => {
@@ -56,7 +61,9 @@ describe('a pool', () => {
 
   it('gives a heap of its own to what is large, multisampled or asks for one', async () => {
     const pool = hostPool(await testDevice());
-    const own = [128 * KiB + 1, { size: 1, dedicated: true }, { ...IMAGE, sampleCount: 4, alignment: 4 * MiB }].map((request) => pool.allocate(request));
+    const own = [128 * KiB + 1, { size: 1, dedicated: true }, { ...IMAGE, sampleCount: 4, alignment: 4 * MiB }].map(
+      (request) => pool.allocate(request),
+    );
     pool.allocate(1);
     expect(pool.heaps.map(({ size }) => size / KiB)).toEqual([192, 64, 64, 256]);
     for (const resource of own) resource.destroy();
@@ -72,10 +79,16 @@ describe('a pool', () => {
     expect(hostPool(device).allocate(1).size).toBe(1);
   });
 
-  it.each([['small', 1000, false], ['large', 3 * MiB, false], ['paged-out', 100_000, true]])("never shows an earlier %s allocation's bytes", async (_, size, pagesOut) => {
+  it.each([
+    ['small', 1000, false],
+    ['large', 3 * MiB, false],
+    ['paged-out', 100_000, true],
+  ])("never shows an earlier %s allocation's bytes", async (_, size, pagesOut) => {
     const device = await testDevice();
     const pool = hostPool(device, { heapSize: 6 * MiB, resident: false });
-    const neighbour = filled(pool, 100, 2), old = filled(pool, size, 1), { gpuAddress } = old;
+    const neighbour = filled(pool, 100, 2),
+      old = filled(pool, size, 1),
+      { gpuAddress } = old;
     old.map();
     old.destroy();
     if (pagesOut) pageEverythingOut(device);
@@ -102,7 +115,8 @@ describe('a pool', () => {
   it('reuses no range while the heap is pinned as a whole', async () => {
     const device = await testDevice();
     const pool = hostPool(device);
-    const old = pool.allocate(KiB), { gpuAddress } = old;
+    const old = pool.allocate(KiB),
+      { gpuAddress } = old;
     device.acquire({ write: pool.heaps });
     old.destroy();
     expect(pool.allocate(KiB).gpuAddress).not.toBe(gpuAddress);
@@ -116,7 +130,13 @@ describe('a pool', () => {
     expect(() => first.map()).toThrow(coded('E_INVALIDARG', /destroyed/));
     third.map();
     pool.destroy();
-    for (const call of [() => third.map(), () => pool.allocate(1), () => pool.allocate(MiB), () => pool.stats(), () => pool.defragment()]) {
+    for (const call of [
+      () => third.map(),
+      () => pool.allocate(1),
+      () => pool.allocate(MiB),
+      () => pool.stats(),
+      () => pool.defragment(),
+    ]) {
       expect(call).toThrow(coded('E_INVALIDARG', /destroyed/));
     }
     expect(device.stats()).toMatchObject({ objectCount: 0, bytesInMemory: 0 });
@@ -124,17 +144,36 @@ describe('a pool', () => {
 
   it('refuses bad input, and is unchanged by a failure', async () => {
     const device = await testDevice({ maxMemory: 8 * MiB, maxObjects: 2 });
-    for (const more of [{ heapSize: 0 }, { heapSize: 9 * MiB }, { resident: 0 }, { withinBudget: 'yes' }, { heapType: 'fast' }]) {
+    for (const more of [
+      { heapSize: 0 },
+      { heapSize: 9 * MiB },
+      { resident: 0 },
+      { withinBudget: 'yes' },
+      { heapType: 'fast' },
+    ]) {
       expect(() => hostPool(device, more)).toThrow(INVALID);
     }
     const pool = hostPool(device, { heapType: 'upload' });
-    for (const request of [0, -1, 1.5, NaN, '1', null, undefined, {}, IMAGE, { size: 1, dedicated: 1 }, { size: 1, name: 1 }]) {
+    for (const request of [
+      0,
+      -1,
+      1.5,
+      NaN,
+      '1',
+      null,
+      undefined,
+      {},
+      IMAGE,
+      { size: 1, dedicated: 1 },
+      { size: 1, name: 1 },
+    ]) {
       expect(() => pool.allocate(request)).toThrow(INVALID);
     }
     expect(() => pool.allocate(9 * MiB)).toThrow(coded('E_OUTOFMEMORY'));
     expect(() => pool.allocate(1)).toThrow(coded('E_OUTOFMEMORY', /live objects/));
     expect(device.stats().objectCount).toBe(1);
-    for (const options of [null, { maxBytes: 0 }, { maxMoves: NaN }]) expect(() => pool.defragment(options)).toThrow(INVALID);
+    for (const options of [null, { maxBytes: 0 }, { maxMoves: NaN }])
+      expect(() => pool.defragment(options)).toThrow(INVALID);
   });
 
   it('lets nothing else be placed in its heaps', async () => {
@@ -154,9 +193,14 @@ describe('defragmenting a pool', () => {
     expect(pool.defragment()).toEqual({ moves: 0, bytesMoved: 0, heapsFreed: 0, bytesFreed: 0, done: true });
   });
 
-  it.each([[{ maxBytes: 20 * KiB }, 2], [{ maxBytes: 1 }, 1], [{ maxMoves: 5 }, 5]])('keeps each pass within %o', async (limits, most) => {
+  it.each([
+    [{ maxBytes: 20 * KiB }, 2],
+    [{ maxBytes: 1 }, 1],
+    [{ maxMoves: 5 }, 5],
+  ])('keeps each pass within %o', async (limits, most) => {
     const pool = hostPool(await testDevice());
-    const kept = fragment(pool), passes = [];
+    const kept = fragment(pool),
+      passes = [];
     while (!passes.at(-1)?.done && passes.length < 200) passes.push(pool.defragment(limits));
     expect(Math.max(...passes.map(({ moves }) => moves))).toBe(most);
     expect([pool.stats().heapCount, damaged(kept)]).toEqual([2, []]);
@@ -177,9 +221,11 @@ describe('defragmenting a pool', () => {
   it('leaves recorded copies working, and moves nothing resident into an evicted heap', async () => {
     const device = await testDevice();
     const pool = hostPool(device);
-    const kept = fragment(pool), { buffer, seed } = kept.at(-1);
+    const kept = fragment(pool),
+      { buffer, seed } = kept.at(-1);
     const [queue, list, fence] = [device.createCommandQueue(), device.createCommandList(), device.createFence()];
-    const target = hostBuffer(device, buffer.size, { resident: true }), { gpuAddress } = buffer;
+    const target = hostBuffer(device, buffer.size, { resident: true }),
+      { gpuAddress } = buffer;
     list.copyBufferRegion(target, 0, buffer, 0, buffer.size);
     list.close();
     device.evict([pool.heaps[0]]);
@@ -223,7 +269,8 @@ describe('defragmenting a pool', () => {
   it('never loses a byte or an alignment in a random life', async () => {
     const device = await testDevice({ budget: MiB });
     const pool = hostPool(device, { resident: false });
-    const random = seededRandom(1), live = [];
+    const random = seededRandom(1),
+      live = [];
     for (let seed = 0; seed < 1500; seed++) {
       if (random() < (seed % 500 < 300 ? 0.75 : 0.2)) {
         const alignment = random() < 0.05 ? 64 * KiB : 0;
@@ -249,11 +296,16 @@ describe('defragmenting a pool', () => {
   it('runs beside threads that allocate, map, lease and copy', async () => {
     const device = await testDevice();
     const pool = hostPool(device, { heapSize: 64 * KiB });
-    let running = 2, moves = 0;
-    const exits = Promise.all([1, 2].map((seed) => {
-      const worker = new Worker(new URL('pool-worker.js', import.meta.url), { workerData: { shared: device.share(), handle: pool.handle, seed } });
-      return once(worker, 'exit').finally(() => running--);
-    }));
+    let running = 2,
+      moves = 0;
+    const exits = Promise.all(
+      [1, 2].map((seed) => {
+        const worker = new Worker(new URL('pool-worker.js', import.meta.url), {
+          workerData: { shared: device.share(), handle: pool.handle, seed },
+        });
+        return once(worker, 'exit').finally(() => running--);
+      }),
+    );
     for (; running; await setImmediate()) moves += pool.defragment({ maxMoves: 20 }).moves;
     expect(await exits).toEqual([[0], [0]]);
     expect(moves).toBeGreaterThan(100);

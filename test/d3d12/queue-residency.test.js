@@ -13,17 +13,32 @@ it('evicting what queued work uses faults, though its bytes are still in memory 
   const { device, queue, record, finish, buffer } = await testQueue({ manual: true });
   const [source, target] = [buffer(1000, 1, { name: 'vertices' }), buffer(1000)];
   const address = source.gpuAddress + 16;
-  queue.executeCommandLists([record((list) => {
-    list.use({ read: [target] });
-    list.copyBufferRegion(target, 0, source, 16, 100);
-  }, { name: 'frame' })]);
+  queue.executeCommandLists([
+    record(
+      (list) => {
+        list.use({ read: [target] });
+        list.copyBufferRegion(target, 0, source, 16, 100);
+      },
+      { name: 'frame' },
+    ),
+  ]);
   device.evict([source]);
   expect(source.residency.location).toBe('memory');
   expect(finish).toThrow(REMOVED);
   const reason = await device.lost;
-  expect(reason).toEqual(coded('DXGI_ERROR_DEVICE_HUNG', /copyBufferRegion .* buffer 'vertices', which was evicted after submission 1/));
+  expect(reason).toEqual(
+    coded('DXGI_ERROR_DEVICE_HUNG', /copyBufferRegion .* buffer 'vertices', which was evicted after submission 1/),
+  );
   expect(reason.fault).toEqual({
-    cause: 'not-resident', address, owner: 'vertices', command: 'copyBufferRegion', commandIndex: 1, list: 'frame', queue: 'main', submission: 1, goneAfter: 1,
+    cause: 'not-resident',
+    address,
+    owner: 'vertices',
+    command: 'copyBufferRegion',
+    commandIndex: 1,
+    list: 'frame',
+    queue: 'main',
+    submission: 1,
+    goneAfter: 1,
   });
 });
 
@@ -34,7 +49,13 @@ it('a placed resource is resident only with its heap, whatever maps it (RES-13)'
   const address = placed.gpuAddress;
   placed.map();
   expect(() => run((list) => list.use({ write: [placed] }))).toThrow(REMOVED);
-  expect(device.removedReason.fault).toMatchObject({ cause: 'not-resident', owner: 'scene', address, command: 'use', goneAfter: undefined });
+  expect(device.removedReason.fault).toMatchObject({
+    cause: 'not-resident',
+    owner: 'scene',
+    address,
+    command: 'use',
+    goneAfter: undefined,
+  });
 });
 
 it('a lease keeps an evicted object for queued work, until it is released', async () => {
@@ -45,7 +66,9 @@ it('a lease keeps an evicted object for queued work, until it is released', asyn
   const lease = device.acquire({ read: [source], write: [target] });
   run((list) => list.copyResource(target, source));
   lease.release();
-  expect(firstDifference(target.read(0, new Uint8Array(200 * KiB)), source.read(0, new Uint8Array(200 * KiB)))).toBe(-1);
+  expect(firstDifference(target.read(0, new Uint8Array(200 * KiB)), source.read(0, new Uint8Array(200 * KiB)))).toBe(
+    -1,
+  );
   expect(() => run((list) => list.copyResource(target, source))).toThrow(REMOVED);
 });
 
@@ -59,19 +82,28 @@ it('an address that no buffer has faults (RES-13)', async () => {
 it.each([
   ['copyResource', (list, doomed, source) => list.copyResource(doomed, source)],
   ['writeBufferImmediate', (list, doomed) => list.writeBufferImmediate([{ gpuAddress: doomed.gpuAddress, value: 1 }])],
-])('%s to an object destroyed under it faults, and spares the one that took its place (QUEUE-14, HEAP-20)', async (command, commands) => {
-  const { device, queue, record, finish, buffer } = await testQueue({ manual: true });
-  const [source, doomed] = [buffer(1000, 1), buffer(1000, 2, { name: 'doomed' })];
-  const address = doomed.gpuAddress;
-  queue.executeCommandLists([record((list) => commands(list, doomed, source))]);
-  doomed.destroy();
-  const successor = buffer(1000, undefined, { heapType: 'host' });
-  const bytes = successor.map();
-  expect(successor.gpuAddress).toBe(address);
-  expect(finish).toThrow(REMOVED);
-  expect(device.removedReason.fault).toMatchObject({ cause: 'destroyed', owner: 'doomed', address, command, goneAfter: 1 });
-  expect(firstDifference(bytes, new Uint8Array(1000))).toBe(-1);
-});
+])(
+  '%s to an object destroyed under it faults, and spares the one that took its place (QUEUE-14, HEAP-20)',
+  async (command, commands) => {
+    const { device, queue, record, finish, buffer } = await testQueue({ manual: true });
+    const [source, doomed] = [buffer(1000, 1), buffer(1000, 2, { name: 'doomed' })];
+    const address = doomed.gpuAddress;
+    queue.executeCommandLists([record((list) => commands(list, doomed, source))]);
+    doomed.destroy();
+    const successor = buffer(1000, undefined, { heapType: 'host' });
+    const bytes = successor.map();
+    expect(successor.gpuAddress).toBe(address);
+    expect(finish).toThrow(REMOVED);
+    expect(device.removedReason.fault).toMatchObject({
+      cause: 'destroyed',
+      owner: 'doomed',
+      address,
+      command,
+      goneAfter: 1,
+    });
+    expect(firstDifference(bytes, new Uint8Array(1000))).toBe(-1);
+  },
+);
 
 it('after a fault the reason stays, and creation, Map and submission fail (QUEUE-22)', async () => {
   const { device, queue, fence, run, buffer, texture } = await testQueue();
@@ -79,9 +111,15 @@ it('after a fault the reason stays, and creation, Map and submission fail (QUEUE
   expect(device.removedReason).toBeUndefined();
   expect(() => run((list) => list.use({ read: [buffer(1, undefined, { resident: false })] }))).toThrow(REMOVED);
   for (const call of [
-    () => buffer(1), () => device.createFence(), () => device.createCommandList(), () => mappable.map(), () => image.readFromSubresource(0, null, new Uint8Array(4)),
-    () => queue.executeCommandLists([]), () => fence.signal(1),
-  ]) expect(call).toThrow(REMOVED);
+    () => buffer(1),
+    () => device.createFence(),
+    () => device.createCommandList(),
+    () => mappable.map(),
+    () => image.readFromSubresource(0, null, new Uint8Array(4)),
+    () => queue.executeCommandLists([]),
+    () => fence.signal(1),
+  ])
+    expect(call).toThrow(REMOVED);
   expect(device.removedReason.code).toBe('DXGI_ERROR_DEVICE_HUNG');
 });
 
@@ -104,14 +142,22 @@ it("a queue's writes are paged out, and pages never written read as zeros, also 
 
 it('views keep their addresses across eviction, and use goes through them when it runs (RES-1, RES-10)', async () => {
   const { device, queue, record, run, finish, buffer, texture } = await testQueue({ manual: true });
-  const [heap, constants, image] = [device.createDescriptorHeap({ count: 5000 }), buffer(1024), texture({ width: 4, height: 4, name: 'albedo' })];
+  const [heap, constants, image] = [
+    device.createDescriptorHeap({ count: 5000 }),
+    buffer(1024),
+    texture({ width: 4, height: 4, name: 'albedo' }),
+  ];
   heap.setView(0, { gpuAddress: constants.gpuAddress + 256, size: 256 });
   heap.setView(1, { resource: constants, offset: 512 });
   device.evict([heap, constants, image]);
   pageEverythingOut(device);
   device.makeResident([heap, constants]);
   const { gpuAddress } = constants;
-  expect([0, 1, 2].map((index) => heap.getView(index))).toEqual([{ gpuAddress: gpuAddress + 256, size: 256 }, { gpuAddress: gpuAddress + 512, size: 512 }, null]);
+  expect([0, 1, 2].map((index) => heap.getView(index))).toEqual([
+    { gpuAddress: gpuAddress + 256, size: 256 },
+    { gpuAddress: gpuAddress + 512, size: 512 },
+    null,
+  ]);
   run((list) => list.use({ read: [{ heap, index: 0, count: 5000 }] }));
   queue.executeCommandLists([record((list) => list.use({ write: [{ heap, index: 4000, count: 1000 }] }))]);
   heap.setView(4999, image);
@@ -126,7 +172,9 @@ it.each([
   const { device, run } = await testQueue();
   const heap = device[create]({ count: 1, name: 'table' });
   device.evict([heap]);
-  expect(() => run((list) => commands(list, heap))).toThrow(coded('DXGI_ERROR_DEVICE_REMOVED', /heap 'table', which was evicted/));
+  expect(() => run((list) => commands(list, heap))).toThrow(
+    coded('DXGI_ERROR_DEVICE_REMOVED', /heap 'table', which was evicted/),
+  );
 });
 
 it('enqueueMakeResident takes its reference at once, and signals in order when the bytes are in (RES-14)', async () => {
@@ -145,7 +193,11 @@ it('enqueueMakeResident takes its reference at once, and signals in order when t
   queue.wait(paged, 2);
   queue.executeCommandLists([list]);
   finish();
-  expect([differenceFromPattern(target, 1), stored.residency.residencyCount, paged.completedValue]).toEqual([-1, 1, 2n]);
+  expect([differenceFromPattern(target, 1), stored.residency.residencyCount, paged.completedValue]).toEqual([
+    -1,
+    1,
+    2n,
+  ]);
 });
 
 it('an enqueued object may be destroyed before it is in (RES-14)', async () => {
@@ -162,7 +214,9 @@ it('enqueueMakeResident passes the budget unless denied, and a refusal changes n
   const { device, fence, buffer } = await testQueue({}, { maxMemory: 16 * MiB });
   const objects = [5, 3, 1, 8].map((size) => buffer(size * MiB, undefined, { resident: false }));
   const deny = { denyOverBudget: true };
-  expect(() => device.enqueueMakeResident(objects.slice(0, 3), fence, 9, deny)).toThrow(coded('E_OUTOFMEMORY', /budget/));
+  expect(() => device.enqueueMakeResident(objects.slice(0, 3), fence, 9, deny)).toThrow(
+    coded('E_OUTOFMEMORY', /budget/),
+  );
   device.enqueueMakeResident(objects.slice(0, 2), fence, 1, deny);
   expect(() => device.enqueueMakeResident([objects[2]], fence, 9, deny)).toThrow(coded('E_OUTOFMEMORY', /budget/));
   device.enqueueMakeResident([objects[2]], fence, 2);
@@ -185,18 +239,27 @@ it('paging that fails is reported to whoever waits, and goes on once there is ro
   expect(differenceFromPattern(target, 1)).toBe(-1);
 });
 
-it.each([false, true])('a submit can keep its objects resident until its work is done, even more than memory holds (RES-22, manual: %s)', async (manual) => {
-  const { device, run, buffer } = await testQueue({ manual }, { maxMemory: 8 * MiB });
-  const chain = Array.from({ length: 20 }, (_, index) => buffer(MiB, index, { resident: index === 3 }));
-  const [views, viewed] = [device.createDescriptorHeap({ count: 1, resident: false }), buffer(10, 1, { resident: false })];
-  views.setView(0, viewed);
-  run((list) => {
-    list.use({ read: [{ heap: views, index: 0 }] });
-    chain.slice(1).forEach((target, index) => list.copyResource(target, chain[index]));
-  }, { makeResident: true });
-  expect(countsOf([...chain, views, viewed])).toEqual(Array.from({ length: 22 }, (_, index) => Number(index === 3)));
-  expect(differenceFromPattern(chain.at(-1), 0)).toBe(-1);
-});
+it.each([false, true])(
+  'a submit can keep its objects resident until its work is done, even more than memory holds (RES-22, manual: %s)',
+  async (manual) => {
+    const { device, run, buffer } = await testQueue({ manual }, { maxMemory: 8 * MiB });
+    const chain = Array.from({ length: 20 }, (_, index) => buffer(MiB, index, { resident: index === 3 }));
+    const [views, viewed] = [
+      device.createDescriptorHeap({ count: 1, resident: false }),
+      buffer(10, 1, { resident: false }),
+    ];
+    views.setView(0, viewed);
+    run(
+      (list) => {
+        list.use({ read: [{ heap: views, index: 0 }] });
+        chain.slice(1).forEach((target, index) => list.copyResource(target, chain[index]));
+      },
+      { makeResident: true },
+    );
+    expect(countsOf([...chain, views, viewed])).toEqual(Array.from({ length: 22 }, (_, index) => Number(index === 3)));
+    expect(differenceFromPattern(chain.at(-1), 0)).toBe(-1);
+  },
+);
 
 it('a slow store holds up only the queue that needs it (RES-14)', async () => {
   const { controls, store } = steeredStore();
@@ -220,7 +283,9 @@ it('using an enqueued object without waiting for its fence faults if it is not i
   pageEverythingOut(device);
   Atomics.store(controls, Slot.IsHeld, 1);
   device.enqueueMakeResident([stored], device.createFence(), 1);
-  expect(() => run((list) => list.copyResource(target, stored))).toThrow(coded('DXGI_ERROR_DEVICE_REMOVED', /was not resident yet/));
+  expect(() => run((list) => list.copyResource(target, stored))).toThrow(
+    coded('DXGI_ERROR_DEVICE_REMOVED', /was not resident yet/),
+  );
   Atomics.store(controls, Slot.IsHeld, 0);
 });
 

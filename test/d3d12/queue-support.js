@@ -35,7 +35,14 @@ export async function testQueue(queueOptions, deviceOptions) {
     if (seed !== undefined) resource.write(0, pattern(size, seed));
     return resource;
   };
-  const texture = (desc) => device.createCommittedResource({ heapType: 'default', dimension: 'texture2d', format: 'R8G8B8A8_UNORM', mipLevels: 1, ...desc });
+  const texture = (desc) =>
+    device.createCommittedResource({
+      heapType: 'default',
+      dimension: 'texture2d',
+      format: 'R8G8B8A8_UNORM',
+      mipLevels: 1,
+      ...desc,
+    });
   return { device, queue, fence, record, finish, run, buffer, texture };
 }
 

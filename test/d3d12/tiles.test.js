@@ -26,7 +26,9 @@ async function testTiles(queueOptions) {
     const count = resource.size / TILE;
     const [alias, result] = [reserve(count), buffer(count, 1)];
     queue.copyTileMappings(alias, {}, resource, {}, count);
-    run((list) => Array.from({ length: count }, (_, tile) => list.copyBufferRegion(result, tile, alias, tile * TILE, 1)));
+    run((list) =>
+      Array.from({ length: count }, (_, tile) => list.copyBufferRegion(result, tile, alias, tile * TILE, 1)),
+    );
     return [...contentsOf(result)];
   };
   return { ...tools, numberedHeap, reserve, numbersOf };
@@ -35,12 +37,21 @@ async function testTiles(queueOptions) {
 it('a reserved resource starts null, draws on several heaps and has no memory of its own (TILE-1, MAP-3, RES-2, RES-20)', async () => {
   const { device, queue, numberedHeap, reserve, numbersOf } = await testTiles();
   const resource = reserve(3);
-  expect([device.queryVideoMemoryInfo().currentUsage, resource.gpuAddress > 0, device.createReservedResource(IMAGE).gpuAddress]).toEqual([0, true, 0]);
+  expect([
+    device.queryVideoMemoryInfo().currentUsage,
+    resource.gpuAddress > 0,
+    device.createReservedResource(IMAGE).gpuAddress,
+  ]).toEqual([0, true, 0]);
   expect(numbersOf(resource)).toEqual([0, 0, 0]);
   queue.updateTileMappings(resource, { coordinates: [{ x: 0 }], heap: numberedHeap(1, 10) });
   queue.updateTileMappings(device.open(resource.handle), { coordinates: [{ x: 2 }], heap: numberedHeap(1, 20) });
   expect(numbersOf(resource)).toEqual([10, 0, 20]);
-  for (const call of [() => resource.heapProperties, () => resource.map(), () => device.evict([resource]), () => resource.read(0, new Uint8Array(1))]) {
+  for (const call of [
+    () => resource.heapProperties,
+    () => resource.map(),
+    () => device.evict([resource]),
+    () => resource.read(0, new Uint8Array(1)),
+  ]) {
     expect(call).toThrow(INVALID);
   }
 });
@@ -49,23 +60,41 @@ it('only buffers and textures with a 64 KiB layout can be reserved (TILE-2)', as
   const { device } = await testTiles();
   expect(device.open(device.createReservedResource(IMAGE).handle).desc.layout).toBe('64kb-undefined-swizzle');
   for (const desc of [
-    { size: TILE, layout: '64kb-undefined-swizzle' }, { ...IMAGE, layout: 'row-major' }, { ...IMAGE, layout: 'unknown' },
-    { ...IMAGE, dimension: 'texture1d', height: 1 }, { ...IMAGE, format: 'D32_FLOAT_S8X24_UINT' },
-  ]) expect(() => device.createReservedResource(desc)).toThrow(INVALID);
+    { size: TILE, layout: '64kb-undefined-swizzle' },
+    { ...IMAGE, layout: 'row-major' },
+    { ...IMAGE, layout: 'unknown' },
+    { ...IMAGE, dimension: 'texture1d', height: 1 },
+    { ...IMAGE, format: 'D32_FLOAT_S8X24_UINT' },
+  ])
+    expect(() => device.createReservedResource(desc)).toThrow(INVALID);
   expect(() => device.createReservedResource({ size: 2 ** 42 })).toThrow(coded('E_OUTOFMEMORY'));
 });
 
 it('standard mips come first, and smaller ones are packed after them (TILE-3, TILE-4, TILE-5, TILE-6)', () => {
   const desc = { ...IMAGE, mipLevels: 4, depthOrArraySize: 2 };
-  const tilingOf = (widthInTiles, heightInTiles, depthInTiles, startTileIndex) => ({ widthInTiles, heightInTiles, depthInTiles, startTileIndex });
+  const tilingOf = (widthInTiles, heightInTiles, depthInTiles, startTileIndex) => ({
+    widthInTiles,
+    heightInTiles,
+    depthInTiles,
+    startTileIndex,
+  });
   expect(getResourceTiling(desc, 1, 4)).toEqual({
     numTiles: 34,
     tileShape: { width: 128, height: 128, depth: 1 },
     packedMipInfo: { numStandardMips: 2, numPackedMips: 2, numTilesForPackedMips: 1, startTileIndex: 16 },
-    subresources: [tilingOf(2, 2, 1, 12), tilingOf(0, 0, 0, 0xffffffff), tilingOf(0, 0, 0, 0xffffffff), tilingOf(4, 3, 1, 17)],
+    subresources: [
+      tilingOf(2, 2, 1, 12),
+      tilingOf(0, 0, 0, 0xffffffff),
+      tilingOf(0, 0, 0, 0xffffffff),
+      tilingOf(4, 3, 1, 17),
+    ],
   });
   expect(getResourceTiling(desc, 8).subresources).toEqual([]);
-  expect(getResourceTiling({ size: TILE + 1 })).toMatchObject({ numTiles: 2, tileShape: { width: TILE, height: 1, depth: 1 }, packedMipInfo: { numPackedMips: 0 } });
+  expect(getResourceTiling({ size: TILE + 1 })).toMatchObject({
+    numTiles: 2,
+    tileShape: { width: TILE, height: 1, depth: 1 },
+    packedMipInfo: { numPackedMips: 0 },
+  });
 });
 
 it('a region walks across subresources, and a box through array slices or depth (TILE-3, TILE-7)', async () => {
@@ -79,12 +108,34 @@ it('a region walks across subresources, and a box through array slices or depth 
   const array = { ...IMAGE, mipLevels: 4, depthOrArraySize: 2 };
   expect(mapped(array, [{ x: 1, y: 1, subresource: 1 }], [3])).toEqual({ 15: 1, 16: 2, 17: 3 });
   expect(mapped(array, [{ subresource: 7 }, { subresource: 2 }])).toEqual({ 33: 1, 16: 2 });
-  expect(mapped(array, [{ x: 2, y: 1 }], [{ width: 2, height: 2, depth: 2, numTiles: 8 }])).toEqual({ 6: 1, 7: 2, 10: 3, 11: 4, 23: 5, 24: 6, 27: 7, 28: 8 });
-  expect(mapped({ ...IMAGE, dimension: 'texture3d', width: 64, height: 64, depthOrArraySize: 48 }, [{ x: 1, z: 1 }], [{ depth: 2 }])).toEqual({ 5: 1, 9: 2 });
+  expect(mapped(array, [{ x: 2, y: 1 }], [{ width: 2, height: 2, depth: 2, numTiles: 8 }])).toEqual({
+    6: 1,
+    7: 2,
+    10: 3,
+    11: 4,
+    23: 5,
+    24: 6,
+    27: 7,
+    28: 8,
+  });
+  expect(
+    mapped(
+      { ...IMAGE, dimension: 'texture3d', width: 64, height: 64, depthOrArraySize: 48 },
+      [{ x: 1, z: 1 }],
+      [{ depth: 2 }],
+    ),
+  ).toEqual({ 5: 1, 9: 2 });
   for (const [coordinate, size] of [
-    [{}, { width: 2, height: 2, numTiles: 3 }], [{ subresource: 2 }, { width: 1 }], [{ subresource: 2, x: 1 }, 1], [{ subresource: 2, y: 1 }, 1],
-    [{ x: 3 }, { width: 2 }], [{ subresource: 4 }, { depth: 2 }], [{ subresource: 7 }, 2], [{ subresource: 8 }, 1],
-  ]) expect(() => mapped(array, [coordinate], [size])).toThrow(INVALID);
+    [{}, { width: 2, height: 2, numTiles: 3 }],
+    [{ subresource: 2 }, { width: 1 }],
+    [{ subresource: 2, x: 1 }, 1],
+    [{ subresource: 2, y: 1 }, 1],
+    [{ x: 3 }, { width: 2 }],
+    [{ subresource: 4 }, { depth: 2 }],
+    [{ subresource: 7 }, 2],
+    [{ subresource: 8 }, 1],
+  ])
+    expect(() => mapped(array, [coordinate], [size])).toThrow(INVALID);
 });
 
 it('mappings change in queue order, and a call with a bad argument changes none (TILE-8)', async () => {
@@ -97,12 +148,24 @@ it('mappings change in queue order, and a call with a bad argument changes none 
   expect([...contentsOf(seen)]).toEqual([0, 1]);
   const { objectCount } = device.stats();
   for (const bad of [
-    { heap, ranges: [{ flag: 'null' }, { heapOffset: 2 }] }, { heap, ranges: [{ heapOffset: 1 }] }, { ranges: [{}] }, { heap, ranges: [{ count: 1 }] },
-    { heap: seen }, { heap, ranges: [{ flag: 'zero' }] }, { heap, sizes: [1, 1] }, { heap, ranges: [] }, undefined,
-  ]) expect(() => queue.updateTileMappings(resource, bad)).toThrow(INVALID);
+    { heap, ranges: [{ flag: 'null' }, { heapOffset: 2 }] },
+    { heap, ranges: [{ heapOffset: 1 }] },
+    { ranges: [{}] },
+    { heap, ranges: [{ count: 1 }] },
+    { heap: seen },
+    { heap, ranges: [{ flag: 'zero' }] },
+    { heap, sizes: [1, 1] },
+    { heap, ranges: [] },
+    undefined,
+  ])
+    expect(() => queue.updateTileMappings(resource, bad)).toThrow(INVALID);
   expect(device.stats().objectCount).toBe(objectCount);
   expect(() => queue.updateTileMappings(seen, { heap })).toThrow(INVALID);
-  expect(() => queue.updateTileMappings(resource, { heap: device.createHeap({ heapType: 'default', size: 2 * TILE, denyBuffers: true }) })).toThrow(INVALID);
+  expect(() =>
+    queue.updateTileMappings(resource, {
+      heap: device.createHeap({ heapType: 'default', size: 2 * TILE, denyBuffers: true }),
+    }),
+  ).toThrow(INVALID);
   expect(numbersOf(resource)).toEqual([1, 2]);
 });
 
@@ -111,7 +174,11 @@ it('running out of room for mappings removes the device (TILE-8)', async () => {
   const resource = device.createReservedResource({ size: 2 ** 40, name: 'world' });
   queue.copyTileMappings(resource, {}, resource, {}, 2 ** 24);
   expect(finish).toThrow(REMOVED);
-  expect(device.removedReason.fault).toMatchObject({ cause: 'out-of-memory', owner: 'world', command: 'copyTileMappings' });
+  expect(device.removedReason.fault).toMatchObject({
+    cause: 'out-of-memory',
+    owner: 'world',
+    command: 'copyTileMappings',
+  });
 });
 
 it('the room for mappings comes back when their resource is destroyed', async () => {
@@ -132,10 +199,16 @@ it('region tiles pair with range tiles in order, a later entry wins, and spare r
   const [resource, heap] = [reserve(8), numberedHeap(8)];
   queue.updateTileMappings(resource, { heap });
   queue.updateTileMappings(resource, {
-    coordinates: [{ x: 4 }, { x: 0 }, { x: 7 }], sizes: [4, { numTiles: 4 }, 1], heap,
+    coordinates: [{ x: 4 }, { x: 0 }, { x: 7 }],
+    sizes: [4, { numTiles: 4 }, 1],
+    heap,
     ranges: [
-      { flag: 'reuse-single-tile', heapOffset: 1, count: 3 }, { heapOffset: 5, count: 2 }, { flag: 'skip', heapOffset: 99, count: 2 },
-      { flag: 'null', heapOffset: 99 }, { heapOffset: 0, count: 5 }, { heapOffset: 3 },
+      { flag: 'reuse-single-tile', heapOffset: 1, count: 3 },
+      { heapOffset: 5, count: 2 },
+      { flag: 'skip', heapOffset: 99, count: 2 },
+      { flag: 'null', heapOffset: 99 },
+      { heapOffset: 0, count: 5 },
+      { heapOffset: 3 },
     ],
   });
   expect(numbersOf(resource)).toEqual([7, 2, 3, 0, 2, 2, 2, 1]);
@@ -169,60 +242,98 @@ it('copyTileMappings copies mappings as if from a snapshot (TILE-12)', async () 
   expect(() => queue.copyTileMappings(resource, { x: 3 }, image, {}, 4)).toThrow(INVALID);
 });
 
-it.each(['64kb-undefined-swizzle', '64kb-standard-swizzle'])('a null tile reads as zeros and drops writes: %s (TILE-13)', async (layout) => {
-  const { device, queue, run, buffer, numberedHeap } = await testTiles();
-  const image = device.createReservedResource({ ...IMAGE, width: 256, height: 128, layout });
-  const { totalBytes, subresources: [footprint] } = getCopyableFootprints(image.desc);
-  const [source, target] = [buffer(totalBytes, 1), buffer(totalBytes, 2)];
-  queue.updateTileMappings(image, { coordinates: [{ x: 1 }], heap: numberedHeap(1) });
-  run((list) => {
-    list.copyTextureRegion(image, 0, 0, 0, { resource: source, footprint });
-    list.use({ read: [image] });
-    list.copyTextureRegion({ resource: target, footprint }, 0, 0, 0, image);
-  });
-  expect(firstDifference(contentsOf(target), pattern(totalBytes, 1).map((byte, at) => (at % 1024 < 512 ? 0 : byte)))).toBe(-1);
-});
-
-it.each([['destroyed', (device, heap) => heap.destroy()], ['not-resident', (device, heap) => device.evict([heap])]])(
-  'a tile whose heap is %s faults, and its neighbours do not (TILE-14)',
-  async (cause, takeAway) => {
-    const { device, queue, run, finish, numberedHeap, reserve } = await testTiles();
-    const [resource, heap] = [reserve(100_000), numberedHeap(1, 1, 'pool')];
-    queue.updateTileMappings(resource, { coordinates: [{ x: 70_000 }], heap });
-    finish();
-    takeAway(device, heap);
-    numberedHeap(1);
-    run((list) => list.use({ read: [{ resource, size: 70_000 * TILE }, { resource, offset: 70_001 * TILE }] }));
-    expect(() => run((list) => list.use({ read: [resource] }))).toThrow(REMOVED);
-    expect(device.removedReason.fault).toMatchObject({ cause, owner: 'pool', goneAfter: 2 });
+it.each(['64kb-undefined-swizzle', '64kb-standard-swizzle'])(
+  'a null tile reads as zeros and drops writes: %s (TILE-13)',
+  async (layout) => {
+    const { device, queue, run, buffer, numberedHeap } = await testTiles();
+    const image = device.createReservedResource({ ...IMAGE, width: 256, height: 128, layout });
+    const {
+      totalBytes,
+      subresources: [footprint],
+    } = getCopyableFootprints(image.desc);
+    const [source, target] = [buffer(totalBytes, 1), buffer(totalBytes, 2)];
+    queue.updateTileMappings(image, { coordinates: [{ x: 1 }], heap: numberedHeap(1) });
+    run((list) => {
+      list.copyTextureRegion(image, 0, 0, 0, { resource: source, footprint });
+      list.use({ read: [image] });
+      list.copyTextureRegion({ resource: target, footprint }, 0, 0, 0, image);
+    });
+    expect(
+      firstDifference(
+        contentsOf(target),
+        pattern(totalBytes, 1).map((byte, at) => (at % 1024 < 512 ? 0 : byte)),
+      ),
+    ).toBe(-1);
   },
 );
 
-it.each(['64kb-undefined-swizzle', '64kb-standard-swizzle'])('copyTiles gives each tile 64 KiB of rows, at any offset: %s (TILE-15)', async (layout) => {
-  const { device, queue, run, buffer, numberedHeap } = await testTiles();
-  const image = device.createReservedResource({ ...IMAGE, width: 300, height: 200, layout });
-  const { totalBytes, subresources: [footprint] } = getCopyableFootprints(image.desc);
-  const [tiles, rows, back] = [buffer(4 * TILE + 3, 1), buffer(totalBytes), buffer(TILE + 5)];
-  queue.updateTileMappings(image, { heap: numberedHeap(6), ranges: [5, 3, 1, 0, 2, 4].map((heapOffset) => ({ heapOffset })) });
-  run((list) => {
-    list.copyTiles(image, { x: 1 }, { width: 2, height: 2 }, tiles, 3, 'buffer-to-tiles');
-    list.copyTextureRegion({ resource: rows, footprint }, 0, 0, 0, image);
-    list.copyTiles(image, { x: 1, y: 0 }, 1, back, 5);
-  });
-  const [given, texels] = [pattern(tiles.size, 1).subarray(3), contentsOf(rows)];
-  for (const [x, y, tile] of [[128, 0, 0], [255, 127, 0], [299, 5, 1], [130, 199, 2], [299, 199, 3]]) {
-    const [at, from] = [y * footprint.rowPitch + x * 4, tile * TILE + (y % 128) * 512 + (x % 128) * 4];
-    expect(texels.subarray(at, at + 4)).toEqual(given.subarray(from, from + 4));
-  }
-  expect(firstDifference(contentsOf(back).subarray(5), given.subarray(0, TILE))).toBe(-1);
+it.each([
+  ['destroyed', (device, heap) => heap.destroy()],
+  ['not-resident', (device, heap) => device.evict([heap])],
+])('a tile whose heap is %s faults, and its neighbours do not (TILE-14)', async (cause, takeAway) => {
+  const { device, queue, run, finish, numberedHeap, reserve } = await testTiles();
+  const [resource, heap] = [reserve(100_000), numberedHeap(1, 1, 'pool')];
+  queue.updateTileMappings(resource, { coordinates: [{ x: 70_000 }], heap });
+  finish();
+  takeAway(device, heap);
+  numberedHeap(1);
+  run((list) =>
+    list.use({
+      read: [
+        { resource, size: 70_000 * TILE },
+        { resource, offset: 70_001 * TILE },
+      ],
+    }),
+  );
+  expect(() => run((list) => list.use({ read: [resource] }))).toThrow(REMOVED);
+  expect(device.removedReason.fault).toMatchObject({ cause, owner: 'pool', goneAfter: 2 });
 });
+
+it.each(['64kb-undefined-swizzle', '64kb-standard-swizzle'])(
+  'copyTiles gives each tile 64 KiB of rows, at any offset: %s (TILE-15)',
+  async (layout) => {
+    const { device, queue, run, buffer, numberedHeap } = await testTiles();
+    const image = device.createReservedResource({ ...IMAGE, width: 300, height: 200, layout });
+    const {
+      totalBytes,
+      subresources: [footprint],
+    } = getCopyableFootprints(image.desc);
+    const [tiles, rows, back] = [buffer(4 * TILE + 3, 1), buffer(totalBytes), buffer(TILE + 5)];
+    queue.updateTileMappings(image, {
+      heap: numberedHeap(6),
+      ranges: [5, 3, 1, 0, 2, 4].map((heapOffset) => ({ heapOffset })),
+    });
+    run((list) => {
+      list.copyTiles(image, { x: 1 }, { width: 2, height: 2 }, tiles, 3, 'buffer-to-tiles');
+      list.copyTextureRegion({ resource: rows, footprint }, 0, 0, 0, image);
+      list.copyTiles(image, { x: 1, y: 0 }, 1, back, 5);
+    });
+    const [given, texels] = [pattern(tiles.size, 1).subarray(3), contentsOf(rows)];
+    for (const [x, y, tile] of [
+      [128, 0, 0],
+      [255, 127, 0],
+      [299, 5, 1],
+      [130, 199, 2],
+      [299, 199, 3],
+    ]) {
+      const [at, from] = [y * footprint.rowPitch + x * 4, tile * TILE + (y % 128) * 512 + (x % 128) * 4];
+      expect(texels.subarray(at, at + 4)).toEqual(given.subarray(from, from + 4));
+    }
+    expect(firstDifference(contentsOf(back).subarray(5), given.subarray(0, TILE))).toBe(-1);
+  },
+);
 
 it('packed mips are refused by copyTiles, and reached by copyTextureRegion (TILE-16, TILE-4)', async () => {
   const { device, queue, record, run, buffer, numberedHeap } = await testTiles();
   const image = device.createReservedResource({ ...IMAGE, mipLevels: 4 });
   const [source, target] = [buffer(2 * TILE, 1), buffer(256 * 48)];
-  for (const region of [[{ subresource: 2 }, 1], [{ x: 1, y: 1, subresource: 1 }, 2]]) {
-    expect(() => record((list) => list.copyTiles(image, ...region, source, 0))).toThrow(coded('E_INVALIDARG', /packed/));
+  for (const region of [
+    [{ subresource: 2 }, 1],
+    [{ x: 1, y: 1, subresource: 1 }, 2],
+  ]) {
+    expect(() => record((list) => list.copyTiles(image, ...region, source, 0))).toThrow(
+      coded('E_INVALIDARG', /packed/),
+    );
   }
   const footprint = { format: 'R32_UINT', width: 64, height: 48, rowPitch: 256 };
   queue.updateTileMappings(image, { coordinates: [{ subresource: 2 }], heap: numberedHeap(1) });

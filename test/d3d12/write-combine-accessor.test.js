@@ -5,7 +5,8 @@ import { coded } from '../support/errors.js';
 import { pattern } from '../support/patterns.js';
 import { seededRandom } from '../support/random.js';
 
-const upload = (device, size = 4 * KiB, more) => device.createCommittedResource({ heapType: 'upload', size, name: 'up', ...more });
+const upload = (device, size = 4 * KiB, more) =>
+  device.createCommittedResource({ heapType: 'upload', size, name: 'up', ...more });
 const contents = (buffer) => buffer.read(0, new Uint8Array(buffer.size));
 
 describe('a traced mapping', () => {
@@ -14,7 +15,18 @@ describe('a traced mapping', () => {
     const [traced, plain] = [buffer.mapTraced(), new DataView(new ArrayBuffer(buffer.size))];
     const random = seededRandom(1);
     for (let i = 0; i < 3000; i++) {
-      const type = random.pick(['Int8', 'Uint8', 'Int16', 'Uint16', 'Int32', 'Uint32', 'Float32', 'Float64', 'BigInt64', 'BigUint64']);
+      const type = random.pick([
+        'Int8',
+        'Uint8',
+        'Int16',
+        'Uint16',
+        'Int32',
+        'Uint32',
+        'Float32',
+        'Float64',
+        'BigInt64',
+        'BigUint64',
+      ]);
       const value = (type.startsWith('Big') ? BigInt : Number)(random.int(2 ** 40) - 2 ** 39);
       const [to, from, order] = [random.int(500), random.int(500), random.pick([true, false, undefined])];
       for (const view of [traced, plain]) view[`set${type}`](to, value, order);
@@ -59,9 +71,22 @@ describe('a traced mapping', () => {
     const fill = (floats) => {
       for (let i = 0; i <= floats.length; i++) floats[i] = i / 3;
       floats.fill(2, -8).set([5, 6], 3);
-      floats.subarray(10, 20).subarray(2).reverse().sort().set(new Uint8Array([1, 2]));
+      floats
+        .subarray(10, 20)
+        .subarray(2)
+        .reverse()
+        .sort()
+        .set(new Uint8Array([1, 2]));
       floats.copyWithin(30, 0, 4);
-      return [floats.at(-1), floats[64], floats.slice(2, 6), floats.map((x) => x * 2), [...floats], floats.indexOf(6), floats.byteLength];
+      return [
+        floats.at(-1),
+        floats[64],
+        floats.slice(2, 6),
+        floats.map((x) => x * 2),
+        [...floats],
+        floats.indexOf(6),
+        floats.byteLength,
+      ];
     };
     const traced = buffer.mapTraced();
     const [view, plain] = [traced.view(Float32Array), new Float32Array(64)];
@@ -90,9 +115,18 @@ describe('a traced mapping', () => {
 
   it('reaches a subresource of a placed texture', async () => {
     const device = await testDevice();
-    const heap = device.createHeap({ heapType: { cpuPage: 'write-combine', memoryPool: 'L0' }, size: 256 * KiB, resident: false });
+    const heap = device.createHeap({
+      heapType: { cpuPage: 'write-combine', memoryPool: 'L0' },
+      size: 256 * KiB,
+      resident: false,
+    });
     const texture = device.createPlacedResource(heap, 64 * KiB, {
-      dimension: 'texture2d', format: 'R8_UNORM', width: 256, height: 256, depthOrArraySize: 2, mipLevels: 1,
+      dimension: 'texture2d',
+      format: 'R8_UNORM',
+      width: 256,
+      height: 256,
+      depthOrArraySize: 2,
+      mipLevels: 1,
       layout: '64kb-standard-swizzle',
     });
     const traced = await texture.mapTracedAsync(1);

@@ -36,7 +36,11 @@ const PATTERNS = {
 export function replay(buffer, { pattern, width, a, b }, profile) {
   const traced = buffer.mapTraced(0, null, { profile });
   const bytes = new Uint8Array(width);
-  const cpu = { store: (at) => traced.write(at, bytes), load: (at) => traced.read(at, bytes), fence: () => traced.fence() };
+  const cpu = {
+    store: (at) => traced.write(at, bytes),
+    load: (at) => traced.read(at, bytes),
+    fence: () => traced.fence(),
+  };
   PATTERNS[pattern](cpu, width, a, b);
   traced.fence();
   buffer.unmap();

@@ -15,7 +15,12 @@ const EXPECTED = { 'write-combining.js': ['read-from-write-combined'] };
 
 /** Returns the ids of the messages that it printed. */
 function run(args, env) {
-  const { status, stderr } = spawnSync(process.execPath, args, { cwd: ROOT, encoding: 'utf8', timeout: 50_000, env: { ...process.env, ...env } });
+  const { status, stderr } = spawnSync(process.execPath, args, {
+    cwd: ROOT,
+    encoding: 'utf8',
+    timeout: 50_000,
+    env: { ...process.env, ...env },
+  });
   expect(status, stderr).toBe(0);
   return Array.from(stderr.matchAll(/^resheap \w+ \[(.+?)\]/gm), ([, id]) => id);
 }
@@ -28,7 +33,18 @@ it('the demo raises nothing, and erodes the same terrain', () => {
   const folder = temporaryDirectory();
   const [plain, debugged] = [[], ['--debug']].map((flags) => {
     const output = join(folder, `${flags.length}.f32`);
-    const options = ['--size', '1024', '--budget', '1MiB', '--steps', '6', '--threads', '2', '--image', join(folder, 'terrain.png')];
+    const options = [
+      '--size',
+      '1024',
+      '--budget',
+      '1MiB',
+      '--steps',
+      '6',
+      '--threads',
+      '2',
+      '--image',
+      join(folder, 'terrain.png'),
+    ];
     expect(run(['dist/cli/main.js', 'demo', ...options, '--output', output, ...flags])).toEqual([]);
     return readFileSync(output);
   });

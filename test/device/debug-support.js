@@ -7,12 +7,15 @@ export const NOTHING = { begin: 0, end: 0 };
 export async function rig({ manual = false, ...options } = {}) {
   const messages = [];
   const device = await createDevice({ budget: 8 * MiB, debug: (message) => messages.push(message), ...options });
-  onTestFinished(() => device.close().catch((error) => {
-    if (!error.debugMessage) throw error;
-  }));
+  onTestFinished(() =>
+    device.close().catch((error) => {
+      if (!error.debugMessage) throw error;
+    }),
+  );
   const queue = device.createCommandQueue({ manual, name: 'main' });
   const fence = device.createFence({ name: 'frames' });
-  const buffer = (heapType, name = 'suspect', size = 256 * KiB, more) => device.createCommittedResource({ heapType, name, size, ...more });
+  const buffer = (heapType, name = 'suspect', size = 256 * KiB, more) =>
+    device.createCommittedResource({ heapType, name, size, ...more });
   const submit = (record, executeOptions, to = queue) => {
     const list = device.createCommandList();
     record(list);

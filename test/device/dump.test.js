@@ -9,7 +9,13 @@ import { hasSharedData, sharedDataPath } from '../support/shared-data.js';
 async function busyDevice() {
   const device = await testDevice({ adapter: 'discrete' });
   const heap = device.createHeap({ heapType: 'default', size: MiB, name: 'targets' });
-  device.createPlacedResource(heap, 64 * KiB, { dimension: 'texture2d', format: 'R8_UNORM', width: 512, height: 256, name: 'shadow' });
+  device.createPlacedResource(heap, 64 * KiB, {
+    dimension: 'texture2d',
+    format: 'R8_UNORM',
+    width: 512,
+    height: 256,
+    name: 'shadow',
+  });
   device.createPlacedResource(heap, 64 * KiB, { size: 100, name: 'inside' });
   device.createPlacedResource(heap, 128 * KiB, { size: 128 * KiB, name: 'jutting' });
   heap.destroy();
@@ -28,29 +34,53 @@ describe('dump', () => {
   it('covers each heap in order, and lists aliases beside it', async () => {
     const [block] = Object.values((await busyDevice()).dump().DefaultPools.DEFAULT.Blocks);
     expect(block.Suballocations.map(({ Offset, Size, Type, Name }) => [Offset / KiB, Size / KiB, Type, Name])).toEqual([
-      [0, 64, 'FREE', undefined], [64, 128, 'TEXTURE2D', 'shadow'], [192, 64, 'BUFFER', 'jutting'], [256, 768, 'FREE', undefined],
+      [0, 64, 'FREE', undefined],
+      [64, 128, 'TEXTURE2D', 'shadow'],
+      [192, 64, 'BUFFER', 'jutting'],
+      [256, 768, 'FREE', undefined],
     ]);
-    expect(block.Aliases.map(({ Name, Size }) => [Name, Size])).toEqual([['inside', 100], ['jutting', 128 * KiB]]);
-    expect(block).toMatchObject({ Name: 'targets', Residency: 'resident', UnusedBytes: 832 * KiB, Allocations: 2, UnusedRanges: 2 });
+    expect(block.Aliases.map(({ Name, Size }) => [Name, Size])).toEqual([
+      ['inside', 100],
+      ['jutting', 128 * KiB],
+    ]);
+    expect(block).toMatchObject({
+      Name: 'targets',
+      Residency: 'resident',
+      UnusedBytes: 832 * KiB,
+      Allocations: 2,
+      UnusedRanges: 2,
+    });
   });
 
   it('lists pools, dedicated memory and where it is, under totals that add up', async () => {
     const device = await busyDevice();
     const { Total, MemoryInfo, DefaultPools, CustomPools } = device.dump();
     expect(CustomPools.UPLOAD).toMatchObject([{ Name: 'constants', PreferredBlockSize: 64 * KiB }]);
-    expect(Object.values(CustomPools.UPLOAD[0].Blocks)).toMatchObject([{ Allocations: 2, UnusedBytes: 64 * KiB - 356 }]);
-    expect(Object.fromEntries(DefaultPools.CUSTOM.DedicatedAllocations.map(({ Name, CustomData }) => [Name, CustomData])))
-      .toEqual({ 'grid[0]': 'stored', 'grid[1]': 'empty', mapped: 'pinned' });
+    expect(Object.values(CustomPools.UPLOAD[0].Blocks)).toMatchObject([
+      { Allocations: 2, UnusedBytes: 64 * KiB - 356 },
+    ]);
+    expect(
+      Object.fromEntries(DefaultPools.CUSTOM.DedicatedAllocations.map(({ Name, CustomData }) => [Name, CustomData])),
+    ).toEqual({ 'grid[0]': 'stored', 'grid[1]': 'empty', mapped: 'pinned' });
     expect(Total).toEqual({
-      BlockCount: 5, BlockBytes: MiB + 192 * KiB + 10, AllocationCount: 7, AllocationBytes: 320 * KiB + 366, UnusedRangeCount: 4,
+      BlockCount: 5,
+      BlockBytes: MiB + 192 * KiB + 10,
+      AllocationCount: 7,
+      AllocationBytes: 320 * KiB + 366,
+      UnusedRangeCount: 4,
     });
-    expect(MemoryInfo.L1).toMatchObject({ Budget: { BudgetBytes: 8 * MiB, UsageBytes: MiB }, Stats: { BlockBytes: MiB } });
+    expect(MemoryInfo.L1).toMatchObject({
+      Budget: { BudgetBytes: 8 * MiB, UsageBytes: MiB },
+      Stats: { BlockBytes: MiB },
+    });
     await device.close();
     expect(() => device.dump()).toThrow(coded('DXGI_ERROR_DEVICE_REMOVED'));
   });
 
   it.skipIf(!hasSharedData)('is valid against the schema of D3D12MemoryAllocator', async () => {
-    const validate = new Ajv().compile(JSON.parse(readFileSync(sharedDataPath('dumps/GpuMemDump.schema.json'), 'utf8')));
+    const validate = new Ajv().compile(
+      JSON.parse(readFileSync(sharedDataPath('dumps/GpuMemDump.schema.json'), 'utf8')),
+    );
     for (const device of [await testDevice(), await busyDevice()]) {
       validate(JSON.parse(JSON.stringify(device.dump())));
       expect(validate.errors).toBeNull();

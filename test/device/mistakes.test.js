@@ -1,5 +1,13 @@
 import { inspect } from 'node:util';
-import { KiB, MiB, PAGE_SIZE, createDevice, createUploadRing, createVirtualBlock, getCopyableFootprints } from 'resheap';
+import {
+  KiB,
+  MiB,
+  PAGE_SIZE,
+  createDevice,
+  createUploadRing,
+  createVirtualBlock,
+  getCopyableFootprints,
+} from 'resheap';
 import { describe, expect, it } from 'vitest';
 import { hostBuffer, hostBuffers, testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
@@ -15,7 +23,11 @@ describe('a misspelt key', () => {
     ['maxbytes', async () => (await createVirtualBlock({ size: MiB })).defragment({ maxbytes: 4 })],
     ['label', () => createUploadRing({ size: MiB, label: 'ring' })],
     ['mipLevelCount', (device) => device.createReservedResource({ ...TEXTURE, mipLevelCount: 2 })],
-    ['nam', (device) => device.createPlacedResource(device.createHeap({ heapType: 'host', size: MiB }), 0, { size: 4, nam: 'a' })],
+    [
+      'nam',
+      (device) =>
+        device.createPlacedResource(device.createHeap({ heapType: 'host', size: MiB }), 0, { size: 4, nam: 'a' }),
+    ],
     ['align', (device) => device.createPool({ heapType: 'host' }).allocate({ size: 4, align: 512 })],
     ['abort', (device) => device.acquireAsync({ read: [] }, { abort: null })],
     ['residnet', (device) => hostBuffer(device, 4, { residnet: false })],
@@ -29,10 +41,18 @@ describe('a misspelt key', () => {
     ['timeoutMs', (device) => device.createFence().waitAsync(1, { timeoutMs: 5 })],
     ['any', (device) => device.waitForFences([device.createFence()], [0], { any: true })],
     ['manul', (device) => device.createCommandQueue({ manul: true })],
-    ['x', (device) => device.createCommittedResource({ heapType: 'host', ...TEXTURE }).writeToSubresource(0, { x: 4 }, new Uint8Array(64), 8, 64)],
+    [
+      'x',
+      (device) =>
+        device
+          .createCommittedResource({ heapType: 'host', ...TEXTURE })
+          .writeToSubresource(0, { x: 4 }, new Uint8Array(64), 8, 64),
+    ],
   ])('is refused by name: %s', async (key, call) => {
     const device = await testDevice();
-    await expect((async () => call(device))()).rejects.toEqual(coded('E_INVALIDARG', new RegExp(`may have \\{ .* \\}, not '${key}'`)));
+    await expect((async () => call(device))()).rejects.toEqual(
+      coded('E_INVALIDARG', new RegExp(`may have \\{ .* \\}, not '${key}'`)),
+    );
   });
 
   it('does not stop one description from serving every call', async () => {
@@ -58,7 +78,9 @@ describe('printing', () => {
       { kind: 'buffer', name: 'tile', handle: tile.handle, size: KiB },
       { kind: 'paged array', name: '', handle: grid.handle, length: 1000 },
     ]);
-    expect(inspect(tile, { breakLength: Infinity })).toBe(`{ kind: 'buffer', name: 'tile', handle: ${tile.handle}, size: 1024 }`);
+    expect(inspect(tile, { breakLength: Infinity })).toBe(
+      `{ kind: 'buffer', name: 'tile', handle: ${tile.handle}, size: 1024 }`,
+    );
   });
 
   it('leaves memory out of a device and a lease', async () => {
@@ -73,7 +95,8 @@ describe('the error says what to do', () => {
   it('when an object is sent, or opened, in place of its handle', async () => {
     const device = await testDevice();
     const tile = hostBuffer(device, 4);
-    for (const value of [device, tile]) expect(() => structuredClone(value)).toThrow(/device\.share\(\) or object\.handle/);
+    for (const value of [device, tile])
+      expect(() => structuredClone(value)).toThrow(/device\.share\(\) or object\.handle/);
     expect(() => device.open(tile)).toThrow(coded('E_INVALIDARG', /resource\.handle/));
   });
 
@@ -90,7 +113,9 @@ describe('the error says what to do', () => {
 
   it('when the budget is less than a page', async () => {
     const device = await testDevice({ budget: PAGE_SIZE - 1 });
-    expect(() => device.acquire({ read: [hostBuffer(device, 4)] })).toThrow(coded('E_OUTOFMEMORY', /budget of 0 B, in whole pages of 64 KiB/));
+    expect(() => device.acquire({ read: [hostBuffer(device, 4)] })).toThrow(
+      coded('E_OUTOFMEMORY', /budget of 0 B, in whole pages of 64 KiB/),
+    );
     device.setBudget(PAGE_SIZE);
     device.acquire({ read: [hostBuffer(device, PAGE_SIZE)] }).release();
   });

@@ -34,8 +34,10 @@ test('a closed device keeps its figures and handles, and refuses work', async ()
   expect(() => array.read(0, new Uint8Array(1))).toThrow(coded('DXGI_ERROR_DEVICE_REMOVED'));
 });
 
-test.runIf(process.platform === 'linux')('a dropped device gives back its files and thread, but not while an array lives', async () => {
-  const result = await resultOf(`
+test.runIf(process.platform === 'linux')(
+  'a dropped device gives back its files and thread, but not while an array lives',
+  async () => {
+    const result = await resultOf(`
     import { readdirSync } from 'node:fs';
     import { setFlagsFromString } from 'node:v8';
     import { runInNewContext } from 'node:vm';
@@ -53,14 +55,17 @@ test.runIf(process.platform === 'linux')('a dropped device gives back its files 
     for (let i = 0; i < 3; i++) await use();
     for (let i = 0; i < 200 && count() > before; i++) await collect();
     console.log(JSON.stringify([count() <= before, (await kept.readAsync(0, new Uint8Array(1)))[0]]));`);
-  expect(result).toEqual([true, 9]);
-});
-
-test.each([[512 * MiB, 128 * MiB], [0, GiB], [undefined, GiB], [2 ** 64, GiB]])(
-  'under a memory limit of %s the default budget is %s',
-  async (limit, budget) => {
-    const spy = vi.spyOn(process, 'constrainedMemory').mockReturnValue(limit);
-    onTestFinished(() => spy.mockRestore());
-    expect((await testDevice({ budget: undefined })).queryVideoMemoryInfo().budget).toBe(budget);
+    expect(result).toEqual([true, 9]);
   },
 );
+
+test.each([
+  [512 * MiB, 128 * MiB],
+  [0, GiB],
+  [undefined, GiB],
+  [2 ** 64, GiB],
+])('under a memory limit of %s the default budget is %s', async (limit, budget) => {
+  const spy = vi.spyOn(process, 'constrainedMemory').mockReturnValue(limit);
+  onTestFinished(() => spy.mockRestore());
+  expect((await testDevice({ budget: undefined })).queryVideoMemoryInfo().budget).toBe(budget);
+});

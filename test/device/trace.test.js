@@ -16,7 +16,9 @@ describe('a trace', () => {
   it('has each map, lease, copy and makeResident in order, hits included, in whole pages', async () => {
     const device = await testDevice();
     const [first, twin] = [100, 65 * KiB].map((size) => hostBuffer(device, size, { name: 'tile' }));
-    const placed = device.createPlacedResource(device.createHeap({ heapType: 'host', size: MiB, name: 'heap' }), 0, { size: 1 });
+    const placed = device.createPlacedResource(device.createHeap({ heapType: 'host', size: MiB, name: 'heap' }), 0, {
+      size: 1,
+    });
     use(device, first);
     device.startTrace();
     first.map();
@@ -24,7 +26,9 @@ describe('a trace', () => {
     first.read(0, new Uint8Array(1));
     placed.map();
     device.makeResident([twin]);
-    expect(device.stopTrace()).toBe('object,size\no1_tile,65536\no2_tile,131072\no1_tile,65536\no3_heap,1048576\no2_tile,131072\n');
+    expect(device.stopTrace()).toBe(
+      'object,size\no1_tile,65536\no2_tile,131072\no1_tile,65536\no3_heap,1048576\no2_tile,131072\n',
+    );
   });
 
   it('has one use for an object that streams through memory', async () => {
@@ -65,7 +69,8 @@ describe('a trace', () => {
   it('refuses calls out of turn, and a capacity that it has no room for', async () => {
     const device = await testDevice({ maxObjects: 16 });
     expect(() => device.stopTrace()).toThrow(coded('DXGI_ERROR_INVALID_CALL'));
-    for (const capacity of [0, NaN, 2 ** 30]) expect(() => device.startTrace({ capacity })).toThrow(coded('E_INVALIDARG'));
+    for (const capacity of [0, NaN, 2 ** 30])
+      expect(() => device.startTrace({ capacity })).toThrow(coded('E_INVALIDARG'));
     expect(() => device.startTrace({ capacity: 2 ** 24 })).toThrow(coded('E_OUTOFMEMORY', /capacity/));
     device.startTrace();
     expect(() => device.startTrace()).toThrow(coded('DXGI_ERROR_INVALID_CALL'));
@@ -80,12 +85,16 @@ describe('a trace', () => {
     device.setBudget(512 * KiB);
     const random = seededRandom(1);
     device.startTrace();
-    const { bytesPagedIn } = statsOf(device, () => Array.from({ length: 500 }, () => use(device, random.pick(buffers))));
+    const { bytesPagedIn } = statsOf(device, () =>
+      Array.from({ length: 500 }, () => use(device, random.pick(buffers))),
+    );
     const folder = mkdtempSync(join(tmpdir(), 'resheap-trace-'));
     onTestFinished(() => rmSync(folder, { recursive: true }));
     writeFileSync(join(folder, 'trace.csv'), device.stopTrace());
     const cli = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-    const replayed = JSON.parse(execFileSync(process.execPath, [cli, 'replay', join(folder, 'trace.csv'), '--budget', '512KiB', '--json']));
+    const replayed = JSON.parse(
+      execFileSync(process.execPath, [cli, 'replay', join(folder, 'trace.csv'), '--budget', '512KiB', '--json']),
+    );
     expect(replayed).toMatchObject({ accesses: 500, objects: 20, budgets: [{ lru: bytesPagedIn }] });
   });
 });

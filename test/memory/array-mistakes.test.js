@@ -16,7 +16,8 @@ describe('a sweep of a read-only array that names no access', () => {
     const device = await testDevice(options);
     return { device, array: device.createPagedArray(Float32Array, values.length, { file, chunkLength: 16_384 }) };
   }
-  const firstChange = (array) => array.read(0, new Float32Array(array.length)).findIndex((value, i) => !Object.is(value, i));
+  const firstChange = (array) =>
+    array.read(0, new Float32Array(array.length)).findIndex((value, i) => !Object.is(value, i));
 
   test.each([
     ['the last element', ({ index, data }) => index === 3 && data[data.length - 1]++],
@@ -36,20 +37,26 @@ describe('a sweep of a read-only array that names no access', () => {
     const { device, array } = await onFile();
     const sweep = array.chunks();
     sweep.next().value.data.fill(7);
-    expect(await inWorker(device, (device, handle) => device.open(handle).read(5, new Float32Array(1))[0], array.handle)).toBe(5);
+    expect(
+      await inWorker(device, (device, handle) => device.open(handle).read(5, new Float32Array(1))[0], array.handle),
+    ).toBe(5);
     expect(() => sweep.return()).toThrow(refusal);
     expect(() => Array.from(array.chunks(), ({ data }) => data.fill(7).missing())).toThrow(TypeError);
     expect(firstChange(array)).toBe(-1);
   });
 
-  test.each([false, true])("reads in the device's memory, with room for one chunk and no store (debug: %s)", async (debug) => {
-    const { device, array } = await onFile({ budget: 64 * KiB, debug });
-    const seen = [];
-    for (const { data } of array.chunks({ begin: 3 })) seen.push(...new Float32Array(device.memory.buffer, data.byteOffset, data.length));
-    expect([seen.length, seen.findIndex((value, i) => value !== i + 3)]).toEqual([values.length - 3, -1]);
-    expect(device.stats().bytesPagedOut).toBe(0);
-    array.destroy();
-  });
+  test.each([false, true])(
+    "reads in the device's memory, with room for one chunk and no store (debug: %s)",
+    async (debug) => {
+      const { device, array } = await onFile({ budget: 64 * KiB, debug });
+      const seen = [];
+      for (const { data } of array.chunks({ begin: 3 }))
+        seen.push(...new Float32Array(device.memory.buffer, data.byteOffset, data.length));
+      expect([seen.length, seen.findIndex((value, i) => value !== i + 3)]).toEqual([values.length - 3, -1]);
+      expect(device.stats().bytesPagedOut).toBe(0);
+      array.destroy();
+    },
+  );
 });
 
 test("a chunk's data cannot be had after its turn", async () => {
@@ -64,7 +71,15 @@ test("a chunk's data cannot be had after its turn", async () => {
 
 test('indexes and assignments throw, in sloppy code too', async () => {
   const array = (await testDevice()).createPagedArray(Float32Array, 10);
-  for (const code of ['a[5] = 99', 'a[5]', 'a[-1]', 'a[2 ** 33] = 1', 'a.length = 20', 'a.chunkLength = 1', 'new Float32Array(a)']) {
+  for (const code of [
+    'a[5] = 99',
+    'a[5]',
+    'a[-1]',
+    'a[2 ** 33] = 1',
+    'a.length = 20',
+    'a.chunkLength = 1',
+    'new Float32Array(a)',
+  ]) {
     expect(() => new Function('a', code)(array)).toThrow(coded('E_INVALIDARG', /read\(\), write\(\) and chunks\(\)/));
   }
   for (const code of ['c[5] = 1', 'c[0]', 'c.length', 'c.data = []']) {

@@ -25,7 +25,13 @@ test.each([
   if (!array.isReadOnly) array.write(0, new Float32Array(0));
   expect(() => array.read(0, new Float32Array(1))).toThrow(coded('E_INVALIDARG', /passes the end/));
   expect(() => array.chunk(0)).toThrow(coded('E_INVALIDARG', /index/));
-  expect(await inWorker(device, (device, handle) => [device.open(handle).length, ...device.open(handle).chunks()], array.handle)).toEqual([0]);
+  expect(
+    await inWorker(
+      device,
+      (device, handle) => [device.open(handle).length, ...device.open(handle).chunks()],
+      array.handle,
+    ),
+  ).toEqual([0]);
   expect(device.dump().Total.AllocationCount).toBe(0);
   await array.flushAsync();
   await array.close();

@@ -13,19 +13,33 @@ async function stored(count, size, options) {
 }
 
 test('read and write keep the contents, while overwrite gives zeros with no page-in', async () => {
-  const { device, buffers: [a, b, c] } = await stored(3, MiB);
+  const {
+    device,
+    buffers: [a, b, c],
+  } = await stored(3, MiB);
   let lease;
-  expect(statsOf(device, () => (lease = device.acquire({ read: [a], write: [b], overwrite: [c] }))).bytesPagedIn).toBe(2 * MiB);
-  expect([firstDifference(lease.view(a), pattern(MiB, 0)), firstDifference(lease.view(b), pattern(MiB, 1))]).toEqual([-1, -1]);
+  expect(statsOf(device, () => (lease = device.acquire({ read: [a], write: [b], overwrite: [c] }))).bytesPagedIn).toBe(
+    2 * MiB,
+  );
+  expect([firstDifference(lease.view(a), pattern(MiB, 0)), firstDifference(lease.view(b), pattern(MiB, 1))]).toEqual([
+    -1, -1,
+  ]);
   expect(firstDifference(lease.view(c), new Uint8Array(MiB))).toBe(-1);
   lease.view(b).set(pattern(MiB, 9));
   lease.release();
   expect(statsOf(device, () => pageEverythingOut(device)).bytesPagedOut).toBe(MiB);
-  expect([differenceFromPattern(a, 0), differenceFromPattern(b, 9), firstDifference(contentsOf(c), new Uint8Array(MiB))]).toEqual([-1, -1, -1]);
+  expect([
+    differenceFromPattern(a, 0),
+    differenceFromPattern(b, 9),
+    firstDifference(contentsOf(c), new Uint8Array(MiB)),
+  ]).toEqual([-1, -1, -1]);
 });
 
 test('overwrite zeroes an object in memory, but acts as write if it is pinned or also kept', async () => {
-  const { device, buffers: [a] } = await stored(1, 100 * KiB);
+  const {
+    device,
+    buffers: [a],
+  } = await stored(1, 100 * KiB);
   const firstByte = (set) => {
     const lease = device.acquire(set);
     const [byte] = lease.view(a);
@@ -42,14 +56,19 @@ test('overwrite zeroes an object in memory, but acts as write if it is pinned or
 test('a set that cannot fit fails at once with the shortfall and the holders, and discards nothing', async () => {
   const { device, buffers } = await stored(5, MiB, { budget: 4 * MiB });
   const held = device.acquire({ read: buffers.slice(0, 3) });
-  expect(() => device.acquire({ overwrite: buffers.slice(3) })).toThrow(coded('E_OUTOFMEMORY', /1 MiB more than the budget of 4 MiB.*'b\d' \(1 MiB, leased/));
+  expect(() => device.acquire({ overwrite: buffers.slice(3) })).toThrow(
+    coded('E_OUTOFMEMORY', /1 MiB more than the budget of 4 MiB.*'b\d' \(1 MiB, leased/),
+  );
   expect(buffers.map((buffer) => buffer.residency.leaseCount)).toEqual([1, 1, 1, 0, 0]);
   held.release();
   expect(buffers.map(differenceFromPattern)).toEqual([-1, -1, -1, -1, -1]);
 });
 
 test('a stray unmap or evict cannot end a lease', async () => {
-  const { device, buffers: [a] } = await stored(1, MiB);
+  const {
+    device,
+    buffers: [a],
+  } = await stored(1, MiB);
   const lease = device.acquire({ write: [a] });
   expect(() => a.unmap()).toThrow(coded('E_INVALIDARG'));
   expect(() => device.evict([a])).toThrow(coded('E_INVALIDARG'));
@@ -61,7 +80,10 @@ test('a stray unmap or evict cannot end a lease', async () => {
 });
 
 test('the frames of a destroyed object stay until its lease ends', async () => {
-  const { device, buffers: [a] } = await stored(1, MiB, { budget: 2 * MiB });
+  const {
+    device,
+    buffers: [a],
+  } = await stored(1, MiB, { budget: 2 * MiB });
   const lease = device.acquire({ write: [a] });
   const view = lease.view(a);
   a.destroy();
@@ -87,7 +109,9 @@ test('sets that fitted before the budget was lowered go through, one at a time, 
   const { device, buffers } = await stored(9, MiB);
   device.setBudget(0);
   const first = await device.acquireAsync({ write: buffers.slice(0, 2) });
-  await expect(device.acquireAsync({ read: [buffers[2]] }, { timeout: 20 })).rejects.toEqual(coded('DXGI_ERROR_WAIT_TIMEOUT'));
+  await expect(device.acquireAsync({ read: [buffers[2]] }, { timeout: 20 })).rejects.toEqual(
+    coded('DXGI_ERROR_WAIT_TIMEOUT'),
+  );
   first.release();
   device.acquire({ read: buffers.slice(0, 8) }).release();
   expect(device.stats().bytesInMemory).toBe(0);
@@ -111,14 +135,19 @@ test('many async tasks share a budget that holds two of them', async () => {
 });
 
 test('an async wait ends with its signal, its timeout, its object or the device, and leaves nothing behind', async () => {
-  const { device, buffers: [a, b, c] } = await stored(3, MiB, { budget: MiB });
+  const {
+    device,
+    buffers: [a, b, c],
+  } = await stored(3, MiB, { budget: MiB });
   device.acquire({ read: [a] });
   const controller = new AbortController();
   const aborted = device.acquireAsync({ overwrite: [b] }, { signal: controller.signal });
   controller.abort('enough');
   await expect(aborted).rejects.toMatchObject({ code: 'E_ABORT', cause: 'enough' });
   await expect(device.acquireAsync({ read: [a] }, { signal: controller.signal })).rejects.toEqual(coded('E_ABORT'));
-  await expect(device.acquireAsync({ read: [b] }, { timeout: 5 })).rejects.toEqual(coded('DXGI_ERROR_WAIT_TIMEOUT', /'b0'/));
+  await expect(device.acquireAsync({ read: [b] }, { timeout: 5 })).rejects.toEqual(
+    coded('DXGI_ERROR_WAIT_TIMEOUT', /'b0'/),
+  );
   const orphaned = device.acquireAsync({ read: [c] });
   c.destroy();
   await expect(orphaned).rejects.toEqual(coded('E_INVALIDARG', /'b2'.*destroyed/));
@@ -130,7 +159,10 @@ test('an async wait ends with its signal, its timeout, its object or the device,
 });
 
 test("a blocking call is not held up by its own thread's async calls", async () => {
-  const { device, buffers: [a, b] } = await stored(2, MiB, { budget: MiB });
+  const {
+    device,
+    buffers: [a, b],
+  } = await stored(2, MiB, { budget: MiB });
   const pending = device.acquireAsync({ read: [a] });
   device.acquire({ read: [b] }).release();
   expect(firstDifference((await pending).view(a), pattern(MiB, 0))).toBe(-1);

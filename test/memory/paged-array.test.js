@@ -10,21 +10,36 @@ import { inWorker, inWorkers, runProgram, temporaryDirectory } from '../support/
 
 test('ranges and chunk walks agree with a plain array', async () => {
   const device = await testDevice({ budget: 256 * KiB });
-  const operation = fc.record({ kind: fc.constantFrom('write', 'add', 'overwrite'), from: fc.nat(1000), to: fc.nat(1000) });
+  const operation = fc.record({
+    kind: fc.constantFrom('write', 'add', 'overwrite'),
+    from: fc.nat(1000),
+    to: fc.nat(1000),
+  });
   fc.assert(
-    fc.property(fc.integer({ min: 1, max: 90_000 }), fc.integer({ min: 700, max: 20_000 }), fc.array(operation, { maxLength: 6 }), (length, chunkLength, operations) => {
-      const array = device.createPagedArray(Uint32Array, length, { chunkLength });
-      const model = new Uint32Array(length);
-      for (const { kind, from, to } of operations) {
-        const [begin, end] = [Math.min(from, to), Math.max(from, to)].map((share) => Math.floor((length * share) / 1000));
-        const range = model.subarray(begin, end);
-        range.forEach((value, i) => (range[i] = (kind === 'add' ? value : 0) + begin + i));
-        if (kind === 'write') array.write(begin, range);
-        else for (const chunk of array.chunks({ access: kind === 'add' ? 'write' : kind, begin, end })) chunk.data.forEach((value, i) => (chunk.data[i] = value + chunk.begin + i));
-      }
-      expect(firstDifference(new Uint8Array(array.read(0, new Uint32Array(length)).buffer), new Uint8Array(model.buffer))).toBe(-1);
-      array.destroy();
-    }),
+    fc.property(
+      fc.integer({ min: 1, max: 90_000 }),
+      fc.integer({ min: 700, max: 20_000 }),
+      fc.array(operation, { maxLength: 6 }),
+      (length, chunkLength, operations) => {
+        const array = device.createPagedArray(Uint32Array, length, { chunkLength });
+        const model = new Uint32Array(length);
+        for (const { kind, from, to } of operations) {
+          const [begin, end] = [Math.min(from, to), Math.max(from, to)].map((share) =>
+            Math.floor((length * share) / 1000),
+          );
+          const range = model.subarray(begin, end);
+          range.forEach((value, i) => (range[i] = (kind === 'add' ? value : 0) + begin + i));
+          if (kind === 'write') array.write(begin, range);
+          else
+            for (const chunk of array.chunks({ access: kind === 'add' ? 'write' : kind, begin, end }))
+              chunk.data.forEach((value, i) => (chunk.data[i] = value + chunk.begin + i));
+        }
+        expect(
+          firstDifference(new Uint8Array(array.read(0, new Uint32Array(length)).buffer), new Uint8Array(model.buffer)),
+        ).toBe(-1);
+        array.destroy();
+      },
+    ),
     { seed: 1, numRuns: 60 },
   );
   expect(device.stats().objectCount).toBe(0);
@@ -37,7 +52,8 @@ test('an array may be longer than 2^32', async () => {
   array.write(2 ** 33 + 4, Float32Array.of(3));
   pageEverythingOut(device);
   expect([...(await array.readAsync(2 ** 32 - 2, new Float32Array(4)))]).toEqual([0, 1, 2, 0]);
-  for await (const { begin, data } of array.chunksAsync({ access: 'read', begin: 2 ** 33 + 3 })) expect([begin, ...data]).toEqual([2 ** 33 + 3, 0, 3]);
+  for await (const { begin, data } of array.chunksAsync({ access: 'read', begin: 2 ** 33 + 3 }))
+    expect([begin, ...data]).toEqual([2 ** 33 + 3, 0, 3]);
   expect.assertions(2);
 });
 
@@ -50,13 +66,18 @@ test('leaving a loop early releases its chunk', async () => {
 test('workers walk their parts of a shared array', async () => {
   const device = await testDevice({ budget: 2 * MiB });
   const array = device.createPagedArray(Int32Array, 3_000_000);
-  await inWorkers(3, device, (device, { handle, index }) => {
-    for (let pass = 0; pass < 4; pass++) {
-      for (const { begin, data } of device.open(handle).chunks({ begin: index * 1e6, end: (index + 1) * 1e6 })) {
-        for (let i = 0; i < data.length; i++) data[i] += begin + i;
+  await inWorkers(
+    3,
+    device,
+    (device, { handle, index }) => {
+      for (let pass = 0; pass < 4; pass++) {
+        for (const { begin, data } of device.open(handle).chunks({ begin: index * 1e6, end: (index + 1) * 1e6 })) {
+          for (let i = 0; i < data.length; i++) data[i] += begin + i;
+        }
       }
-    }
-  }, { handle: array.handle });
+    },
+    { handle: array.handle },
+  );
   expect(array.read(0, new Int32Array(array.length)).findIndex((value, i) => value !== 4 * i)).toBe(-1);
 });
 
@@ -74,7 +95,9 @@ test('bad arguments are named, and create nothing', async () => {
     [() => array.chunk(1), /index/],
   ];
   for (const [call, message] of calls) expect(call).toThrow(coded('E_INVALIDARG', message));
-  expect(() => device.createPagedArray(Float32Array, 99, { chunkLength: 1 })).toThrow(coded('E_OUTOFMEMORY', /limit of 100/));
+  expect(() => device.createPagedArray(Float32Array, 99, { chunkLength: 1 })).toThrow(
+    coded('E_OUTOFMEMORY', /limit of 100/),
+  );
   expect(device.stats().objectCount).toBe(2);
 });
 
@@ -84,13 +107,25 @@ describe('an array on a file', () => {
     const file = join(temporaryDirectory(), 'data.raw');
     writeFileSync(file, pattern(SIZE, 1));
     const device = await testDevice({ budget: MiB });
-    return { device, file, array: device.createPagedArray(Uint8Array, SIZE - (options?.offset ?? 0), { file, chunkLength: 100_000, ...options }) };
+    return {
+      device,
+      file,
+      array: device.createPagedArray(Uint8Array, SIZE - (options?.offset ?? 0), {
+        file,
+        chunkLength: 100_000,
+        ...options,
+      }),
+    };
   }
 
   test('is read-only unless asked, and pages straight from the file', async () => {
     const { device, file, array } = await onFile({ offset: 7 });
     expect(firstDifference(array.read(0, new Uint8Array(SIZE - 7)), pattern(SIZE, 1).subarray(7))).toBe(-1);
-    for (const change of [() => array.write(0, Uint8Array.of(1)), () => [...array.chunks({ access: 'write' })], () => array.chunk(0).map()]) {
+    for (const change of [
+      () => array.write(0, Uint8Array.of(1)),
+      () => [...array.chunks({ access: 'write' })],
+      () => array.chunk(0).map(),
+    ]) {
       expect(change).toThrow(coded('E_INVALIDARG', /read-only/));
     }
     expect(device.stats()).toMatchObject({ bytesPagedOut: 0, bytesInStore: 0 });
@@ -98,14 +133,18 @@ describe('an array on a file', () => {
     expect(firstDifference(readFileSync(file), pattern(SIZE, 1))).toBe(-1);
   });
 
-  test.each(['flush', 'flushAsync', 'close', 'destroy', 'closing the device'])('reaches the file on %s, zeros included', async (how) => {
-    const { device, file, array } = await onFile({ access: 'read-write' });
-    const expected = pattern(SIZE, 2).fill(0, MiB);
-    for (const { begin, end, data } of array.chunks({ access: 'overwrite' })) if (begin < MiB) data.set(expected.subarray(begin, end));
-    expect(device.stats().bytesInStore).toBe(0);
-    await (how in array ? array[how]() : device.close());
-    expect(firstDifference(readFileSync(file), expected)).toBe(-1);
-  });
+  test.each(['flush', 'flushAsync', 'close', 'destroy', 'closing the device'])(
+    'reaches the file on %s, zeros included',
+    async (how) => {
+      const { device, file, array } = await onFile({ access: 'read-write' });
+      const expected = pattern(SIZE, 2).fill(0, MiB);
+      for (const { begin, end, data } of array.chunks({ access: 'overwrite' }))
+        if (begin < MiB) data.set(expected.subarray(begin, end));
+      expect(device.stats().bytesInStore).toBe(0);
+      await (how in array ? array[how]() : device.close());
+      expect(firstDifference(readFileSync(file), expected)).toBe(-1);
+    },
+  );
 
   test('flushes what a lease has written so far, and later what it writes after', async () => {
     const { device, file, array } = await onFile({ access: 'read-write' });
@@ -122,25 +161,39 @@ describe('an array on a file', () => {
   test('outlives its name, and the worker that created it', async () => {
     const { device, file, array } = await onFile({ access: 'read-write' });
     renameSync(file, `${file}.moved`);
-    await inWorker(device, (device, handle, { pattern }) => device.open(handle).write(0, pattern(3 << 20, 2)), array.handle);
+    await inWorker(
+      device,
+      (device, handle, { pattern }) => device.open(handle).write(0, pattern(3 << 20, 2)),
+      array.handle,
+    );
     await array.close();
-    const handle = await inWorker(device, (device, file) => device.createPagedArray(Uint8Array, 3 << 20, { file }).handle, `${file}.moved`);
+    const handle = await inWorker(
+      device,
+      (device, file) => device.createPagedArray(Uint8Array, 3 << 20, { file }).handle,
+      `${file}.moved`,
+    );
     expect(firstDifference(device.open(handle).read(0, new Uint8Array(3 * MiB)), pattern(3 * MiB, 2))).toBe(-1);
   });
 
   test.each(['', 'process.exit(0);'])('is created, and flushed at a normal exit %s', async (ending) => {
     const file = join(temporaryDirectory(), 'new.raw');
-    const { code } = await runProgram(`import { createDevice } from 'resheap';
+    const { code } = await runProgram(
+      `import { createDevice } from 'resheap';
       const array = (await createDevice()).createPagedArray(Uint8Array, 5, { file: process.env.FILE, access: 'read-write' });
-      array.write(1, Uint8Array.of(7, 8)); ${ending}`, { FILE: file });
+      array.write(1, Uint8Array.of(7, 8)); ${ending}`,
+      { FILE: file },
+    );
     expect([code, ...readFileSync(file)]).toEqual([0, 0, 7, 8, 0, 0]);
   });
 
   test("is flushed after the program's own exit listeners", async () => {
     const file = join(temporaryDirectory(), 'last.raw');
-    const { code } = await runProgram(`import { createDevice } from 'resheap';
+    const { code } = await runProgram(
+      `import { createDevice } from 'resheap';
       const array = (await createDevice()).createPagedArray(Uint8Array, 1, { file: process.env.FILE, access: 'read-write' });
-      process.on('exit', () => array.write(0, Uint8Array.of(9)));`, { FILE: file });
+      process.on('exit', () => array.write(0, Uint8Array.of(9)));`,
+      { FILE: file },
+    );
     expect([code, ...readFileSync(file)]).toEqual([0, 9]);
   });
 
@@ -160,8 +213,12 @@ describe('an array on a file', () => {
 
   test('refuses a file that is missing or short, and leaves it alone', async () => {
     const { device, file } = await onFile();
-    expect(() => device.createPagedArray(Uint8Array, 1, { file: `${file}.not` })).toThrow(coded('E_INVALIDARG', /ENOENT/));
-    expect(() => device.createPagedArray(Uint8Array, SIZE + 1, { file, access: 'read-write' })).toThrow(coded('E_INVALIDARG', /holds 3145851 bytes/));
+    expect(() => device.createPagedArray(Uint8Array, 1, { file: `${file}.not` })).toThrow(
+      coded('E_INVALIDARG', /ENOENT/),
+    );
+    expect(() => device.createPagedArray(Uint8Array, SIZE + 1, { file, access: 'read-write' })).toThrow(
+      coded('E_INVALIDARG', /holds 3145851 bytes/),
+    );
     expect([existsSync(`${file}.not`), readFileSync(file).length]).toEqual([false, SIZE]);
   });
 

@@ -16,8 +16,12 @@ function sweep(device, buffers, access) {
 test('a set that fits does no I/O once it is warm', async () => {
   const device = await testDevice();
   const [earlier, fitting] = [hostBuffers(device, 40, 256 * KiB), hostBuffers(device, 32, 256 * KiB)];
-  for (const buffers of [fitting, earlier, earlier, fitting, fitting, fitting, fitting]) sweep(device, buffers, 'write');
-  expect(statsOf(device, () => [1, 2, 3].forEach(() => sweep(device, fitting, 'write')))).toMatchObject({ bytesPagedIn: 0, bytesPagedOut: 0 });
+  for (const buffers of [fitting, earlier, earlier, fitting, fitting, fitting, fitting])
+    sweep(device, buffers, 'write');
+  expect(statsOf(device, () => [1, 2, 3].forEach(() => sweep(device, fitting, 'write')))).toMatchObject({
+    bytesPagedIn: 0,
+    bytesPagedOut: 0,
+  });
 });
 
 test('a read-only sweep writes nothing', async () => {
@@ -57,7 +61,10 @@ test('only written pages reach the store, and neighbours move in one call', asyn
   bytes[5 * MiB] = 1;
   buffer.unmap();
   expect(statsOf(device, () => pageEverythingOut(device))).toMatchObject({ bytesPagedOut: MiB + 64 * KiB, writes: 2 });
-  expect(statsOf(device, () => device.makeResident([buffer]))).toMatchObject({ bytesPagedIn: MiB + 64 * KiB, reads: 2 });
+  expect(statsOf(device, () => device.makeResident([buffer]))).toMatchObject({
+    bytesPagedIn: MiB + 64 * KiB,
+    reads: 2,
+  });
   buffer.write(MiB + 5, Uint8Array.of(2));
   device.evict([buffer]);
   expect(statsOf(device, () => pageEverythingOut(device)).bytesPagedOut).toBe(64 * KiB);
@@ -82,21 +89,32 @@ test.each([0, MiB])('read and write stream through more than maxMemory under a b
   for (let step = 0; step < 200; step++) {
     const index = random.int(buffers.length);
     const offset = random.int(buffers[index].size);
-    const bytes = pattern(random.int(Math.min(buffers[index].size - offset, random.pick([100, 200 * KiB, 3 * MiB]))), step);
+    const bytes = pattern(
+      random.int(Math.min(buffers[index].size - offset, random.pick([100, 200 * KiB, 3 * MiB]))),
+      step,
+    );
     await buffers[index][step % 2 ? 'write' : 'writeAsync'](offset, bytes);
     models[index].set(bytes, offset);
   }
-  expect(buffers.map((buffer, index) => firstDifference(contentsOf(buffer), models[index]))).toEqual(Array(10).fill(-1));
+  expect(buffers.map((buffer, index) => firstDifference(contentsOf(buffer), models[index]))).toEqual(
+    Array(10).fill(-1),
+  );
   expect(device.stats().bytesInMemory).toBeLessThanOrEqual(budget);
 });
 
 test('addresses and file offsets above 2^32 work', async () => {
   const device = await testDevice();
   const [first, second] = hostBuffers(device, 2, 5 * GiB);
-  const places = [first, second].flatMap((buffer) => [0, 2 ** 31 - 9, 2 ** 32 - 9, 5 * GiB - 999].map((offset) => [buffer, offset]));
+  const places = [first, second].flatMap((buffer) =>
+    [0, 2 ** 31 - 9, 2 ** 32 - 9, 5 * GiB - 999].map((offset) => [buffer, offset]),
+  );
   places.forEach(([buffer, offset], seed) => buffer.write(offset, pattern(999, seed)));
   pageEverythingOut(device);
-  expect(places.map(([buffer, offset], seed) => firstDifference(buffer.read(offset, new Uint8Array(999)), pattern(999, seed)))).toEqual(Array(8).fill(-1));
+  expect(
+    places.map(([buffer, offset], seed) =>
+      firstDifference(buffer.read(offset, new Uint8Array(999)), pattern(999, seed)),
+    ),
+  ).toEqual(Array(8).fill(-1));
   expect(second.gpuAddress).toBeGreaterThan(2 ** 32);
   expect(device.stats().bytesInStore).toBe(10 * GiB);
 });
@@ -122,7 +140,9 @@ test('resident objects move to make a hole', async () => {
   const device = await testDevice({ maxMemory: 8 * MiB });
   const buffers = hostBuffers(device, 8, MiB, { resident: true });
   buffers.forEach((buffer, seed) => (seed % 2 ? buffer.write(0, pattern(MiB, seed)) : buffer.destroy()));
-  hostBuffer(device, 4 * MiB, { resident: true }).map().fill(255);
+  hostBuffer(device, 4 * MiB, { resident: true })
+    .map()
+    .fill(255);
   expect([1, 3, 5, 7].map((seed) => differenceFromPattern(buffers[seed], seed))).toEqual([-1, -1, -1, -1]);
   expect(device.stats()).toMatchObject({ bytesPagedOut: 0, bytesMoved: expect.toSatisfy((bytes) => bytes > 0) });
 });
@@ -134,7 +154,9 @@ test('a resident object moves past a pin to make a hole', async () => {
   resident.write(0, pattern(2 * MiB, 1));
   hole.destroy();
   wide.destroy();
-  hostBuffer(device, 5 * MiB, { resident: true }).map().fill(255);
+  hostBuffer(device, 5 * MiB, { resident: true })
+    .map()
+    .fill(255);
   expect(differenceFromPattern(resident, 1)).toBe(-1);
 });
 
@@ -187,7 +209,9 @@ test("a new object never shows an old one's bytes, in frames or in the store, an
     const buffers = hostBuffers(device, 4, MiB - round * 1000);
     for (const buffer of buffers) buffer.write(70_000, Uint8Array.of(0));
     pageEverythingOut(device);
-    expect(buffers.map((buffer) => firstDifference(contentsOf(buffer), new Uint8Array(buffer.size)))).toEqual([-1, -1, -1, -1]);
+    expect(buffers.map((buffer) => firstDifference(contentsOf(buffer), new Uint8Array(buffer.size)))).toEqual([
+      -1, -1, -1, -1,
+    ]);
     sweep(device, buffers, 'write');
     for (const buffer of buffers) buffer.destroy();
   }

@@ -33,7 +33,9 @@ test('creation and makeResident pass the budget, and fail at the wall with the l
   const large = hostBuffer(device, 7 * MiB, { name: 'large' });
   device.makeResident([large]);
   expect(device.queryVideoMemoryInfo()).toMatchObject({ budget: 2 * MiB, currentUsage: 8 * MiB });
-  expect(() => hostBuffer(device, 1, { resident: true })).toThrow(coded('E_OUTOFMEMORY', /'large' \(7 MiB.*'small' \(1 MiB/));
+  expect(() => hostBuffer(device, 1, { resident: true })).toThrow(
+    coded('E_OUTOFMEMORY', /'large' \(7 MiB.*'small' \(1 MiB/),
+  );
   expect(device.stats().objectCount).toBe(2);
   device.evict([large]);
   expect(hostBuffer(device, 7 * MiB, { resident: true }).residency.location).toBe('memory');
@@ -69,7 +71,9 @@ test('an evict at count 0 fails, and undoes its batch (RES-9)', async () => {
 
 test('contents and GPU addresses survive a trip through the store (RES-10)', async () => {
   const device = await testDevice();
-  const buffers = [1, 65535, 65537, 3 * MiB + 5].map((size) => device.createCommittedResource({ heapType: 'default', size }));
+  const buffers = [1, 65535, 65537, 3 * MiB + 5].map((size) =>
+    device.createCommittedResource({ heapType: 'default', size }),
+  );
   const addresses = buffers.map((buffer) => buffer.gpuAddress);
   const total = buffers.reduce((sum, { size }) => sum + size, 0);
   buffers.forEach((buffer, seed) => buffer.write(0, pattern(buffer.size, seed)));
@@ -132,5 +136,10 @@ test('a reservation is recorded and never raises the budget (RES-21)', async () 
   device.setVideoMemoryReservation(4 * MiB);
   expect(() => device.setVideoMemoryReservation(4 * MiB + 1)).toThrow(coded('E_INVALIDARG'));
   device.setBudget(MiB);
-  expect(device.queryVideoMemoryInfo()).toEqual({ budget: MiB, currentUsage: 0, availableForReservation: MiB / 2, currentReservation: 4 * MiB });
+  expect(device.queryVideoMemoryInfo()).toEqual({
+    budget: MiB,
+    currentUsage: 0,
+    availableForReservation: MiB / 2,
+    currentReservation: 4 * MiB,
+  });
 });

@@ -19,7 +19,8 @@ function patternFile(size = SIZE) {
   return file;
 }
 
-const writable = (device, file, length = SIZE, more = {}) => device.createPagedArray(Uint8Array, length, { file, access: 'read-write', ...more });
+const writable = (device, file, length = SIZE, more = {}) =>
+  device.createPagedArray(Uint8Array, length, { file, access: 'read-write', ...more });
 const byteAt = (array, index) => array.read(index, new Uint8Array(1))[0];
 const bytesOf = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 
@@ -41,7 +42,12 @@ describe('within a device', () => {
       const offset = pick([0, 0, below(SIZE / 2)]);
       const width = Type.BYTES_PER_ELEMENT;
       const length = Math.floor(((SIZE - offset) * pick([1, 1, 0.3])) / width);
-      const options = { file: pick(paths), offset, access: pick(['read', 'read-write', 'read-write']), chunkLength: pick([9000, 16384, 50_000]) };
+      const options = {
+        file: pick(paths),
+        offset,
+        access: pick(['read', 'read-write', 'read-write']),
+        chunkLength: pick([9000, 16384, 50_000]),
+      };
       views.push({ array: device.createPagedArray(Type, length, options), offset, width });
     }
     async function transfer({ array, offset, width }) {
@@ -63,7 +69,9 @@ describe('within a device', () => {
       const chunk = array.chunk(index);
       const at = offset + index * array.chunkLength * width;
       const access = array.isReadOnly ? 'read' : pick(['read', 'write', 'overwrite']);
-      const rivals = leases.filter((other) => other.view !== view && other.at < at + chunk.size && at < other.at + other.data.length);
+      const rivals = leases.filter(
+        (other) => other.view !== view && other.at < at + chunk.size && at < other.at + other.data.length,
+      );
       const acquire = () => device.acquire({ [access]: [chunk] });
       if (rivals.some((other) => access !== 'read' || other.access !== 'read')) {
         refusals++;
@@ -107,9 +115,18 @@ describe('within a device', () => {
     const device = await testDevice({ budget: MiB, debug: ({ id }) => messages.push(id) });
     const reader = device.createPagedArray(Uint8Array, SIZE, { file, chunkLength: 70_000 });
     const writer = writable(device, file);
-    for (const { begin, data } of reader.chunks({ access: 'read' })) writer.write(begin, data.map((value) => ~value));
+    for (const { begin, data } of reader.chunks({ access: 'read' }))
+      writer.write(
+        begin,
+        data.map((value) => ~value),
+      );
     writer.flush();
-    expect(firstDifference(fs.readFileSync(file), pattern(SIZE, 1).map((value) => ~value))).toBe(-1);
+    expect(
+      firstDifference(
+        fs.readFileSync(file),
+        pattern(SIZE, 1).map((value) => ~value),
+      ),
+    ).toBe(-1);
     expect(messages).toEqual([]);
   });
 
@@ -135,22 +152,35 @@ describe('within a device', () => {
     const file = join(temporaryDirectory(), 'counts.raw');
     const device = await testDevice({ budget: MiB });
     const total = device.createPagedArray(Int32Array, 8, { file, access: 'read-write' });
-    await inWorkers(3, device, (device, { file, index }) => {
-      const array = device.createPagedArray(Int32Array, 8 - index, { file, access: 'read-write' });
-      for (let round = 0; round < 150; round++) {
-        for (const { data } of array.chunks()) data[0]++;
-        array.write(1 + index, array.read(1 + index, new Int32Array(1)).map((count) => count + 1));
-      }
-      array.destroy();
-    }, { file });
+    await inWorkers(
+      3,
+      device,
+      (device, { file, index }) => {
+        const array = device.createPagedArray(Int32Array, 8 - index, { file, access: 'read-write' });
+        for (let round = 0; round < 150; round++) {
+          for (const { data } of array.chunks()) data[0]++;
+          array.write(
+            1 + index,
+            array.read(1 + index, new Int32Array(1)).map((count) => count + 1),
+          );
+        }
+        array.destroy();
+      },
+      { file },
+    );
     expect([...total.read(0, new Int32Array(4))]).toEqual([450, 150, 150, 150]);
   });
 
   test.runIf(process.platform === 'linux')('they share a descriptor, which closes with the last', async () => {
     const file = patternFile();
     const device = await testDevice();
-    const descriptors = () => fs.readdirSync('/proc/self/fd').filter((fd) => fs.statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false })?.ino === fs.statSync(file).ino);
-    const arrays = Array.from({ length: 20 }, (_, index) => writable(device, file, 10, { offset: index * 10, access: index % 2 ? 'read-write' : 'read' }));
+    const descriptors = () =>
+      fs
+        .readdirSync('/proc/self/fd')
+        .filter((fd) => fs.statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false })?.ino === fs.statSync(file).ino);
+    const arrays = Array.from({ length: 20 }, (_, index) =>
+      writable(device, file, 10, { offset: index * 10, access: index % 2 ? 'read-write' : 'read' }),
+    );
     expect(arrays.map((array) => byteAt(array, 0))).toEqual(arrays.map((_, index) => pattern(SIZE, 1)[index * 10]));
     expect(descriptors()).toHaveLength(1);
     for (const array of arrays) array.destroy();
@@ -173,7 +203,10 @@ describe('between devices', () => {
 
   /** A process that keeps bytes open for writing until its input ends. */
   async function startWriter(file, offset, length, env) {
-    const options = { cwd: new URL('../..', import.meta.url), env: { ...process.env, FILE: file, OFFSET: offset, LENGTH: length, ...env } };
+    const options = {
+      cwd: new URL('../..', import.meta.url),
+      env: { ...process.env, FILE: file, OFFSET: offset, LENGTH: length, ...env },
+    };
     const child = spawn(process.execPath, ['--input-type=module', '-e', WRITER], options);
     onTestFinished(() => void child.kill());
     const said = String((await once(child.stdout, 'data'))[0]).trim();
@@ -219,7 +252,10 @@ describe('between devices', () => {
 
   /** Changes one part of the name under which the only writer has put its claim beside the file. */
   function disguiseWriter(file, position, value) {
-    const board = join(dirname(file), fs.readdirSync(dirname(file)).find((name) => name.startsWith('.')));
+    const board = join(
+      dirname(file),
+      fs.readdirSync(dirname(file)).find((name) => name.startsWith('.')),
+    );
     const [name] = fs.readdirSync(board);
     const disguised = join(board, name.split('_').with(position, value).join('_'));
     fs.renameSync(join(board, name), disguised);
@@ -238,10 +274,14 @@ describe('between devices', () => {
     const file = patternFile();
     const device = await testDevice();
     await (await startWriter(file, 0, 100, { TMPDIR: temporaryDirectory() })).end('SIGKILL');
-    const { worker, said } = startWorker(undefined, async (_, directory, { say }) => {
-      const { utimesSync } = process.getBuiltinModule('node:fs');
-      say(void setInterval(() => utimesSync(directory, new Date(), new Date()), 10));
-    }, disguiseWriter(file, 0, '0123456789ab'));
+    const { worker, said } = startWorker(
+      undefined,
+      async (_, directory, { say }) => {
+        const { utimesSync } = process.getBuiltinModule('node:fs');
+        say(void setInterval(() => utimesSync(directory, new Date(), new Date()), 10));
+      },
+      disguiseWriter(file, 0, '0123456789ab'),
+    );
     await said;
     expect(() => writable(device, file)).toThrow(TAKEN);
     await worker.terminate();
@@ -252,16 +292,23 @@ describe('between devices', () => {
   test('the device of a terminated worker blocks nothing, here or in another process', async () => {
     const file = patternFile();
     const device = await testDevice();
-    const { worker, said } = startWorker(undefined, async (_, file, { createDevice, say }) => {
-      (await createDevice()).createPagedArray(Uint8Array, 1, { file, access: 'read-write' });
-      say();
-      await new Promise(() => setInterval(() => {}, 1000));
-    }, file);
+    const { worker, said } = startWorker(
+      undefined,
+      async (_, file, { createDevice, say }) => {
+        (await createDevice()).createPagedArray(Uint8Array, 1, { file, access: 'read-write' });
+        say();
+        await new Promise(() => setInterval(() => {}, 1000));
+      },
+      file,
+    );
     await said;
     expect(() => writable(device, file)).toThrow(TAKEN);
     await worker.terminate();
-    const { code } = await runProgram(`import { createDevice } from 'resheap';
-      (await createDevice()).createPagedArray(Uint8Array, 1, { file: process.env.FILE, access: 'read-write' });`, { FILE: file });
+    const { code } = await runProgram(
+      `import { createDevice } from 'resheap';
+      (await createDevice()).createPagedArray(Uint8Array, 1, { file: process.env.FILE, access: 'read-write' });`,
+      { FILE: file },
+    );
     expect(code).toBe(0);
     writable(device, file).destroy();
   });

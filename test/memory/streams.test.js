@@ -15,7 +15,10 @@ test('a range streams in and out, in pieces that split elements and chunks', asy
   const cuts = [0, 1, 1, 13, 70_001, 500_003, bytes.length];
   await pipeline(Readable.from(cuts.slice(1).map((cut, i) => bytes.subarray(cuts[i], cut))), array.writable(range));
   const kept = [];
-  await pipeline(array.readable(range), new Writable({ write: (piece, _, done) => (kept.push(piece), setImmediate(done)) }));
+  await pipeline(
+    array.readable(range),
+    new Writable({ write: (piece, _, done) => (kept.push(piece), setImmediate(done)) }),
+  );
   expect(firstDifference(Buffer.concat(kept), bytes)).toBe(-1);
   expect([...array.read(0, new Float64Array(3)), ...array.read(99_998, new Float64Array(2))]).toEqual([0, 0, 0, 0, 0]);
   expect(await buffer(array.readable({ begin: 5, end: 5 }))).toHaveLength(0);

@@ -16,7 +16,10 @@ let tarball;
 
 beforeAll(async () => {
   await run(ROOT, 'npm', 'pack', '--pack-destination', directory);
-  tarball = join(directory, readdirSync(directory).find((name) => name.endsWith('.tgz')));
+  tarball = join(
+    directory,
+    readdirSync(directory).find((name) => name.endsWith('.tgz')),
+  );
   await install(project, tarball);
 });
 
@@ -33,7 +36,10 @@ async function installFromGit() {
   return user;
 }
 
-describe.each([['a tarball', () => project], ['a git URL', installFromGit]])('installed from %s', (_, installed) => {
+describe.each([
+  ['a tarball', () => project],
+  ['a git URL', installFromGit],
+])('installed from %s', (_, installed) => {
   let cwd;
   beforeAll(async () => void (cwd = await installed()));
 
@@ -43,7 +49,21 @@ describe.each([['a tarball', () => project], ['a git URL', installFromGit]])('in
   });
 
   test('npx resheap demo pages a terrain and draws it', async () => {
-    const output = await run(cwd, 'npx', '--no', 'resheap', 'demo', '--size', '1024', '--budget', '2MiB', '--steps', '3', '--threads', '2');
+    const output = await run(
+      cwd,
+      'npx',
+      '--no',
+      'resheap',
+      'demo',
+      '--size',
+      '1024',
+      '--budget',
+      '2MiB',
+      '--steps',
+      '3',
+      '--threads',
+      '2',
+    );
     expect(output).toMatch(/Paged +[\d.]+ MiB in/);
     expect(PNG.sync.read(readFileSync(join(cwd, 'terrain.png')))).toMatchObject({ width: 1024, height: 1024 });
   });
@@ -66,14 +86,36 @@ describe('types', () => {
   const NODE_TYPES = { types: ['node'], typeRoots: [join(ROOT, 'node_modules/@types')] };
 
   test.each([
-    ['nodenext, with the types of Node and no DOM', { module: 'nodenext', lib: ['es2022'], ...NODE_TYPES }, ['globals.ts']],
+    [
+      'nodenext, with the types of Node and no DOM',
+      { module: 'nodenext', lib: ['es2022'], ...NODE_TYPES },
+      ['globals.ts'],
+    ],
     ['nodenext, with neither', { module: 'nodenext', lib: ['es2022'] }, []],
-    ['bundler, with the DOM', { module: 'esnext', moduleResolution: 'bundler', lib: ['es2022', 'dom'] }, ['globals.ts', 'dom.ts']],
-    ['bundler, in a worker', { module: 'esnext', moduleResolution: 'bundler', lib: ['esnext', 'webworker'] }, ['globals.ts', 'dom.ts']],
+    [
+      'bundler, with the DOM',
+      { module: 'esnext', moduleResolution: 'bundler', lib: ['es2022', 'dom'] },
+      ['globals.ts', 'dom.ts'],
+    ],
+    [
+      'bundler, in a worker',
+      { module: 'esnext', moduleResolution: 'bundler', lib: ['esnext', 'webworker'] },
+      ['globals.ts', 'dom.ts'],
+    ],
   ])('check under %s', async (_, options, files) => {
     cpSync(new URL('types', import.meta.url), project, { recursive: true });
-    const compilerOptions = { strict: true, noEmit: true, skipLibCheck: false, target: 'es2022', types: [], ...options };
-    writeFileSync(join(project, 'tsconfig.types.json'), JSON.stringify({ compilerOptions, files: ['usage.ts', ...files] }));
+    const compilerOptions = {
+      strict: true,
+      noEmit: true,
+      skipLibCheck: false,
+      target: 'es2022',
+      types: [],
+      ...options,
+    };
+    writeFileSync(
+      join(project, 'tsconfig.types.json'),
+      JSON.stringify({ compilerOptions, files: ['usage.ts', ...files] }),
+    );
     expect(await runTool(project, 'tsc', '-p', 'tsconfig.types.json')).toBe('');
   });
 });
@@ -115,7 +157,8 @@ describe('in Chromium, with no configuration', () => {
   });
   afterAll(() => browser?.close());
 
-  const preview = (outDir, headers) => vite.preview({ ...quiet, build: { outDir }, preview: { host, port: 0, headers } });
+  const preview = (outDir, headers) =>
+    vite.preview({ ...quiet, build: { outDir }, preview: { host, port: 0, headers } });
   const SERVERS = {
     'vite dev': async (headers) => (await vite.createServer({ ...quiet, server: { host, port: 0, headers } })).listen(),
     async 'vite build'(headers) {

@@ -8,9 +8,13 @@ import { FAULTS, Slot, faultyStore } from '../support/stores/faulty.js';
 const SIZE = 150 * KiB;
 const BUDGET = 512 * KiB;
 
-/** Uses every call that pages. A call that fails must do so with a code and a cause, and succeed when it is made again. */
+/**
+ * Uses every call that pages. A call that fails must do so with a code and a cause, and succeed when it is made again.
+ */
 async function runScript(device, round) {
-  const buffers = [SIZE, SIZE, SIZE, SIZE, 1100 * KiB].map((size) => device.createCommittedResource({ heapType: 'host', size, resident: false }));
+  const buffers = [SIZE, SIZE, SIZE, SIZE, 1100 * KiB].map((size) =>
+    device.createCommittedResource({ heapType: 'host', size, resident: false }),
+  );
   const [a, b, c, d, streamed] = buffers;
   const pool = device.createPool({ heapType: 'host', heapSize: 192 * KiB, resident: false });
   const pooled = Array.from({ length: 4 }, () => pool.allocate(80 * KiB));
@@ -18,7 +22,8 @@ async function runScript(device, round) {
   buffers.push(...pooled);
   const expected = new Map(buffers.map((buffer) => [buffer, new Uint8Array(buffer.size)]));
   let seed = round * 100;
-  const check = (buffer, bytes) => assert.equal(firstDifference(bytes, expected.get(buffer)), -1, 'wrong bytes were returned');
+  const check = (buffer, bytes) =>
+    assert.equal(firstDifference(bytes, expected.get(buffer)), -1, 'wrong bytes were returned');
   const renew = (buffer, view) => {
     expected.set(buffer, pattern(buffer.size, ++seed));
     view.set(expected.get(buffer));
@@ -83,7 +88,8 @@ async function runScript(device, round) {
       await step();
     } catch (error) {
       assert(['E_FAIL', 'E_OUTOFMEMORY'].includes(error.code) && error.cause !== undefined, error);
-      for (const { residency } of step.isQueued ? [] : buffers) assert.equal(residency.residencyCount + residency.mapCount + residency.leaseCount, 0);
+      for (const { residency } of step.isQueued ? [] : buffers)
+        assert.equal(residency.residencyCount + residency.mapCount + residency.leaseCount, 0);
       failures++;
       await step();
     }
@@ -135,7 +141,9 @@ export async function injectIntoFile(fault) {
     fs[name] = (descriptor, bytes, at, length, position) => {
       if (!(bytes.buffer instanceof SharedArrayBuffer)) return original(descriptor, bytes, at, length, position);
       // Every call is cut short, which the store must carry on from.
-      return --countdown === 0 ? FILE_FAULTS[fault]() : original(descriptor, bytes, at, Math.min(length, 400_000), position);
+      return --countdown === 0
+        ? FILE_FAULTS[fault]()
+        : original(descriptor, bytes, at, Math.min(length, 400_000), position);
     };
   }
   try {

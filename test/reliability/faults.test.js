@@ -31,7 +31,8 @@ test('a write that fails in the background reaches the next caller that needs on
   device.setBudget(0);
   await until(() => device.stats().storeFailures);
   device.setBudget(MiB);
-  for (let attempt = 0; attempt < 3; attempt++) expect(() => device.acquire({ read: [b] })).toThrow(coded('E_FAIL', /'b0'.*on fire/));
+  for (let attempt = 0; attempt < 3; attempt++)
+    expect(() => device.acquire({ read: [b] })).toThrow(coded('E_FAIL', /'b0'.*on fire/));
   expect([controls[Slot.Writes], differenceFromPattern(a, 1)]).toEqual([3, -1]);
   Atomics.store(controls, Slot.FailsWrites, 0);
   device.acquire({ read: [b] }).release();
@@ -39,7 +40,8 @@ test('a write that fails in the background reaches the next caller that needs on
 });
 
 test('a store that takes its thread down removes the device, and its waiters are told', async () => {
-  const source = 'export default () => ({ read() {}, write: () => new Promise(() => setTimeout(() => { throw new Error("boom"); })) })';
+  const source =
+    'export default () => ({ read() {}, write: () => new Promise(() => setTimeout(() => { throw new Error("boom"); })) })';
   const device = await testDevice({ budget: 0, store: { type: 'module', url: `data:text/javascript,${source}` } });
   hostBuffer(device, 9).write(0, pattern(9, 1));
   expect(() => device.trim()).toThrow(coded('DXGI_ERROR_DEVICE_REMOVED', /ran its store/));

@@ -14,7 +14,9 @@ function fileArray(device, length = 256 * KiB, chunkLength = 64 * KiB) {
 /** Runs `action` once, when a flush has written its chunks and waits for the disk. */
 function duringSync(action) {
   const { fsync } = fs;
-  const spy = vi.spyOn(fs, 'fsync').mockImplementationOnce((descriptor, done) => fsync(descriptor, (error) => (action(), done(error))));
+  const spy = vi
+    .spyOn(fs, 'fsync')
+    .mockImplementationOnce((descriptor, done) => fsync(descriptor, (error) => (action(), done(error))));
   onTestFinished(() => spy.mockRestore());
 }
 
@@ -26,27 +28,34 @@ test.each(['array', 'device'])('a write made while the %s is closing reaches the
   expect(fs.readFileSync(file)[5]).toBe(7);
 });
 
-test.each(['array', 'device'])("every write of a worker that succeeds while the %s is closed is in the file", async (which) => {
-  for (let round = 0; round < 8; round++) {
-    const device = await testDevice();
-    const { file, array } = fileArray(device);
-    const { said, result } = startWorker(device, (device, handle, { say }) => {
-      const array = device.open(handle);
-      for (let count = 1; ; count++) {
-        try {
-          array.write(0, new Uint8Array(Uint32Array.of(count).buffer));
-        } catch {
-          return count - 1;
-        }
-        if (count === 100) say();
-      }
-    }, array.handle);
-    await said;
-    await { array, device }[which].close();
-    const acknowledged = await result;
-    expect(fs.readFileSync(file).readUInt32LE(0)).toBeGreaterThanOrEqual(acknowledged);
-  }
-});
+test.each(['array', 'device'])(
+  'every write of a worker that succeeds while the %s is closed is in the file',
+  async (which) => {
+    for (let round = 0; round < 8; round++) {
+      const device = await testDevice();
+      const { file, array } = fileArray(device);
+      const { said, result } = startWorker(
+        device,
+        (device, handle, { say }) => {
+          const array = device.open(handle);
+          for (let count = 1; ; count++) {
+            try {
+              array.write(0, new Uint8Array(Uint32Array.of(count).buffer));
+            } catch {
+              return count - 1;
+            }
+            if (count === 100) say();
+          }
+        },
+        array.handle,
+      );
+      await said;
+      await { array, device }[which].close();
+      const acknowledged = await result;
+      expect(fs.readFileSync(file).readUInt32LE(0)).toBeGreaterThanOrEqual(acknowledged);
+    }
+  },
+);
 
 test('closing the device succeeds though an array is destroyed meanwhile', async () => {
   const device = await testDevice();
@@ -106,7 +115,8 @@ test('a chunk cannot be destroyed apart from its array', async () => {
   const device = await testDevice();
   const { file, array } = fileArray(device);
   array.write(5, Uint8Array.of(7));
-  for (const chunk of [array.chunk(0), device.open(array.chunk(0).handle)]) expect(() => chunk.destroy()).toThrow(/array/);
+  for (const chunk of [array.chunk(0), device.open(array.chunk(0).handle)])
+    expect(() => chunk.destroy()).toThrow(/array/);
   await array.close();
   expect(fs.readFileSync(file)[5]).toBe(7);
   array.chunk(0).destroy();

@@ -25,7 +25,10 @@ function spyOn(name) {
   return spy;
 }
 
-/** As on Linux, the next sync drops what was written, and is the only one to say so. An async one says so when `report` is called. */
+/**
+ * As on Linux, the next sync drops what was written, and is the only one to say so. An async one says so when `report`
+ * is called.
+ */
 function failNextSync(method) {
   const drop = (descriptor) => fs.writeSync(descriptor, Buffer.alloc(SIZE), 0, SIZE, 0);
   return new Promise((resolve) => {
@@ -131,13 +134,17 @@ test("a new file's directory is synced", async () => {
 
 test('closing a device whose owner has been terminated flushes it', async () => {
   const file = join(temporaryDirectory(), 'array.raw');
-  const { worker, said } = startWorker(undefined, async (_, file, { createDevice, say }) => {
-    const device = await createDevice();
-    const array = device.createPagedArray(Uint8Array, 2, { file, access: 'read-write' });
-    array.write(0, Uint8Array.of(1));
-    say([device.share(), array.handle]);
-    await new Promise(() => setInterval(() => {}, 1000));
-  }, file);
+  const { worker, said } = startWorker(
+    undefined,
+    async (_, file, { createDevice, say }) => {
+      const device = await createDevice();
+      const array = device.createPagedArray(Uint8Array, 2, { file, access: 'read-write' });
+      array.write(0, Uint8Array.of(1));
+      say([device.share(), array.handle]);
+      await new Promise(() => setInterval(() => {}, 1000));
+    },
+    file,
+  );
   const [shared, handle] = await said;
   const device = await attachDevice(shared);
   device.open(handle).write(1, Uint8Array.of(2));
@@ -150,7 +157,9 @@ describe('closing a device whose tables are no longer whole', () => {
   async function corrupted() {
     const file = join(temporaryDirectory(), 'array.raw');
     const device = await createDevice();
-    device.createPagedArray(Uint8Array, SIZE, { file, access: 'read-write', chunkLength: 100_000 }).write(99_999, Uint8Array.of(7, 8));
+    device
+      .createPagedArray(Uint8Array, SIZE, { file, access: 'read-write', chunkLength: 100_000 })
+      .write(99_999, Uint8Array.of(7, 8));
     // As the next thread to take the lock does, when its holder has died in the middle of a change.
     new Int32Array(device.share().memory.buffer)[Word.Removal / 4] = Removal.Corrupt;
     return { file, device };
@@ -159,7 +168,11 @@ describe('closing a device whose tables are no longer whole', () => {
   test('saves what is in memory', async () => {
     const { file, device } = await corrupted();
     await device.close();
-    expect([...fs.readFileSync(file).subarray(99_999, 100_001), ...fs.readdirSync(dirname(file))]).toEqual([7, 8, 'array.raw']);
+    expect([...fs.readFileSync(file).subarray(99_999, 100_001), ...fs.readdirSync(dirname(file))]).toEqual([
+      7,
+      8,
+      'array.raw',
+    ]);
   });
 
   test('rejects if it cannot', async () => {
@@ -177,9 +190,15 @@ async function runWithFile(body, isOnWorker) {
     const device = await createDevice();
     const open = () => device.createPagedArray(Uint8Array, 2, { file: process.env.FILE, access: 'read-write' });
     ${body} })`;
-  const launcher = "import { Worker } from 'node:worker_threads'; new Worker(process.env.SOURCE, { eval: true }).on('error', () => {});";
+  const launcher =
+    "import { Worker } from 'node:worker_threads'; new Worker(process.env.SOURCE, { eval: true }).on('error', () => {});";
   const { code, stderr } = await runProgram(isOnWorker ? launcher : source, { FILE: file, SOURCE: source });
-  return { code, stderr, bytes: fs.existsSync(file) && [...fs.readFileSync(file)], names: fs.readdirSync(dirname(file)) };
+  return {
+    code,
+    stderr,
+    bytes: fs.existsSync(file) && [...fs.readFileSync(file)],
+    names: fs.readdirSync(dirname(file)),
+  };
 }
 
 describe.each([false, true])('at exit (on a worker: %s)', (isOnWorker) => {
@@ -188,18 +207,21 @@ describe.each([false, true])('at exit (on a worker: %s)', (isOnWorker) => {
     ['added just before', `const array = open(); process.on('exit', () => ${write}); process.exit();`],
     ['that exits itself', `const array = open(); process.prependListener('exit', () => (${write}, process.exit()));`],
     ['that opens the array', `process.on('exit', () => { const array = open(); ${write}; });`],
-  ])("the write of a listener %s is in the file", async (_, body) => {
+  ])('the write of a listener %s is in the file', async (_, body) => {
     expect(await runWithFile(body, isOnWorker)).toEqual({ code: 0, stderr: '', bytes: [0, 9], names: ['exit.raw'] });
   });
 });
 
 test('an exit that loses writes says so', async () => {
-  const { code, stderr } = await runWithFile("open().write(0, Uint8Array.of(1)); (await import('node:fs')).rmSync(process.env.FILE);");
+  const { code, stderr } = await runWithFile(
+    "open().write(0, Uint8Array.of(1)); (await import('node:fs')).rmSync(process.env.FILE);",
+  );
   expect([code, stderr]).toEqual([1, expect.stringContaining('has been deleted')]);
 });
 
 test("a thread's exit flush passes over an array that is destroyed meanwhile", async () => {
-  const { stderr, bytes } = await runWithFile(`const array = open(), fs = (await import('node:fs')).default, { fsyncSync } = fs;
+  const { stderr, bytes } =
+    await runWithFile(`const array = open(), fs = (await import('node:fs')).default, { fsyncSync } = fs;
     array.write(0, Uint8Array.of(1));
     fs.fsyncSync = () => ((fs.fsyncSync = fsyncSync), array.destroy());`);
   expect([stderr, bytes]).toEqual(['', [1, 0]]);

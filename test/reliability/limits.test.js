@@ -9,7 +9,8 @@ test('exactly the limit of over a million named objects can live, and one more i
   const device = await testDevice();
   const { maxObjects } = device.limits;
   let last;
-  for (let count = 0; count < maxObjects; count++) last = hostBuffer(device, 100, { name: `one buffer among a million, ${count}` });
+  for (let count = 0; count < maxObjects; count++)
+    last = hostBuffer(device, 100, { name: `one buffer among a million, ${count}` });
   expect(maxObjects).toBeGreaterThan(1e6);
   expect(() => hostBuffer(device, 1)).toThrow(coded('E_OUTOFMEMORY', new RegExp(`${maxObjects} live objects`)));
   last.write(0, pattern(100, 1));
@@ -21,7 +22,8 @@ test('exactly the limit of over a million named objects can live, and one more i
 test('one object may fill the address space exactly, and no larger size wraps', async () => {
   const device = await testDevice();
   const size = 2048 * GiB;
-  for (const tooLarge of [size + 1, 2 ** 48, 2 ** 48 + 1, 2 ** 53 - 1]) expect(() => hostBuffer(device, tooLarge)).toThrow(coded('E_OUTOFMEMORY', /2 TiB/));
+  for (const tooLarge of [size + 1, 2 ** 48, 2 ** 48 + 1, 2 ** 53 - 1])
+    expect(() => hostBuffer(device, tooLarge)).toThrow(coded('E_OUTOFMEMORY', /2 TiB/));
   const whole = hostBuffer(device, size);
   expect(() => hostBuffer(device, 1)).toThrow(coded('E_OUTOFMEMORY', /2 TiB of GPU addresses/));
   whole.write(size - 1, Uint8Array.of(7));
@@ -44,7 +46,13 @@ test('leases past their limit are refused, and serve again once some are release
   const leases = Array.from({ length: 131_072 }, () => device.acquire(set));
   expect(() => device.acquire(set)).toThrow(coded('E_OUTOFMEMORY', /leases/));
   for (const lease of leases) lease.release();
-  expect(await inWorker(device, (device, handle) => device.acquire({ read: Array(65_536).fill(device.open(handle)) }).release(), set.read[0].handle)).toBeUndefined();
+  expect(
+    await inWorker(
+      device,
+      (device, handle) => device.acquire({ read: Array(65_536).fill(device.open(handle)) }).release(),
+      set.read[0].handle,
+    ),
+  ).toBeUndefined();
 });
 
 test('exactly the limit of threads can attach', async () => {
@@ -52,9 +60,11 @@ test('exactly the limit of threads can attach', async () => {
   // Under another id the same memory counts as another device, so that one thread can take all the slots.
   const attach = (number) => attachDevice({ ...device.share(), id: `slot ${number}` });
   const attached = [];
-  await expect((async () => {
-    for (;;) attached.push(await attach(attached.length));
-  })()).rejects.toEqual(coded('E_OUTOFMEMORY', /511 threads/));
+  await expect(
+    (async () => {
+      for (;;) attached.push(await attach(attached.length));
+    })(),
+  ).rejects.toEqual(coded('E_OUTOFMEMORY', /511 threads/));
   // The owner has one slot, and the service thread one if it has started by now.
   expect(device.limits.maxThreads - attached.length).toBeOneOf([1, 2]);
   await attached.pop().close();
@@ -65,12 +75,17 @@ test('exactly the limit of threads can attach', async () => {
 test('a name of exactly the limit crosses threads, and a longer one is refused', async () => {
   const device = await testDevice();
   const name = 'n'.repeat(1024);
-  expect(await inWorker(device, (device, handle) => device.open(handle).name, hostBuffer(device, 1, { name }).handle)).toBe(name);
+  expect(
+    await inWorker(device, (device, handle) => device.open(handle).name, hostBuffer(device, 1, { name }).handle),
+  ).toBe(name);
   expect(() => hostBuffer(device, 1, { name: `${name}n` })).toThrow(coded('E_INVALIDARG', /1024/));
 });
 
-test.skipIf(process.platform !== 'linux')('500 devices created and closed leave no thread, descriptor, listener or file', async () => {
-  const { stdout, stderr } = await runProgram(`import fs from 'node:fs'; import os from 'node:os'; import { createDevice } from 'resheap';
+test.skipIf(process.platform !== 'linux')(
+  '500 devices created and closed leave no thread, descriptor, listener or file',
+  async () => {
+    const { stdout, stderr } =
+      await runProgram(`import fs from 'node:fs'; import os from 'node:os'; import { createDevice } from 'resheap';
     const store = { type: 'file', directory: fs.mkdtempSync(os.tmpdir() + '/resheap-test-') };
     const count = () => ['/proc/self/task', '/proc/self/fd', store.directory].map((path) => fs.readdirSync(path).length).concat(process.listenerCount('exit'));
     async function cycle(usesService) {
@@ -87,5 +102,6 @@ test.skipIf(process.platform !== 'linux')('500 devices created and closed leave 
     for (let round = 0; round < 500; round++) await cycle(round % 10 === 0);
     console.log(JSON.stringify(count().map((after, index) => after - before[index])));
     fs.rmdirSync(store.directory);`);
-  expect([stdout, stderr]).toEqual(['[0,0,0,0]\n', '']);
-});
+    expect([stdout, stderr]).toEqual(['[0,0,0,0]\n', '']);
+  },
+);

@@ -5,7 +5,12 @@ export const Control = { Stops: 0, Operations: 1 };
 export const DOOMED = 1 << 20;
 
 export function createRacedBuffer(device, random) {
-  return device.createCommittedResource({ heapType: 'host', size: 4 * Math.ceil(8000 * 16 ** random()), resident: false, name: 'raced' });
+  return device.createCommittedResource({
+    heapType: 'host',
+    size: 4 * Math.ceil(8000 * 16 ** random()),
+    resident: false,
+    name: 'raced',
+  });
 }
 
 export function createPooledBuffer(pool, random) {

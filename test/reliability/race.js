@@ -25,16 +25,35 @@ function setUp(device, random, file) {
   const heap = device.createHeap({ heapType: 'host', size: PLACED_SLOTS * 128 * KiB, resident: false });
   const handles = new BigInt64Array(new SharedArrayBuffer(8 * SLOTS));
   const pool = device.createPool({ heapType: 'host', heapSize: 192 * KiB, resident: false });
-  const array = device.createPagedArray(Uint8Array, CHUNK_SLOTS * CHUNK_BYTES, { file, access: 'read-write', chunkLength: CHUNK_BYTES, name: 'file' });
+  const array = device.createPagedArray(Uint8Array, CHUNK_SLOTS * CHUNK_BYTES, {
+    file,
+    access: 'read-write',
+    chunkLength: CHUNK_BYTES,
+    name: 'file',
+  });
   const several = (length, create) => Array.from({ length }, (_, index) => create(index));
   const buffers = [
     ...several(CHUNK_SLOTS, (index) => array.chunk(index)),
-    ...several(PLACED_SLOTS, (index) => device.createPlacedResource(heap, index * 128 * KiB, { size: 100 * KiB, name: 'placed' })),
+    ...several(PLACED_SLOTS, (index) =>
+      device.createPlacedResource(heap, index * 128 * KiB, { size: 100 * KiB, name: 'placed' }),
+    ),
     ...several(POOLED_SLOTS, () => createPooledBuffer(pool, random)),
   ];
-  for (let slot = 0; slot < SLOTS; slot++) handles[slot] = BigInt((buffers[slot] ?? createRacedBuffer(device, random)).handle);
+  for (let slot = 0; slot < SLOTS; slot++)
+    handles[slot] = BigInt((buffers[slot] ?? createRacedBuffer(device, random)).handle);
   const integers = (length) => new Int32Array(new SharedArrayBuffer(4 * length));
-  return { heap, pool, array, table: { poolHandle: pool.handle, arrayHandle: array.handle, handles, mappers: integers(SLOTS), controls: integers(2) } };
+  return {
+    heap,
+    pool,
+    array,
+    table: {
+      poolHandle: pool.handle,
+      arrayHandle: array.handle,
+      handles,
+      mappers: integers(SLOTS),
+      controls: integers(2),
+    },
+  };
 }
 
 /** With everything destroyed, the whole of memory can be taken in one piece. */
@@ -55,8 +74,9 @@ function checkNothingLeaked(device, { heap, pool, array, table }, file, kills) {
 }
 
 /**
- * Runs until `operations` are done and `kills` made. A kill terminates one more worker, or now and then the library's own
- * thread, at a random moment. Returns the figures; `isRemoved` says that a kill removed the device, which ends the race.
+ * Runs until `operations` are done and `kills` made. A kill terminates one more worker, or now and then the library's
+ * own thread, at a random moment. Returns the figures; `isRemoved` says that a kill removed the device, which ends the
+ * race.
  */
 export async function race({ seed, workers, operations, kills = 0, store }) {
   const random = seededRandom(seed);
@@ -74,13 +94,22 @@ export async function race({ seed, workers, operations, kills = 0, store }) {
 
   let failure;
   const start = (lane, isVictim) => {
-    const workerData = { ...table, shared: device.share(), lane, lanes: workers + 1, seed: random.int(1e9), budget: BUDGET, isVictim };
+    const workerData = {
+      ...table,
+      shared: device.share(),
+      lane,
+      lanes: workers + 1,
+      seed: random.int(1e9),
+      budget: BUDGET,
+      isVictim,
+    };
     const worker = new Worker(new URL('racer.js', import.meta.url), { workerData });
     ours.add(worker.on('error', (error) => error.code === 'DXGI_ERROR_DEVICE_REMOVED' || (failure ??= error)));
     return { worker, exited: new Promise((resolve) => worker.once('exit', resolve)) };
   };
   const done = () => Atomics.load(table.controls, Control.Operations);
-  const within = (ms, what, promise) => Promise.race([promise, sleep(ms, null, { ref: false }).then(() => assert.fail(what))]);
+  const within = (ms, what, promise) =>
+    Promise.race([promise, sleep(ms, null, { ref: false }).then(() => assert.fail(what))]);
 
   try {
     const survivors = Array.from({ length: workers }, (_, lane) => start(lane, false));
@@ -92,13 +121,22 @@ export async function race({ seed, workers, operations, kills = 0, store }) {
       await Promise.all([worker.terminate(), !store && killed % 8 === 7 && service.terminate()]);
       device.stats();
     }
-    for (let seen = done(), since = Date.now(); seen < operations && !device.removedReason && !failure; await sleep(10)) {
+    for (
+      let seen = done(), since = Date.now();
+      seen < operations && !device.removedReason && !failure;
+      await sleep(10)
+    ) {
       if (done() > seen) [seen, since] = [done(), Date.now()];
       assert(Date.now() - since < STALL_MS, 'the workers hang');
     }
     const isRemoved = Boolean(device.removedReason);
     if (!isRemoved) Atomics.store(table.controls, Control.Stops, 1);
-    if (!failure) await within(isRemoved ? REMOVAL_NOTICE_MS : STALL_MS, 'a worker did not end', Promise.all(survivors.map(({ exited }) => exited)));
+    if (!failure)
+      await within(
+        isRemoved ? REMOVAL_NOTICE_MS : STALL_MS,
+        'a worker did not end',
+        Promise.all(survivors.map(({ exited }) => exited)),
+      );
     if (failure) throw failure;
     if (isRemoved) assert(killed > 0 && /died in the middle/.test(device.removedReason.message), device.removedReason);
     else checkNothingLeaked(device, objects, file, killed);

@@ -17,14 +17,17 @@ const wordOf = (version, index) => (version ? Math.imul(version, 0x9e3779b1) + i
 
 function* stripesOf(buffer) {
   const words = buffer.size / 4;
-  for (let begin = lane * STRIPE_WORDS; begin < words; begin += lanes * STRIPE_WORDS) yield [begin, Math.min(words, begin + STRIPE_WORDS)];
+  for (let begin = lane * STRIPE_WORDS; begin < words; begin += lanes * STRIPE_WORDS)
+    yield [begin, Math.min(words, begin + STRIPE_WORDS)];
 }
 
 function check(buffer, words, how) {
   const version = versions.get(buffer.handle) ?? (isVictim ? undefined : 0);
   if (version === undefined) return;
   for (const [begin, end] of stripesOf(buffer)) {
-    for (let i = begin; i < end; i++) if (words[i] !== wordOf(version, i)) assert.fail(`${how} found ${words[i]}, not ${wordOf(version, i)}, at word ${i} of ${buffer}`);
+    for (let i = begin; i < end; i++)
+      if (words[i] !== wordOf(version, i))
+        assert.fail(`${how} found ${words[i]}, not ${wordOf(version, i)}, at word ${i} of ${buffer}`);
   }
 }
 
@@ -64,11 +67,12 @@ async function withoutDestroyers(use) {
   }
 }
 
-const map = (mapBuffer) => withoutDestroyers(async (buffer) => {
-  const { buffer: memory, byteOffset } = await mapBuffer(buffer);
-  update(buffer, new Int32Array(memory, byteOffset, buffer.size / 4), 'a map');
-  buffer.unmap(0, { begin: 0, end: 0 });
-});
+const map = (mapBuffer) =>
+  withoutDestroyers(async (buffer) => {
+    const { buffer: memory, byteOffset } = await mapBuffer(buffer);
+    update(buffer, new Int32Array(memory, byteOffset, buffer.size / 4), 'a map');
+    buffer.unmap(0, { begin: 0, end: 0 });
+  });
 
 /** Others raise and lower the buffer's residency count meanwhile, and memory is compacted around it. */
 async function copyOnQueue(buffer) {
@@ -79,7 +83,8 @@ async function copyOnQueue(buffer) {
     const words = new Int32Array(buffer.size / 4);
     const version = renew(buffer, words);
     staging.write(0, words);
-    for (const [begin, end] of stripesOf(buffer)) list.copyBufferRegion(buffer, 4 * begin, staging, 4 * begin, 4 * (end - begin));
+    for (const [begin, end] of stripesOf(buffer))
+      list.copyBufferRegion(buffer, 4 * begin, staging, 4 * begin, 4 * (end - begin));
     list.close();
     if (!isManaged) device.makeResident([staging, buffer]);
     queue.executeCommandLists([list], { makeResident: isManaged });
@@ -107,7 +112,10 @@ function overwriteOwn() {
   try {
     const ones = new Int32Array(own.size / 4).fill(-1);
     own.write(0, ones);
-    assert(own.read(0, new Int32Array(ones.length)).every((word) => word === -1), 'a whole write was lost');
+    assert(
+      own.read(0, new Int32Array(ones.length)).every((word) => word === -1),
+      'a whole write was lost',
+    );
     const held = device.acquire({ overwrite: [own] });
     const isZero = held.view(own, Int32Array).every((word) => word === 0);
     held.release();
@@ -171,7 +179,8 @@ const SURVIVORS = [
     const old = openSlot(slot);
     try {
       if (old.name !== 'raced' && old.name !== 'pooled') return;
-      const fresh = old.name === 'raced' ? createRacedBuffer(device, random) : createPooledBuffer(device.open(poolHandle), random);
+      const fresh =
+        old.name === 'raced' ? createRacedBuffer(device, random) : createPooledBuffer(device.open(poolHandle), random);
       Atomics.store(handles, slot, BigInt(fresh.handle));
       old.destroy();
     } finally {
@@ -180,7 +189,8 @@ const SURVIVORS = [
   },
   async function rarely() {
     const choice = random.int(30);
-    if (choice < 6) device.setBudget(choice ? budget : random.int(budget), device.adapter === 'discrete' ? 'non-local' : 'local');
+    if (choice < 6)
+      device.setBudget(choice ? budget : random.int(budget), device.adapter === 'discrete' ? 'non-local' : 'local');
     if (choice === 6) device.validate();
     if (choice !== 7) return;
     await device.close();
@@ -189,7 +199,9 @@ const SURVIVORS = [
 ];
 
 /** What other workers may cause: a buffer destroyed under a call, or the budget or memory taken up by maps. */
-const isExpected = ({ code, message }) => (code === 'E_INVALIDARG' && /destroyed/.test(message)) || (code === 'E_OUTOFMEMORY' && /^(acquire|map|makeResident|defragment|wait)/.test(message));
+const isExpected = ({ code, message }) =>
+  (code === 'E_INVALIDARG' && /destroyed/.test(message)) ||
+  (code === 'E_OUTOFMEMORY' && /^(acquire|map|makeResident|defragment|wait)/.test(message));
 
 async function tolerantly(operation) {
   try {
@@ -201,7 +213,8 @@ async function tolerantly(operation) {
 }
 
 parentPort.postMessage('started');
-while (!Atomics.load(controls, Control.Stops)) await tolerantly(isVictim && seed % 2 ? churn : random.pick(isVictim ? ANYONE : SURVIVORS));
+while (!Atomics.load(controls, Control.Stops))
+  await tolerantly(isVictim && seed % 2 ? churn : random.pick(isVictim ? ANYONE : SURVIVORS));
 for (const slot of handles.keys()) {
   await tolerantly(() => {
     const buffer = openSlot(slot);

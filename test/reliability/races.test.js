@@ -13,7 +13,9 @@ test.each([4, 8])('%i workers under a tight budget keep every word', async (work
 });
 
 test('they do so too when one thread does all the I/O', async () => {
-  expect((await race({ seed: 3, workers: 4, operations: 6000, store: steeredStore().store })).bytesPagedIn).toBeGreaterThan(0);
+  expect(
+    (await race({ seed: 3, workers: 4, operations: 6000, store: steeredStore().store })).bytesPagedIn,
+  ).toBeGreaterThan(0);
 });
 
 test("killing workers, and the library's own thread, at random moments harms nobody else", async () => {
@@ -23,5 +25,6 @@ test("killing workers, and the library's own thread, at random moments harms nob
 });
 
 test('the core still has the code that each planted bug replaces', () => {
-  for (const [file, sound] of Object.values(PLANTED_BUGS)) expect(readFileSync(new URL(`../../${file}`, import.meta.url), 'utf8')).toContain(sound);
+  for (const [file, sound] of Object.values(PLANTED_BUGS))
+    expect(readFileSync(new URL(`../../${file}`, import.meta.url), 'utf8')).toContain(sound);
 });

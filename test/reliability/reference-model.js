@@ -13,7 +13,14 @@ export class ReferenceModel {
   }
 
   addMemory(object, isResident) {
-    const memory = { object, bytes: new Uint8Array(object.size), residency: Number(isResident), maps: 0, leases: 0, isReleased: false };
+    const memory = {
+      object,
+      bytes: new Uint8Array(object.size),
+      residency: Number(isResident),
+      maps: 0,
+      leases: 0,
+      isReleased: false,
+    };
     this.memories.add(memory);
     return memory;
   }
@@ -38,7 +45,9 @@ export class ReferenceModel {
 
   /** The usage if these memories were wanted too. */
   usageWith(memories = []) {
-    const wanted = [...new Set([...this.memories, ...memories])].filter((memory) => memory.residency || memory.maps || memory.leases || memories.includes(memory));
+    const wanted = [...new Set([...this.memories, ...memories])].filter(
+      (memory) => memory.residency || memory.maps || memory.leases || memories.includes(memory),
+    );
     return wanted.reduce((sum, { bytes }) => sum + Math.ceil(bytes.length / PAGE) * PAGE, 0);
   }
 

@@ -1,5 +1,6 @@
-// Many async calls at once over a few objects, while the store's calls complete in a seeded order. Every call must end, and
-// see the right bytes. A fault may freeze the thread, so it runs as a program:  node schedules.js FIRST_SEED SEEDS STEPS
+// Many async calls at once over a few objects, while the store's calls complete in a seeded order. Every call must end,
+// and see the right bytes. A fault may freeze the thread, so it runs as a program:  node schedules.js FIRST_SEED SEEDS
+// STEPS
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { PAGE_SIZE, createDevice } from 'resheap';
@@ -17,7 +18,8 @@ async function runSchedule(device, store, seed, steps) {
   const buffers = sizes.map((size) => device.createCommittedResource({ heapType: 'host', size, resident: false }));
   // The first and last word of a buffer count the times that it has been written.
   const counts = new Map(buffers.map((buffer) => [buffer, 0]));
-  const check = (buffer, words) => assert.deepEqual([words[0], words.at(-1)], [counts.get(buffer), counts.get(buffer)], `seed ${seed}`);
+  const check = (buffer, words) =>
+    assert.deepEqual([words[0], words.at(-1)], [counts.get(buffer), counts.get(buffer)], `seed ${seed}`);
   const update = (buffer, words) => (check(buffer, words), counts.set(buffer, (words[words.length - 1] = ++words[0])));
 
   const open = new Set();
@@ -26,9 +28,13 @@ async function runSchedule(device, store, seed, steps) {
   const calls = [
     ...Array(4).fill(async (buffer, options) => {
       const other = random.pick(buffers);
-      const read = other !== buffer && other.size + buffer.size <= budgetPages * PAGE_SIZE && random() < 0.4 ? [other] : [];
+      const read =
+        other !== buffer && other.size + buffer.size <= budgetPages * PAGE_SIZE && random() < 0.4 ? [other] : [];
       const writes = random() < 0.6;
-      const lease = await device.acquireAsync(writes ? { read, write: [buffer] } : { read: [...read, buffer] }, options);
+      const lease = await device.acquireAsync(
+        writes ? { read, write: [buffer] } : { read: [...read, buffer] },
+        options,
+      );
       for (const object of read) check(object, lease.view(object, Int32Array));
       await held(() => ((writes ? update : check)(buffer, lease.view(buffer, Int32Array)), lease.release()));
     }),
@@ -47,9 +53,14 @@ async function runSchedule(device, store, seed, steps) {
     calls.push(
       async (buffer, options) => {
         const bytes = await buffer.mapAsync(0, null, options);
-        await held(() => (update(buffer, new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4)), buffer.unmap()));
+        await held(
+          () => (update(buffer, new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4)), buffer.unmap()),
+        );
       },
-      async (buffer, options) => (await device.makeResidentAsync([buffer], options), held(() => device.evict([buffer]))),
+      async (buffer, options) => (
+        await device.makeResidentAsync([buffer], options),
+        held(() => device.evict([buffer]))
+      ),
     );
   }
 
@@ -57,7 +68,8 @@ async function runSchedule(device, store, seed, steps) {
   const start = () => {
     const controller = new AbortController();
     open.add(controller);
-    random.pick(calls)(random.pick(buffers), { signal: controller.signal })
+    random
+      .pick(calls)(random.pick(buffers), { signal: controller.signal })
       .catch((error) => error.code === 'E_ABORT' || (anchors && error.code === 'E_OUTOFMEMORY') || (failure ??= error))
       .finally(() => open.delete(controller));
   };
@@ -87,5 +99,7 @@ const [firstSeed, seeds, steps] = process.argv.slice(2).map(Number);
 const store = orderedStore();
 const device = await createDevice({ store: store.store });
 for (let seed = firstSeed; seed < firstSeed + seeds; seed++) await runSchedule(device, store, seed, steps);
-console.log(JSON.stringify({ seeds, steps: seeds * steps, 'store calls': device.stats().reads + device.stats().writes }));
+console.log(
+  JSON.stringify({ seeds, steps: seeds * steps, 'store calls': device.stats().reads + device.stats().writes }),
+);
 await device.close();

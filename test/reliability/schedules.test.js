@@ -5,6 +5,9 @@ import { expect, test } from 'vitest';
 
 test('overlapping async calls all end with the right bytes, in whatever order the store answers', async () => {
   const program = fileURLToPath(new URL('schedules.js', import.meta.url));
-  const { stdout } = await promisify(execFile)(process.execPath, [program, '0', '60', '200'], { timeout: 50_000, killSignal: 'SIGKILL' });
+  const { stdout } = await promisify(execFile)(process.execPath, [program, '0', '60', '200'], {
+    timeout: 50_000,
+    killSignal: 'SIGKILL',
+  });
   expect(JSON.parse(stdout)['store calls']).toBeGreaterThan(300);
 });

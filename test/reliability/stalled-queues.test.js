@@ -7,7 +7,11 @@ test.each([false, true])('a list that the store has failed keeps no room from le
   const { controls, store } = steeredStore();
   const device = await testDevice({ budget: MiB, store });
   const [source, target, other] = [768 * KiB, 1, 512 * KiB].map((size) => hostBuffer(device, size));
-  const [queue, list, fence] = [device.createCommandQueue({ manual }), device.createCommandList(), device.createFence()];
+  const [queue, list, fence] = [
+    device.createCommandQueue({ manual }),
+    device.createCommandList(),
+    device.createFence(),
+  ];
   const finish = () => (manual ? queue.step() : fence.wait(1));
   source.write(0, Uint8Array.of(7));
   pageEverythingOut(device);

@@ -14,14 +14,18 @@ const smallDisk = (code) => ({
     })`,
 });
 
-const STORES = { 'a memory store': { type: 'memory', size: 4 * MiB }, 'a full disk': smallDisk('ENOSPC'), 'a failing disk': smallDisk('EIO') };
+const STORES = {
+  'a memory store': { type: 'memory', size: 4 * MiB },
+  'a full disk': smallDisk('ENOSPC'),
+  'a failing disk': smallDisk('EIO'),
+};
 const PIECE = 128 * KiB;
 
 /** Writes until the store has refused twice, and returns what went in. */
 function fill(target) {
   const bytes = pattern(12 * MiB, 1);
   let length = 0;
-  for (let refusals = 0; refusals < 2; ) {
+  for (let refusals = 0; refusals < 2;) {
     try {
       target.write(length, bytes.subarray(length, length + PIECE));
       length += PIECE;
@@ -35,7 +39,11 @@ function fill(target) {
 }
 
 describe('when the store takes no more, all that was written can be read', () => {
-  const cases = Object.keys(STORES).flatMap((name) => [[name, 2 * MiB], [name, 0], [name, 2 * MiB, 2 * MiB]]);
+  const cases = Object.keys(STORES).flatMap((name) => [
+    [name, 2 * MiB],
+    [name, 0],
+    [name, 2 * MiB, 2 * MiB],
+  ]);
   test.each(cases)('by copying from %s, under a budget of %i', async (name, budget, maxMemory) => {
     const device = await testDevice({ budget, maxMemory, store: STORES[name] });
     const array = device.createPagedArray(Uint8Array, 16 * MiB);
@@ -49,7 +57,10 @@ describe('when the store takes no more, all that was written can be read', () =>
     const device = await testDevice({ budget: 2 * MiB, store: STORES[name] });
     const array = device.createPagedArray(Uint8Array, 16 * MiB);
     const written = fill(array);
-    const [range, copies] = [{ access: 'read', end: written.length }, [new Uint8Array(written.length), new Uint8Array(written.length)]];
+    const [range, copies] = [
+      { access: 'read', end: written.length },
+      [new Uint8Array(written.length), new Uint8Array(written.length)],
+    ];
     for (const { begin, data } of array.chunks(range)) copies[0].set(data, begin);
     for await (const { begin, data } of array.chunksAsync(range)) copies[1].set(data, begin);
     expect(copies.map((copy) => firstDifference(copy, written))).toEqual([-1, -1]);

@@ -19,10 +19,18 @@ test.each(Object.keys(STORES))('%s serves blocking calls, async calls and worker
   const device = await testDevice({ budget: 2 * MiB, store: STORES[name]() });
   const buffers = hostBuffers(device, 9, 700 * KiB);
   buffers.forEach((buffer, seed) => buffer.write(0, pattern(buffer.size, seed)));
-  const check = (device, handles, { differenceFromPattern }) => handles.map((handle, seed) => differenceFromPattern(device.open(handle), seed));
-  expect(await inWorker(device, check, buffers.map(({ handle }) => handle))).toEqual(Array(9).fill(-1));
+  const check = (device, handles, { differenceFromPattern }) =>
+    handles.map((handle, seed) => differenceFromPattern(device.open(handle), seed));
+  expect(
+    await inWorker(
+      device,
+      check,
+      buffers.map(({ handle }) => handle),
+    ),
+  ).toEqual(Array(9).fill(-1));
   await device.makeResidentAsync(buffers.slice(0, 4));
-  for (const [seed, buffer] of buffers.entries()) expect(firstDifference(await buffer.mapAsync(), pattern(buffer.size, seed))).toBe(-1);
+  for (const [seed, buffer] of buffers.entries())
+    expect(firstDifference(await buffer.mapAsync(), pattern(buffer.size, seed))).toBe(-1);
   expect(device.stats().bytesPagedIn).toBeGreaterThan(9 * 700 * KiB);
 });
 
@@ -49,15 +57,24 @@ async function steered() {
 }
 
 test("threads that want one object cause one read, and its I/O stalls nobody's hits", async () => {
-  const { device, buffers: [cold, warm], controls } = await steered();
+  const {
+    device,
+    buffers: [cold, warm],
+    controls,
+  } = await steered();
   device.acquire({ read: [warm] }).release();
   Atomics.store(controls, Slot.IsHeld, 1);
   const arrived = new Int32Array(new SharedArrayBuffer(4));
-  const readers = inWorkers(3, device, (device, { handle, arrived }, { differenceFromPattern }) => {
-    Atomics.add(arrived, 0, 1);
-    device.acquire({ read: [device.open(handle)] }).release();
-    return differenceFromPattern(device.open(handle), 0);
-  }, { handle: cold.handle, arrived });
+  const readers = inWorkers(
+    3,
+    device,
+    (device, { handle, arrived }, { differenceFromPattern }) => {
+      Atomics.add(arrived, 0, 1);
+      device.acquire({ read: [device.open(handle)] }).release();
+      return differenceFromPattern(device.open(handle), 0);
+    },
+    { handle: cold.handle, arrived },
+  );
   await until(() => arrived[0] === 3 && controls[Slot.Reads] === 2);
   device.acquire({ write: [warm] }).release();
   expect(firstDifference(warm.map(), pattern(MiB, 1))).toBe(-1);
@@ -67,7 +84,11 @@ test("threads that want one object cause one read, and its I/O stalls nobody's h
 });
 
 test('a call that waits for the store can time out or be aborted, and changes nothing', async () => {
-  const { device, buffers: [a], controls } = await steered();
+  const {
+    device,
+    buffers: [a],
+    controls,
+  } = await steered();
   Atomics.store(controls, Slot.IsHeld, 1);
   expect(() => device.acquire({ read: [a] }, { timeout: 5 })).toThrow(coded('DXGI_ERROR_WAIT_TIMEOUT', /store/));
   await expect(device.makeResidentAsync([a], { timeout: 5 })).rejects.toEqual(coded('DXGI_ERROR_WAIT_TIMEOUT'));
@@ -78,12 +99,21 @@ test('a call that waits for the store can time out or be aborted, and changes no
 });
 
 test("a failed prefetch surfaces at the object's next use, once", async () => {
-  const { device, buffers: [a], controls } = await steered();
+  const {
+    device,
+    buffers: [a],
+    controls,
+  } = await steered();
   Atomics.store(controls, Slot.FailsReads, 1);
   device.prefetch([a]);
   await until(() => device.stats().storeFailures);
   Atomics.store(controls, Slot.FailsReads, 0);
-  expect(() => a.map()).toThrow(expect.objectContaining({ code: 'E_FAIL', cause: expect.objectContaining({ code: 'EIO', message: 'the disk is on fire' }) }));
+  expect(() => a.map()).toThrow(
+    expect.objectContaining({
+      code: 'E_FAIL',
+      cause: expect.objectContaining({ code: 'EIO', message: 'the disk is on fire' }),
+    }),
+  );
   expect(differenceFromPattern(a, 0)).toBe(-1);
 });
 
@@ -95,9 +125,15 @@ test("closing the device closes the user's store", async () => {
 
 test('a store that cannot start fails the creation with its cause', async () => {
   const attempt = (store) => expect(createDevice({ store })).rejects;
-  await attempt({ type: 'file', directory: `${temporaryDirectory()}/missing` }).toEqual(coded('E_INVALIDARG', /ENOENT/));
-  await attempt({ type: 'module', url: 'data:text/javascript,export default () => ({})' }).toEqual(coded('E_FAIL', /read and write/));
-  await attempt({ type: 'module', url: 'data:text/javascript,throw new Error("no licence")' }).toEqual(coded('E_FAIL', /no licence/));
+  await attempt({ type: 'file', directory: `${temporaryDirectory()}/missing` }).toEqual(
+    coded('E_INVALIDARG', /ENOENT/),
+  );
+  await attempt({ type: 'module', url: 'data:text/javascript,export default () => ({})' }).toEqual(
+    coded('E_FAIL', /read and write/),
+  );
+  await attempt({ type: 'module', url: 'data:text/javascript,throw new Error("no licence")' }).toEqual(
+    coded('E_FAIL', /no licence/),
+  );
   await attempt({ type: 'module', url: 'x.js', options: () => {} }).toEqual(coded('E_INVALIDARG', /structuredClone/));
   await attempt({ type: 'tape' }).toEqual(coded('E_INVALIDARG', /store.type/));
 });
@@ -105,7 +141,9 @@ test('a store that cannot start fails the creation with its cause', async () => 
 describe.skipIf(process.platform !== 'linux')('the store file', () => {
   const TMPFS = 0x01021994;
   const descriptorsIn = (directory) =>
-    readdirSync('/proc/self/fd').map((name) => `/proc/self/fd/${name}`).filter((path) => statSync(path, { throwIfNoEntry: false }) && readlinkSync(path).startsWith(directory));
+    readdirSync('/proc/self/fd')
+      .map((name) => `/proc/self/fd/${name}`)
+      .filter((path) => statSync(path, { throwIfNoEntry: false }) && readlinkSync(path).startsWith(directory));
 
   test('is private, has no name, and holds what was evicted', async () => {
     const directory = temporaryDirectory();
@@ -119,20 +157,29 @@ describe.skipIf(process.platform !== 'linux')('the store file', () => {
 
   test('is gone after kill -9', async () => {
     const directory = temporaryDirectory();
-    const { signal, stdout } = await runProgram(`import { createDevice } from 'resheap';
+    const { signal, stdout } = await runProgram(
+      `import { createDevice } from 'resheap';
       const device = await createDevice({ budget: 0 });
       device.createCommittedResource({ heapType: 'host', size: 99, resident: false }).write(0, new Uint8Array(99).fill(1));
       console.log(device.stats().bytesPagedOut);
-      process.kill(process.pid, 'SIGKILL');`, { TMPDIR: directory });
+      process.kill(process.pid, 'SIGKILL');`,
+      { TMPDIR: directory },
+    );
     expect([signal, stdout, readdirSync(directory)]).toEqual(['SIGKILL', '99\n', []]);
   });
 
-  test.skipIf(process.platform !== 'linux' || statfsSync('/dev/shm').type !== TMPFS)('goes to a disk when the temporary directory is RAM', async () => {
-    const { stdout } = await runProgram(`import fs from 'node:fs'; import { createDevice } from 'resheap';
+  test.skipIf(process.platform !== 'linux' || statfsSync('/dev/shm').type !== TMPFS)(
+    'goes to a disk when the temporary directory is RAM',
+    async () => {
+      const { stdout } = await runProgram(
+        `import fs from 'node:fs'; import { createDevice } from 'resheap';
       await createDevice();
       const paths = fs.readdirSync('/proc/self/fd').map((name) => '/proc/self/fd/' + name).filter((path) => fs.existsSync(path));
-      console.log(fs.statfsSync(paths.find((path) => fs.readlinkSync(path).includes('resheap-' + process.pid))).type);`, { TMPDIR: '/dev/shm' });
-    expect(Number(stdout)).toBeGreaterThan(0);
-    expect(Number(stdout)).not.toBe(TMPFS);
-  });
+      console.log(fs.statfsSync(paths.find((path) => fs.readlinkSync(path).includes('resheap-' + process.pid))).type);`,
+        { TMPDIR: '/dev/shm' },
+      );
+      expect(Number(stdout)).toBeGreaterThan(0);
+      expect(Number(stdout)).not.toBe(TMPFS);
+    },
+  );
 });

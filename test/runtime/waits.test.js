@@ -9,7 +9,8 @@ import { Slot, steeredStore } from '../support/stores/steered.js';
 import { runProgram, startWorker } from '../support/workers.js';
 
 /** Runs a program whose clock goes 50 times as fast, beside a stream of unrelated leases. */
-const withFastClock = (program) => runProgram(`
+const withFastClock = (program) =>
+  runProgram(`
   import { setTimeout as sleep } from 'node:timers/promises';
   import { MiB, createDevice } from 'resheap';
   const now = performance.now.bind(performance);
@@ -43,12 +44,14 @@ test('two calls that want one absent buffer wait for the lease on its victim', a
   const [old, next] = hostBuffers(device, 2, MiB);
   device.acquire({ write: [old] }).release();
   const order = [];
-  await Promise.all([next, next, old].map(async (buffer) => {
-    const lease = await device.acquireAsync({ read: [buffer] });
-    order.push(buffer.name);
-    await sleep(20);
-    lease.release();
-  }));
+  await Promise.all(
+    [next, next, old].map(async (buffer) => {
+      const lease = await device.acquireAsync({ read: [buffer] });
+      order.push(buffer.name);
+      await sleep(20);
+      lease.release();
+    }),
+  );
   expect(order).toEqual(['b0', 'b1', 'b1']);
 });
 
@@ -57,18 +60,25 @@ describe('a lease whose holder is waiting', () => {
     const device = await testDevice({ budget: MiB });
     const [held, wanted] = hostBuffers(device, 2, MiB);
     const gate = gateOf(device);
-    await startWorker(device, async (device, { handles, method }, { say }) => {
-      const [held, gate] = handles.map((handle) => device.open(handle));
-      const lease = device.acquire({ read: [held] });
-      say('holding');
-      await ('parties' in gate ? gate[method]() : gate[method](1));
-      lease.release();
-    }, { handles: [held.handle, gate.handle], method }).said;
+    await startWorker(
+      device,
+      async (device, { handles, method }, { say }) => {
+        const [held, gate] = handles.map((handle) => device.open(handle));
+        const lease = device.acquire({ read: [held] });
+        say('holding');
+        await ('parties' in gate ? gate[method]() : gate[method](1));
+        lease.release();
+      },
+      { handles: [held.handle, gate.handle], method },
+    ).said;
     return { device, gate, wanted };
   }
   const fence = (device) => device.createFence();
 
-  test.each([['fence.wait', fence], ['barrier.waitAsync', (device) => device.createBarrier(2)]])('in %s is not waited for', async (how, gateOf) => {
+  test.each([
+    ['fence.wait', fence],
+    ['barrier.waitAsync', (device) => device.createBarrier(2)],
+  ])('in %s is not waited for', async (how, gateOf) => {
     const { device, wanted } = await holderIn(gateOf, how.split('.')[1]);
     expect(() => device.acquire({ read: [wanted] })).toThrow(coded('E_OUTOFMEMORY', /'b0'/));
   });
@@ -88,13 +98,19 @@ describe('a lease whose holder is waiting', () => {
     pageEverythingOut(device);
     Atomics.store(controls, Slot.IsHeld, 1);
     device.enqueueMakeResident([stored], paged, 1);
-    await startWorker(device, (device, handles, { say }) => {
-      const lease = device.acquire({ read: [device.open(handles[0])] });
-      say('holding');
-      device.open(handles[1]).wait(1);
-      lease.release();
-    }, [held.handle, paged.handle]).said;
-    await expect(device.acquireAsync({ read: [wanted] }, { timeout: 1500 })).rejects.toEqual(coded('DXGI_ERROR_WAIT_TIMEOUT'));
+    await startWorker(
+      device,
+      (device, handles, { say }) => {
+        const lease = device.acquire({ read: [device.open(handles[0])] });
+        say('holding');
+        device.open(handles[1]).wait(1);
+        lease.release();
+      },
+      [held.handle, paged.handle],
+    ).said;
+    await expect(device.acquireAsync({ read: [wanted] }, { timeout: 1500 })).rejects.toEqual(
+      coded('DXGI_ERROR_WAIT_TIMEOUT'),
+    );
     Atomics.store(controls, Slot.IsHeld, 0);
     expect((await device.acquireAsync({ read: [wanted] })).view(wanted)).toHaveLength(MiB);
   });
@@ -107,7 +123,10 @@ describe('a thread that ends without opening a barrier', () => {
     const device = await testDevice();
     const barrier = device.createBarrier(2);
     await startWorker(device, () => process.exit(1)).exited;
-    await expect(startWorker(device, arrive, barrier.handle).result).rejects.toMatchObject({ code: 'E_ABORT', message: /lacks a party/ });
+    await expect(startWorker(device, arrive, barrier.handle).result).rejects.toMatchObject({
+      code: 'E_ABORT',
+      message: /lacks a party/,
+    });
   });
 
   test('harms nobody if the parties all come', async () => {
@@ -120,31 +139,41 @@ describe('a thread that ends without opening a barrier', () => {
   });
 });
 
-test.each(['lease', 'map', 'write'])('a lowered budget is reached while a worker outruns the store by %s', async (how) => {
-  const url = 'data:text/javascript,export default () => ({ read: (_, b) => b.length, write: (_, b) => new Promise((r) => setTimeout(r, 20, b.length)) })';
-  const device = await testDevice({ budget: 5 * MiB, store: { type: 'module', url } });
-  const buffers = hostBuffers(device, 32, 128 * KiB);
-  await startWorker(device, (device, { handles, how }, { say }) => {
-    const dirty = {
-      lease: (buffer, lease = device.acquire({ write: [buffer] })) => (lease.view(buffer)[0]++, lease.release()),
-      map: (buffer) => (buffer.map()[0]++, buffer.unmap()),
-      write: (buffer) => buffer.write(0, Uint8Array.of(1)),
-    }[how];
-    const buffers = handles.map((handle) => device.open(handle));
-    for (let round = 0; ; round++) {
-      for (const buffer of buffers) dirty(buffer);
-      if (!round) say('running');
-    }
-  }, { handles: buffers.map(({ handle }) => handle), how }).said;
-  device.setBudget(MiB);
-  await until(() => device.stats().bytesInMemory <= MiB);
-  expect(device.stats().bytesPagedOut).toBeLessThan(16 * MiB);
-});
+test.each(['lease', 'map', 'write'])(
+  'a lowered budget is reached while a worker outruns the store by %s',
+  async (how) => {
+    const url =
+      'data:text/javascript,export default () => ({ read: (_, b) => b.length, write: (_, b) => new Promise((r) => setTimeout(r, 20, b.length)) })';
+    const device = await testDevice({ budget: 5 * MiB, store: { type: 'module', url } });
+    const buffers = hostBuffers(device, 32, 128 * KiB);
+    await startWorker(
+      device,
+      (device, { handles, how }, { say }) => {
+        const dirty = {
+          lease: (buffer, lease = device.acquire({ write: [buffer] })) => (lease.view(buffer)[0]++, lease.release()),
+          map: (buffer) => (buffer.map()[0]++, buffer.unmap()),
+          write: (buffer) => buffer.write(0, Uint8Array.of(1)),
+        }[how];
+        const buffers = handles.map((handle) => device.open(handle));
+        for (let round = 0; ; round++) {
+          for (const buffer of buffers) dirty(buffer);
+          if (!round) say('running');
+        }
+      },
+      { handles: buffers.map(({ handle }) => handle), how },
+    ).said;
+    device.setBudget(MiB);
+    await until(() => device.stats().bytesInMemory <= MiB);
+    expect(device.stats().bytesPagedOut).toBeLessThan(16 * MiB);
+  },
+);
 
 test('calls that share a signal add one listener to it, and all hear it', async () => {
   const device = await testDevice();
   const [fence, controller] = [device.createFence(), new AbortController()];
-  const waits = Array.from({ length: 40 }, (_, value) => fence.waitAsync(value + 1, { signal: controller.signal }).catch(({ code }) => code));
+  const waits = Array.from({ length: 40 }, (_, value) =>
+    fence.waitAsync(value + 1, { signal: controller.signal }).catch(({ code }) => code),
+  );
   fence.signal(1);
   await waits[0];
   expect(getEventListeners(controller.signal, 'abort')).toHaveLength(1);
@@ -172,5 +201,7 @@ test("a fence's wait hears of a queue's failure only if that stands in its way",
   for (const fence of [before, unrelated]) expect(() => fence.wait(1, options)).toThrow(timedOut);
   expect(() => paged.wait(2, options)).toThrow(timedOut);
   await expect(device.waitForFencesAsync([unrelated, after], [1, 1])).rejects.toEqual(failed);
-  await expect(device.waitForFencesAsync([after, unrelated], [1, 1], { ...options, mode: 'any' })).rejects.toEqual(timedOut);
+  await expect(device.waitForFencesAsync([after, unrelated], [1, 1], { ...options, mode: 'any' })).rejects.toEqual(
+    timedOut,
+  );
 });

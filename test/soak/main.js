@@ -12,7 +12,12 @@ import { FAULTS } from '../support/stores/faulty.js';
 
 const scale = Number(parseArgs({ options: { scale: { type: 'string', default: '1' } } }).values.scale);
 const RACES = fileURLToPath(new URL('races.js', import.meta.url));
-const report = (name, figures) => console.log(`${name}: ${Object.entries(figures).map(([key, value]) => `${Math.round(value).toLocaleString('en')} ${key}`).join(', ')}`);
+const report = (name, figures) =>
+  console.log(
+    `${name}: ${Object.entries(figures)
+      .map(([key, value]) => `${Math.round(value).toLocaleString('en')} ${key}`)
+      .join(', ')}`,
+  );
 
 const [seeds, steps] = [Math.ceil(60 * scale), 5000];
 let bytesPagedIn = 0;
@@ -20,11 +25,22 @@ for (let seed = 100; seed < 100 + seeds; seed++) bytesPagedIn += (await runModel
 report('model', { seeds, steps: seeds * steps, 'GiB paged in': bytesPagedIn / GiB });
 
 const SCHEDULES = fileURLToPath(new URL('../reliability/schedules.js', import.meta.url));
-report('schedules', JSON.parse(execFileSync(process.execPath, [SCHEDULES, '100', `${Math.ceil(1000 * scale)}`, '200'], { timeout: 600_000 * scale })));
+report(
+  'schedules',
+  JSON.parse(
+    execFileSync(process.execPath, [SCHEDULES, '100', `${Math.ceil(1000 * scale)}`, '200'], {
+      timeout: 600_000 * scale,
+    }),
+  ),
+);
 
 const faults = { injected: 0, reported: 0 };
-for (const [kinds, inject] of [[FAULTS, injectIntoUserStore], [FILE_FAULTS, injectIntoFile]]) {
-  for (const kind of Object.keys(kinds)) for (const [name, count] of Object.entries(await inject(kind))) faults[name] += count;
+for (const [kinds, inject] of [
+  [FAULTS, injectIntoUserStore],
+  [FILE_FAULTS, injectIntoFile],
+]) {
+  for (const kind of Object.keys(kinds))
+    for (const [name, count] of Object.entries(await inject(kind))) faults[name] += count;
 }
 report('store faults', faults);
 
@@ -38,11 +54,20 @@ for (const [name, settings] of Object.entries({
   'kills, shipped core': { operations: 1000, kills: 40 },
   'kills, test core': { operations: 1000, kills: 40, yieldSeed: 3 },
 })) {
-  report(name, JSON.parse(execFileSync(process.execPath, racesWith({ rounds: Math.ceil(12 * scale), ...settings }), { stdio: ['ignore', 'pipe', 'inherit'] })));
+  report(
+    name,
+    JSON.parse(
+      execFileSync(process.execPath, racesWith({ rounds: Math.ceil(12 * scale), ...settings }), {
+        stdio: ['ignore', 'pipe', 'inherit'],
+      }),
+    ),
+  );
 }
 
 for (const bug of Object.keys(PLANTED_BUGS)) {
-  const { stderr } = spawnSync(process.execPath, racesWith({ rounds: 24, operations: 20_000, yieldSeed: 1, bug }), { encoding: 'utf8' });
+  const { stderr } = spawnSync(process.execPath, racesWith({ rounds: 24, operations: 20_000, yieldSeed: 1, bug }), {
+    encoding: 'utf8',
+  });
   const symptom = /^(?:AssertionError|MemoryError).*?: (.*)/m.exec(stderr)?.[1];
   if (!symptom || /no longer has/.test(symptom)) throw new Error(`The races missed a planted bug: ${bug}.\n${stderr}`);
   console.log(`planted bug, ${bug}: caught (${symptom})`);

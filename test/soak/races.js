@@ -9,7 +9,13 @@ if (yieldSeed) await useCore(await buildTestCore(yieldSeed, bug), createDevice);
 
 const totals = { operations: 0, 'GiB paged in': 0, ...(kills && { kills: 0, removals: 0 }) };
 for (let seed = 0; seed < rounds; seed++) {
-  const figures = await race({ seed, workers: seed % 2 ? 8 : 4, operations, kills, store: seed % 4 === 2 ? steeredStore().store : undefined });
+  const figures = await race({
+    seed,
+    workers: seed % 2 ? 8 : 4,
+    operations,
+    kills,
+    store: seed % 4 === 2 ? steeredStore().store : undefined,
+  });
   totals.operations += figures.operations;
   totals['GiB paged in'] += figures.bytesPagedIn / GiB;
   if (kills) totals.kills += figures.kills;

@@ -21,33 +21,58 @@ describe.each([false, true])('a virtual block with shared: %s', (shared) => {
       octaves: fc.constantFrom(0.1, 2, 12),
       alignments: fc.integer({ min: 1, max: 12 }),
     });
-    await fc.assert(fc.asyncProperty(scenario, async ({ seed, sizeLog, requestShift, octaves, alignments }) => {
-      const random = seededRandom(seed), size = 2 ** sizeLog - random.int(3), live = [], requestLog = sizeLog - requestShift;
-      const block = await createVirtualBlock({ size, shared });
-      const request = (bytes, alignment) => {
-        const placed = place(block, bytes, alignment);
-        if (placed) live.push(placed);
-        else assert.equal(gapsBetween(live, size).find((gap) => fits(gap, bytes, alignment)), undefined);
-      };
-      for (let phase = 0; phase < 3; phase++) {
-        warmUp(block);
-        const count = 40 + random.int(300);
-        for (let step = 0; step < 1500; step++) {
-          if (live.length * random() > count / 2) block.free(takeRandom(random, live).allocation);
-          else request(Math.ceil(2 ** (requestLog - random() * octaves)), 2 ** Math.max(0, requestLog - 1 - random.int(alignments)));
+    await fc.assert(
+      fc.asyncProperty(scenario, async ({ seed, sizeLog, requestShift, octaves, alignments }) => {
+        const random = seededRandom(seed),
+          size = 2 ** sizeLog - random.int(3),
+          live = [],
+          requestLog = sizeLog - requestShift;
+        const block = await createVirtualBlock({ size, shared });
+        const request = (bytes, alignment) => {
+          const placed = place(block, bytes, alignment);
+          if (placed) live.push(placed);
+          else
+            assert.equal(
+              gapsBetween(live, size).find((gap) => fits(gap, bytes, alignment)),
+              undefined,
+            );
+        };
+        for (let phase = 0; phase < 3; phase++) {
+          warmUp(block);
+          const count = 40 + random.int(300);
+          for (let step = 0; step < 1500; step++) {
+            if (live.length * random() > count / 2) block.free(takeRandom(random, live).allocation);
+            else
+              request(
+                Math.ceil(2 ** (requestLog - random() * octaves)),
+                2 ** Math.max(0, requestLog - 1 - random.int(alignments)),
+              );
+          }
+          // Exactly filling the largest gaps fails if anything freed, or any rounding, still holds a byte.
+          const gaps = gapsBetween(live, size)
+            .map(({ begin, end }) => end - begin)
+            .sort((a, b) => b - a);
+          const plugs = gaps.map((bytes) => block.allocate(bytes));
+          expect(block.stats()).toEqual({
+            size,
+            usedBytes: size,
+            freeBytes: 0,
+            allocationCount: live.length + plugs.length,
+          });
+          expect(
+            live.filter(
+              (each) => block.offsetOf(each.allocation) !== each.offset || block.sizeOf(each.allocation) !== each.size,
+            ),
+          ).toEqual([]);
+          for (const plug of plugs) block.free(plug);
+          if (plugs.length === 0) block.free(live.pop().allocation);
         }
-        // Exactly filling the largest gaps fails if anything freed, or any rounding, still holds a byte.
-        const gaps = gapsBetween(live, size).map(({ begin, end }) => end - begin).sort((a, b) => b - a);
-        const plugs = gaps.map((bytes) => block.allocate(bytes));
-        expect(block.stats()).toEqual({ size, usedBytes: size, freeBytes: 0, allocationCount: live.length + plugs.length });
-        expect(live.filter((each) => block.offsetOf(each.allocation) !== each.offset || block.sizeOf(each.allocation) !== each.size)).toEqual([]);
-        for (const plug of plugs) block.free(plug);
-        if (plugs.length === 0) block.free(live.pop().allocation);
-      }
-      for (const { allocation } of live) block.free(allocation);
-      expect(block.offsetOf(block.allocate(size))).toBe(0);
-      block.destroy();
-    }), { seed: 1, numRuns: 60 });
+        for (const { allocation } of live) block.free(allocation);
+        expect(block.offsetOf(block.allocate(size))).toBe(0);
+        block.destroy();
+      }),
+      { seed: 1, numRuns: 60 },
+    );
   });
 
   test('throws on a double free, also after the slot is reused and the tables have grown', async () => {
@@ -65,10 +90,13 @@ describe.each([false, true])('a virtual block with shared: %s', (shared) => {
   });
 
   test("throws on another block's allocation", async () => {
-    const [first, second] = await Promise.all(['first', 'second'].map((name) => createVirtualBlock({ size: 200, shared, name })));
+    const [first, second] = await Promise.all(
+      ['first', 'second'].map((name) => createVirtualBlock({ size: 200, shared, name })),
+    );
     fill(second, 1);
     for (const allocation of fill(first, 1)) {
-      for (const call of ['free', 'offsetOf', 'sizeOf']) expect(() => second[call](allocation)).toThrow(coded('E_INVALIDARG', /'second'/));
+      for (const call of ['free', 'offsetOf', 'sizeOf'])
+        expect(() => second[call](allocation)).toThrow(coded('E_INVALIDARG', /'second'/));
     }
   });
 
@@ -120,7 +148,8 @@ describe.each([false, true])('a virtual block with shared: %s', (shared) => {
       await expect(createVirtualBlock({ size: bad, shared })).rejects.toEqual(coded('E_INVALIDARG', /size/));
     }
     for (const bad of [3, 2 ** 32 + 1, -(2 ** 31)]) expect(() => block.allocate(1, bad)).toThrow(coded('E_INVALIDARG'));
-    for (const bad of [allocation + 0.5, allocation + 2 ** 32, `${allocation}`]) expect(() => block.free(bad)).toThrow(coded('E_INVALIDARG'));
+    for (const bad of [allocation + 0.5, allocation + 2 ** 32, `${allocation}`])
+      expect(() => block.free(bad)).toThrow(coded('E_INVALIDARG'));
     await expect(createVirtualBlock()).rejects.toEqual(coded('E_INVALIDARG'));
     expect(block.stats()).toMatchObject({ usedBytes: 16, allocationCount: 1 });
   });
@@ -136,7 +165,11 @@ describe.each([false, true])('a virtual block with shared: %s', (shared) => {
 });
 
 describe('equal sizes', () => {
-  test.each([[GiB, 1536, 699_050], [513 * 1000, 1000, 513], [513, 1, 513]])('fill %i bytes by %i to the last place', async (size, each, count) => {
+  test.each([
+    [GiB, 1536, 699_050],
+    [513 * 1000, 1000, 513],
+    [513, 1, 513],
+  ])('fill %i bytes by %i to the last place', async (size, each, count) => {
     const block = await createVirtualBlock({ size });
     const allocations = fill(block, each);
     expect(allocations.length).toBe(count);
@@ -147,7 +180,9 @@ describe('equal sizes', () => {
   });
 
   test('still fill the block after a long churn', async () => {
-    const block = await createVirtualBlock({ size: 1000 * 1000 }), random = seededRandom(1), live = [];
+    const block = await createVirtualBlock({ size: 1000 * 1000 }),
+      random = seededRandom(1),
+      live = [];
     for (let i = 0; i < 30_000; i++) {
       if (live.length * random() > 100) block.free(takeRandom(random, live));
       else live.push(block.allocate(1000));

@@ -1,9 +1,13 @@
-/** Throws unless the `{ offset, size, alignment }` ranges are aligned, disjoint and within `size`. Returns the gaps between them. */
+/**
+ * Throws unless the `{ offset, size, alignment }` ranges are aligned, disjoint and within `size`. Returns the gaps
+ * between them.
+ */
 export function gapsBetween(ranges, size) {
   const gaps = [];
   let end = 0;
   for (const range of [...ranges].sort((a, b) => a.offset - b.offset).concat({ offset: size, size: 0, alignment: 1 })) {
-    if (range.offset < end || range.offset % range.alignment !== 0) throw new Error(`Misplaced after ${end}: ${JSON.stringify(range)}`);
+    if (range.offset < end || range.offset % range.alignment !== 0)
+      throw new Error(`Misplaced after ${end}: ${JSON.stringify(range)}`);
     if (range.offset > end) gaps.push({ begin: end, end: range.offset });
     end = range.offset + range.size;
   }

@@ -5,11 +5,13 @@ import { MiB, attachVirtualBlock, createVirtualBlock } from 'resheap';
 import { expect, test } from 'vitest';
 import { coded } from '../support/errors.js';
 
-const start = (job, block, data) => new Worker(new URL('worker.js', import.meta.url), { workerData: { job, shared: block.share(), ...data } });
+const start = (job, block, data) =>
+  new Worker(new URL('worker.js', import.meta.url), { workerData: { job, shared: block.share(), ...data } });
 const sharedInts = (length) => new Int32Array(new SharedArrayBuffer(4 * length));
 
 async function startHog() {
-  const block = await createVirtualBlock({ size: MiB, shared: true, lockTimeout: 5 }), stop = sharedInts(1);
+  const block = await createVirtualBlock({ size: MiB, shared: true, lockTimeout: 5 }),
+    stop = sharedInts(1);
   for (let i = 0; i < 200_000; i++) block.allocate(1);
   const worker = start('hog', block, { stop });
   await once(worker, 'message');
@@ -65,7 +67,8 @@ test('a slow holder keeps its lock, and the block works on after a timeout', asy
 });
 
 test('closing an attached block only lets go, but destroying it ends it everywhere', async () => {
-  const block = await createVirtualBlock({ size: MiB, shared: true }), shared = block.share();
+  const block = await createVirtualBlock({ size: MiB, shared: true }),
+    shared = block.share();
   const attached = await attachVirtualBlock(structuredClone(shared));
   const allocation = attached.allocate(100);
   attached[Symbol.dispose]();

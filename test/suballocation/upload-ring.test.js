@@ -12,11 +12,16 @@ function deferred() {
 }
 
 test('never hands out bytes that a fence has not passed, in a loop that never yields', () => {
-  const ring = createUploadRing({ size: 10_000 }), random = seededRandom(1), fence = { completedValue: 0n, async waitAsync() {} };
-  let live = [], refusals = 0;
+  const ring = createUploadRing({ size: 10_000 }),
+    random = seededRandom(1),
+    fence = { completedValue: 0n, async waitAsync() {} };
+  let live = [],
+    refusals = 0;
   for (let frame = 1; frame <= 2000; frame++) {
     for (let i = random.int(6); i > 0; i--) {
-      const size = 1 + random.int(1500), alignment = 1 << random.int(9), offset = ring.tryAllocate(size, alignment);
+      const size = 1 + random.int(1500),
+        alignment = 1 << random.int(9),
+        offset = ring.tryAllocate(size, alignment);
       if (offset === undefined) refusals++;
       else live.push({ offset, size, alignment, frame });
     }
@@ -32,7 +37,9 @@ test('never hands out bytes that a fence has not passed, in a loop that never yi
 });
 
 test('batches come back in order, whether their promises resolve or reject', async () => {
-  const ring = createUploadRing({ size: 100 }), first = deferred(), second = deferred();
+  const ring = createUploadRing({ size: 100 }),
+    first = deferred(),
+    second = deferred();
   for (const { promise } of [first, second]) {
     ring.allocate(50);
     ring.retire(promise);
@@ -65,10 +72,16 @@ test('allocateAsync fails at once when waiting cannot help', async () => {
 });
 
 test('bad arguments get a coded error and change nothing', () => {
-  const ring = createUploadRing({ size: 100 }), fence = { completedValue: 5n, async waitAsync() {} };
+  const ring = createUploadRing({ size: 100 }),
+    fence = { completedValue: 5n, async waitAsync() {} };
   ring.allocate(10);
   for (const bad of [undefined, null, NaN, -1, -1n, 1.5, '1', {}]) {
-    for (const call of [() => ring.allocate(bad), () => ring.retire(bad), () => ring.retire(fence, bad), () => createUploadRing({ size: bad })]) {
+    for (const call of [
+      () => ring.allocate(bad),
+      () => ring.retire(bad),
+      () => ring.retire(fence, bad),
+      () => createUploadRing({ size: bad }),
+    ]) {
       expect(call).toThrow(coded('E_INVALIDARG'));
     }
   }

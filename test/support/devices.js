@@ -15,9 +15,11 @@ export async function testDevice(options = {}) {
 }
 
 /** A host buffer that is born evicted, unless `more` says otherwise. */
-export const hostBuffer = (device, size, more = {}) => device.createCommittedResource({ heapType: 'host', size, resident: false, ...more });
+export const hostBuffer = (device, size, more = {}) =>
+  device.createCommittedResource({ heapType: 'host', size, resident: false, ...more });
 
-export const hostBuffers = (device, count, size, more) => Array.from({ length: count }, (_, index) => hostBuffer(device, size, { name: `b${index}`, ...more }));
+export const hostBuffers = (device, count, size, more) =>
+  Array.from({ length: count }, (_, index) => hostBuffer(device, size, { name: `b${index}`, ...more }));
 
 /** Sends all that is evicted to the store, and restores the budget. */
 export function pageEverythingOut(device) {

@@ -6,8 +6,8 @@ import { Worker } from 'node:worker_threads';
 import { onTestFinished } from 'vitest';
 
 /**
- * Runs `work(device, data, tools)` on a real worker that has attached to `device`. The function travels as text, so it can
- * use only its arguments. `result` is what it returns, `said` the first thing that it passes to `tools.say`.
+ * Runs `work(device, data, tools)` on a real worker that has attached to `device`. The function travels as text, so it
+ * can use only its arguments. `result` is what it returns, `said` the first thing that it passes to `tools.say`.
  */
 export function startWorker(device, work, data, options) {
   const workerData = { source: String(work), shared: device?.share(), data };
@@ -21,13 +21,19 @@ export function startWorker(device, work, data, options) {
     return promise;
   };
   onTestFinished(() => worker.terminate());
-  return { worker, result: first('result'), said: first('message'), exited: new Promise((resolve) => worker.once('exit', resolve)) };
+  return {
+    worker,
+    result: first('result'),
+    said: first('message'),
+    exited: new Promise((resolve) => worker.once('exit', resolve)),
+  };
 }
 
 export const inWorker = (device, work, data) => startWorker(device, work, data).result;
 
 /** Runs `work` on `count` workers at once, with `data.index` telling them apart. */
-export const inWorkers = (count, device, work, data) => Promise.all(Array.from({ length: count }, (_, index) => inWorker(device, work, { ...data, index })));
+export const inWorkers = (count, device, work, data) =>
+  Promise.all(Array.from({ length: count }, (_, index) => inWorker(device, work, { ...data, index })));
 
 /** Runs a module's text as a program of its own. */
 export function runProgram(source, env) {

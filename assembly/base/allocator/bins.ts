@@ -1,7 +1,8 @@
 // The allocator's holes, listed by size, with a two-level bitmap of the lists that are not empty.
 import { BIN_COUNT, EDGE, HEADS, RANGES, RANGE_BYTES, Range, WORDS, WORD_COUNT } from './layout';
 
-@unmanaged export class Bins {
+@unmanaged
+export class Bins {
   /** Bit w is set when word w of the bin bitmap is not zero. */
   private filledWords: u32;
 
@@ -17,7 +18,7 @@ import { BIN_COUNT, EDGE, HEADS, RANGES, RANGE_BYTES, Range, WORDS, WORD_COUNT }
   @inline protected filledBinFrom(bin: u32): u32 {
     const bits = this.word(bin >> 6) >> bin;
     if (bits) return bin + <u32>ctz(bits);
-    const words = this.filledWords & (<u32>-2 << (bin >> 6));
+    const words = this.filledWords & ((<u32>-2) << (bin >> 6));
     return words ? (ctz(words) << 6) + <u32>ctz(this.word(ctz(words))) : 0;
   }
 
@@ -29,22 +30,23 @@ import { BIN_COUNT, EDGE, HEADS, RANGES, RANGE_BYTES, Range, WORDS, WORD_COUNT }
     hole.binLink = HEADS + bin * 4;
     this.setBinLink(next, Range.binNextLink(id));
     store<u32>(changetype<usize>(this) + bin * 4, id, HEADS);
-    this.setWord(bin >> 6, this.word(bin >> 6) | (<u64>1 << bin));
+    this.setWord(bin >> 6, this.word(bin >> 6) | ((<u64>1) << bin));
     this.filledWords |= 1 << (bin >> 6);
   }
 
   /** Has no branch: whether a bin empties is as good as random. */
   @inline protected unlist(id: u32): void {
     const hole = this.at(id);
-    const link = hole.binLink, next = hole.binNext;
+    const link = hole.binLink,
+      next = hole.binNext;
     hole.binLink = 0;
     store<u32>(changetype<usize>(this) + link, next);
     this.setBinLink(next, link);
-    const emptied = <u32>(link < RANGES) & <u32>(next == 0);
+    const emptied = (<u32>(link < RANGES)) & (<u32>(next == 0));
     const bin = ((link - HEADS) >> 2) & -emptied;
-    const word = this.word(bin >> 6) ^ (<u64>emptied << bin);
+    const word = this.word(bin >> 6) ^ ((<u64>emptied) << bin);
     this.setWord(bin >> 6, word);
-    this.filledWords &= ~(<u32>(word == 0) << (bin >> 6));
+    this.filledWords &= ~((<u32>(word == 0)) << (bin >> 6));
   }
 
   @inline protected isHole(id: u32): bool {
@@ -55,7 +57,10 @@ import { BIN_COUNT, EDGE, HEADS, RANGES, RANGE_BYTES, Range, WORDS, WORD_COUNT }
   protected binsHold(holes: u32, rangeCount: u32): bool {
     for (let bin: u32 = 0; bin < BIN_COUNT; bin++) {
       const word = this.word(bin >> 6);
-      if (((word >> bin) & 1) != <u64>(this.head(bin) != 0) || ((this.filledWords >> (bin >> 6)) & 1) != <u32>(word != 0)) {
+      if (
+        ((word >> bin) & 1) != <u64>(this.head(bin) != 0) ||
+        ((this.filledWords >> (bin >> 6)) & 1) != <u32>(word != 0)
+      ) {
         return false;
       }
       let link = HEADS + bin * 4;
@@ -71,7 +76,7 @@ import { BIN_COUNT, EDGE, HEADS, RANGES, RANGE_BYTES, Range, WORDS, WORD_COUNT }
 
   /** EDGE's link stays 0. */
   @inline private setBinLink(id: u32, link: u32): void {
-    this.at(id).binLink = link & -<u32>(id != EDGE);
+    this.at(id).binLink = link & -(<u32>(id != EDGE));
   }
 
   @inline private word(index: u32): u64 {

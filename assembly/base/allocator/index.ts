@@ -1,6 +1,6 @@
 // A two-level segregated-fit allocator of offsets: O(1), with alignment and immediate coalescing.
 import { Bins } from './bins';
-import { EDGE, MAX_SIZE, RANGES, RANGE_BYTES, Range, TAIL } from './layout';
+import { EDGE, MAX_SIZE, RANGES, RANGE_BYTES, Range, TAIL, WORDS } from './layout';
 
 export { allocatorBytes } from './layout';
 
@@ -8,7 +8,8 @@ export { allocatorBytes } from './layout';
 const PROBES: u32 = 8;
 
 /** Lives at the start of `allocatorBytes(maxAllocations)` bytes. Not thread-safe. Units are the caller's. */
-@unmanaged export class Allocator extends Bins {
+@unmanaged
+export class Allocator extends Bins {
   size: u64;
   usedSize: u64;
   allocationCount: u32;
@@ -99,7 +100,8 @@ const PROBES: u32 = 8;
   /** Frees the end of a used range, down to a smaller `size` above 0. Returns the range that takes its place. */
   shrink(range: u32, size: u64): u32 {
     const used = this.at(range);
-    const excess = used.size - size, id = used.after;
+    const excess = used.size - size,
+      id = used.after;
     this.usedSize -= excess;
     if (!this.isFree(id)) {
       const kept = this.splitFront(range, size);
@@ -114,7 +116,9 @@ const PROBES: u32 = 8;
     return range;
   }
 
-  /** Moves a used range to the start of the hole just before it, if there is one. Its id stays; its alignment may not. */
+  /**
+   * Moves a used range to the start of the hole just before it, if there is one. Its id stays; its alignment may not.
+   */
   slideDown(range: u32): void {
     const used = this.at(range);
     const id = used.before;
@@ -132,8 +136,13 @@ const PROBES: u32 = 8;
   /** Checks every invariant. Ends, and stays inside the bookkeeping, whatever the links hold. */
   validate(): bool {
     const count = this.rangeCount;
-    if (count <= TAIL || <u64>count > (<u64>this.maxAllocations + 1) * 2 || this.isHole(EDGE) || this.isHole(TAIL)) return false;
-    let end: u64 = 0, usedSize: u64 = 0, used: u32 = 0, holes: u32 = 0, spares: u32 = 0;
+    if (count <= TAIL || <u64>count > (<u64>this.maxAllocations + 1) * 2 || this.isHole(EDGE) || this.isHole(TAIL))
+      return false;
+    let end: u64 = 0,
+      usedSize: u64 = 0,
+      used: u32 = 0,
+      holes: u32 = 0,
+      spares: u32 = 0;
     // Each step checks the link back, so the walk cannot enter a cycle.
     for (let id = EDGE; id != TAIL;) {
       const before = id;
@@ -154,11 +163,21 @@ const PROBES: u32 = 8;
     for (let id = this.firstSpare; id; id = this.at(id).binNext) {
       if (id >= count || this.at(id).size || ++spares > count) return false;
     }
-    return end == this.size && usedSize == this.usedSize && used == this.allocationCount && used <= this.maxAllocations
-      && this.at(TAIL).after == EDGE && !this.at(EDGE).size && used + holes + spares + 2 == count && this.binsHold(holes, count);
+    return (
+      end == this.size &&
+      usedSize == this.usedSize &&
+      used == this.allocationCount &&
+      used <= this.maxAllocations &&
+      this.at(TAIL).after == EDGE &&
+      !this.at(EDGE).size &&
+      used + holes + spares + 2 == count &&
+      this.binsHold(holes, count)
+    );
   }
 
-  /** Looks at a few holes that may fit, then one that must, then the tail. Only before failing does it look at them all. */
+  /**
+   * Looks at a few holes that may fit, then one that must, then the tail. Only before failing does it look at them all.
+   */
   private search(size: u64, mask: u64): u32 {
     const sureBin = Range.binOf(size + mask - 1) + 1;
     let id = this.probe(size, mask, sureBin, PROBES);
@@ -200,7 +219,8 @@ const PROBES: u32 = 8;
   /** Turns an unlisted range into free space, merged with its free neighbours. */
   @inline private release(id: u32): void {
     const range = this.at(id);
-    const before = range.before, after = range.after;
+    const before = range.before,
+      after = range.after;
     if (this.isHole(before)) {
       this.unlist(before);
       this.absorbBefore(id);
@@ -222,7 +242,8 @@ const PROBES: u32 = 8;
     let frontId = this.firstSpare;
     if (frontId) this.firstSpare = this.at(frontId).binNext;
     else frontId = this.rangeCount++;
-    const range = this.at(id), front = this.at(frontId);
+    const range = this.at(id),
+      front = this.at(frontId);
     front.offset = range.offset;
     front.size = size;
     front.binLink = 0;
@@ -250,3 +271,5 @@ const PROBES: u32 = 8;
     this.at(after).before = before;
   }
 }
+
+if (offsetof<Allocator>() > WORDS) ERROR('Allocator has outgrown the room before WORDS');

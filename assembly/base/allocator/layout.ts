@@ -22,7 +22,8 @@ export const EDGE: u32 = 0;
 /** Always last and always there, even when empty. */
 export const TAIL: u32 = 1;
 
-@unmanaged export class Range {
+@unmanaged
+export class Range {
   offset: u64;
   /** 0 for a spare range. */
   size: u64;
@@ -49,3 +50,5 @@ export const TAIL: u32 = 1;
 export function allocatorBytes(maxAllocations: u32): usize {
   return <usize>RANGES + (<usize>maxAllocations + 1) * 2 * RANGE_BYTES;
 }
+
+if (offsetof<Range>() > RANGE_BYTES) ERROR('Range has outgrown RANGE_BYTES');

@@ -1,6 +1,9 @@
 // What the box copy and its TypeScript binding agree on. Both compilers read this file.
 
-/** Positions in a `Surface`, in 32-bit words. surface.ts says what they mean, and does not compile if its fields lie elsewhere. */
+/**
+ * Positions in a `Surface`, in 32-bit words. surface.ts says what they mean, and does not compile if its fields lie
+ * elsewhere.
+ */
 export const enum SurfaceWord {
   Address = 0,
   AddressHigh = 1,

@@ -11,7 +11,9 @@ import { copyRunByRun, copyWholeRuns } from './swizzle';
  */
 @unmanaged
 class PlainMemory {
-  /** Returns a pointer that holds to the end of the address's page, or 0 if the page reads as zeros and drops writes. */
+  /**
+   * Returns a pointer that holds to the end of the address's page, or 0 if the page reads as zeros and drops writes.
+   */
   @inline locate(surface: Surface, address: u64): usize {
     return usize(address);
   }
@@ -28,7 +30,16 @@ function isWholeRuns(offset: u32, bytes: u32, rows: u32): bool {
   return !((offset & 63) | (bytes & (SWIZZLE_RUN_BYTES - 1)) | (rows & (SWIZZLE_RUN_ROWS - 1)));
 }
 
-function copyPiece(target: Surface, to: usize, toOffset: u32, source: Surface, from: usize, fromOffset: u32, bytes: u32, rows: u32): void {
+function copyPiece(
+  target: Surface,
+  to: usize,
+  toOffset: u32,
+  source: Surface,
+  from: usize,
+  fromOffset: u32,
+  bytes: u32,
+  rows: u32,
+): void {
   if (!from && !target.isSwizzled) {
     for (; rows; rows--, to += target.rowStep) fillBytes(to, 0, bytes);
   } else if (!target.isSwizzled && !source.isSwizzled) {
@@ -43,22 +54,53 @@ function copyPiece(target: Surface, to: usize, toOffset: u32, source: Surface, f
 }
 
 /** Copies a rectangle that crosses no tile's edge. */
-function copyRectangle<Space>(space: Space, target: Surface, source: Surface, x: u32, y: u32, z: u32, bytes: u32, height: u32): void {
+function copyRectangle<Space>(
+  space: Space,
+  target: Surface,
+  source: Surface,
+  x: u32,
+  y: u32,
+  z: u32,
+  bytes: u32,
+  height: u32,
+): void {
   for (let rows: u32 = 0; height; height -= rows, y += rows) {
     rows = source.spanY(y, target.spanY(y, height));
     // This loop turns more than once only for a single row that crosses the edge of a page.
     for (let done: u32 = 0, size: u32 = 0; done < bytes; done += size) {
-      const toAddress = target.addressOf(x + done, y, z), fromAddress = source.addressOf(x + done, y, z);
+      const toAddress = target.addressOf(x + done, y, z),
+        fromAddress = source.addressOf(x + done, y, z);
       size = min(bytes - done, min(target.roomAt(toAddress), source.roomAt(fromAddress)));
       rows = size < bytes ? 1 : source.rowsAt(fromAddress, size, target.rowsAt(toAddress, size, rows));
-      const from = space.locate(source, fromAddress), to = space.locateForWrite(target, toAddress);
-      if (to) copyPiece(target, to, target.offsetInTile(toAddress), source, from, source.offsetInTile(fromAddress), size, rows);
+      const from = space.locate(source, fromAddress),
+        to = space.locateForWrite(target, toAddress);
+      if (to)
+        copyPiece(
+          target,
+          to,
+          target.offsetInTile(toAddress),
+          source,
+          from,
+          source.offsetInTile(fromAddress),
+          size,
+          rows,
+        );
     }
   }
 }
 
-/** Copies `depth` slices of `height` rows of `rowBytes` each. The box must lie inside both surfaces: nothing is checked here. */
-export function copyBoxIn<Space>(space: Space, target: Surface, source: Surface, rowBytes: u32, height: u32, depth: u32): void {
+/**
+ * Copies `depth` slices of `height` rows of `rowBytes` each. The box must lie inside both surfaces: nothing is checked
+ * here.
+ */
+export function copyBoxIn<Space>(
+  space: Space,
+  target: Surface,
+  source: Surface,
+  rowBytes: u32,
+  height: u32,
+  depth: u32,
+): void {
   for (let z: u32 = 0; z < depth; z++) {
     for (let y: u32 = 0, rows: u32 = 0; y < height; y += rows) {
       rows = source.spanY(y, target.spanY(y, height - y));

@@ -4,11 +4,15 @@
 /** From here up the C library behind `memory.copy` and `memory.fill` repays the cost of calling out to it. */
 export const BULK_MIN_BYTES: usize = 256;
 
-/** Copies the first and the last `T` of a run, which covers any size from one `T` to two. Both loads precede both stores. */
+/**
+ * Copies the first and the last `T` of a run, which covers any size from one `T` to two. Both loads precede both
+ * stores.
+ */
 @inline
 function copyEnds<T>(target: usize, source: usize, size: usize): void {
   const last = size - sizeof<T>();
-  const head = load<T>(source), tail = load<T>(source + last);
+  const head = load<T>(source),
+    tail = load<T>(source + last);
   store<T>(target, head);
   store<T>(target + last, tail);
 }
@@ -16,7 +20,10 @@ function copyEnds<T>(target: usize, source: usize, size: usize): void {
 /** Copies 64 bytes. All loads precede all stores. */
 @inline
 export function copyLine(target: usize, source: usize): void {
-  const a = v128.load(source), b = v128.load(source, 16), c = v128.load(source, 32), d = v128.load(source, 48);
+  const a = v128.load(source),
+    b = v128.load(source, 16),
+    c = v128.load(source, 32),
+    d = v128.load(source, 48);
   v128.store(target, a);
   v128.store(target, b, 16);
   v128.store(target, c, 32);
@@ -28,7 +35,10 @@ export function copyLine(target: usize, source: usize): void {
 export function copyShort(target: usize, source: usize, size: usize): void {
   if (size > 32) {
     const last = size - 32;
-    const a = v128.load(source), b = v128.load(source, 16), c = v128.load(source + last), d = v128.load(source + last, 16);
+    const a = v128.load(source),
+      b = v128.load(source, 16),
+      c = v128.load(source + last),
+      d = v128.load(source + last, 16);
     v128.store(target, a);
     v128.store(target, b, 16);
     v128.store(target + last, c);
@@ -62,7 +72,8 @@ export function fillBytes(target: usize, value: u8, size: usize): void {
     memory.fill(target, value, size);
     return;
   }
-  const pattern = i8x16.splat(value), last = size - 16;
+  const pattern = i8x16.splat(value),
+    last = size - 16;
   for (let done: usize = 0; done < last; done += 16) v128.store(target + done, pattern);
   v128.store(target + last, pattern);
 }
@@ -70,7 +81,8 @@ export function fillBytes(target: usize, value: u8, size: usize): void {
 /** Stops at the first 64 bytes that hold a set bit. */
 export function isAllZero(pointer: usize, size: usize): bool {
   for (; size >= 64; size -= 64, pointer += 64) {
-    const low = v128.or(v128.load(pointer), v128.load(pointer, 16)), high = v128.or(v128.load(pointer, 32), v128.load(pointer, 48));
+    const low = v128.or(v128.load(pointer), v128.load(pointer, 16)),
+      high = v128.or(v128.load(pointer, 32), v128.load(pointer, 48));
     if (v128.any_true(v128.or(low, high))) return false;
   }
   for (; size >= 8; size -= 8, pointer += 8) if (load<u64>(pointer)) return false;

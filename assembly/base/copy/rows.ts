@@ -1,7 +1,14 @@
 import { BULK_MIN_BYTES, copyBytes, copyLine, copyShort } from './bytes';
 
 /** Copies `rows` rows of `rowBytes` each, and leaves the padding between them alone. The two sides must not overlap. */
-export function copyRows(target: usize, targetPitch: usize, source: usize, sourcePitch: usize, rowBytes: usize, rows: u32): void {
+export function copyRows(
+  target: usize,
+  targetPitch: usize,
+  source: usize,
+  sourcePitch: usize,
+  rowBytes: usize,
+  rows: u32,
+): void {
   if (targetPitch == rowBytes && sourcePitch == rowBytes) {
     copyBytes(target, source, rowBytes * rows);
   } else if (rowBytes == 64) {

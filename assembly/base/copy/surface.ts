@@ -8,7 +8,8 @@ export const SWIZZLE_RUN_ROWS: u32 = 4;
 @inline
 function deposit(value: u32, mask: u32): u32 {
   let result: u32 = 0;
-  for (value &= (1 << popcnt(mask)) - 1; value; value >>= 1, mask &= mask - 1) result |= mask & (0 - mask) & (0 - (value & 1));
+  for (value &= (1 << popcnt(mask)) - 1; value; value >>= 1, mask &= mask - 1)
+    result |= mask & (0 - mask) & (0 - (value & 1));
   return result;
 }
 
@@ -60,7 +61,9 @@ export class Surface {
     z += this.z;
     let inRow = u64(x);
     if (this.isTiled) {
-      inRow = u64(x >> popcnt(this.maskX)) * TILE_BYTES + (deposit(x, this.maskX) | deposit(y, this.maskY) | deposit(z, this.maskZ));
+      inRow =
+        u64(x >> popcnt(this.maskX)) * TILE_BYTES +
+        (deposit(x, this.maskX) | deposit(y, this.maskY) | deposit(z, this.maskZ));
       y >>= popcnt(this.maskY);
       z >>= popcnt(this.maskZ);
     }
@@ -81,7 +84,10 @@ export class Surface {
     return this.span(this.y + y, wanted, this.maskY, SWIZZLE_RUN_ROWS);
   }
 
-  /** A piece stays in one tile. If swizzled, it is whole runs or lies within one, so that ragged edges come apart from the rest. */
+  /**
+   * A piece stays in one tile. If swizzled, it is whole runs or lies within one, so that ragged edges come apart from
+   * the rest.
+   */
   private span(start: u32, wanted: u32, mask: u32, run: u32): u32 {
     if (!this.isTiled) return wanted;
     let unit: u32 = 1 << popcnt(mask);
@@ -117,4 +123,5 @@ if (
   offsetof<Surface>('y') != (SurfaceWord.Origin + 1) * 4 ||
   offsetof<Surface>('z') != (SurfaceWord.Origin + 2) * 4 ||
   offsetof<Surface>() != SurfaceWord.Count * 4
-) ERROR('Surface and SurfaceWord disagree');
+)
+  ERROR('Surface and SurfaceWord disagree');

@@ -12,14 +12,29 @@ function move(toTile: bool, inTile: usize, inRow: usize): void {
 /** Copies whole runs between a swizzled tile and pitched rows, one cache line of the tile at a time. */
 @inline
 export function copyWholeRuns(
-  toTile: bool, surface: Surface, pointer: usize, offset: u32, row: usize, pitch: usize, bytes: u32, rows: u32,
+  toTile: bool,
+  surface: Surface,
+  pointer: usize,
+  offset: u32,
+  row: usize,
+  pitch: usize,
+  bytes: u32,
+  rows: u32,
 ): void {
   // Without their lowest bits, the masks count runs.
-  const maskX = surface.maskX & ~63, maskY = surface.maskY & ~63, firstX = offset & maskX;
+  const maskX = surface.maskX & ~63,
+    maskY = surface.maskY & ~63,
+    firstX = offset & maskX;
   const origin = pointer - (offset & (maskX | maskY));
-  for (let y = offset & maskY; rows; rows -= SWIZZLE_RUN_ROWS, row += pitch * SWIZZLE_RUN_ROWS, y = (y - maskY) & maskY) {
-    const band = origin + y, end = row + bytes;
-    let x = firstX, inRow = row;
+  for (
+    let y = offset & maskY;
+    rows;
+    rows -= SWIZZLE_RUN_ROWS, row += pitch * SWIZZLE_RUN_ROWS, y = (y - maskY) & maskY
+  ) {
+    const band = origin + y,
+      end = row + bytes;
+    let x = firstX,
+      inRow = row;
     do {
       const line = band + x;
       move(toTile, line, inRow);
@@ -34,13 +49,22 @@ export function copyWholeRuns(
 
 /** Copies any piece between any two surfaces, up to one run at a time. A `from` of 0 gives zeros. */
 export function copyRunByRun(
-  target: Surface, to: usize, toRow: u32, source: Surface, from: usize, fromRow: u32, bytes: u32, rows: u32,
+  target: Surface,
+  to: usize,
+  toRow: u32,
+  source: Surface,
+  from: usize,
+  fromRow: u32,
+  bytes: u32,
+  rows: u32,
 ): void {
-  const toOrigin = to - toRow, fromOrigin = from - fromRow;
-  const toMask = target.isTiled ? target.maskX : u32.MAX_VALUE, fromMask = source.isTiled ? source.maskX : u32.MAX_VALUE;
+  const toOrigin = to - toRow,
+    fromOrigin = from - fromRow;
+  const toMask = target.isTiled ? target.maskX : u32.MAX_VALUE,
+    fromMask = source.isTiled ? source.maskX : u32.MAX_VALUE;
   const within = SWIZZLE_RUN_BYTES - 1;
   for (; rows; rows--) {
-    for (let left = bytes, toOffset = toRow, fromOffset = fromRow; left; ) {
+    for (let left = bytes, toOffset = toRow, fromOffset = fromRow; left;) {
       const size = min(left, SWIZZLE_RUN_BYTES - max(toOffset & within, fromOffset & within));
       if (from) copyShort(toOrigin + toOffset, fromOrigin + fromOffset, size);
       else fillBytes(toOrigin + toOffset, 0, size);

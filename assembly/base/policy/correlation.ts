@@ -1,4 +1,5 @@
-// Learns the correlation period, within which uses count as one and an object stays recent: LRU-K's correlated reference period.
+// Learns the correlation period, within which uses count as one and an object stays recent: LRU-K's correlated
+// reference period.
 //
 // It counts at what ages HIR objects are reused, and picks the period with the most profit:
 //   profit(period) = bytes reused within it - rent * (bytes * time) that it holds them
@@ -14,13 +15,17 @@ const BATCH_SAMPLES: u32 = 8;
 const BATCH_SHARE: f32 = 1.0 / 16;
 /** Counts decay over this many capacities' worth of samples. */
 const HISTORY: f32 = 4;
-/** A LIR byte earns about one hit per horizon. Recent ones are charged more: many that are reused would become LIR anyway. */
+/**
+ * A LIR byte earns about one hit per horizon. Recent ones are charged more: many that are reused would become LIR
+ * anyway.
+ */
 const RENT: f32 = 2.25;
 
 export const CORRELATION_BYTES: usize = offsetof<Correlation>() + <usize>BIN_COUNT * sizeof<f32>();
 
 /** The histogram of bytes reused, BIN_COUNT f32s, follows the fields. */
-@unmanaged export class Correlation {
+@unmanaged
+export class Correlation {
   period: i64;
   private batchBytes: f32;
   private batchSamples: u32;
@@ -45,15 +50,20 @@ export const CORRELATION_BYTES: usize = offsetof<Correlation>() + <usize>BIN_COU
   }
 
   choosePeriod(capacity: i64, horizon: i64): void {
-    const history = max(<f32>capacity, this.batchBytes) * HISTORY, decay = history / (history + this.batchBytes + 1);
+    const history = max(<f32>capacity, this.batchBytes) * HISTORY,
+      decay = history / (history + this.batchBytes + 1);
     const rent = RENT / <f32>(horizon + 1);
-    let held = this.earlierBytes + this.batchBytes, best: f32 = 0, profit: f32 = 0, start: f32 = 0;
+    let held = this.earlierBytes + this.batchBytes,
+      best: f32 = 0,
+      profit: f32 = 0,
+      start: f32 = 0;
     this.earlierBytes = held * decay;
     this.batchBytes = 0;
     this.batchSamples = 0;
     this.period = 1;
     for (let bin = this.lowestBin; bin < BIN_COUNT; bin++) {
-      const reused = load<f32>(this.binAt(bin)), end = reinterpret<f32>((bin + 1 + FIRST_BIN) << BIN_SHIFT);
+      const reused = load<f32>(this.binAt(bin)),
+        end = reinterpret<f32>((bin + 1 + FIRST_BIN) << BIN_SHIFT);
       if (reused == 0) continue;
       store<f32>(this.binAt(bin), reused < 0.01 ? 0 : reused * decay);
       if (end > <f32>horizon) continue;

@@ -14,7 +14,8 @@ export enum Queue {
 }
 
 /** What the policy knows of one object. All-zero is a fresh entry. Times are readings of the policy's clock. */
-@unmanaged export class Entry {
+@unmanaged
+export class Entry {
   /** The ring of its queue, while offered. */
   older: u32;
   newer: u32;
@@ -54,6 +55,7 @@ export enum Queue {
 export const ALIGNMENT_MASK: usize = sizeof<i64>() - 1;
 export const POLICY_ENTRY_BYTES: usize = (offsetof<Entry>() + ALIGNMENT_MASK) & ~ALIGNMENT_MASK;
 
-@inline export function entryAt(table: usize, id: u32): Entry {
+@inline
+export function entryAt(table: usize, id: u32): Entry {
   return changetype<Entry>(table + <usize>id * POLICY_ENTRY_BYTES);
 }

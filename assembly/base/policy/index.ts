@@ -1,4 +1,5 @@
-// The replacement policy: which unpinned object leaves memory first. It sees ids and sizes only. docs/policy.md explains it.
+// The replacement policy: which unpinned object leaves memory first. It sees ids and sizes only. docs/policy.md
+// explains it.
 import { Entry, INFINITE, NORMAL_PRIORITY, Queue } from './entry';
 import { LONGEST_EPOCH, Lirs, POLICY_BYTES } from './lirs';
 import { firstFrom, successorOf } from './victims';
@@ -7,8 +8,11 @@ export { POLICY_ENTRY_BYTES } from './entry';
 export { POLICY_BYTES } from './lirs';
 
 /** The caller locks. Several policies may share one entry table; an id belongs to one of them. */
-@unmanaged export class Policy extends Lirs {
-  /** The entry of `id` is at `entryTable + id * POLICY_ENTRY_BYTES`. With `lru`, it is plain LRU within each priority. */
+@unmanaged
+export class Policy extends Lirs {
+  /**
+   * The entry of `id` is at `entryTable + id * POLICY_ENTRY_BYTES`. With `lru`, it is plain LRU within each priority.
+   */
   init(entryTable: usize, lru: bool): void {
     if (offsetof<Policy>() != offsetof<Lirs>()) ERROR('Add fields to Lirs: its parts follow them.');
     memory.fill(changetype<usize>(this), 0, POLICY_BYTES);
@@ -33,9 +37,11 @@ export { POLICY_BYTES } from './lirs';
       this.guard.update(entry, bytes, true);
     } else {
       this.learnFromUse(entry, bytes);
-      const droppedId = this.guard.noteUse(id, bytes, this.capacity), dropped = this.queues.entry(droppedId);
+      const droppedId = this.guard.noteUse(id, bytes, this.capacity),
+        dropped = this.queues.entry(droppedId);
       // Taking LRU's own victim adds no ghost, and spares the older LIR objects that may be about to pay off.
-      if (droppedId && dropped.offered && (this.guard.demandsLru || dropped.queue == Queue.Hir)) this.move(droppedId, Queue.Hir);
+      if (droppedId && dropped.offered && (this.guard.demandsLru || dropped.queue == Queue.Hir))
+        this.move(droppedId, Queue.Hir);
     }
     this.now += bytes;
     entry.inUse = !offered;
@@ -99,7 +105,10 @@ export { POLICY_BYTES } from './lirs';
     return this.queues.entry(id).offered;
   }
 
-  /** Whether to write this victim ahead of need. Not if it is LIR, or has been used since the last miss: all may fit now. */
+  /**
+   * Whether to write this victim ahead of need. Not if it is LIR, or has been used since the last miss: all may fit
+   * now.
+   */
   isLeaving(id: u32): bool {
     const entry = this.queues.entry(id);
     return !entry.isLir && entry.lastUse <= this.lastMiss;
@@ -117,7 +126,8 @@ export { POLICY_BYTES } from './lirs';
   /** Whether the links and the totals agree. Ends whatever they are. */
   validate(): bool {
     if (!this.queues.validate(this.highestId) || !this.guard.validate(this.highestId)) return false;
-    let lirBytes: i64 = 0, hirBytes: i64 = 0;
+    let lirBytes: i64 = 0,
+      hirBytes: i64 = 0;
     for (let id = this.victim(); id; id = this.nextVictim(id)) {
       const entry = this.queues.entry(id);
       if (entry.queue != Queue.Recent && entry.isLir != (entry.queue == Queue.Lir)) return false;

@@ -26,25 +26,39 @@ const SHORT_SHARE: f64 = 0.7;
 export const LONGEST_EPOCH: i64 = 32;
 
 /** Its parts follow its fields in memory. */
-@unmanaged export class Lirs {
+@unmanaged
+export class Lirs {
   protected now: i64;
   protected lastMiss: i64;
   protected capacity: i64;
   /** Of the candidates that are LIR, and of those in the HIR queue. */
   protected lirBytes: i64;
   protected hirBytes: i64;
-  /** The room that the LIR set must leave for recent and pinned objects: the most that they took in this epoch or the last. */
+  /**
+   * The room that the LIR set must leave for recent and pinned objects: the most that they took in this epoch or the
+   * last.
+   */
   private reserve: i64;
   private epochReserve: i64;
   private epochEnd: i64;
   protected highestId: u32;
   protected isPlainLru: bool;
 
-  @inline get queues(): Queues { return changetype<Queues>(changetype<usize>(this) + QUEUES); }
-  @inline get guard(): Guard { return changetype<Guard>(changetype<usize>(this) + GUARD); }
-  @inline get phases(): Phases { return changetype<Phases>(changetype<usize>(this) + PHASES); }
-  @inline get sweeps(): Sweeps { return changetype<Sweeps>(changetype<usize>(this) + SWEEPS); }
-  @inline get correlation(): Correlation { return changetype<Correlation>(changetype<usize>(this) + CORRELATION); }
+  @inline get queues(): Queues {
+    return changetype<Queues>(changetype<usize>(this) + QUEUES);
+  }
+  @inline get guard(): Guard {
+    return changetype<Guard>(changetype<usize>(this) + GUARD);
+  }
+  @inline get phases(): Phases {
+    return changetype<Phases>(changetype<usize>(this) + PHASES);
+  }
+  @inline get sweeps(): Sweeps {
+    return changetype<Sweeps>(changetype<usize>(this) + SWEEPS);
+  }
+  @inline get correlation(): Correlation {
+    return changetype<Correlation>(changetype<usize>(this) + CORRELATION);
+  }
 
   @inline ageOf(id: u32): i64 {
     return id ? this.now - this.queues.entry(id).lastUse : 0;
@@ -79,21 +93,27 @@ export const LONGEST_EPOCH: i64 = 32;
     this.link(id, queue);
   }
 
-  /** Time spent pinned counts towards the reuse distance, or a prefetched object would seem to be reused sooner than the rest. */
+  /**
+   * Time spent pinned counts towards the reuse distance, or a prefetched object would seem to be reused sooner than the
+   * rest.
+   */
   @inline protected extendUse(entry: Entry): void {
     entry.reuseDistance = min(entry.reuseDistance + this.now - entry.lastUse, INFINITE);
   }
 
   @inline protected learnFromUse(entry: Entry, bytes: i64): void {
-    const age = this.now - entry.lastUse, distance = entry.reuseDistance, correlation = this.correlation;
+    const age = this.now - entry.lastUse,
+      distance = entry.reuseDistance,
+      correlation = this.correlation;
     // Hits that are reported before the first offer count as a reuse only if they are long after.
     if (entry.inUse && age <= this.capacity >> 2) return this.extendUse(entry);
     if (distance) {
       this.phases.noteReuse(entry, age, this.capacity);
       if (entry.isSampled) correlation.noteReuse(age, bytes);
-      // A distance shrinks slowly, or a thread that gets ahead of the others for one pass would make its objects seem popular.
+      // A distance shrinks slowly, or a thread that gets ahead of the others for one pass would make its objects seem
+      // popular.
       const excess = distance == INFINITE ? 0 : max<i64>(0, min(distance - age, age * 2));
-      if (age >= correlation.period) entry.reuseDistance = age + excess * 7 / 8;
+      if (age >= correlation.period) entry.reuseDistance = age + (excess * 7) / 8;
     } else {
       this.phases.noteFirstUse(bytes, this.now, this.capacity);
       entry.reuseDistance = INFINITE;
@@ -107,16 +127,22 @@ export const LONGEST_EPOCH: i64 = 32;
   /** Makes each object whose correlation period is over LIR or HIR. */
   protected classifyRecent(priority: u32): void {
     for (let moves = 0; moves < MAX_MOVES && !this.isPlainLru; moves++) {
-      const id = this.queues.oldest(priority, Queue.Recent), entry = this.queues.entry(id);
+      const id = this.queues.oldest(priority, Queue.Recent),
+        entry = this.queues.entry(id);
       if (this.ageOf(id) < this.correlation.period) return;
       const isShort = this.isReusedWithin(entry, this.horizon(priority));
-      const isLir = (!entry.isLir && this.demoteFor(entry)) || isShort
-        || this.sweeps.admits(entry, this.now, this.room, this.capacity - this.reserve);
+      const isLir =
+        (!entry.isLir && this.demoteFor(entry)) ||
+        isShort ||
+        this.sweeps.admits(entry, this.now, this.room, this.capacity - this.reserve);
       this.move(id, isLir ? Queue.Lir : Queue.Hir);
     }
   }
 
-  /** Memory is full as a victim leaves, so whatever is not LIR or in the HIR queue is needed for recent and pinned objects. */
+  /**
+   * Memory is full as a victim leaves, so whatever is not LIR or in the HIR queue is needed for recent and pinned
+   * objects.
+   */
   protected measureReserve(priority: u32): void {
     if (!HAS_RESERVE) return;
     if (this.now >= this.epochEnd) {
@@ -133,12 +159,20 @@ export const LONGEST_EPOCH: i64 = 32;
     return this.capacity - this.reserve - this.lirBytes;
   }
 
-  /** The oldest LIR objects give way to one that was reused sooner than they have been or, if they are stale, to a new one. */
+  /**
+   * The oldest LIR objects give way to one that was reused sooner than they have been or, if they are stale, to a new
+   * one.
+   */
   @inline private demoteFor(entry: Entry): bool {
     let freed: i64 = 0;
     for (let moves = 0; moves < MAX_MOVES && freed < entry.bytes && this.room < entry.bytes; moves++) {
-      const id = this.queues.oldest(entry.priority, Queue.Lir), oldest = this.queues.entry(id);
-      if (!id || !(entry.reuseDistance == INFINITE ? this.phases.isStale(oldest) : this.isReusedWithin(entry, this.ageOf(id)))) break;
+      const id = this.queues.oldest(entry.priority, Queue.Lir),
+        oldest = this.queues.entry(id);
+      if (
+        !id ||
+        !(entry.reuseDistance == INFINITE ? this.phases.isStale(oldest) : this.isReusedWithin(entry, this.ageOf(id)))
+      )
+        break;
       freed += oldest.bytes;
       this.move(id, Queue.Hir);
     }

@@ -10,11 +10,13 @@ const KEY_BITS: u64 = 32 + QUEUE_BITS;
 /** Above every priority. */
 export const NO_PRIORITY: u64 = 1 << 32;
 
-@inline function keyOf(priority: u64, queue: u32): u64 {
+@inline
+function keyOf(priority: u64, queue: u32): u64 {
   return (priority << QUEUE_BITS) | queue;
 }
 
-@unmanaged export class Queues {
+@unmanaged
+export class Queues {
   /** The oldest entries of the three rings of normal priority. */
   private recent: u32;
   private lir: u32;
@@ -64,7 +66,7 @@ export const NO_PRIORITY: u64 = 1 << 32;
   /** The lowest priority from `floor` up that has a candidate, or NO_PRIORITY. */
   lowestPriority(floor: u64): u64 {
     const target = keyOf(floor, 0);
-    let best = keyOf((this.recent | this.lir | this.hir) && floor <= NORMAL_PRIORITY ? NORMAL_PRIORITY : NO_PRIORITY, 0);
+    let best = keyOf(this.recent | this.lir | this.hir && floor <= NORMAL_PRIORITY ? NORMAL_PRIORITY : NO_PRIORITY, 0);
     if (!this.root) return best >> QUEUE_BITS;
     // The answer is on the path to the target, or down the low edge of the last subtree passed on the high side.
     let above: u32 = 0;
@@ -81,10 +83,13 @@ export const NO_PRIORITY: u64 = 1 << 32;
 
   /** Whether the tree is in order and the rings are whole and hold `count` entries. Ends whatever the links are. */
   validate(maxId: u32): bool {
-    return this.count == this.ringLength(this.recent, keyOf(NORMAL_PRIORITY, Queue.Recent), maxId)
-      + this.ringLength(this.lir, keyOf(NORMAL_PRIORITY, Queue.Lir), maxId)
-      + this.ringLength(this.hir, keyOf(NORMAL_PRIORITY, Queue.Hir), maxId)
-      + this.treeLength(this.root, 0, KEY_BITS, maxId);
+    return (
+      this.count ==
+      this.ringLength(this.recent, keyOf(NORMAL_PRIORITY, Queue.Recent), maxId) +
+        this.ringLength(this.lir, keyOf(NORMAL_PRIORITY, Queue.Lir), maxId) +
+        this.ringLength(this.hir, keyOf(NORMAL_PRIORITY, Queue.Hir), maxId) +
+        this.treeLength(this.root, 0, KEY_BITS, maxId)
+    );
   }
 
   @inline private key(id: u32): u64 {
@@ -137,7 +142,8 @@ export const NO_PRIORITY: u64 = 1 << 32;
     if (!oldest) return 0;
     for (let id = oldest, length: u32 = 1; length <= this.count && id <= maxId; length++) {
       const newer = this.entry(id).newer;
-      if (!newer || newer > maxId || this.entry(newer).older != id || !this.entry(id).offered || this.key(id) != key) break;
+      if (!newer || newer > maxId || this.entry(newer).older != id || !this.entry(id).offered || this.key(id) != key)
+        break;
       if (newer == oldest) return length;
       id = newer;
     }
@@ -147,9 +153,11 @@ export const NO_PRIORITY: u64 = 1 << 32;
   private treeLength(id: u32, prefix: u64, bitsLeft: i64, maxId: u32): i64 {
     if (!id) return 0;
     if (id > maxId || bitsLeft < 0 || this.key(id) >> bitsLeft != prefix) return CORRUPT;
-    return this.ringLength(id, this.key(id), maxId)
-      + this.treeLength(this.entry(id).low, prefix * 2, bitsLeft - 1, maxId)
-      + this.treeLength(this.entry(id).high, prefix * 2 + 1, bitsLeft - 1, maxId);
+    return (
+      this.ringLength(id, this.key(id), maxId) +
+      this.treeLength(this.entry(id).low, prefix * 2, bitsLeft - 1, maxId) +
+      this.treeLength(this.entry(id).high, prefix * 2 + 1, bitsLeft - 1, maxId)
+    );
   }
 }
 

@@ -1,11 +1,13 @@
-// The order in which candidates leave: by priority, then HIR, LIR and recent, each from its oldest. There are two exceptions.
+// The order in which candidates leave: by priority, then HIR, LIR and recent, each from its oldest. There are two
+// exceptions.
 import { Queue } from './entry';
 import { Lirs } from './lirs';
 import { NO_PRIORITY } from './queues';
 import { HAS_SWEEPS } from './rules';
 
 /** When the guard demands it, an older LIR object goes before a HIR one that LRU holds. */
-@inline function firstQueue(lirs: Lirs, priority: u32): Queue {
+@inline
+function firstQueue(lirs: Lirs, priority: u32): Queue {
   const hir = lirs.queues.oldest(priority, Queue.Hir);
   if (!lirs.guard.demandsLru || !hir || !lirs.queues.entry(hir).inLru) return Queue.Hir;
   return lirs.ageOf(lirs.queues.oldest(priority, Queue.Lir)) > lirs.ageOf(hir) ? Queue.Lir : Queue.Hir;

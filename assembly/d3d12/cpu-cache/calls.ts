@@ -19,7 +19,14 @@ export function refreshRange(resource: Record, offset: usize, size: usize): void
 }
 
 /** Call after a Map of the subresource at bytes [offset, offset + size), whose read range is [begin, end). */
-export function refreshMap(record: usize, subresource: u32, offset: usize, size: usize, begin: usize, end: usize): void {
+export function refreshMap(
+  record: usize,
+  subresource: u32,
+  offset: usize,
+  size: usize,
+  begin: usize,
+  end: usize,
+): void {
   const resource = asRecord(record);
   const startsAfresh = !(resource.traits & CacheTrait.OutlivesMaps) && countOf(partGate(resource, subresource)) == 1;
   if (startsAfresh) refreshRange(resource, offset, size);

@@ -15,6 +15,7 @@ export function showToLeases(object: Record, page: u32, ownPins: u32): void {
 export function behindCache(object: Record, page: u32, writes: bool): usize {
   let shadow = shadowOf(object, page);
   if (shadow) reconcile(shadow, 0, shadow.size, false);
-  else if (writes && (object.traits & CacheTrait.OutlivesMaps || countOf(object.maps))) shadow = makeShadow(object, page);
+  else if (writes && (object.traits & CacheTrait.OutlivesMaps || countOf(object.maps)))
+    shadow = makeShadow(object, page);
   return shadow ? shadow.device : framePointer(object, page);
 }

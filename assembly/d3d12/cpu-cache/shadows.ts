@@ -1,11 +1,12 @@
-// The CPU cache of the non-coherent adapter. A frame is what the CPU sees. A page that a queue has written behind the CPU's
-// back has a shadow, in the arena, with two more versions of it:
+// The CPU cache of the non-coherent adapter. A frame is what the CPU sees. A page that a queue has written behind the
+// CPU's back has a shadow, in the arena, with two more versions of it:
 //
 //   device   what queues read and write
 //   base     the frame, when the two were last compared
 //
-// For each byte, the truth is `frame != base ? frame : device`. A plain store is known only by its effect, so storing the very
-// value that a stale byte shows goes unnoticed. Shadows are found by address, so paging and moving do not concern them.
+// For each byte, the truth is `frame != base ? frame : device`. A plain store is known only by its effect, so storing
+// the very value that a stale byte shows goes unnoticed. Shadows are found by address, so paging and moving do not
+// concern them.
 //
 // Needs the lock, though a queue uses `device` without it for as long as it has the object pinned.
 import { CacheTrait, Kind, PAGE_BYTES } from '../../base/abi';
@@ -42,7 +43,7 @@ export function mayBeStale(object: Record): bool {
 
 /** The link that holds the page's shadow, or that ends its bucket. */
 function linkOf(object: Record, page: u32): usize {
-  let link = shared().shadowBuckets + (<usize>((object.firstPage + page) % BUCKETS) << 2);
+  let link = shared().shadowBuckets + ((<usize>((object.firstPage + page) % BUCKETS)) << 2);
   for (let shadow = load<Shadow | null>(link); shadow; shadow = shadow!.next) {
     if (shadow.object == object && shadow.page == page) break;
     link = changetype<usize>(shadow) + offsetof<Shadow>('next');
@@ -92,7 +93,9 @@ export function dropShadows(object: Record): void {
 
 /** Takes in the CPU's stores to bytes [at, end) of a loaded page and, if `invalidates`, shows it the queues'. */
 export function reconcile(shadow: Shadow, at: usize, end: usize, invalidates: bool): void {
-  const frame = framePointer(shadow.object, shadow.page), device = shadow.device, base = shadow.base;
+  const frame = framePointer(shadow.object, shadow.page),
+    device = shadow.device,
+    base = shadow.base;
   if (invalidates) setPages(shadow.object, shadow.page, shadow.page + 1, Page.Dirty);
   // Other threads may be storing to the frame, and queues to `device`: neither's bytes may be written back over.
   while (at < end) {
@@ -113,7 +116,8 @@ export function reconcile(shadow: Shadow, at: usize, end: usize, invalidates: bo
 }
 
 function hidesNothing(shadow: Shadow): bool {
-  for (let at: usize = 0; at < shadow.size; at += 8) if (load<u64>(shadow.device + at) != load<u64>(shadow.base + at)) return false;
+  for (let at: usize = 0; at < shadow.size; at += 8)
+    if (load<u64>(shadow.device + at) != load<u64>(shadow.base + at)) return false;
   return true;
 }
 
@@ -132,7 +136,11 @@ export function invalidate(object: Record, begin: u64, end: u64): void {
 export function areShadowsSound(): bool {
   let left = shared().shadowedBytes;
   for (let bucket: u32 = 0; shared().shadowBuckets && bucket < BUCKETS; bucket++) {
-    for (let shadow = load<Shadow | null>(shared().shadowBuckets + (<usize>bucket << 2)); shadow; shadow = shadow!.next) {
+    for (
+      let shadow = load<Shadow | null>(shared().shadowBuckets + ((<usize>bucket) << 2));
+      shadow;
+      shadow = shadow!.next
+    ) {
       if (shadow.size - 1 >= left || !shadow.object.role || shadow.page >= shadow.object.pageCount) return false;
       left -= shadow.size;
     }

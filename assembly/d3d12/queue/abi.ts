@@ -22,7 +22,9 @@ export const enum ReferenceWord {
 export const REFERENCE_BYTES = ReferenceWord.Count * 4;
 export const VIEW_BYTES = REFERENCE_BYTES + 8;
 
-/** Byte offsets in a command. Whatever its action, it writes at most the target's range and reads at most the source's. */
+/**
+ * Byte offsets in a command. Whatever its action, it writes at most the target's range and reads at most the source's.
+ */
 export const enum At {
   /** These three share the first word. */
   Action = 0,

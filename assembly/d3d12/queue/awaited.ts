@@ -1,5 +1,5 @@
-// Finds the queues that a thread's wait for fences depends on: those that are to signal its fences, and those that these
-// wait for in turn. Needs the lock.
+// Finds the queues that a thread's wait for fences depends on: those that are to signal its fences, and those that
+// these wait for in turn. Needs the lock.
 import { enter, leave } from '../../pager/enter';
 import { Record } from '../../tables/record';
 import { Member, Request } from '../../tables/request';
@@ -20,7 +20,12 @@ function markSignallers(fence: Record, value: u64): void {
   for (let queue = queues().firstBusy; queue; queue = queue!.next) {
     let signal = queue.first;
     for (; signal; signal = signal!.next) {
-      if (isPending(signal, Action.Signal) && signal.command.target.object == fence && signal.command.target.offset >= value) break;
+      if (
+        isPending(signal, Action.Signal) &&
+        signal.command.target.object == fence &&
+        signal.command.target.offset >= value
+      )
+        break;
     }
     const known = queue.awaited;
     if (!signal || (known && known.number >= signal.number)) continue;
@@ -36,13 +41,17 @@ function markFor(member: Member): void {
   if (!isReached(member)) markSignallers(member.resource, member.begin);
 }
 
-/** A queue whose paging has failed and that stands in the wait's way, if there is one. Other queues' failures are not its own. */
+/**
+ * A queue whose paging has failed and that stands in the wait's way, if there is one. Other queues' failures are not
+ * its own.
+ */
 export function findFailingAwaited(watch: Request, needsAll: bool): Queue | null {
   let failing: Queue | null = null;
   for (let member = watch.first; member; member = member!.following) {
     markFor(member);
     failing = queues().firstBusy;
-    while (failing && !(failing.awaited != null && !failing.isManual && failing.first!.isFailing)) failing = failing.next;
+    while (failing && !(failing.awaited != null && !failing.isManual && failing.first!.isFailing))
+      failing = failing.next;
     if ((failing != null) == needsAll) break;
   }
   return failing;

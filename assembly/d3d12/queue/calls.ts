@@ -15,13 +15,14 @@ export { runQueues, runQueuesFor, stepQueue } from './run';
 export { createQueue, destroyQueue, enqueueResident, hasFinished, submitCommand, submitLists } from './submit';
 
 /**
- * The buffer or heap that has all these bytes now, or 0. Results: its generation, the address's offset in it, and its traits.
- * Work that holds on to the answer cannot stray into whatever gets the address next.
+ * The buffer or heap that has all these bytes now, or 0. Results: its generation, the address's offset in it, and its
+ * traits. Work that holds on to the answer cannot stray into whatever gets the address next.
  */
 export function resolveAddress(address: f64, size: f64): usize {
   if (!enter()) return 0;
   const object = objectAt(<u64>address);
-  if (!object || object.has(Flag.Retired) || (object.kind != <u8>Kind.Buffer && object.kind != <u8>Kind.Heap)) return leave<usize>(0);
+  if (!object || object.has(Flag.Retired) || (object.kind != <u8>Kind.Buffer && object.kind != <u8>Kind.Heap))
+    return leave<usize>(0);
   const offset = <u64>address - addressOf(object);
   setResult(Result.Generation, birthOf(object.generation));
   setResult(Result.Offset, <f64>offset);

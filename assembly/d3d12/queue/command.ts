@@ -57,18 +57,20 @@ if (
   offsetof<Reference>('offset') != ReferenceWord.Offset * 4 ||
   offsetof<Reference>('size') != ReferenceWord.Size * 4 ||
   offsetof<Reference>() != REFERENCE_BYTES
-) ERROR('Reference and ReferenceWord disagree');
+)
+  ERROR('Reference and ReferenceWord disagree');
 if (
   offsetof<Command>('action') != At.Action ||
   offsetof<Command>('verb') != At.Verb ||
   offsetof<Command>('length') != At.Length ||
   offsetof<Command>('number') != At.Number ||
   offsetof<Command>() != At.Target
-) ERROR('Command and At disagree');
+)
+  ERROR('Command and At disagree');
 
 /**
- * One call on a queue, in an arena block, followed by its own copy of the commands. Its progress is written by the queue's
- * runner, each time after a piece that is harmless to repeat: if that thread dies, another goes on from there.
+ * One call on a queue, in an arena block, followed by its own copy of the commands. Its progress is written by the
+ * queue's runner, each time after a piece that is harmless to repeat: if that thread dies, another goes on from there.
  */
 @unmanaged
 export class Submission {
@@ -138,7 +140,8 @@ export function queues(): Queues {
 
 const PAGING_QUEUE_AT: usize = 64;
 const FAULT_AT: usize = 128;
-if (offsetof<Queues>() > PAGING_QUEUE_AT || PAGING_QUEUE_AT + offsetof<Queue>() > FAULT_AT) ERROR('The parts of QUEUES overlap');
+if (offsetof<Queues>() > PAGING_QUEUE_AT || PAGING_QUEUE_AT + offsetof<Queue>() > FAULT_AT)
+  ERROR('The parts of QUEUES overlap');
 
 /** The queue of `enqueueMakeResident`, which no handle names. */
 @inline

@@ -70,13 +70,21 @@ function prepareSurface(at: usize, recorded: usize, reference: Reference, start:
 /** `done` counts rows, through all the slices. */
 function copyBoxPiece(submission: Submission, command: Command): bool {
   const box = changetype<usize>(command);
-  const rowBytes = load<u32>(box, At.End), height = load<u32>(box, At.End + 4), depth = load<u32>(box, At.End + 8);
-  const y = <u32>(submission.done % height), z = <u32>(submission.done / height);
+  const rowBytes = load<u32>(box, At.End),
+    height = load<u32>(box, At.End + 4),
+    depth = load<u32>(box, At.End + 8);
+  const y = <u32>(submission.done % height),
+    z = <u32>(submission.done / height);
   // A power of two keeps pieces in step with tiles and swizzles.
   const rows = min(height - y, max<u32>(4, PIECE_BYTES >> (32 - clz(rowBytes - 1))));
   const target = prepareSurface(scratch() + WORKSPACE, box + At.TargetSurface, command.target, targetStart, y, z);
   const source = prepareSurface(
-    scratch() + WORKSPACE + offsetof<Surface>(), box + At.SourceSurface, command.source, sourceStart, y, z,
+    scratch() + WORKSPACE + offsetof<Surface>(),
+    box + At.SourceSurface,
+    command.source,
+    sourceStart,
+    y,
+    z,
   );
   copyBoxIn<Paged>(changetype<Paged>(0), target, source, rowBytes, rows, 1);
   if (trouble) return false;
@@ -105,7 +113,12 @@ function usePiece(submission: Submission, reference: Reference): bool {
   const first = pageAt(reference.offset);
   const end = pagesFor(reference.offset + reference.size);
   let tile = first + submission.tilesDone;
-  if (reference.record && persists(object, reference.generation) && object.role == <u8>Role.Reserved && end <= object.pageCount) {
+  if (
+    reference.record &&
+    persists(object, reference.generation) &&
+    object.role == <u8>Role.Reserved &&
+    end <= object.pageCount
+  ) {
     const leafEnd = min(end, (tile | (LEAF_TILES - 1)) + 1);
     if (!mappingOf(object, tile)) tile = leafEnd;
     while (tile < leafEnd && !trouble) {

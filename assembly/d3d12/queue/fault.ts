@@ -12,7 +12,7 @@ const LABEL: usize = FAULT + FaultField.Count * 8;
 
 @inline
 function report(field: FaultField, value: f64): void {
-  store<f64>(FAULT + (<usize>field << 3), value);
+  store<f64>(FAULT + ((<usize>field) << 3), value);
 }
 
 /** `when` is the low 32 bits of a count of submissions. The caller gives up the label, which is never freed. */
@@ -29,7 +29,12 @@ function reportOwner(kind: u32, label: usize, address: u64, when: u32): void {
 function reportTombstone(record: usize, birth: u32, offset: u64): void {
   for (let age: u32 = 0; age < TOMBSTONE_COUNT; age++) {
     const tombstone = tombstoneAt(age);
-    if (record ? tombstone.record != record || birthOf(tombstone.generation) != birth : offset - tombstone.address >= tombstone.size) continue;
+    if (
+      record
+        ? tombstone.record != record || birthOf(tombstone.generation) != birth
+        : offset - tombstone.address >= tombstone.size
+    )
+      continue;
     report(FaultField.Cause, Cause.Destroyed);
     reportOwner(<u32>tombstone.kind, tombstone.label, record ? tombstone.address + offset : offset, tombstone.freedAt);
     tombstone.label = 0;
@@ -75,9 +80,12 @@ function removeFor(reason: Removal, queue: Queue, list: usize, generation: u32):
   return Status.Removed;
 }
 
-/** Fills in the `FaultField` results, and the owner's name as text. Needs no lock: the report never changes after removal. */
+/**
+ * Fills in the `FaultField` results, and the owner's name as text. Needs no lock: the report never changes after
+ * removal.
+ */
 export function describeFault(): void {
   const label = load<usize>(LABEL);
   memory.copy(scratch(), FAULT, FaultField.Count * 8);
-  if (label) memory.copy(scratchText(), label + 4, <usize>load<u16>(label) << 1);
+  if (label) memory.copy(scratchText(), label + 4, (<usize>load<u16>(label)) << 1);
 }

@@ -94,7 +94,10 @@ export function watchFence(request: usize, record: usize, generation: u32, value
   return leave(Status.Done);
 }
 
-/** Returns `Done`, with the position of the first fence that has reached its value in `Result.Position`; `Wait`; or a failure. */
+/**
+ * Returns `Done`, with the position of the first fence that has reached its value in `Result.Position`; `Wait`; or a
+ * failure.
+ */
 export function pollFences(request: usize, needsAll: bool): Status {
   if (!enterUnlessRemoved()) return Status.Removed;
   let status = Status.Done;

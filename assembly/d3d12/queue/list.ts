@@ -77,7 +77,8 @@ export function changeList(record: usize, generation: u32, from: ListState, to: 
 export function showCommand(record: usize, generation: u32, at: usize): u32 {
   if (!enter()) return 0;
   const list = listOf(record);
-  const length: u32 = asRecord(record).isAt(generation) && at < list.length ? changetype<Command>(list.commands + at).length : 0;
+  const length: u32 =
+    asRecord(record).isAt(generation) && at < list.length ? changetype<Command>(list.commands + at).length : 0;
   if (length) memory.copy(scratchText(), list.commands + at, length);
   return leave(length);
 }

@@ -25,12 +25,16 @@ import { fault } from './fault';
 /** Its first member pins the source's memory and its second the target's. Both change only under the lock. */
 let pins: Request = changetype<Request>(0);
 let queue: Queue = changetype<Queue>(0);
-/** Once it is not `Done`, nothing more is located, and the piece is done again later. `NotResident` asks for `wanted`. */
+/**
+ * Once it is not `Done`, nothing more is located, and the piece is done again later. `NotResident` asks for `wanted`.
+ */
 export let trouble = Status.Done;
 /** What a managed submission must make resident. */
 export let wanted: usize = 0;
 export let wantedGeneration: u32 = 0;
-/** Where the command's objects started in their memory when the piece began. A pool may move one while it is not pinned. */
+/**
+ * Where the command's objects started in their memory when the piece began. A pool may move one while it is not pinned.
+ */
 export let targetStart: u64 = 0;
 export let sourceStart: u64 = 0;
 /** The page of its memory that the last `reach` came to. */
@@ -152,7 +156,10 @@ export function endWrite(): void {
   hiddenPage = -1;
 }
 
-/** The version of a pinned frame that queues see, which the CPU's cache and write-combine buffers may keep apart from it. */
+/**
+ * The version of a pinned frame that queues see, which the CPU's cache and write-combine buffers may keep apart from
+ * it.
+ */
 function asQueuesSee(memory: Record, frame: usize, writes: bool): usize {
   if (!(memory.traits & CacheTrait.NonCoherent)) {
     return !writes && takesSlowPath(SlowPath.Combining) ? withoutBuffered(memory, frame) : frame;
@@ -165,8 +172,8 @@ function asQueuesSee(memory: Record, frame: usize, writes: bool): usize {
 }
 
 /**
- * The pointer of byte `offset` of a reference's object, which holds to the end of its page and until that side is next located.
- * It is 0 if the page reads as zeros or drops writes, and after any trouble. Call without the lock.
+ * The pointer of byte `offset` of a reference's object, which holds to the end of its page and until that side is next
+ * located. It is 0 if the page reads as zeros or drops writes, and after any trouble. Call without the lock.
  */
 export function locate(reference: Reference, offset: u64, writes: bool): usize {
   if (!enterPiece()) return 0;
@@ -185,5 +192,5 @@ export function locate(reference: Reference, offset: u64, writes: bool): usize {
   if (trouble || !frame) return 0;
   if (writes) setPages(memory!, page, page + 1, Page.Dirty);
   const seen = asQueuesSee(memory!, frame, writes);
-  return seen ? seen + (<usize>(offset + start) & (PAGE_BYTES - 1)) : 0;
+  return seen ? seen + ((<usize>(offset + start)) & (PAGE_BYTES - 1)) : 0;
 }

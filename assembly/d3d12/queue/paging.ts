@@ -1,4 +1,5 @@
-// Paging that a submission waits for. Its requests belong to no thread: whichever runs the queue advances them. Needs the lock.
+// Paging that a submission waits for. Its requests belong to no thread: whichever runs the queue advances them. Needs
+// the lock.
 import { Mode, Status, isFailure } from '../../base/abi';
 import { shared } from '../../tables/header';
 import { advanceLocked } from '../../pager/advance';
@@ -11,12 +12,13 @@ import { Submission } from './command';
 
 export function handOver(request: Request, submission: Submission): void {
   submission.paging = request;
-  for (let cell = changetype<usize>(request); cell; cell = changetype<Cell>(cell).next) changetype<Cell>(cell).thread = 0;
+  for (let cell = changetype<usize>(request); cell; cell = changetype<Cell>(cell).next)
+    changetype<Cell>(cell).thread = 0;
 }
 
 /** Takes back the count that granting a request added to each member, and ends it. */
 function undo(request: Request): void {
-  for (let cell = request.next; cell; ) {
+  for (let cell = request.next; cell;) {
     const member = changetype<Member>(cell);
     cell = member.next;
     if (member.isAlive && member.memory.residencyCount) {
@@ -44,7 +46,7 @@ export function releaseHeld(submission: Submission): void {
 
 /** Objects that have been destroyed meanwhile need no paging. */
 function dropDeadMembers(request: Request): void {
-  for (let before = changetype<Cell>(request); before.next; ) {
+  for (let before = changetype<Cell>(request); before.next;) {
     const member = changetype<Member>(before.next);
     if (member.isAlive) {
       before = member;

@@ -1,5 +1,5 @@
-// Runs queues, on whichever thread asks: the service thread, one that waits for a fence, or one that steps a queue by hand.
-// A turn is short, so that its thread soon returns to JavaScript.
+// Runs queues, on whichever thread asks: the service thread, one that waits for a fence, or one that steps a queue by
+// hand. A turn is short, so that its thread soon returns to JavaScript.
 import { Access, Goal, Mode, Status, Word } from '../../base/abi';
 import { enter } from '../../pager/enter';
 import { freeBlock } from '../../tables/arena';
@@ -182,8 +182,9 @@ function endTurn(status: Status): Status {
 }
 
 /**
- * Gives a turn to some queue that runs by itself. Returns `Again` if it did work, `Run` for a job, `Wait` if another thread is
- * at work, `Poll` if paging is, and `Done` if nothing can run. With `mayRetry`, paging that failed is tried and may fail again.
+ * Gives a turn to some queue that runs by itself. Returns `Again` if it did work, `Run` for a job, `Wait` if another
+ * thread is at work, `Poll` if paging is, and `Done` if nothing can run. With `mayRetry`, paging that failed is tried
+ * and may fail again.
  */
 export function runQueues(mode: Mode, mayRetry: bool): Status {
   return runSome(mode, mayRetry, null, false);
@@ -200,7 +201,8 @@ function runSome(mode: Mode, mayRetry: bool, watch: Request | null, needsAll: bo
   if (status) return status;
   status = runAny(mode, mayRetry, watch, needsAll);
   // This thread may not come back for the rest.
-  if (isLocked && status != Status.Done && status != Status.Wait && queues().firstBusy && mode != Mode.Service) signal(Word.Work);
+  if (isLocked && status != Status.Done && status != Status.Wait && queues().firstBusy && mode != Mode.Service)
+    signal(Word.Work);
   return endTurn(status);
 }
 

@@ -59,7 +59,9 @@ export function linkTo(queue: Queue | null): usize {
 }
 
 function makeSubmission(length: u64): Submission | null {
-  const submission = changetype<Submission | null>(length >> 30 ? <usize>0 : allocateBlock(SUBMISSION_BYTES + <usize>length));
+  const submission = changetype<Submission | null>(
+    length >> 30 ? <usize>0 : allocateBlock(SUBMISSION_BYTES + <usize>length),
+  );
   if (submission) submission.at = submission.end = changetype<usize>(submission) + SUBMISSION_BYTES;
   return submission;
 }
@@ -97,18 +99,23 @@ export function submitCommand(record: usize, generation: u32): Status {
   return leave(push(queueOf(record), submission));
 }
 
-/** Submits the lists whose records and generations are in the scratch area's text. `BadList` means that this removed the device. */
+/**
+ * Submits the lists whose records and generations are in the scratch area's text. `BadList` means that this removed the
+ * device.
+ */
 export function submitLists(record: usize, generation: u32, count: u32, isManaged: bool): Status {
   const status = enterFor(record, generation);
   if (status) return status;
-  const end = scratchText() + (<usize>count << 3);
+  const end = scratchText() + ((<usize>count) << 3);
   let length: u64 = 0;
   for (let entry = scratchText(); entry < end; entry += 8) {
     const list = load<usize>(entry);
-    if (!asRecord(list).isAt(load<u32>(entry, 4))) return leave(blame(Status.Destroyed, asRecord(list), load<u32>(entry, 4)));
+    if (!asRecord(list).isAt(load<u32>(entry, 4)))
+      return leave(blame(Status.Destroyed, asRecord(list), load<u32>(entry, 4)));
     const state = listOf(list).state;
     if (state != ListState.Closed || asRecord(list).size != (asRecord(record).size & ~MANUAL)) {
-      const cause = state == ListState.Closed ? Cause.WrongType : state == ListState.Failed ? Cause.FailedList : Cause.OpenList;
+      const cause =
+        state == ListState.Closed ? Cause.WrongType : state == ListState.Failed ? Cause.FailedList : Cause.OpenList;
       refuseList(queueOf(record), cause, list, load<u32>(entry, 4));
       return leave(Status.BadList);
     }
@@ -128,7 +135,9 @@ export function submitLists(record: usize, generation: u32, count: u32, isManage
   return leave(push(queueOf(record), submission));
 }
 
-/** Whether a queue has finished the submission with this number. One that has been destroyed counts as having finished. */
+/**
+ * Whether a queue has finished the submission with this number. One that has been destroyed counts as having finished.
+ */
 export function hasFinished(record: usize, generation: u32, number: f64): bool {
   if (enterFor(record, generation)) return true;
   const first = queueOf(record).first;
@@ -139,15 +148,16 @@ function admitEnqueued(request: Request, deniesOverBudget: bool): Status {
   for (let member = request.first; member; member = member!.following) {
     if (!member.isAlive) return blame(Status.Destroyed, member.resource, member.generation);
     // The count is raised twice for a moment, when the request is granted.
-    if (member.memory.residencyCount >= <u32>MAX_COUNT >> 1) return blame(Status.CountOverflow, member.resource, member.generation);
+    if (member.memory.residencyCount >= (<u32>MAX_COUNT) >> 1)
+      return blame(Status.CountOverflow, member.resource, member.generation);
   }
   const status = admit(request);
   return status == Status.Done && deniesOverBudget ? refuseOverBudget() : status;
 }
 
 /**
- * Raises the counts of a `Goal.Resident` request's members at once, and leaves their paging, and then the signal in the scratch
- * area's text, to the paging queue. Unless it fails, the request is no longer this thread's.
+ * Raises the counts of a `Goal.Resident` request's members at once, and leaves their paging, and then the signal in the
+ * scratch area's text, to the paging queue. Unless it fails, the request is no longer this thread's.
  */
 export function enqueueResident(requestPointer: usize, deniesOverBudget: bool): Status {
   if (!enterUnlessRemoved()) return Status.Removed;

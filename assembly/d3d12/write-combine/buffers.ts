@@ -72,13 +72,13 @@ function findLine(meter: Meter, pointer: usize): Line {
     greatestAge = own.clock - line.serial;
     oldest = line;
   }
-  const key = <u32>pointer ^ meter.salt;
+  const key = (<u32>pointer) ^ meter.salt;
   if (load<u32>(own.historyOf(key)) == key) {
     store<u32>(own.historyOf(key), 0);
     meter.addAt(Count.ReopenedLines, Count.FirstReopened, pointer);
   }
   if (popcnt(own.open) >= meter.buffers) {
-    const displaced = <u32>oldest.pointer ^ oldest.meter.salt;
+    const displaced = (<u32>oldest.pointer) ^ oldest.meter.salt;
     store<u32>(own.historyOf(displaced), displaced);
     sendPartial(oldest);
   }
@@ -95,7 +95,7 @@ function findLine(meter: Meter, pointer: usize): Line {
 
 @inline
 export function maskOf(pointer: usize, size: usize): u64 {
-  return (FULL >> <u64>(LINE_BYTES - size)) << <u64>pointer;
+  return (FULL >> (<u64>(LINE_BYTES - size))) << (<u64>pointer);
 }
 
 function storeInLine(meter: Meter, pointer: usize, size: usize): void {

@@ -31,7 +31,14 @@ export function openCombiner(): Status {
 }
 
 /** Hands a meter to an accessor, and returns it. Its counts are still the last one's, and now final. */
-export function assignMeter(index: u32, record: usize, generation: u32, subresource: u32, offset: usize, buffers: u32): usize {
+export function assignMeter(
+  index: u32,
+  record: usize,
+  generation: u32,
+  subresource: u32,
+  offset: usize,
+  buffers: u32,
+): usize {
   const meter = own.meterAt(index);
   drain(meter);
   if (own.lastWriter == meter) own.lastWriter = null;
@@ -80,7 +87,8 @@ export function traceStore(meterPointer: usize, offset: usize, size: usize): usi
   }
   // Most stores only add to an open line. The resource has not moved then, since an Unmap would have drained that.
   const mask = line.mask | maskOf(pointer, size);
-  if (mask == FULL || size - 1 >= ACCESS_BYTES || pointer - start + size > LINE_BYTES) return traceAnyStore(meter, offset, size);
+  if (mask == FULL || size - 1 >= ACCESS_BYTES || pointer - start + size > LINE_BYTES)
+    return traceAnyStore(meter, offset, size);
   if (line.meter != meter || own.mustDrain || !isMapped(meter)) return traceAnyStore(meter, offset, size);
   line.mask = mask;
   line.stores++;

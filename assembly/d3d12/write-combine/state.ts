@@ -2,9 +2,9 @@
 //
 //   | Combiner | MAX_BUFFERS lines | METER_COUNT meters | addresses of displaced lines |
 //
-// The buffers are kept inside out. A store goes to its frame at once, and the buffer keeps what the line held before, for
-// queues to see instead. So draining moves no bytes: none can be lost with a thread, land late on another's frame, or
-// overwrite a later store, and a store needs no lock.
+// The buffers are kept inside out. A store goes to its frame at once, and the buffer keeps what the line held before,
+// for queues to see instead. So draining moves no bytes: none can be lost with a thread, land late on another's frame,
+// or overwrite a later store, and a store needs no lock.
 //
 // Only the owning thread writes any of this, except `Combiner.mustDrain`.
 import { Record } from '../../tables/record';
@@ -16,8 +16,10 @@ export const ACCESS_BYTES: usize = 16;
 
 const LINE_STRIDE: usize = 128;
 const METER_STRIDE: usize = 128;
-const TALLIES: usize = LINE_STRIDE * (MAX_BUFFERS + 1);
-const HISTORY: usize = TALLIES + METER_STRIDE * METER_COUNT;
+/** A line's old bytes follow its fields. */
+const BEFORE: usize = LINE_STRIDE - LINE_BYTES;
+const METERS: usize = LINE_STRIDE * (MAX_BUFFERS + 1);
+const HISTORY: usize = METERS + METER_STRIDE * METER_COUNT;
 const HISTORY_BITS = 11;
 export const COMBINER_BYTES: usize = HISTORY + (4 << HISTORY_BITS);
 
@@ -41,14 +43,14 @@ export class Meter {
   }
 
   @inline add(count: Count, amount: u32): void {
-    const at = this.counts + (<usize>count << 3);
+    const at = this.counts + ((<usize>count) << 3);
     store<u64>(at, load<u64>(at) + amount);
   }
 
   /** Counts an event, and notes where the first of its kind happened. */
   addAt(count: Count, first: Count, pointer: usize): void {
     const offset = max(pointer, this.pointer) - this.pointer;
-    if (!load<u64>(this.counts + (<usize>count << 3))) store<u64>(this.counts + (<usize>first << 3), offset);
+    if (!load<u64>(this.counts + ((<usize>count) << 3))) store<u64>(this.counts + ((<usize>first) << 3), offset);
     this.add(count, 1);
   }
 }
@@ -68,7 +70,7 @@ export class Line {
 
   /** What the line held when it was opened. */
   @inline get before(): usize {
-    return changetype<usize>(this) + 64;
+    return changetype<usize>(this) + BEFORE;
   }
 }
 
@@ -97,14 +99,18 @@ export class Combiner {
   }
 
   @inline bitOf(line: Line): u32 {
-    return 1 << <u32>((changetype<usize>(line) - changetype<usize>(this)) / LINE_STRIDE - 1);
+    const index = <u32>((changetype<usize>(line) - changetype<usize>(this)) / LINE_STRIDE - 1);
+    return 1 << index;
   }
 
   @inline meterAt(index: u32): Meter {
-    return changetype<Meter>(changetype<usize>(this) + TALLIES + METER_STRIDE * index + Count.Length * 8);
+    return changetype<Meter>(changetype<usize>(this) + METERS + METER_STRIDE * index + Count.Length * 8);
   }
 
   @inline historyOf(key: u32): usize {
-    return changetype<usize>(this) + HISTORY + (((key >> 6) * 0x9e3779b1) >> (32 - HISTORY_BITS) << 2);
+    return changetype<usize>(this) + HISTORY + ((((key >> 6) * 0x9e3779b1) >> (32 - HISTORY_BITS)) << 2);
   }
 }
+
+if (offsetof<Line>() > BEFORE || offsetof<Combiner>() > LINE_STRIDE) ERROR('Line or Combiner has outgrown LINE_STRIDE');
+if (offsetof<Meter>() + Count.Length * 8 > METER_STRIDE) ERROR('Meter has outgrown METER_STRIDE');

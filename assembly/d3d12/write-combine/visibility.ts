@@ -19,8 +19,8 @@ function lineOf(id: u32, open: u32): Line {
 }
 
 /**
- * Drains every thread that has bytes of this resource, or of its heap, whose resources may share lines. Call before the map
- * ends, while the bytes cannot yet move.
+ * Drains every thread that has bytes of this resource, or of its heap, whose resources may share lines. Call before the
+ * map ends, while the bytes cannot yet move.
  */
 export function drainResource(resource: Record): void {
   for (let id = lastThreadId(); id; id--) {
@@ -32,8 +32,8 @@ export function drainResource(resource: Record): void {
 }
 
 /**
- * Tells whether any buffer hides bytes of the pinned frame. Given a `copy` of the frame, it also puts back there what those
- * bytes were before.
+ * Tells whether any buffer hides bytes of the pinned frame. Given a `copy` of the frame, it also puts back there what
+ * those bytes were before.
  */
 export function undoBuffered(memory: Record, frame: usize, copy: usize): bool {
   let isAny = false;
@@ -52,7 +52,8 @@ export function undoBuffered(memory: Record, frame: usize, copy: usize): bool {
         store<u8>(copy + offset + <usize>ctz(mask), load<u8>(line.before + <usize>ctz(mask)));
       }
       // The buffer has gone on to another line meanwhile, so this one has drained.
-      if (atomic.load<u32>(changetype<usize>(line), offsetof<Line>('serial')) != serial) copyLine(copy + offset, frame + offset);
+      if (atomic.load<u32>(changetype<usize>(line), offsetof<Line>('serial')) != serial)
+        copyLine(copy + offset, frame + offset);
     }
   }
   return isAny;

@@ -26,13 +26,17 @@ export function createPool(heapSize: f64, traits: u32, nameLength: u32, detailLe
   return leaveCreated(pool);
 }
 
-/** Zeroes what earlier allocations have left in a new one, if that is quick. Returns how many bytes at its start are still stale. */
+/**
+ * Zeroes what earlier allocations have left in a new one, if that is quick. Returns how many bytes at its start are
+ * still stale.
+ */
 function clearStale(heap: Record, begin: u64, end: u64): u64 {
   const state = stateOfHeap(heap);
   const staleEnd = min(end, state.usedBefore);
   state.usedBefore = max(end, state.usedBefore);
   if (staleEnd <= begin) return 0;
-  if (staleEnd - begin > MAX_ZEROED_BYTES || !gateHas(heap.leases, OPEN) || Extension.hidesBytes(heap)) return staleEnd - begin;
+  if (staleEnd - begin > MAX_ZEROED_BYTES || !gateHas(heap.leases, OPEN) || Extension.hidesBytes(heap))
+    return staleEnd - begin;
   markDirty(heap, begin, staleEnd);
   fillBytes(heap.pointer + <usize>begin, 0, <usize>(staleEnd - begin));
   return 0;
@@ -49,11 +53,20 @@ export function takeRange(heap: Record, size: u64, alignment: u32): u32 {
 
 /**
  * Creates a resource in `newHeap`, which joins the pool and must have room, or if that is 0 in one of the pool's heaps.
- * Returns as a creation does, or `Status.Again` if a new heap is needed. Result 1 is how many bytes the caller must zero.
+ * Returns as a creation does, or `Status.Again` if a new heap is needed. Result 1 is how many bytes the caller must
+ * zero.
  */
 export function allocateFromPool(
-  poolRecord: usize, poolGeneration: u32, newHeap: usize, isDedicated: bool,
-  kind: Kind, size: f64, alignment: u32, partCount: u32, nameLength: u32, detailLength: u32,
+  poolRecord: usize,
+  poolGeneration: u32,
+  newHeap: usize,
+  isDedicated: bool,
+  kind: Kind,
+  size: f64,
+  alignment: u32,
+  partCount: u32,
+  nameLength: u32,
+  detailLength: u32,
 ): usize {
   if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const pool = asRecord(poolRecord);
@@ -72,7 +85,15 @@ export function allocateFromPool(
     const range = takeRange(heap, <u64>size, alignment);
     if (!range) continue;
     const space = stateOfHeap(heap).space;
-    const resource = makeObject(Role.Placed, kind, <u64>size, false, nameLength, detailLength, partGatesBytes(partCount));
+    const resource = makeObject(
+      Role.Placed,
+      kind,
+      <u64>size,
+      false,
+      nameLength,
+      detailLength,
+      partGatesBytes(partCount),
+    );
     if (resource) {
       resource.traits = heap.traits;
       resource.poolRange = range;

@@ -1,7 +1,8 @@
 // Moves allocations, bytes and all, while their handles stay as they are.
 //
 // A resource leaves only a heap that is shut, with no map, lease or claim but the mover's own. A lock-free call that
-// read the old place checks it again as it pins, and the gates' new tags make a pin that has checked already start over.
+// read the old place checks it again as it pins, and the gates' new tags make a pin that has checked already start
+// over.
 import { Result, Status } from '../../base/abi';
 import { copyBytes } from '../../base/copy';
 import { enter, leave } from '../../pager/enter';
@@ -39,8 +40,8 @@ function relocate(tag: u32, target: Record, range: u32): void {
 }
 
 /**
- * Moves the next allocation of `source` that has a better place: anywhere in `target` or, if that is the same heap, lower
- * down. Returns its size, 0 if there is none, or -1 if it is above `maxBytes`.
+ * Moves the next allocation of `source` that has a better place: anywhere in `target` or, if that is the same heap,
+ * lower down. Returns its size, 0 if there is none, or -1 if it is above `maxBytes`.
  */
 function moveOne(source: Record, target: Record, maxBytes: f64): f64 {
   if (!reserveRange(target)) return 0;
@@ -78,20 +79,32 @@ function isHeldOnlyBy(heap: Record, leases: u32): bool {
 }
 
 /**
- * Moves allocations until it would pass `maxBytes` or `maxMoves`, which it tells by returning `Again`. The caller has one
- * lease on each heap, unless `maxMoves` is 0, which asks whether there is anything to move. If `mustMove`, the first
- * move may have any size. Results: the moves, and their bytes. A source that is left empty is destroyed.
+ * Moves allocations until it would pass `maxBytes` or `maxMoves`, which it tells by returning `Again`. The caller has
+ * one lease on each heap, unless `maxMoves` is 0, which asks whether there is anything to move. If `mustMove`, the
+ * first move may have any size. Results: the moves, and their bytes. A source that is left empty is destroyed.
  */
 export function moveAllocations(
-  sourceRecord: usize, sourceGeneration: u32, targetRecord: usize, targetGeneration: u32, maxBytes: f64, maxMoves: f64, mustMove: bool,
+  sourceRecord: usize,
+  sourceGeneration: u32,
+  targetRecord: usize,
+  targetGeneration: u32,
+  maxBytes: f64,
+  maxMoves: f64,
+  mustMove: bool,
 ): Status {
   if (!enter()) return Status.Removed;
   const source = asRecord(sourceRecord);
   const target = asRecord(targetRecord);
   const leases = <u32>(maxMoves > 0);
-  let moves: f64 = 0, bytes: f64 = 0, size: f64 = 0;
+  let moves: f64 = 0,
+    bytes: f64 = 0,
+    size: f64 = 0;
   // Queued work would fault on a resource that had moved to an evicted heap.
-  if (source.isAt(sourceGeneration) && target.isAt(targetGeneration) && (target.residencyCount || !source.residencyCount)) {
+  if (
+    source.isAt(sourceGeneration) &&
+    target.isAt(targetGeneration) &&
+    (target.residencyCount || !source.residencyCount)
+  ) {
     setOpen(source, false);
     advanceTag(source.maps);
     advanceTag(source.leases);

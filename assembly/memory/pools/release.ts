@@ -8,8 +8,8 @@ import { CellType, Hold, Member, cellAt } from '../../tables/request';
 import { linkBefore, nextHeap, resourceOfTag, setNextHeap, stateOfHeap } from './state';
 
 /**
- * Whether a lease, a transfer or a queue may still use the bytes at `offset`, whose resource is dead. Once the tag has changed
- * no new pin can land for it, and the member of every pin that has landed is there to be seen.
+ * Whether a lease, a transfer or a queue may still use the bytes at `offset`, whose resource is dead. Once the tag has
+ * changed no new pin can land for it, and the member of every pin that has landed is there to be seen.
  */
 function isStillHeld(heap: Record, offset: u64): bool {
   if (!advanceTag(heap.leases)) return false;

@@ -90,13 +90,18 @@ export function reserveRange(heap: Record): bool {
 export function isHeapSound(heap: Record): bool {
   const state = stateOfHeap(heap);
   const space = state.space;
-  if (!space.validate() || space.allocationCount != heap.childCount + state.lingeringCount || space.usedEnd > state.usedBefore) {
+  if (
+    !space.validate() ||
+    space.allocationCount != heap.childCount + state.lingeringCount ||
+    space.usedEnd > state.usedBefore
+  ) {
     return false;
   }
   for (let range = space.first(); range; range = space.next(range)) {
     if (space.isFree(range) || !space.tagOf(range)) continue;
     const resource = resourceOfTag(space.tagOf(range));
-    if (resource.parent != heap || resource.poolRange != range || resource.offset != space.offsetOf(range)) return false;
+    if (resource.parent != heap || resource.poolRange != range || resource.offset != space.offsetOf(range))
+      return false;
   }
   return <bool>(state.pool.generation & 1);
 }

@@ -1,6 +1,6 @@
 // How a Wasm module is inlined for browsers. It is deflated first, because base64 hides its repetitions from a server's
-// compression. Before that, the byte after each local.get, local.set and local.tee is moved to the end, in reverse order:
-// code that differs only in its locals then repeats exactly, which saves another seventh.
+// compression. Before that, the byte after each local.get, local.set and local.tee is moved to the end, in reverse
+// order: code that differs only in its locals then repeats exactly, which saves another seventh.
 
 const takesLocal = (byte: number): boolean => byte >= 0x20 && byte <= 0x22;
 
@@ -16,7 +16,7 @@ export function separateLocals(bytes: Uint8Array): [code: number[], locals: numb
 
 function mergeLocals(parts: Uint8Array): Uint8Array<ArrayBuffer> {
   const bytes = new Uint8Array(parts.length);
-  for (let at = 0, front = 0, back = parts.length; front < back; ) {
+  for (let at = 0, front = 0, back = parts.length; front < back;) {
     if (takesLocal((bytes[at++] = parts[front++])) && front < back) bytes[at++] = parts[--back];
   }
   return bytes;

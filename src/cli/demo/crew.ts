@@ -24,8 +24,13 @@ export class Crew implements AsyncDisposable {
   constructor(device: Device, { heights, width }: Terrain, count: number) {
     this.barrier = device.createBarrier(count);
     const common = { shared: device.share(), heights: heights.handle, barrier: this.barrier.handle, width, count };
-    this.workers = Array.from({ length: count }, (_, index) =>
-      new Worker(new URL('./demo-worker.js', import.meta.url), { workerData: { ...common, index } satisfies Assignment }));
+    this.workers = Array.from(
+      { length: count },
+      (_, index) =>
+        new Worker(new URL('./demo-worker.js', import.meta.url), {
+          workerData: { ...common, index } satisfies Assignment,
+        }),
+    );
     this.failure = new Promise((_, reject) => {
       for (const worker of this.workers) {
         worker.on('error', (cause) => reject(new Error(`A worker failed: ${cause.message}`, { cause })));
@@ -37,10 +42,15 @@ export class Crew implements AsyncDisposable {
 
   /** Gives every worker the order, and resolves when all have carried it out. */
   async perform(order: Order, onStep?: () => void): Promise<void> {
-    const done = this.workers.map((worker) => new Promise<void>((resolve) => {
-      worker.removeAllListeners('message').on('message', (reply: Reply) => (reply === 'done' ? resolve() : onStep?.()));
-      worker.postMessage(order);
-    }));
+    const done = this.workers.map(
+      (worker) =>
+        new Promise<void>((resolve) => {
+          worker
+            .removeAllListeners('message')
+            .on('message', (reply: Reply) => (reply === 'done' ? resolve() : onStep?.()));
+          worker.postMessage(order);
+        }),
+    );
     await Promise.race([Promise.all(done), this.failure]);
   }
 

@@ -14,7 +14,11 @@ function replaceBits({ buffer, byteOffset, length }: Float32Array, from: number,
 const bitsOf = (value: number): number => new Int32Array(Float32Array.of(value).buffer)[0];
 
 export function loadRaster(device: Device, { heights }: Terrain, file: string, nodata: number | undefined): void {
-  using input = device.createPagedArray(Float32Array, heights.length, { file, chunkLength: heights.chunkLength, name: 'input' });
+  using input = device.createPagedArray(Float32Array, heights.length, {
+    file,
+    chunkLength: heights.chunkLength,
+    name: 'input',
+  });
   for (const { begin, data } of heights.chunks({ access: 'overwrite' })) {
     input.read(begin, data);
     if (nodata !== undefined) replaceBits(data, bitsOf(nodata), NODATA_BITS);

@@ -2,7 +2,15 @@
 import { SingleBar } from 'cli-progress';
 import { PNG } from 'pngjs';
 import { type Device, createDevice } from 'resheap';
-import { NATURAL_TALUS, type Overview, type Terrain, chunkLengthFor, guessTalus, overviewOf, shade } from '../../demo/index.js';
+import {
+  NATURAL_TALUS,
+  type Overview,
+  type Terrain,
+  chunkLengthFor,
+  guessTalus,
+  overviewOf,
+  shade,
+} from '../../demo/index.js';
 import { formatBytes } from '../../base/units.js';
 import { Crew } from './crew.js';
 import { writeWhole } from './files.js';
@@ -24,7 +32,11 @@ async function erodeWithProgress(crew: Crew, steps: number, talus: number): Prom
 }
 
 /** Returns how the terrain looked at first, and the talus that it was eroded to. */
-async function simulate(device: Device, terrain: Terrain, settings: Settings): Promise<{ before: Overview; talus: number }> {
+async function simulate(
+  device: Device,
+  terrain: Terrain,
+  settings: Settings,
+): Promise<{ before: Overview; talus: number }> {
   const { input, steps } = settings;
   const threads = Math.min(settings.threads, device.limits.maxThreads - OTHER_THREADS);
   await using crew = new Crew(device, terrain, threads);
@@ -39,14 +51,22 @@ async function simulate(device: Device, terrain: Terrain, settings: Settings): P
   await crew.perform({ job: 'finish' });
   const cellsPerSecond = (terrain.heights.length * steps) / seconds;
   const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-  print('Erosion', `${counted(steps, 'step')} at a talus of ${talus}, on ${counted(threads, 'thread')}, in ${seconds.toFixed(1)} s`);
-  print('Throughput', `${(cellsPerSecond / 1e6).toFixed(0)} million cells/s, ${formatBytes(Math.round(cellsPerSecond * 4))}/s`);
+  print(
+    'Erosion',
+    `${counted(steps, 'step')} at a talus of ${talus}, on ${counted(threads, 'thread')}, in ${seconds.toFixed(1)} s`,
+  );
+  print(
+    'Throughput',
+    `${(cellsPerSecond / 1e6).toFixed(0)} million cells/s, ${formatBytes(Math.round(cellsPerSecond * 4))}/s`,
+  );
   return { before, talus };
 }
 
 function encodePicture(before: Overview, after: Overview, talus: number): Buffer {
   const { width, height } = after;
-  return PNG.sync.write({ width, height, data: Buffer.from(shade(before, after, talus).buffer) } as PNG, { filterType: 4 });
+  return PNG.sync.write({ width, height, data: Buffer.from(shade(before, after, talus).buffer) } as PNG, {
+    filterType: 4,
+  });
 }
 
 export async function run(options: DemoOptions): Promise<void> {

@@ -37,7 +37,9 @@ const MAX_BUDGET = 3840 * MiB;
 
 function parseCount(text: string, what: string, min: number, max = Number.MAX_SAFE_INTEGER): number {
   if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-  throw new Error(`${what} must be a whole number from ${min}${max < Number.MAX_SAFE_INTEGER ? ` to ${max}` : ' up'}, not '${text}'.`);
+  throw new Error(
+    `${what} must be a whole number from ${min}${max < Number.MAX_SAFE_INTEGER ? ` to ${max}` : ' up'}, not '${text}'.`,
+  );
 }
 
 function parseTalus(text: string): number {
@@ -73,15 +75,18 @@ export function resolveOptions(options: DemoOptions): Settings {
   const [width, height] = shapeOf(options);
   const budget = parseSize(options.budget, '--budget');
   if (budget > MAX_BUDGET) {
-    throw new Error(`--budget must be at most ${MAX_BUDGET / MiB}MiB, to fit in Wasm's 4 GiB, not '${options.budget}'.`);
+    throw new Error(
+      `--budget must be at most ${MAX_BUDGET / MiB}MiB, to fit in Wasm's 4 GiB, not '${options.budget}'.`,
+    );
   }
   const steps = parseCount(options.steps, '--steps', 0);
   const talus = options.talus === undefined ? undefined : parseTalus(options.talus);
   const nodata = options.nodata === undefined ? undefined : parseNodata(options.nodata);
   const affordable = Math.floor(budget / bytesPerBand(width));
-  const wanted = options.threads === undefined
-    ? Math.max(1, Math.min(availableParallelism(), affordable))
-    : parseCount(options.threads, '--threads', 1);
+  const wanted =
+    options.threads === undefined
+      ? Math.max(1, Math.min(availableParallelism(), affordable))
+      : parseCount(options.threads, '--threads', 1);
   const threads = Math.min(wanted, height);
   if (threads > affordable) {
     const needed = `${Math.ceil((threads * bytesPerBand(width)) / 1024)}KiB`;

@@ -13,8 +13,9 @@ export function parseBudgets(list: string): Budget[] {
   return list.split(',').map((text): Budget => {
     const percent = /^\s*(\d+(\.\d+)?)\s*%\s*$/.exec(text)?.[1];
     if (percent !== undefined) {
-      if (Number(percent) > 100) throw new Error(`A budget of ${percent}% is more than all the objects: 100% is the most.`);
-      return ({ footprint }) => Math.floor(footprint * Number(percent) / 100);
+      if (Number(percent) > 100)
+        throw new Error(`A budget of ${percent}% is more than all the objects: 100% is the most.`);
+      return ({ footprint }) => Math.floor((footprint * Number(percent)) / 100);
     }
     const size = parseSize(text, 'A budget that is not a percentage (50%)');
     return ({ unit }) => {

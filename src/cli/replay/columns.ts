@@ -17,7 +17,12 @@ const DELIMITERS = [',', ';', '\t', '|', ' '];
 const SAMPLED_ROWS = 30;
 
 /** In order of preference. */
-const OBJECT_NAMES = [/^obj(ect)?(id|name)?$/, /^(resource|block|page|chunk)(id|name)?$/, /^(id|key|handle)$/, /^name$/];
+const OBJECT_NAMES = [
+  /^obj(ect)?(id|name)?$/,
+  /^(resource|block|page|chunk)(id|name)?$/,
+  /^(id|key|handle)$/,
+  /^name$/,
+];
 const SIZE_NAME = /^(obj(ect)?)?(size|bytes|size(in)?(b|bytes))$/;
 const NUMBER = /^[-+]?\d/;
 
@@ -42,7 +47,9 @@ function withHeading(rows: string[][], delimiter: string): Layout | undefined {
   const first = rows.findIndex((row) => row.length > 0);
   for (const [index, heading] of rows.entries()) {
     const names = heading.map((cell) => cell.toLowerCase().replace(/[^a-z0-9]/g, ''));
-    const objectColumn = OBJECT_NAMES.map((pattern) => names.findIndex((name) => pattern.test(name))).find((column) => column >= 0);
+    const objectColumn = OBJECT_NAMES.map((pattern) => names.findIndex((name) => pattern.test(name))).find(
+      (column) => column >= 0,
+    );
     const sizeColumn = names.findIndex((name) => SIZE_NAME.test(name));
     if (objectColumn === undefined || heading.some((cell) => NUMBER.test(cell))) continue;
     // Below a title it must be unmistakable, or an object called "page" would hide the accesses before it.
@@ -61,9 +68,11 @@ function withoutHeading(rows: string[][], delimiter: string): Layout {
 }
 
 function firstRows(file: Buffer, delimiter: string): string[][] {
-  const records: string[][] = parse(
-    file.subarray(0, 65536), { ...csvOptions(delimiter), to: SAMPLED_ROWS, skip_records_with_error: true },
-  );
+  const records: string[][] = parse(file.subarray(0, 65536), {
+    ...csvOptions(delimiter),
+    to: SAMPLED_ROWS,
+    skip_records_with_error: true,
+  });
   return records.map((record) => cellsOf(record, delimiter));
 }
 
@@ -73,26 +82,33 @@ export function findLayout(file: Buffer, fail: (line: number, problem: string) =
 
   // Names in a heading may have spaces, so those part columns only if nothing else does.
   const merit = ({ delimiter, columnCount }: Layout): number => (delimiter === ' ' ? 0 : columnCount);
-  const headed = samples.flatMap(({ rows, delimiter }) => withHeading(rows, delimiter) ?? []).sort((a, b) => merit(b) - merit(a))[0];
+  const headed = samples
+    .flatMap(({ rows, delimiter }) => withHeading(rows, delimiter) ?? [])
+    .sort((a, b) => merit(b) - merit(a))[0];
   if (headed) {
     const unclear = headed.sizeColumn < 0 && headed.heading?.find((cell) => /size|bytes|length/i.test(cell));
     if (unclear) {
-      fail(headed.rowsToSkip, `if the column '${unclear}' holds sizes in bytes, name it 'size'; if not, rename or remove it`);
+      fail(
+        headed.rowsToSkip,
+        `if the column '${unclear}' holds sizes in bytes, name it 'size'; if not, rename or remove it`,
+      );
     }
     return headed;
   }
 
   // Spaces part columns only before a number, since an id may have them too.
-  const { rows, delimiter } = samples.find((sample) => {
-    const row = sample.rows.find((cells) => cells.length > 0) ?? [];
-    return row.length > 1 && (sample.delimiter !== ' ' || NUMBER.test(row[row.length - 1]));
-  }) ?? samples[0];
+  const { rows, delimiter } =
+    samples.find((sample) => {
+      const row = sample.rows.find((cells) => cells.length > 0) ?? [];
+      return row.length > 1 && (sample.delimiter !== ' ' || NUMBER.test(row[row.length - 1]));
+    }) ?? samples[0];
   const layout = withoutHeading(rows, delimiter);
   const [first, ...rest] = rows.filter((row) => row.length > 0);
   const isNumeric = (row: string[]): boolean => NUMBER.test(row[row.length - 1]);
   if (layout.columnCount > 3 || (rest.length > 1 && !isNumeric(first) && rest.slice(1).every(isNumeric))) {
     fail(
-      rows.indexOf(first) + 1, "no column is named 'object'. Start the file with the heading 'object,size', or with 'object' alone",
+      rows.indexOf(first) + 1,
+      "no column is named 'object'. Start the file with the heading 'object,size', or with 'object' alone",
     );
   }
   return layout;

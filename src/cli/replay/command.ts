@@ -9,11 +9,15 @@ Example:
   resheap replay trace.csv --budget 64MiB,256MiB,50% --html curve.html`;
 
 export function register(program: Command): void {
-  program.command('replay')
+  program
+    .command('replay')
     .description('show what an access trace pages in at each budget, beside LRU and the optimum')
     .argument('<trace>', 'the trace file')
-    .option('-b, --budget <list>', 'sizes, or percentages of all the objects\' size (default: 10%,25%,50%,80%)',
-      (list: string, earlier?: string) => (earlier === undefined ? list : `${earlier},${list}`))
+    .option(
+      '-b, --budget <list>',
+      "sizes, or percentages of all the objects' size (default: 10%,25%,50%,80%)",
+      (list: string, earlier?: string) => (earlier === undefined ? list : `${earlier},${list}`),
+    )
     .option('--object-size <size>', 'the size of each object, for a trace without sizes')
     .option('--json', 'print JSON instead of a table')
     .option('--html <file>', 'also write a page with the curve over all budgets')

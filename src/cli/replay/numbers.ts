@@ -14,7 +14,8 @@ export function readSize(cell: string, delimiter: string): number {
   if (/^\d+$/.test(cell)) return Number(cell);
   const [, whole, separator, moreGroups] = /^(\d+|\d{1,3}([,.'’\s])\d{3}((?:\2\d{3})*))(?:[.,]00?)?$/.exec(cell) ?? [];
   // 1.024 is a thousand only where commas are decimal points, which is where columns are parted by semicolons.
-  const mayBeFraction = !moreGroups && ((separator === '.' && delimiter !== ';') || (separator === ',' && delimiter !== ','));
+  const mayBeFraction =
+    !moreGroups && ((separator === '.' && delimiter !== ';') || (separator === ',' && delimiter !== ','));
   if (whole) return mayBeFraction ? NaN : Number(whole.replace(/\D/g, ''));
   try {
     return parseSize(withoutExponent(cell) ?? '');

@@ -34,7 +34,7 @@ export async function run(path: string, options: ReplayOptions): Promise<void> {
   const budgets = parseBudgets(options.budget ?? '10%,25%,50%,80%');
   const objectSize = options.objectSize === undefined ? undefined : parseSize(options.objectSize, '--object-size');
   if (objectSize === 0) throw new Error('--object-size must be above 0.');
-  if (options.html && await isSameFile(path, options.html)) {
+  if (options.html && (await isSameFile(path, options.html))) {
     throw new Error(`--html would overwrite the trace ${path}. Name another file.`);
   }
 
@@ -46,7 +46,9 @@ export async function run(path: string, options: ReplayOptions): Promise<void> {
 
   const marked = outcomes.map(({ budget }) => budget).filter((budget) => budget < trace.footprint);
   // LRU falls off a cliff where a sweep just fits.
-  const curve = [...new Set([...curveBudgets(trace), ...marked, trace.footprint - 1])].sort((a, b) => a - b).map(simulate);
+  const curve = [...new Set([...curveBudgets(trace), ...marked, trace.footprint - 1])]
+    .sort((a, b) => a - b)
+    .map(simulate);
   await writeFile(options.html, pageOf(basename(path), trace, curve, outcomes));
   console.error(`Wrote ${options.html}`);
 }

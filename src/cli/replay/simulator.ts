@@ -17,7 +17,8 @@ export interface Outcome {
 export async function createSimulator({ ids, sizes }: Trace): Promise<(budget: number) => Outcome> {
   const memory = new WebAssembly.Memory({ initial: 1, maximum: MAX_WASM_PAGES, shared: true });
   const core = (await WebAssembly.instantiate(await compileInlined(base64), { env: { memory } })).exports as Exports;
-  if (!core.prepare(ids.length, sizes.length)) throw new Error(`There is not enough memory to replay ${ids.length} accesses.`);
+  if (!core.prepare(ids.length, sizes.length))
+    throw new Error(`There is not enough memory to replay ${ids.length} accesses.`);
   new Uint32Array(memory.buffer, core.idsPointer(), ids.length).set(ids);
   new Float64Array(memory.buffer, core.sizesPointer(), sizes.length + 1).set(sizes, 1);
   return (budget) => ({

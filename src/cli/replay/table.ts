@@ -6,7 +6,7 @@ import type { Trace } from './trace.js';
 const formatCount = (count: number): string => count.toLocaleString('en-US');
 
 export const formatAmount = (amount: number, { unit }: Trace): string =>
-  (unit === 'bytes' ? formatBytes(amount) : formatCount(amount));
+  unit === 'bytes' ? formatBytes(amount) : formatCount(amount);
 
 export function summaryOf(trace: Trace): string {
   const counts = `${formatCount(trace.ids.length)} accesses to ${formatCount(trace.sizes.length)} objects`;
@@ -20,7 +20,7 @@ export function tableOf(trace: Trace, outcomes: Outcome[]): string[][] {
     ['budget', 'of all', 'paged in', 'LRU', 'optimum', 'vs LRU', 'vs optimum'],
     ...outcomes.map(({ budget, pagedIn, lru, optimum }) => [
       formatAmount(budget, trace),
-      `${Number((100 * budget / trace.footprint).toFixed(1))}%`,
+      `${Number(((100 * budget) / trace.footprint).toFixed(1))}%`,
       ...[pagedIn, lru, optimum].map((amount) => formatAmount(amount, trace)),
       ...[lru, optimum].map((other) => `${(pagedIn / other).toFixed(2)}x`),
     ]),

@@ -25,7 +25,9 @@ const MAX_OBJECTS = 2 ** 22;
 const SPREADSHEET_ERROR = /^#(N\/A|[A-Z/0]+[!?])$/;
 
 async function readWithinLimit(path: string): Promise<Buffer> {
-  const tooLarge = new Error(`${path} is larger than the limit of ${formatBytes(MAX_FILE_BYTES)}. Replay a part of it.`);
+  const tooLarge = new Error(
+    `${path} is larger than the limit of ${formatBytes(MAX_FILE_BYTES)}. Replay a part of it.`,
+  );
   const status = await stat(path).catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'ENOENT' ? new Error(`${path} does not exist.`) : error;
   });
@@ -43,10 +45,13 @@ async function readWithinLimit(path: string): Promise<Buffer> {
 
 /** Counts lines itself: the parser's own record of them would double its time. */
 async function forEachRecord(
-  file: Buffer, delimiter: string, fail: (line: number, problem: string) => never,
+  file: Buffer,
+  delimiter: string,
+  fail: (line: number, problem: string) => never,
   visit: (record: string[], row: number, line: number) => void,
 ): Promise<void> {
-  let row = 0, line = 1;
+  let row = 0,
+    line = 1;
   const parser = parse(csvOptions(delimiter)).on('data', (record: string[]) => {
     try {
       if (!parser.destroyed) visit(record, row++, line++);
@@ -75,14 +80,21 @@ export async function readTrace(path: string, objectSize?: number): Promise<Trac
     throw new Error(`${path}, line ${line}: ${problem}.`);
   };
   const { delimiter, heading, rowsToSkip, columnCount, objectColumn, sizeColumn } = findLayout(file, failAt);
-  if (sizeColumn >= 0 && objectSize !== undefined) throw new Error(`${path} has sizes of its own: leave out --object-size.`);
+  if (sizeColumn >= 0 && objectSize !== undefined)
+    throw new Error(`${path} has sizes of its own: leave out --object-size.`);
 
   // An access takes two bytes or more, and the pages that stay unused cost nothing.
-  const ids = new Uint32Array((file.length >> 1) + 1), sizes: number[] = [];
-  const byName = new Map<string, number>(), bySizeAndName = new Map<string, number>();
-  let length = 0, line = 0, footprint = 0, requested = 0;
+  const ids = new Uint32Array((file.length >> 1) + 1),
+    sizes: number[] = [];
+  const byName = new Map<string, number>(),
+    bySizeAndName = new Map<string, number>();
+  let length = 0,
+    line = 0,
+    footprint = 0,
+    requested = 0;
   /** Objects whose ids are not numbers. */
-  let wordCount = 0, firstWord: { name: string; line: number; id: number } | undefined;
+  let wordCount = 0,
+    firstWord: { name: string; line: number; id: number } | undefined;
   const fail = (problem: string): never => failAt(line, problem);
 
   function idOf(name: string, size: number): number {
@@ -93,7 +105,8 @@ export async function readTrace(path: string, objectSize?: number): Promise<Trac
     if (known) return known;
     if (/[\0\ufffd]/.test(name)) fail('this is not UTF-8 text. Save the trace as CSV in UTF-8');
     if (SPREADSHEET_ERROR.test(name)) fail(`${quote(name)} is a spreadsheet's error, not an object`);
-    const plain = withoutExponent(name) ?? fail(`a spreadsheet has rounded the id ${quote(name)}. Format the column as text`);
+    const plain =
+      withoutExponent(name) ?? fail(`a spreadsheet has rounded the id ${quote(name)}. Format the column as text`);
     if (plain !== name) return idOf(plain, size);
     if (!/^-?\d+$/.test(name) && ++wordCount === 1) firstWord = { name, line, id: sizes.length + 1 };
     if (sizes.length === MAX_OBJECTS) fail(`there are more objects than the limit of ${MAX_OBJECTS}`);
@@ -103,14 +116,15 @@ export async function readTrace(path: string, objectSize?: number): Promise<Trac
   }
 
   function addAccess(cells: string[]): void {
-    const name = cells[objectColumn], sizeText = cells[sizeColumn];
+    const name = cells[objectColumn],
+      sizeText = cells[sizeColumn];
     // Traces that were joined end to end repeat their heading.
     if (heading && name === heading[objectColumn] && columnCount > 1 && cells.join() === heading.join()) return;
     if (cells.length > columnCount) fail(`found ${cells.length} values, but the first row has ${columnCount}`);
     if (!name) fail('the object is missing');
     if (name.includes('\n')) fail('a quote is closed on a later line than it opens');
     if (sizeColumn >= 0 && !sizeText) fail(`the size of ${quote(name)} is missing`);
-    const size = sizeColumn < 0 ? objectSize ?? 1 : readSize(sizeText, delimiter);
+    const size = sizeColumn < 0 ? (objectSize ?? 1) : readSize(sizeText, delimiter);
     if (!(size >= 1)) fail(`the size must be a whole number of bytes above 0, such as 65536, not ${quote(sizeText)}`);
     if (size === requested && /^(grand )?(total|sum):?$/i.test(name)) return;
     if ((requested += size) > Number.MAX_SAFE_INTEGER) fail('the sizes add up to more than the limit of 2^53 bytes');
@@ -123,9 +137,16 @@ export async function readTrace(path: string, objectSize?: number): Promise<Trac
     if (row >= rowsToSkip && cells.length > 0) addAccess(cells);
   });
   if (length === 0) throw new Error(`${path} has no accesses.`);
-  if (!heading && firstWord && wordCount === 1 && sizes.length > 2 && ids.indexOf(firstWord.id) === ids.lastIndexOf(firstWord.id)) {
+  if (
+    !heading &&
+    firstWord &&
+    wordCount === 1 &&
+    sizes.length > 2 &&
+    ids.indexOf(firstWord.id) === ids.lastIndexOf(firstWord.id)
+  ) {
     failAt(
-      firstWord.line, `${quote(firstWord.name)} is the only id that is not a number. Remove it, or start the file with a heading`,
+      firstWord.line,
+      `${quote(firstWord.name)} is the only id that is not a number. Remove it, or start the file with a heading`,
     );
   }
   const unit = sizeColumn < 0 && objectSize === undefined ? 'objects' : 'bytes';

@@ -8,10 +8,14 @@ Example:
   resheap report dump.json --output memory.html`;
 
 export function register(program: Command): void {
-  program.command('report')
+  program
+    .command('report')
     .description('turn a memory dump into an HTML page')
     .argument('<dump>', 'the dump file')
-    .option('-o, --output <file>', "where to write the page (default: the dump's name with .html, in the current folder)")
+    .option(
+      '-o, --output <file>',
+      "where to write the page (default: the dump's name with .html, in the current folder)",
+    )
     .addHelpText('after', FORMAT)
     .action(async (path: string, options: { output?: string }) => (await import('./run.js')).run(path, options.output));
 }

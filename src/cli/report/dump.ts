@@ -37,13 +37,18 @@ export interface Dump {
   notes: string[];
 }
 
-export const sumOf = <T>(items: readonly T[], value: (item: T) => number): number => items.reduce((sum, item) => sum + value(item), 0);
+export const sumOf = <T>(items: readonly T[], value: (item: T) => number): number =>
+  items.reduce((sum, item) => sum + value(item), 0);
 
 const STATS = ['BlockCount', 'BlockBytes', 'AllocationCount', 'AllocationBytes', 'UnusedRangeCount'] as const;
 
 /** A place in the JSON, which names itself when it does not hold what it should. */
 class Field {
-  constructor(private readonly value: unknown, private readonly path: string, readonly key = '') {}
+  constructor(
+    private readonly value: unknown,
+    private readonly path: string,
+    readonly key = '',
+  ) {}
 
   fail(problem: string): never {
     throw new Error(`${this.path || 'the file'} ${this.value === undefined ? 'is missing' : problem}`);
@@ -67,7 +72,9 @@ class Field {
 
   count(fallback?: number): number {
     const value = this.value ?? fallback;
-    return Number.isInteger(value) && (value as number) >= 0 ? (value as number) : this.fail('must be a whole number, 0 or more');
+    return Number.isInteger(value) && (value as number) >= 0
+      ? (value as number)
+      : this.fail('must be a whole number, 0 or more');
   }
 }
 
@@ -76,22 +83,39 @@ const statsOf = (field: Field): DumpStats =>
 
 function rangeOf(field: Field, offset: number, residency: string): Range {
   return {
-    offset, size: field.get('Size').count(), type: field.get('Type').text || 'UNKNOWN', name: field.get('Name').text, residency,
+    offset,
+    size: field.get('Size').count(),
+    type: field.get('Type').text || 'UNKNOWN',
+    name: field.get('Name').text,
+    residency,
   };
 }
 
 function blockOf(field: Field): Block {
-  const [size, residency, name] = [field.get('TotalBytes').count(), field.get('Residency').text, field.get('Name').text];
-  const rangesIn = (key: string): Range[] => field.get(key).children.map((child) => {
-    const range = rangeOf(child, child.get('Offset').count(), residency);
-    return range.offset + range.size <= size ? range : child.fail(`ends past the ${size} bytes of its block`);
-  }).sort((a, b) => a.offset - b.offset);
+  const [size, residency, name] = [
+    field.get('TotalBytes').count(),
+    field.get('Residency').text,
+    field.get('Name').text,
+  ];
+  const rangesIn = (key: string): Range[] =>
+    field
+      .get(key)
+      .children.map((child) => {
+        const range = rangeOf(child, child.get('Offset').count(), residency);
+        return range.offset + range.size <= size ? range : child.fail(`ends past the ${size} bytes of its block`);
+      })
+      .sort((a, b) => a.offset - b.offset);
   const freeBytes = field.get('UnusedBytes').count();
   if (freeBytes > size) field.fail('has more UnusedBytes than TotalBytes');
   return {
-    label: `heap ${field.key}${name && `: ${name}`}`, size, residency, freeBytes,
-    allocationCount: field.get('Allocations').count(), freeCount: field.get('UnusedRanges').count(),
-    ranges: rangesIn('Suballocations'), aliases: rangesIn('Aliases'),
+    label: `heap ${field.key}${name && `: ${name}`}`,
+    size,
+    residency,
+    freeBytes,
+    allocationCount: field.get('Allocations').count(),
+    freeCount: field.get('UnusedRanges').count(),
+    ranges: rangesIn('Suballocations'),
+    aliases: rangesIn('Aliases'),
   };
 }
 
@@ -100,14 +124,16 @@ function poolOf(field: Field, label: string, isOurs: boolean): Pool {
     label,
     blocks: field.get('Blocks').children.map(blockOf),
     // In other libraries' dumps CustomData is the user's pointer.
-    dedicated: field.get('DedicatedAllocations').children.map((child) =>
-      rangeOf(child, 0, isOurs ? child.get('CustomData').text : '')),
+    dedicated: field
+      .get('DedicatedAllocations')
+      .children.map((child) => rangeOf(child, 0, isOurs ? child.get('CustomData').text : '')),
   };
 }
 
 /** A dedicated allocation counts as one block and one allocation. */
 function totalsOf(pools: Pool[]): DumpStats {
-  const blocks = pools.flatMap((pool) => pool.blocks), dedicated = pools.flatMap((pool) => pool.dedicated);
+  const blocks = pools.flatMap((pool) => pool.blocks),
+    dedicated = pools.flatMap((pool) => pool.dedicated);
   const BlockBytes = sumOf(blocks, ({ size }) => size) + sumOf(dedicated, ({ size }) => size);
   return {
     BlockCount: blocks.length + dedicated.length,
@@ -123,21 +149,27 @@ export function readDump(json: unknown): Dump {
   const [api, gpu] = ['API', 'GPU'].map((key) => root.get('General').get(key).text);
   const isOurs = gpu.startsWith('resheap');
   const stated = statsOf(root.get('Total'));
-  const budgets = root.get('MemoryInfo').children.map((memory) => ({
-    label: memory.key,
-    budget: memory.get('Budget').get('BudgetBytes').count(0),
-    usage: memory.get('Budget').get('UsageBytes').count(0),
-    stats: statsOf(memory.get('Stats')),
-  }));
+  const budgets = root
+    .get('MemoryInfo')
+    .children.map((memory) => ({
+      label: memory.key,
+      budget: memory.get('Budget').get('BudgetBytes').count(0),
+      usage: memory.get('Budget').get('UsageBytes').count(0),
+      stats: statsOf(memory.get('Stats')),
+    }));
   const pools = [
     ...root.get('DefaultPools').children.map((pool) => poolOf(pool, pool.key, isOurs)),
-    ...root.get('CustomPools').children.flatMap((type) => type.children.map((pool) =>
-      poolOf(pool, `Pool ${pool.get('Name').text || pool.key} (${type.key})`, isOurs))),
+    ...root
+      .get('CustomPools')
+      .children.flatMap((type) =>
+        type.children.map((pool) => poolOf(pool, `Pool ${pool.get('Name').text || pool.key} (${type.key})`, isOurs)),
+      ),
   ].filter(({ blocks, dedicated }) => blocks.length + dedicated.length > 0);
 
   const totals = pools.length ? totalsOf(pools) : stated;
-  const notes = STATS.filter((name) => totals[name] !== stated[name])
-    .map((name) => `The dump states a ${name} of ${stated[name]}, but what it lists adds up to ${totals[name]}.`);
+  const notes = STATS.filter((name) => totals[name] !== stated[name]).map(
+    (name) => `The dump states a ${name} of ${stated[name]}, but what it lists adds up to ${totals[name]}.`,
+  );
   if (!pools.length && stated.BlockCount) {
     notes.push('The dump has totals only. For the heaps, make it again with the detailed map turned on.');
   }

@@ -37,91 +37,154 @@ td span { white-space: nowrap; }
 .key.free { background: var(--rule); } .note { border-left: 3px solid #c9a227; padding-left: .75rem; }
 `;
 
-const percent = (part: number, whole: number): string => `${Number((whole ? 100 * part / whole : 0).toFixed(1))}%`;
+const percent = (part: number, whole: number): string => `${Number((whole ? (100 * part) / whole : 0).toFixed(1))}%`;
 const exact = (value: number): string => value.toLocaleString('en-US');
 const names = new Intl.Collator('en', { numeric: true });
 const bySize = (a: Range, b: Range): number => b.size - a.size || names.compare(a.name, b.name);
 const key = (kind: string, text: string): Html => html`<span><i class="key ${kind}"></i>${text}</span>`;
 const bar = (kind: string, part: number, whole: number): Html =>
   html`<div class="bar"><i class="${kind}" style="width: ${percent(Math.min(part, whole), whole)}"></i></div>`;
-const residencyKey = (residency: string): Content => (Object.hasOwn(RESIDENCIES, residency) ? key(residency, residency) : '');
+const residencyKey = (residency: string): Content =>
+  Object.hasOwn(RESIDENCIES, residency) ? key(residency, residency) : '';
 const largestFree = ({ ranges }: Block): number =>
   ranges.reduce((most, range) => (kindOf(range) === 'free' ? Math.max(most, range.size) : most), 0);
 
 /** The share of the free bytes that lie outside their heap's largest free range. */
 function fragmentationOf(blocks: Block[]): string {
-  const listed = blocks.filter(({ ranges }) => ranges.length > 0), free = sumOf(listed, ({ freeBytes }) => freeBytes);
+  const listed = blocks.filter(({ ranges }) => ranges.length > 0),
+    free = sumOf(listed, ({ freeBytes }) => freeBytes);
   return listed.length ? percent(free - sumOf(listed, largestFree), free) : 'n/a';
 }
 
-export function summaryOf({ AllocationCount, AllocationBytes, BlockBytes, BlockCount, UnusedRangeCount }: DumpStats): string {
-  return `${plural(AllocationCount, 'allocation')} using ${exact(AllocationBytes)} of ${exact(BlockBytes)} bytes `
-    + `in ${plural(BlockCount, 'block')}, `
-    + `with ${plural(UnusedRangeCount, 'free range')}.`;
+export function summaryOf({
+  AllocationCount,
+  AllocationBytes,
+  BlockBytes,
+  BlockCount,
+  UnusedRangeCount,
+}: DumpStats): string {
+  return (
+    `${plural(AllocationCount, 'allocation')} using ${exact(AllocationBytes)} of ${exact(BlockBytes)} bytes ` +
+    `in ${plural(BlockCount, 'block')}, ` +
+    `with ${plural(UnusedRangeCount, 'free range')}.`
+  );
 }
 
 /** The first `textColumns` are aligned left. */
 function tableOf(title: string, heading: string[], textColumns: number, rows: Content[][]): Content {
   const align = (column: number): string => (column < textColumns ? 'text' : '');
-  return rows.length ? html`<h2>${title}</h2><div class="wide"><table>
-<tr>${heading.map((cell, column) => html`<th class="${align(column)}">${cell}</th>`)}</tr>
-${rows.map((row) => html`<tr>${row.map((cell, column) => html`<td class="${align(column)}">${cell}</td>`)}</tr>\n`)}</table></div>` : '';
+  return rows.length
+    ? html`<h2>${title}</h2>
+        <div class="wide">
+          <table>
+            <tr>
+              ${heading.map((cell, column) => html`<th class="${align(column)}">${cell}</th>`)}
+            </tr>
+            ${rows.map(
+              (row) =>
+                html`<tr>
+                  ${row.map((cell, column) => html`<td class="${align(column)}">${cell}</td>`)}
+                </tr> `,
+            )}
+          </table>
+        </div>`
+    : '';
 }
 
 function budgetsOf({ budgets }: Dump): Content {
   const headings = ['memory', '', 'usage', 'budget', 'in blocks', 'allocated'];
-  return tableOf('Budgets', headings, 2, budgets.map(({ label, usage, budget, stats }) => [
-    label,
-    bar(usage > budget ? 'over' : 'used', usage, budget),
-    `${formatBytes(usage)}${budget ? ` (${percent(usage, budget)})` : ''}`,
-    formatBytes(budget), formatBytes(stats.BlockBytes), formatBytes(stats.AllocationBytes),
-  ]));
+  return tableOf(
+    'Budgets',
+    headings,
+    2,
+    budgets.map(({ label, usage, budget, stats }) => [
+      label,
+      bar(usage > budget ? 'over' : 'used', usage, budget),
+      `${formatBytes(usage)}${budget ? ` (${percent(usage, budget)})` : ''}`,
+      formatBytes(budget),
+      formatBytes(stats.BlockBytes),
+      formatBytes(stats.AllocationBytes),
+    ]),
+  );
 }
 
 function residencyOf({ pools, totals }: Dump): Content {
   const objects = pools.flatMap(({ blocks, dedicated }) => [...blocks, ...dedicated]);
-  return tableOf('Residency', ['state', '', '', 'size', 'blocks'], 3, Object.entries(RESIDENCIES).flatMap(([state, meaning]) => {
-    const members = objects.filter(({ residency }) => residency === state), bytes = sumOf(members, ({ size }) => size);
-    return members.length
-      ? [[key(state, state), meaning, bar(state, bytes, totals.BlockBytes), formatBytes(bytes), exact(members.length)]]
-      : [];
-  }));
+  return tableOf(
+    'Residency',
+    ['state', '', '', 'size', 'blocks'],
+    3,
+    Object.entries(RESIDENCIES).flatMap(([state, meaning]) => {
+      const members = objects.filter(({ residency }) => residency === state),
+        bytes = sumOf(members, ({ size }) => size);
+      return members.length
+        ? [
+            [
+              key(state, state),
+              meaning,
+              bar(state, bytes, totals.BlockBytes),
+              formatBytes(bytes),
+              exact(members.length),
+            ],
+          ]
+        : [];
+    }),
+  );
 }
 
 function figureOf(label: Content, facts: (string | false)[], map: Content): Html {
-  return html`<div class="caption">${label}<span class="muted">${facts.filter(Boolean).join(' · ')}</span></div>${map}\n`;
+  return html`<div class="caption">${label}<span class="muted">${facts.filter(Boolean).join(' · ')}</span></div>
+    ${map} `;
 }
 
 function blockFigure(block: Block): Html {
   const { label, size, freeBytes, ranges, aliases } = block;
   const isListed = ranges.length > 0;
-  return figureOf(html`<span><bdi>${label}</bdi>&ensp;${residencyKey(block.residency)}</span>`, [
-    `${formatBytes(size - freeBytes)} of ${formatBytes(size)}`,
-    plural(block.allocationCount, 'allocation'),
-    aliases.length > 0 && `${exact(aliases.length)} aliased`,
-    isListed && freeBytes > 0 && `largest free ${formatBytes(largestFree(block))}`,
-    isListed && freeBytes > 0 && `${fragmentationOf([block])} fragmented`,
-  ], isListed ? mapOf(ranges, size, label, true) : bar('other', size - freeBytes, size));
+  return figureOf(
+    html`<span><bdi>${label}</bdi>&ensp;${residencyKey(block.residency)}</span>`,
+    [
+      `${formatBytes(size - freeBytes)} of ${formatBytes(size)}`,
+      plural(block.allocationCount, 'allocation'),
+      aliases.length > 0 && `${exact(aliases.length)} aliased`,
+      isListed && freeBytes > 0 && `largest free ${formatBytes(largestFree(block))}`,
+      isListed && freeBytes > 0 && `${fragmentationOf([block])} fragmented`,
+    ],
+    isListed ? mapOf(ranges, size, label, true) : bar('other', size - freeBytes, size),
+  );
 }
 
 function dedicatedFigure(dedicated: Range[]): Content {
   let end = 0;
   const ranges = dedicated.toSorted(bySize).map((range) => ({ ...range, offset: (end += range.size) - range.size }));
-  return ranges.length ? figureOf(html`<span>dedicated, side by side</span>`, [formatBytes(end), plural(ranges.length, 'allocation')],
-    mapOf(ranges, end, 'dedicated allocations', false)) : '';
+  return ranges.length
+    ? figureOf(
+        html`<span>dedicated, side by side</span>`,
+        [formatBytes(end), plural(ranges.length, 'allocation')],
+        mapOf(ranges, end, 'dedicated allocations', false),
+      )
+    : '';
 }
 
 function heapsOf(pools: Pool[], blocks: Block[]): Content {
   if (!pools.length) return '';
   const drawn = new Set(blocks.toSorted((a, b) => b.size - a.size).slice(0, MAX_MAPS));
   const hasAway = pools.some(({ dedicated }) => dedicated.some(({ residency }) => /^(stored|empty)$/.test(residency)));
-  const omission = html`<p class="note">The largest ${MAX_MAPS} of ${exact(blocks.length)} heaps are drawn. The totals count them all.</p>`;
+  const omission = html`<p class="note">
+    The largest ${MAX_MAPS} of ${exact(blocks.length)} heaps are drawn. The totals count them all.
+  </p>`;
   return html`<h2>Heaps</h2>
-<div class="legend">${[...KINDS, 'free'].map((kind) => key(kind, kind))}${hasAway ? key('buffer away', 'faded: not in memory') : ''}
-<span class="muted">Point at a range for its name. Small ranges are merged, and drawn as tall as they are full.</span></div>
-${drawn.size < blocks.length ? omission : ''}
-${pools.map((pool) => html`<h3>${pool.label}</h3>${
-  pool.blocks.filter((block) => drawn.has(block)).map(blockFigure)}${dedicatedFigure(pool.dedicated)}`)}`;
+    <div class="legend">
+      ${[...KINDS, 'free'].map((kind) => key(kind, kind))}${hasAway ? key('buffer away', 'faded: not in memory') : ''}
+      <span class="muted"
+        >Point at a range for its name. Small ranges are merged, and drawn as tall as they are full.</span
+      >
+    </div>
+    ${drawn.size < blocks.length ? omission : ''}
+    ${pools.map(
+      (pool) =>
+        html`<h3>${pool.label}</h3>
+          ${pool.blocks.filter((block) => drawn.has(block)).map(blockFigure)}${dedicatedFigure(pool.dedicated)}`,
+    )}`;
 }
 
 function largestOf(pools: Pool[]): Content {
@@ -130,34 +193,48 @@ function largestOf(pools: Pool[]): Content {
       // What juts out of another resource is the end of an alias, which is listed whole.
       const identify = ({ offset, size, name }: Range): string => `${offset + size} ${name}`;
       const tails = new Map(block.aliases.map((alias) => [identify(alias), alias.offset]));
-      const own = block.ranges.filter((range) =>
-        kindOf(range) !== 'free' && !((tails.get(identify(range)) ?? Infinity) < range.offset));
+      const own = block.ranges.filter(
+        (range) => kindOf(range) !== 'free' && !((tails.get(identify(range)) ?? Infinity) < range.offset),
+      );
       return [...own, ...block.aliases].map((range) => ({ range, place: `${label}, ${block.label}` }));
     }),
     ...dedicated.map((range) => ({ range, place: `${label}, dedicated` })),
   ]);
-  const rows = all.sort((a, b) => bySize(a.range, b.range)).slice(0, MAX_LARGEST).map(({ range, place }) =>
-    [
-      range.name || html`<span class="muted">unnamed</span>`, place,
-      key(kindOf(range), range.type), residencyKey(range.residency), formatBytes(range.size),
+  const rows = all
+    .sort((a, b) => bySize(a.range, b.range))
+    .slice(0, MAX_LARGEST)
+    .map(({ range, place }) => [
+      range.name || html`<span class="muted">unnamed</span>`,
+      place,
+      key(kindOf(range), range.type),
+      residencyKey(range.residency),
+      formatBytes(range.size),
     ]);
   return tableOf('Largest allocations', ['name', 'where', 'type', '', 'size'], 4, rows);
 }
 
 export function pageOf(name: string, dump: Dump): string {
-  const { totals, pools } = dump, blocks = pools.flatMap((pool) => pool.blocks);
+  const { totals, pools } = dump,
+    blocks = pools.flatMap((pool) => pool.blocks);
   const figures = [
     [formatBytes(totals.BlockBytes), `in ${plural(totals.BlockCount, 'block')}`],
     [
       formatBytes(totals.AllocationBytes),
       `in ${plural(totals.AllocationCount, 'allocation')} (${percent(totals.AllocationBytes, totals.BlockBytes)})`,
     ],
-    [formatBytes(Math.max(0, totals.BlockBytes - totals.AllocationBytes)), `free, in ${plural(totals.UnusedRangeCount, 'range')}`],
+    [
+      formatBytes(Math.max(0, totals.BlockBytes - totals.AllocationBytes)),
+      `free, in ${plural(totals.UnusedRangeCount, 'range')}`,
+    ],
     [fragmentationOf(blocks), "fragmented: free, but outside its heap's largest free range"],
   ];
-  return page(`Memory: ${name}`, STYLE, html`<h1>Memory: ${name}</h1>
-<p class="muted"><bdi>${dump.source}</bdi>. ${summaryOf(totals)}</p>
-${dump.notes.map((note) => html`<p class="note">${note}</p>`)}
-<div class="figures">${figures.map(([value, meaning]) => html`<div><b>${value}</b>${meaning}</div>`)}</div>
-${budgetsOf(dump)}${residencyOf(dump)}${heapsOf(pools, blocks)}${largestOf(pools)}`);
+  return page(
+    `Memory: ${name}`,
+    STYLE,
+    html`<h1>Memory: ${name}</h1>
+      <p class="muted"><bdi>${dump.source}</bdi>. ${summaryOf(totals)}</p>
+      ${dump.notes.map((note) => html`<p class="note">${note}</p>`)}
+      <div class="figures">${figures.map(([value, meaning]) => html`<div><b>${value}</b>${meaning}</div>`)}</div>
+      ${budgetsOf(dump)}${residencyOf(dump)}${heapsOf(pools, blocks)}${largestOf(pools)}`,
+  );
 }

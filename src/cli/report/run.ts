@@ -8,21 +8,26 @@ const MAX_FILE_BYTES = 256 * MiB;
 
 /** D3D12MemoryAllocator writes UTF-16. JSON starts with an ASCII character, so even without a BOM two bytes tell. */
 function decode(file: Buffer): string {
-  const encoding = file[0] === 0xfe || file[0] === 0 ? 'utf-16be' : file[0] === 0xff || file[1] === 0 ? 'utf-16le' : 'utf-8';
+  const encoding =
+    file[0] === 0xfe || file[0] === 0 ? 'utf-16be' : file[0] === 0xff || file[1] === 0 ? 'utf-16le' : 'utf-8';
   // A C string may have been saved with its terminator.
   return new TextDecoder(encoding).decode(file).replace(/\0$/, '');
 }
 
 function load(path: string): Dump {
   const found = statSync(path, { throwIfNoEntry: false });
-  if (!found || found.isDirectory()) throw new Error(`${path} ${found ? 'is a directory, not a memory dump' : 'does not exist'}.`);
+  if (!found || found.isDirectory())
+    throw new Error(`${path} ${found ? 'is a directory, not a memory dump' : 'does not exist'}.`);
   const { size } = found;
-  if (size > MAX_FILE_BYTES) throw new Error(`${path} has ${formatBytes(size)}, and the limit is ${formatBytes(MAX_FILE_BYTES)}.`);
+  if (size > MAX_FILE_BYTES)
+    throw new Error(`${path} has ${formatBytes(size)}, and the limit is ${formatBytes(MAX_FILE_BYTES)}.`);
   const file = readFileSync(path);
   try {
     return readDump(JSON.parse(decode(file)));
   } catch (error) {
-    throw new Error(`${path} is not a memory dump: ${(error as Error).message.replace(/\p{Cc}/gu, ' ')}.`, { cause: error });
+    throw new Error(`${path} is not a memory dump: ${(error as Error).message.replace(/\p{Cc}/gu, ' ')}.`, {
+      cause: error,
+    });
   }
 }
 

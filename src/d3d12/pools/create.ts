@@ -11,11 +11,16 @@ import { Pool, type PoolSettings } from './pool.js';
 
 export interface PoolOptions extends Partial<HeapFlags> {
   heapType: HeapType;
-  /** The size of the heaps that allocations share, rounded up to 64 KiB. By default an eighth of the budget, up to 16 MiB. */
+  /**
+   * The size of the heaps that allocations share, rounded up to 64 KiB. By default an eighth of the budget, up to 16
+   * MiB.
+   */
   heapSize?: number;
   /** True makes `allocate` fail rather than create a heap that would pass the budget. */
   withinBudget?: boolean;
-  /** False creates the heaps evicted: they are then paged in by `map` and `acquire`, and may add up to more than memory. */
+  /**
+   * False creates the heaps evicted: they are then paged in by `map` and `acquire`, and may add up to more than memory.
+   */
   resident?: boolean;
   /** For errors and reports. Its heaps carry it too. */
   name?: string;
@@ -23,11 +28,16 @@ export interface PoolOptions extends Partial<HeapFlags> {
 
 /** @internal */
 export function createPool(connection: Connection, options: PoolOptions): Pool {
-  const { core, settings: { adapter, maxMemory } } = connection;
+  const {
+    core,
+    settings: { adapter, maxMemory },
+  } = connection;
   checkOptions('options', options, ['heapType', 'heapSize', 'withinBudget', 'resident', 'name', ...HEAP_FLAGS]);
   const { name = '', resident = true, withinBudget = false } = options;
   const traits = traitsOfHeap(connection, options) | Trait.Pooled;
-  const { heapSize = Math.max(1, Math.min(16 * MiB, Math.floor(core.budgetOfSegment(+isNonLocal(adapter, traits)) / 8))) } = options;
+  const {
+    heapSize = Math.max(1, Math.min(16 * MiB, Math.floor(core.budgetOfSegment(+isNonLocal(adapter, traits)) / 8))),
+  } = options;
   const size = alignUp(checkInteger('heapSize', heapSize, 1, maxMemory), PAGE_BYTES);
   const settings: PoolSettings = [checkBoolean('resident', resident), checkBoolean('withinBudget', withinBudget)];
   const detail = JSON.stringify(settings);
@@ -38,5 +48,10 @@ export function createPool(connection: Connection, options: PoolOptions): Pool {
 
 /** @internal `fields` are the results of `identifyObject`. */
 export function openPool(identity: Identity, fields: Float64Array, detail: string): Pool {
-  return new Pool(identity, fields[ObjectField.Size], fields[ObjectField.Traits] | 0, JSON.parse(detail) as PoolSettings);
+  return new Pool(
+    identity,
+    fields[ObjectField.Size],
+    fields[ObjectField.Traits] | 0,
+    JSON.parse(detail) as PoolSettings,
+  );
 }

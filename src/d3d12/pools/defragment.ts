@@ -27,19 +27,31 @@ export interface PoolDefragmentResult {
 }
 
 /** Yields each set of heaps that it needs leased. */
-function* pass(pool: DeviceObject, options: PoolDefragmentOptions, call: string): Generator<LeaseSet, PoolDefragmentResult, Lease> {
+function* pass(
+  pool: DeviceObject,
+  options: PoolDefragmentOptions,
+  call: string,
+): Generator<LeaseSet, PoolDefragmentResult, Lease> {
   const { core, results } = pool.connection;
   const { maxBytes = 16 * MiB, maxMoves = Infinity } = checkOptions('options', options, ['maxBytes', 'maxMoves']);
   if (maxBytes !== Infinity) checkInteger('maxBytes', maxBytes, 1);
   if (maxMoves !== Infinity) checkInteger('maxMoves', maxMoves, 1);
   pool.connection.observer?.onCheckAll(call);
-  const heaps = listHeaps(pool, call).filter(({ isDedicated }) => !isDedicated)
-    .sort((a, b) => b.allocatedBytes - a.allocatedBytes).map(({ heap }) => heap);
+  const heaps = listHeaps(pool, call)
+    .filter(({ isDedicated }) => !isDedicated)
+    .sort((a, b) => b.allocatedBytes - a.allocatedBytes)
+    .map(({ heap }) => heap);
   const result = { moves: 0, bytesMoved: 0, heapsFreed: 0, bytesFreed: 0, done: true };
   const isGone = (heap: Heap): boolean => !core.isAlive(heap.record, heap.generation);
   const hasMore = (source: Heap, target: Heap, moves: number): boolean => {
     const status: Status = core.moveAllocations(
-      source.record, source.generation, target.record, target.generation, maxBytes - result.bytesMoved, moves, !result.moves,
+      source.record,
+      source.generation,
+      target.record,
+      target.generation,
+      maxBytes - result.bytesMoved,
+      moves,
+      !result.moves,
     );
     pool.check(status, call);
     result.moves += results[Result.Moves];
@@ -79,7 +91,7 @@ function* pass(pool: DeviceObject, options: PoolDefragmentOptions, call: string)
 /** @internal */
 export function defragment(pool: DeviceObject, options: PoolDefragmentOptions): PoolDefragmentResult {
   const steps = pass(pool, options, 'defragment');
-  for (let step = steps.next(); ; ) {
+  for (let step = steps.next(); ;) {
     if (step.done) return step.value;
     try {
       step = steps.next(acquire(pool.connection, step.value, undefined, 'defragment'));
@@ -91,12 +103,16 @@ export function defragment(pool: DeviceObject, options: PoolDefragmentOptions): 
 
 /** @internal */
 export async function defragmentAsync(
-  pool: DeviceObject, options: PoolDefragmentOptions, wait: WaitOptions,
+  pool: DeviceObject,
+  options: PoolDefragmentOptions,
+  wait: WaitOptions,
 ): Promise<PoolDefragmentResult> {
   const steps = pass(pool, options, 'defragmentAsync');
-  for (let step = steps.next(); ; ) {
+  for (let step = steps.next(); ;) {
     if (step.done) return step.value;
-    step = await acquireAsync(pool.connection, step.value, wait, 'defragmentAsync')
-      .then((lease) => steps.next(lease), (error) => steps.throw(error));
+    step = await acquireAsync(pool.connection, step.value, wait, 'defragmentAsync').then(
+      (lease) => steps.next(lease),
+      (error) => steps.throw(error),
+    );
   }
 }

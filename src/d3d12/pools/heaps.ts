@@ -13,13 +13,17 @@ interface PoolHeap {
 export function listHeaps(pool: DeviceObject, call: string): PoolHeap[] {
   const { connection, name } = pool;
   const { core, results } = connection;
-  for (const list: PoolHeap[] = []; ; ) {
+  for (const list: PoolHeap[] = []; ;) {
     const last = list.at(-1)?.heap ?? pool;
     const status: Status = core.describeNextHeap(last.record, last.generation);
     if (status === Status.Done) return list;
     if (status === Status.Again) {
       const identity = {
-        connection, record: results[PoolField.Record] | 0, generation: results[PoolField.Generation] | 0, name, isOwned: false,
+        connection,
+        record: results[PoolField.Record] | 0,
+        generation: results[PoolField.Generation] | 0,
+        name,
+        isOwned: false,
       };
       list.push({
         heap: new Heap(identity, results[PoolField.Size], results[PoolField.Traits] | 0),

@@ -36,7 +36,9 @@ export type PoolSettings = [resident: boolean, withinBudget: boolean];
 /** Any range can then be a constant buffer. */
 const LEAST_ALIGNMENT = 256;
 
-/** Hands out resources that are placed in heaps which it creates and destroys itself. Destroying it destroys them all. */
+/**
+ * Hands out resources that are placed in heaps which it creates and destroys itself. Destroying it destroys them all.
+ */
 export class Pool extends DeviceObject {
   /** @internal */
   constructor(
@@ -61,7 +63,8 @@ export class Pool extends DeviceObject {
   allocate(request: number | PoolAllocationDesc): Resource {
     const call = 'allocate';
     const { connection } = this;
-    const options = typeof request === 'number' ? { size: request } : checkDescKeys(checkObject('The size or description', request));
+    const options =
+      typeof request === 'number' ? { size: request } : checkDescKeys(checkObject('The size or description', request));
     const { name = '', dedicated = false } = options;
     const desc = resolveDesc(options, 'unknown', true);
     const size = storageSizeOf(desc);
@@ -88,7 +91,9 @@ export class Pool extends DeviceObject {
     }
   }
 
-  /** Its heaps just now, oldest first, for `makeResident`, `evict` and `setResidencyPriority`. They are only borrowed. */
+  /**
+   * Its heaps just now, oldest first, for `makeResident`, `evict` and `setResidencyPriority`. They are only borrowed.
+   */
   get heaps(): Heap[] {
     return listHeaps(this, 'heaps').map(({ heap }) => heap);
   }
@@ -120,22 +125,38 @@ export class Pool extends DeviceObject {
   }
 
   private place(
-    newHeap: number, isDedicated: boolean, desc: ResolvedResourceDesc, size: number, alignment: number, name: string, detail: string,
+    newHeap: number,
+    isDedicated: boolean,
+    desc: ResolvedResourceDesc,
+    size: number,
+    alignment: number,
+    name: string,
+    detail: string,
   ): number {
     // The core zeroes what it hands out.
     const after = this.connection.observer?.onUntrackedWrite();
     let record = 0;
     try {
       return (record = this.connection.core.allocateFromPool(
-        this.record, this.generation, newHeap, isDedicated, kindOf(desc), size,
-        alignment, gateCountOf(desc, this.traits), name.length, detail.length,
+        this.record,
+        this.generation,
+        newHeap,
+        isDedicated,
+        kindOf(desc),
+        size,
+        alignment,
+        gateCountOf(desc, this.traits),
+        name.length,
+        detail.length,
       ));
     } finally {
       after?.(record >= FIRST_RECORD ? [{ record, size }] : []);
     }
   }
 
-  /** Creates a heap for an allocation that fits in none. Within the budget, it takes a smaller one if only that fits. */
+  /**
+   * Creates a heap for an allocation that fits in none. Within the budget, it takes a smaller one if only that fits.
+   */
   private grow(size: number, alignment: number, isDedicated: boolean): Heap {
     const { connection } = this;
     const [resident, withinBudget] = this.settings;
@@ -165,7 +186,10 @@ export class Pool extends DeviceObject {
   }
 }
 
-/** Clears what an earlier allocation has left, where the core could not at once. If that fails, the resource is destroyed. */
+/**
+ * Clears what an earlier allocation has left, where the core could not at once. If that fails, the resource is
+ * destroyed.
+ */
 function zeroNewborn(resource: Resource, length: number): void {
   const zeros = new Uint8Array(Math.min(length, MiB));
   try {

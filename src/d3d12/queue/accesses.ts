@@ -16,8 +16,12 @@ export interface ListAccess {
   readonly commandIndex: number;
 }
 
-export function accessesOf(connection: Connection, { record, generation }: { record: number; generation: number }): ListAccess[] {
-  const words = connection.command, accesses: ListAccess[] = [];
+export function accessesOf(
+  connection: Connection,
+  { record, generation }: { record: number; generation: number },
+): ListAccess[] {
+  const words = connection.command,
+    accesses: ListAccess[] = [];
   const numberAt = (index: number): number => (words[index] >>> 0) + words[index + 1] * 2 ** 32;
   for (let at = 0, length; (length = connection.core.showCommand(record, generation, at)); at += length) {
     const action: Action = words[0] & 0xff;
@@ -25,9 +29,15 @@ export function accessesOf(connection: Connection, { record, generation }: { rec
       if (!words[index]) continue;
       const begin = numberAt(index + ReferenceWord.Offset);
       accesses.push({
-        record: words[index], generation: words[index + ReferenceWord.Generation], begin, end: begin + numberAt(index + ReferenceWord.Size), writes: index === At.Target >> 2,
-        throughViews: action === Action.UseViews ? (words[(At.Target >> 2) + ReferenceWord.Offset] ? 'write' : 'read') : undefined,
-        command: VERBS[((words[0] >> (At.Verb * 8)) & 0xff) as Verb], commandIndex: words[At.Number >> 2],
+        record: words[index],
+        generation: words[index + ReferenceWord.Generation],
+        begin,
+        end: begin + numberAt(index + ReferenceWord.Size),
+        writes: index === At.Target >> 2,
+        throughViews:
+          action === Action.UseViews ? (words[(At.Target >> 2) + ReferenceWord.Offset] ? 'write' : 'read') : undefined,
+        command: VERBS[((words[0] >> (At.Verb * 8)) & 0xff) as Verb],
+        commandIndex: words[At.Number >> 2],
       });
     }
   }

@@ -52,12 +52,19 @@ export class CommandList extends DeviceObject {
 
   /** Copies `size` bytes from one buffer to another. */
   copyBufferRegion(target: Resource, targetOffset: number, source: Resource, sourceOffset: number, size: number): void {
-    this.recordCall(Verb.CopyBufferRegion, (recorder) => copyBufferRegion(recorder, target, targetOffset, source, sourceOffset, size));
+    this.recordCall(Verb.CopyBufferRegion, (recorder) =>
+      copyBufferRegion(recorder, target, targetOffset, source, sourceOffset, size),
+    );
   }
 
   /** Copies `box` of `source`, by default all of it, to the texel (x, y, z) of `target`. */
   copyTextureRegion(
-    target: TextureCopyLocation, x: number, y: number, z: number, source: TextureCopyLocation, box?: Box | null,
+    target: TextureCopyLocation,
+    x: number,
+    y: number,
+    z: number,
+    source: TextureCopyLocation,
+    box?: Box | null,
   ): void {
     this.recordCall(Verb.CopyTextureRegion, (recorder) => copyTextureRegion(recorder, target, x, y, z, source, box));
   }
@@ -69,10 +76,16 @@ export class CommandList extends DeviceObject {
 
   /** Copies between a region of tiles and a buffer, in which each tile takes 64 KiB, row by row. */
   copyTiles(
-    tiled: Resource, coordinate: TileCoordinate, size: TileRegionSize, buffer: Resource, bufferOffset: number,
+    tiled: Resource,
+    coordinate: TileCoordinate,
+    size: TileRegionSize,
+    buffer: Resource,
+    bufferOffset: number,
     direction: TileCopyDirection = 'tiles-to-buffer',
   ): void {
-    this.recordCall(Verb.CopyTiles, (recorder) => copyTiles(recorder, tiled, coordinate, size, buffer, bufferOffset, direction));
+    this.recordCall(Verb.CopyTiles, (recorder) =>
+      copyTiles(recorder, tiled, coordinate, size, buffer, bufferOffset, direction),
+    );
   }
 
   /** Stores 32-bit values at GPU addresses of buffers, which are multiples of 4. */
@@ -89,7 +102,9 @@ export class CommandList extends DeviceObject {
 
   /** Stores the time at which the commands before it have finished. See the queue's `timestampFrequency`. */
   endQuery(heap: QueryHeap, index: number): void {
-    this.recordCall(Verb.EndQuery, (recorder) => recorder.add(Action.Timestamp, this.itemsOf(heap, QueryHeap, index, 1), NO_BYTES));
+    this.recordCall(Verb.EndQuery, (recorder) =>
+      recorder.add(Action.Timestamp, this.itemsOf(heap, QueryHeap, index, 1), NO_BYTES),
+    );
   }
 
   /** Copies `count` timestamps, as 64-bit integers, to a buffer at a multiple of 8. */
@@ -97,7 +112,8 @@ export class CommandList extends DeviceObject {
     this.recordCall(Verb.ResolveQueryData, (recorder) => {
       const queries = this.itemsOf(heap, QueryHeap, index, count);
       const bytes = bufferRange(recorder, target, targetOffset, queries[2], true);
-      if (targetOffset % QUERY_BYTES) throw invalidArgument(`The target offset ${targetOffset} is not a multiple of 8.`);
+      if (targetOffset % QUERY_BYTES)
+        throw invalidArgument(`The target offset ${targetOffset} is not a multiple of 8.`);
       recorder.add(Action.Copy, bytes, queries);
     });
   }
@@ -126,7 +142,8 @@ export class CommandList extends DeviceObject {
   close(): void {
     const state = this.change(ListState.Open, ListState.Closed, 'close');
     if (state === ListState.Open) return;
-    if (state !== ListState.Failing) throw new MemoryError('E_FAIL', `close was called on ${this}, which is closed already.`);
+    if (state !== ListState.Failing)
+      throw new MemoryError('E_FAIL', `close was called on ${this}, which is closed already.`);
     this.change(state, ListState.Failed, 'close');
     throw this.firstError();
   }
@@ -135,11 +152,17 @@ export class CommandList extends DeviceObject {
   reset(): void {
     const state = this.change(ListState.Closed, ListState.Open, 'reset');
     if (state === ListState.Failed) throw this.firstError();
-    if (state !== ListState.Closed) throw new MemoryError('E_FAIL', `reset was called on ${this}, which is open. Close it first.`);
+    if (state !== ListState.Closed)
+      throw new MemoryError('E_FAIL', `reset was called on ${this}, which is open. Close it first.`);
     this.recorder.number = -1;
   }
 
-  private itemsOf(heap: unknown, Class: typeof QueryHeap | typeof DescriptorHeap, index: number, count: number): Reference {
+  private itemsOf(
+    heap: unknown,
+    Class: typeof QueryHeap | typeof DescriptorHeap,
+    index: number,
+    count: number,
+  ): Reference {
     const { call } = this.recorder;
     const itemBytes = Class === QueryHeap ? QUERY_BYTES : VIEW_BYTES;
     checkOwn<QueryHeap>(this.connection, heap, Class, call, Class === QueryHeap ? 'a query heap' : 'a descriptor heap');
@@ -177,14 +200,20 @@ export class CommandList extends DeviceObject {
         throw invalidArgument(`${VERBS[verb]} was called on ${this}, which is closed. Reset it first.`);
       }
       this.error ??= new MemoryError(
-        cause.code, `${VERBS[verb]} (command ${recorder.number} of ${this}) failed. ${cause.message}`, { cause },
+        cause.code,
+        `${VERBS[verb]} (command ${recorder.number} of ${this}) failed. ${cause.message}`,
+        { cause },
       );
     }
   }
 }
 
 /** @internal */
-export function createCommandList(connection: Connection, options: CommandListOptions, call = 'createCommandList'): CommandList {
+export function createCommandList(
+  connection: Connection,
+  options: CommandListOptions,
+  call = 'createCommandList',
+): CommandList {
   const { type = 'direct', name = '' } = checkOptions('options', options, ['type', 'name']);
   const index = checkChoice('type', type, LIST_TYPES);
   stageLabel(connection, name);

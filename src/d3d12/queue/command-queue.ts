@@ -13,7 +13,13 @@ import type { Resource } from '../resources/resource.js';
 import { type WaitOptions, gaveUp } from '../../runtime/waiting.js';
 import { type TileMappings, copyTileMappings, updateTileMappings } from '../tiles/mappings.js';
 import type { TileCoordinate, TileRegionSize } from '../tiles/region.js';
-import { CommandList, type CommandListOptions, type CommandListType, LIST_TYPES, createCommandList } from './command-list.js';
+import {
+  CommandList,
+  type CommandListOptions,
+  type CommandListType,
+  LIST_TYPES,
+  createCommandList,
+} from './command-list.js';
 import { NO_BYTES, writeCommand } from './encode.js';
 import { Fence, type FenceValue, checkFenceValue } from './fence.js';
 import { beforePublishing } from './publish.js';
@@ -63,7 +69,10 @@ export class CommandQueue extends DeviceObject {
     return Kind.Queue;
   }
 
-  /** Submits closed lists of the queue's type. As in Direct3D, any other list removes the device: see its `removedReason`. */
+  /**
+   * Submits closed lists of the queue's type. As in Direct3D, any other list removes the device: see its
+   * `removedReason`.
+   */
   executeCommandLists(lists: readonly CommandList[], options?: ExecuteOptions): void {
     const call = 'executeCommandLists';
     const { makeResident = false } = options === undefined ? {} : checkOptions('options', options, ['makeResident']);
@@ -93,17 +102,25 @@ export class CommandQueue extends DeviceObject {
     this.submitFenceCommand(Action.Wait, fence, value, 'wait');
   }
 
-  /** Maps tiles of a reserved resource to tiles of a heap, or unmaps them. A mapping does not keep its heap alive or resident. */
+  /**
+   * Maps tiles of a reserved resource to tiles of a heap, or unmaps them. A mapping does not keep its heap alive or
+   * resident.
+   */
   updateTileMappings(resource: Resource, mappings: TileMappings): void {
     this.submitRecorded(Verb.UpdateTileMappings, (recorder) => updateTileMappings(recorder, resource, mappings));
   }
 
   /** Gives a region of `target` the mappings that a region of `source` has. The two may overlap. */
   copyTileMappings(
-    target: Resource, targetCoordinate: TileCoordinate, source: Resource, sourceCoordinate: TileCoordinate, size: TileRegionSize,
+    target: Resource,
+    targetCoordinate: TileCoordinate,
+    source: Resource,
+    sourceCoordinate: TileCoordinate,
+    size: TileRegionSize,
   ): void {
     this.submitRecorded(Verb.CopyTileMappings, (recorder) =>
-      copyTileMappings(recorder, target, targetCoordinate, source, sourceCoordinate, size));
+      copyTileMappings(recorder, target, targetCoordinate, source, sourceCoordinate, size),
+    );
   }
 
   /**
@@ -171,7 +188,8 @@ class Stepping extends Work {
     options: WaitOptions | undefined,
   ) {
     super(queue.connection, call !== 'step', options);
-    if (!queue.manual) throw invalidArgument(`${call} was called on ${queue}, which runs by itself. Create it with manual: true.`);
+    if (!queue.manual)
+      throw invalidArgument(`${call} was called on ${queue}, which runs by itself. Create it with manual: true.`);
     if (count !== Infinity) checkInteger('count', count, 0);
   }
 
@@ -195,7 +213,10 @@ export function createCommandQueue(connection: Connection, options: CommandQueue
   const { type = 'direct', manual = false, name = '' } = checkOptions('options', options, ['type', 'manual', 'name']);
   const bits = checkChoice('type', type, LIST_TYPES) | (checkBoolean('manual', manual) ? MANUAL : 0);
   stageLabel(connection, name);
-  return new CommandQueue(created(connection, connection.core.createQueue(bits, name.length), name, 'createCommandQueue'), bits);
+  return new CommandQueue(
+    created(connection, connection.core.createQueue(bits, name.length), name, 'createCommandQueue'),
+    bits,
+  );
 }
 
 export interface EnqueueOptions {
@@ -205,7 +226,11 @@ export interface EnqueueOptions {
 
 /** @internal */
 export function enqueueMakeResident(
-  connection: Connection, objects: readonly Pageable[], fence: Fence, value: FenceValue, options: EnqueueOptions,
+  connection: Connection,
+  objects: readonly Pageable[],
+  fence: Fence,
+  value: FenceValue,
+  options: EnqueueOptions,
 ): void {
   const call = 'enqueueMakeResident';
   const { denyOverBudget = false } = checkOptions('options', options, ['denyOverBudget']);

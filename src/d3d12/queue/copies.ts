@@ -14,12 +14,15 @@ import { checkResource } from './heaps.js';
 import type { Recorder } from './recorder.js';
 
 /** A subresource of a texture (by default the first), or a footprint in a buffer. */
-export type TextureCopyLocation = Resource | { resource: Resource; subresource?: number } | {
-  resource: Resource; footprint: PlacedFootprint,
-};
+export type TextureCopyLocation =
+  Resource | { resource: Resource; subresource?: number } | { resource: Resource; footprint: PlacedFootprint };
 
 export function bufferRange(
-  { connection, call }: Recorder, buffer: Resource, offset: number, size: number, writes: boolean,
+  { connection, call }: Recorder,
+  buffer: Resource,
+  offset: number,
+  size: number,
+  writes: boolean,
 ): Reference {
   checkResource(connection, buffer, writes, call);
   if (buffer.desc.dimension !== 'buffer') throw invalidArgument(`It needs a buffer, not ${buffer}.`);
@@ -33,7 +36,12 @@ export function checkDistinct(target: Resource, source: Resource): void {
 }
 
 export function copyBufferRegion(
-  recorder: Recorder, target: Resource, targetOffset: number, source: Resource, sourceOffset: number, size: number,
+  recorder: Recorder,
+  target: Resource,
+  targetOffset: number,
+  source: Resource,
+  sourceOffset: number,
+  size: number,
 ): void {
   const to = bufferRange(recorder, target, targetOffset, size, true);
   const from = bufferRange(recorder, source, sourceOffset, size, false);
@@ -42,12 +50,17 @@ export function copyBufferRegion(
 }
 
 function resolveLocation(
-  { connection, call }: Recorder, location: TextureCopyLocation, writes: boolean,
+  { connection, call }: Recorder,
+  location: TextureCopyLocation,
+  writes: boolean,
 ): [Resource, SubresourceLayout] {
-  const { resource, subresource = 0, footprint }: { resource: Resource; subresource?: number; footprint?: PlacedFootprint } =
-    location instanceof Resource
-      ? { resource: location }
-      : checkOptions('A copy location', location, ['resource', 'subresource', 'footprint']);
+  const {
+    resource,
+    subresource = 0,
+    footprint,
+  }: { resource: Resource; subresource?: number; footprint?: PlacedFootprint } = location instanceof Resource
+    ? { resource: location }
+    : checkOptions('A copy location', location, ['resource', 'subresource', 'footprint']);
   checkResource(connection, resource, writes, call);
   if ((resource.desc.dimension === 'buffer') === (footprint === undefined)) {
     throw invalidArgument(`A buffer needs a footprint, and a texture a subresource instead: see ${resource}.`);
@@ -57,13 +70,19 @@ function resolveLocation(
 }
 
 export function copyTextureRegion(
-  recorder: Recorder, targetLocation: TextureCopyLocation, x: number, y: number, z: number,
-  sourceLocation: TextureCopyLocation, box?: Box | null,
+  recorder: Recorder,
+  targetLocation: TextureCopyLocation,
+  x: number,
+  y: number,
+  z: number,
+  sourceLocation: TextureCopyLocation,
+  box?: Box | null,
 ): void {
   const [target, to] = resolveLocation(recorder, targetLocation, true);
   const [source, from] = resolveLocation(recorder, sourceLocation, false);
   if (target.desc.dimension === 'buffer' || to.offset === from.offset) checkDistinct(target, source);
-  if ((target.traits & Trait.Type) === Trait.Upload) throw invalidArgument(`The target, ${target}, is in an 'upload' heap.`);
+  if ((target.traits & Trait.Type) === Trait.Upload)
+    throw invalidArgument(`The target, ${target}, is in an 'upload' heap.`);
   const { targetOrigin, sourceOrigin, extent } = resolveTextureCopy(to, x, y, z, from, box);
   recorder.addBox([target, to, targetOrigin], [source, from, sourceOrigin], extent);
 }
@@ -79,7 +98,8 @@ export function copyResource(recorder: Recorder, target: Resource, source: Resou
   if (shapeOf(target) !== shapeOf(source)) {
     throw invalidArgument(`${target} is a ${shapeOf(target)}, but ${source} is a ${shapeOf(source)}.`);
   }
-  if (target.desc.layout === source.desc.layout) return recorder.add(Action.Copy, [target, 0, target.size], [source, 0, target.size]);
+  if (target.desc.layout === source.desc.layout)
+    return recorder.add(Action.Copy, [target, 0, target.size], [source, 0, target.size]);
   for (let index = 0; index < subresourceCountOf(target.desc); index++) {
     const to = subresourceLayoutOf(target.desc, index);
     recorder.addBox([target, to, [0, 0, 0]], [source, subresourceLayoutOf(source.desc, index), [0, 0, 0]], to.blocks);

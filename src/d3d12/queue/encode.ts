@@ -1,4 +1,5 @@
-// Writes commands in the layout of assembly/d3d12/queue/abi.ts, into this thread's scratch area. The next call into the core takes them.
+// Writes commands in the layout of assembly/d3d12/queue/abi.ts, into this thread's scratch area. The next call into the
+// core takes them.
 import { type Action, At, ReferenceWord } from '../../../assembly/d3d12/queue/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { checkInteger } from '../../base/checks.js';
@@ -30,9 +31,14 @@ export function writeReference(words: Int32Array, at: number, reference: Referen
 }
 
 export function writeCommand(
-  words: Int32Array, action: Action, verb: Verb, target: Reference, source: Reference, length = At.End,
+  words: Int32Array,
+  action: Action,
+  verb: Verb,
+  target: Reference,
+  source: Reference,
+  length = At.End,
 ): void {
-  words[0] = (action << At.Action * 8) | (verb << At.Verb * 8) | (length << At.Length * 8);
+  words[0] = (action << (At.Action * 8)) | (verb << (At.Verb * 8)) | (length << (At.Length * 8));
   words[At.Number >> 2] = 0;
   writeReference(words, At.Target, target);
   writeReference(words, At.Source, source);
@@ -48,6 +54,7 @@ export function rangeOf(object: Referent & { size: number }, offset: number, siz
 export function rangeAt({ core, results }: Connection, address: number, size: number, writes: boolean): Reference {
   const record = core.resolveAddress(checkInteger('The GPU address', address, 0), size);
   if (!record) return [NOTHING, address, size];
-  if (writes && results[Result.Traits] & Trait.ReadOnly) throw invalidArgument(`The GPU address ${address} belongs to a read-only array.`);
+  if (writes && results[Result.Traits] & Trait.ReadOnly)
+    throw invalidArgument(`The GPU address ${address} belongs to a read-only array.`);
   return [{ record, generation: results[Result.Generation] }, results[Result.Offset], size];
 }

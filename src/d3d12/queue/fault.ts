@@ -6,7 +6,10 @@ import { MemoryError } from '../../base/memory-error.js';
 import { nounOf } from '../../memory/describe.js';
 import { Removal } from '../../../assembly/base/abi.js';
 
-/** The call that a command came from. The core only carries it along, and leaves it 0 in the commands that it makes itself. */
+/**
+ * The call that a command came from. The core only carries it along, and leaves it 0 in the commands that it makes
+ * itself.
+ */
 export const enum Verb {
   ExecuteCommandLists = 0,
   CopyBufferRegion,
@@ -83,11 +86,13 @@ export function explainFault(connection: Connection): MemoryError {
   const deed =
     cause in LIST_FAULTS
       ? `was given ${listText}, which ${LIST_FAULTS[cause]}`
-    : cause === Cause.NotResident
-      ? `${touched}${object}, which ${when ? `was evicted${when}` : 'was not resident yet'}. Make it resident first`
-    : cause === Cause.Destroyed ? `${touched}${object}, which was destroyed${when}. Wait for a fence before destroying it`
-    : cause === Cause.Unmapped ? `${touched}no buffer`
-    : `found no room in the device's tables for the tile mappings of ${object}. Raise maxObjects`;
+      : cause === Cause.NotResident
+        ? `${touched}${object}, which ${when ? `was evicted${when}` : 'was not resident yet'}. Make it resident first`
+        : cause === Cause.Destroyed
+          ? `${touched}${object}, which was destroyed${when}. Wait for a fence before destroying it`
+          : cause === Cause.Unmapped
+            ? `${touched}no buffer`
+            : `found no room in the device's tables for the tile mappings of ${object}. Raise maxObjects`;
   const code = connection.removal === Removal.Fault ? 'DXGI_ERROR_DEVICE_HUNG' : 'DXGI_ERROR_INVALID_CALL';
   const message = `The device was removed: in submission ${submission} on ${named('queue', queue)}, ${call} ${deed}.`;
   return Object.assign(new MemoryError(code, message), { fault });

@@ -99,7 +99,12 @@ class FenceWait extends Work {
     this.request = connection.core.openWatch();
     if (!this.request) throw failure(connection, Status.OutOfCells, call);
     for (let i = 0; i < fences.length; i++) {
-      const status: Status = connection.core.watchFence(this.request, fences[i].record, fences[i].generation, checked[i]);
+      const status: Status = connection.core.watchFence(
+        this.request,
+        fences[i].record,
+        fences[i].generation,
+        checked[i],
+      );
       if (status !== Status.Done) this.finish(status);
     }
   }
@@ -148,14 +153,20 @@ class FenceWait extends Work {
 /** @internal */
 export function createFence(connection: Connection, options: FenceOptions | FenceValue): Fence {
   const { initialValue = 0, name = '' } =
-    typeof options === 'object' ? checkOptions('options', options, ['initialValue', 'name']) : { initialValue: options };
+    typeof options === 'object'
+      ? checkOptions('options', options, ['initialValue', 'name'])
+      : { initialValue: options };
   const value = checkFenceValue(initialValue);
   stageLabel(connection, name);
   return new Fence(created(connection, connection.core.createFence(value, name.length), name, 'createFence'));
 }
 
 function waitForSeveral(
-  connection: Connection, fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions, call: string,
+  connection: Connection,
+  fences: readonly Fence[],
+  values: readonly FenceValue[],
+  options: MultipleWaitOptions,
+  call: string,
 ): FenceWait {
   const { mode = 'all', timeout, signal } = checkOptions('options', options, ['mode', 'timeout', 'signal']);
   checkBatchLength(checkInteger('The number of fences', checkArray('fences', fences).length, 1), call);
@@ -167,7 +178,10 @@ function waitForSeveral(
 
 /** @internal */
 export function waitForFences(
-  connection: Connection, fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions,
+  connection: Connection,
+  fences: readonly Fence[],
+  values: readonly FenceValue[],
+  options: MultipleWaitOptions,
 ): number {
   const wait = waitForSeveral(connection, fences, values, options, 'waitForFences');
   return wait.finish(wait.block());
@@ -175,7 +189,10 @@ export function waitForFences(
 
 /** @internal */
 export async function waitForFencesAsync(
-  connection: Connection, fences: readonly Fence[], values: readonly FenceValue[], options: MultipleWaitOptions,
+  connection: Connection,
+  fences: readonly Fence[],
+  values: readonly FenceValue[],
+  options: MultipleWaitOptions,
 ): Promise<number> {
   const wait = waitForSeveral(connection, fences, values, options, 'waitForFencesAsync');
   return wait.defer((status) => wait.finish(status));

@@ -24,27 +24,40 @@ export interface QueryHeapDesc extends DescriptorHeapDesc {
 }
 
 /** A whole resource, `size` bytes of one from `offset` on (by default, the rest), or the bytes at a GPU address. */
-export type ResourceView = Resource | { resource: Resource; offset?: number; size?: number } | { gpuAddress: number; size: number };
+export type ResourceView =
+  Resource | { resource: Resource; offset?: number; size?: number } | { gpuAddress: number; size: number };
 
 /** @internal */
 export const QUERY_BYTES = 8;
 
 /** @internal */
-export function checkResource(connection: Connection, value: unknown, writes: boolean, call: string): asserts value is Resource {
-  if (!(value instanceof Resource) || value.connection !== connection) checkOwn(connection, value, Resource, call, 'resources');
+export function checkResource(
+  connection: Connection,
+  value: unknown,
+  writes: boolean,
+  call: string,
+): asserts value is Resource {
+  if (!(value instanceof Resource) || value.connection !== connection)
+    checkOwn(connection, value, Resource, call, 'resources');
   if (writes) value.checkWritable(call);
   value.checkAlive(call);
 }
 
 /** @internal */
 export function rangeOfView(connection: Connection, view: ResourceView, writes: boolean, call: string): Reference {
-  const parts = view instanceof Pageable
-    ? { resource: view }
-    : checkOptions('A view', view, ['resource', 'offset', 'size', 'gpuAddress']);
+  const parts =
+    view instanceof Pageable
+      ? { resource: view }
+      : checkOptions('A view', view, ['resource', 'offset', 'size', 'gpuAddress']);
   if ('gpuAddress' in parts) return rangeAt(connection, parts.gpuAddress, checkInteger('size', parts.size, 1), writes);
   const { resource, offset = 0 } = parts;
   checkResource(connection, resource, writes, call);
-  return rangeOf(resource, offset, parts.size ?? Math.max(0, resource.size - checkInteger('offset', offset, 0)), 'offset');
+  return rangeOf(
+    resource,
+    offset,
+    parts.size ?? Math.max(0, resource.size - checkInteger('offset', offset, 0)),
+    'offset',
+  );
 }
 
 /** An array of views, which start out null. A list can `use` resources through them. */
@@ -64,16 +77,21 @@ export class DescriptorHeap extends Pageable {
     const reference = view === null ? NO_BYTES : rangeOfView(this.connection, view, false, 'setView');
     const [object, offset] = reference;
     writeReference(words, 0, reference);
-    new Float64Array(words.buffer)[REFERENCE_BYTES / 8] = object instanceof Resource
-      ? object.address + offset
-      : ((view as Resource | null)?.gpuAddress ?? 0);
+    new Float64Array(words.buffer)[REFERENCE_BYTES / 8] =
+      object instanceof Resource ? object.address + offset : ((view as Resource | null)?.gpuAddress ?? 0);
     transfer(this, index * VIEW_BYTES, new Uint8Array(words.buffer), Access.Write, 'setView');
   }
 
   /** The GPU address and size that a view holds, or null. */
   getView(index: number): { gpuAddress: number; size: number } | null {
     const data = new DataView(new ArrayBuffer(VIEW_BYTES));
-    transfer(this, checkInteger('index', index, 0, this.count - 1) * VIEW_BYTES, new Uint8Array(data.buffer), Access.Read, 'getView');
+    transfer(
+      this,
+      checkInteger('index', index, 0, this.count - 1) * VIEW_BYTES,
+      new Uint8Array(data.buffer),
+      Access.Read,
+      'getView',
+    );
     const size = Number(data.getBigUint64(ReferenceWord.Size * 4, true));
     return size ? { gpuAddress: data.getFloat64(REFERENCE_BYTES, true), size } : null;
   }
@@ -91,10 +109,18 @@ export class QueryHeap extends Pageable {
 }
 
 function createArrayHeap<T extends Pageable>(
-  connection: Connection, Class: new (identity: Identity, role: Role, size: number, traits: number) => T,
-  kind: Kind, itemBytes: number, desc: DescriptorHeapDesc, call: string,
+  connection: Connection,
+  Class: new (identity: Identity, role: Role, size: number, traits: number) => T,
+  kind: Kind,
+  itemBytes: number,
+  desc: DescriptorHeapDesc,
+  call: string,
 ): T {
-  const { count, name = '', resident = true } = checkOptions('The description', desc, ['count', 'name', 'resident', 'type']);
+  const {
+    count,
+    name = '',
+    resident = true,
+  } = checkOptions('The description', desc, ['count', 'name', 'resident', 'type']);
   const size = checkInteger('count', count, 1, 2 ** 32) * itemBytes;
   const traits = traitsOf(connection.settings.adapter, 'default');
   const identity = beginPageable(connection, kind, size, traits, resident, name, '', 0, call);

@@ -38,7 +38,14 @@ export class Recorder {
   addBox([target, to, targetOrigin]: Side, [source, from, sourceOrigin]: Side, extent: Triple): void {
     if (!extent[0]) return;
     const words = this.connection.command;
-    writeCommand(words, Action.CopyBox, this.verb, [target, to.offset, to.size], [source, from.offset, from.size], At.BoxEnd);
+    writeCommand(
+      words,
+      Action.CopyBox,
+      this.verb,
+      [target, to.offset, to.size],
+      [source, from.offset, from.size],
+      At.BoxEnd,
+    );
     words.set([extent[0] * to.elementSize, extent[1], extent[2]], At.End >> 2);
     writeSurface(words, At.TargetSurface >> 2, to, targetOrigin, 0);
     writeSurface(words, At.SourceSurface >> 2, from, sourceOrigin, 0);

@@ -3,7 +3,10 @@ import { Mode, Status, isWaiting } from '../../../assembly/base/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { type Wait, type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 
-/** An async call works, or watches another thread work, for this long at a time. It is about what a sleep and a wake cost. */
+/**
+ * An async call works, or watches another thread work, for this long at a time. It is about what a sleep and a wake
+ * cost.
+ */
 const ASYNC_WORK_MS = 0.1;
 const MAX_TURNS = 4096;
 

@@ -34,7 +34,13 @@ export function checkDisclosed(resource: Described, call: string): void {
   );
 }
 
-export function checkTransfer(resource: Described, offset: number, data: Bytes, access: Access, call: string): Uint8Array {
+export function checkTransfer(
+  resource: Described,
+  offset: number,
+  data: Bytes,
+  access: Access,
+  call: string,
+): Uint8Array {
   resource.checkBacked(call);
   checkDisclosed(resource, call);
   const bytes = toBytes(access === Access.Write ? 'The source' : 'The target', data);
@@ -69,5 +75,6 @@ export function checkReadRange(resource: Described, subresource: number, readRan
     throw invalidArgument(`${call} takes no read range, or an empty one, for ${resource}, whose layout is opaque.`);
   }
   const { size } = resource.desc.dimension === 'buffer' ? resource : subresourceLayoutOf(resource.desc, subresource);
-  if (end > size) throw invalidArgument(`${call} was given a read range that ends at ${end}, past the ${size} bytes of ${resource}.`);
+  if (end > size)
+    throw invalidArgument(`${call} was given a read range that ends at ${end}, past the ${size} bytes of ${resource}.`);
 }

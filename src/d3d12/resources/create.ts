@@ -1,4 +1,13 @@
-import { Goal, Kind, LARGE_ALIGNMENT, ObjectField, PAGE_BYTES, Result, Role, Status } from '../../../assembly/base/abi.js';
+import {
+  Goal,
+  Kind,
+  LARGE_ALIGNMENT,
+  ObjectField,
+  PAGE_BYTES,
+  Result,
+  Role,
+  Status,
+} from '../../../assembly/base/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { checkChoice, checkInteger, checkOptions } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
@@ -6,7 +15,13 @@ import { type Identity, checkOwn, created, stageLabel } from '../../memory/devic
 import type { Pageable } from '../../memory/pageable.js';
 import { perform } from '../../memory/requests.js';
 import { HIGH_PRIORITY } from '../../memory/residency.js';
-import { type ResolvedResourceDesc, type ResourceDesc, alignmentOf, checkDescKeys, resolveDesc } from '../texture/desc.js';
+import {
+  type ResolvedResourceDesc,
+  type ResourceDesc,
+  alignmentOf,
+  checkDescKeys,
+  resolveDesc,
+} from '../texture/desc.js';
 import { storageSizeOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
 import { MiB } from '../../base/units.js';
@@ -27,9 +42,17 @@ export type CommittedResourceDesc = PlacedResourceDesc & {
   resident?: boolean;
 };
 
-/** @internal What `open` needs besides the size, as text for the label. A plain buffer, which in a pool is tight, needs nothing. */
+/**
+ * @internal What `open` needs besides the size, as text for the label. A plain buffer, which in a pool is tight, needs
+ * nothing.
+ */
 export function detailOf(desc: ResolvedResourceDesc, isPooled = false): string {
-  if (desc.dimension === 'buffer' && desc.useTightAlignment === isPooled && !desc.allowRenderTarget && !desc.allowUnorderedAccess) {
+  if (
+    desc.dimension === 'buffer' &&
+    desc.useTightAlignment === isPooled &&
+    !desc.allowRenderTarget &&
+    !desc.allowUnorderedAccess
+  ) {
     return '';
   }
   // Whatever is 0 or false is a default.
@@ -40,7 +63,9 @@ export function detailOf(desc: ResolvedResourceDesc, isPooled = false): string {
 export function openResource(identity: Identity, fields: Float64Array, detail: string): Resource {
   const size = fields[ObjectField.Size];
   const traits = fields[ObjectField.Traits] | 0;
-  const desc = resolveDesc(detail ? (JSON.parse(detail) as ResourceDesc) : { size, useTightAlignment: !!(traits & Trait.Pooled) });
+  const desc = resolveDesc(
+    detail ? (JSON.parse(detail) as ResourceDesc) : { size, useTightAlignment: !!(traits & Trait.Pooled) },
+  );
   return new Resource(identity, fields[ObjectField.Role] | 0, size, traits, desc);
 }
 
@@ -52,7 +77,10 @@ export function gateCountOf(desc: ResolvedResourceDesc, traits: number): number 
   return desc.dimension !== 'buffer' && traits & Trait.CpuPage ? subresourceCountOf(desc) : 0;
 }
 
-/** @internal Pages a new object in, if it is to be resident and the core had no room at hand. If that fails, it is destroyed. */
+/**
+ * @internal Pages a new object in, if it is to be resident and the core had no room at hand. If that fails, it is
+ * destroyed.
+ */
 export function finishPageable<T extends Pageable>(object: T, resident: boolean, call: string): T {
   const { connection } = object;
   try {
@@ -75,11 +103,20 @@ export function createCommittedResource(connection: Connection, options: Committ
   const { heapType, name = '', resident = true } = checkDescKeys(options);
   const desc = resolveDesc(options);
   const size = storageSizeOf(desc);
-  const traits = traitsOf(connection.settings.adapter, heapType) | (desc.alignment > PAGE_BYTES ? Trait.LargeAlignment : 0);
+  const traits =
+    traitsOf(connection.settings.adapter, heapType) | (desc.alignment > PAGE_BYTES ? Trait.LargeAlignment : 0);
   checkSupported(connection.settings, traits);
   checkHolds(traits, desc, call);
   const identity = beginPageable(
-    connection, kindOf(desc), size, traits, resident, name, detailOf(desc), gateCountOf(desc, traits), call,
+    connection,
+    kindOf(desc),
+    size,
+    traits,
+    resident,
+    name,
+    detailOf(desc),
+    gateCountOf(desc, traits),
+    call,
   );
   const resource = finishPageable(new Resource(identity, Role.Pageable, size, traits, desc), resident, call);
   if (desc.allowRenderTarget || desc.allowDepthStencil || desc.allowUnorderedAccess) favour(resource);
@@ -92,11 +129,20 @@ export function traitsOfHeap({ settings }: Connection, options: Partial<HeapFlag
   const traits = traitsOf(settings.adapter, options.heapType) | denials;
   checkSupported(settings, traits);
   if (settings.resourceHeapTier > 1 || denials & (denials - 1)) return traits;
-  throw invalidArgument('At resource heap tier 1, a heap needs two of denyBuffers, denyRtDsTextures and denyNonRtDsTextures.');
+  throw invalidArgument(
+    'At resource heap tier 1, a heap needs two of denyBuffers, denyRtDsTextures and denyNonRtDsTextures.',
+  );
 }
 
 /** @internal */
-export function makeHeap(connection: Connection, size: number, traits: number, resident: boolean, name: string, call: string): Heap {
+export function makeHeap(
+  connection: Connection,
+  size: number,
+  traits: number,
+  resident: boolean,
+  name: string,
+  call: string,
+): Heap {
   const identity = beginPageable(connection, Kind.Heap, size, traits, resident, name, '', 0, call);
   const heap = finishPageable(new Heap(identity, size, traits), resident, call);
   if (traits & Trait.DenyBuffers && traits & Trait.DenyNonRtDsTextures) favour(heap);
@@ -120,7 +166,9 @@ function checkPlace(heap: Heap, offset: number, size: number, alignment: number,
     throw invalidArgument(`${call} needs an offset that is a multiple of ${alignment}, not ${offset}.`);
   }
   if (offset + size > heap.size) {
-    throw invalidArgument(`${call} of ${size} bytes at offset ${offset} passes the end of ${heap}, which has ${heap.size}.`);
+    throw invalidArgument(
+      `${call} of ${size} bytes at offset ${offset} passes the end of ${heap}, which has ${heap.size}.`,
+    );
   }
   if (alignment > PAGE_BYTES && !(heap.traits & Trait.LargeAlignment)) {
     throw invalidArgument(
@@ -129,7 +177,12 @@ function checkPlace(heap: Heap, offset: number, size: number, alignment: number,
   }
 }
 
-export function createPlacedResource(connection: Connection, heap: Heap, offset: number, options: PlacedResourceDesc): Resource {
+export function createPlacedResource(
+  connection: Connection,
+  heap: Heap,
+  offset: number,
+  options: PlacedResourceDesc,
+): Resource {
   const call = 'createPlacedResource';
   if (!(heap instanceof Heap) || heap.connection !== connection) checkOwn(connection, heap, Heap, call, 'a heap');
   const { name = '' } = checkDescKeys(options);
@@ -141,7 +194,14 @@ export function createPlacedResource(connection: Connection, heap: Heap, offset:
   checkPlace(heap, offset, size, alignmentOf(desc), call);
   stageLabel(connection, name, detail);
   const result = connection.core.createPlaced(
-    heap.record, heap.generation, offset, kindOf(desc), size, gateCountOf(desc, traits), name.length, detail.length,
+    heap.record,
+    heap.generation,
+    offset,
+    kindOf(desc),
+    size,
+    gateCountOf(desc, traits),
+    name.length,
+    detail.length,
   );
   if (result === Status.Destroyed) throw heap.goneError(call);
   return new Resource(created(connection, result, name, call), Role.Placed, size, traits, desc);

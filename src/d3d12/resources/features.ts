@@ -11,8 +11,8 @@ export interface FeatureOptions {
   /** False refuses `'gpu-upload'` heaps, and write-combined pages in L1. */
   gpuUploadHeapSupported?: boolean;
   /**
-   * Makes this share of `makeResident` calls, from 0 to 1, fail with `E_OUTOFMEMORY` although there is room, as a driver's may.
-   * On each thread, the same `seed` (by default 0) fails the same calls.
+   * Makes this share of `makeResident` calls, from 0 to 1, fail with `E_OUTOFMEMORY` although there is room, as a
+   * driver's may. On each thread, the same `seed` (by default 0) fails the same calls.
    */
   residencyFailures?: { rate: number; seed?: number };
 }
@@ -43,7 +43,12 @@ export function resolveFeatures(options: FeatureOptions): Required<FeatureOption
 }
 
 /** @internal */
-export function featuresOf({ adapter, addressBits, resourceHeapTier, gpuUploadHeapSupported }: Settings): DeviceFeatures {
+export function featuresOf({
+  adapter,
+  addressBits,
+  resourceHeapTier,
+  gpuUploadHeapSupported,
+}: Settings): DeviceFeatures {
   return {
     uma: adapter !== 'discrete',
     cacheCoherentUma: adapter === 'cache-coherent-uma',
@@ -58,7 +63,11 @@ export function featuresOf({ adapter, addressBits, resourceHeapTier, gpuUploadHe
 
 /** @internal Throws unless the adapter has memory with these traits. */
 export function checkSupported({ gpuUploadHeapSupported }: Settings, traits: number): void {
-  if (gpuUploadHeapSupported || !((traits & Trait.Type) === Trait.GpuUpload || (traits & Trait.L1 && traits & Trait.CpuPage))) return;
+  if (
+    gpuUploadHeapSupported ||
+    !((traits & Trait.Type) === Trait.GpuUpload || (traits & Trait.L1 && traits & Trait.CpuPage))
+  )
+    return;
   throw invalidArgument(
     "This device was created without gpuUploadHeapSupported, so it has no 'gpu-upload' heaps and no CPU access to L1.",
   );

@@ -28,7 +28,9 @@ export interface HeapDesc extends Partial<HeapFlags> {
   resident?: boolean;
 }
 
-/** Memory to place resources in. It is resident or evicted as a whole, and its bytes last as long as any resource in it. */
+/**
+ * Memory to place resources in. It is resident or evicted as a whole, and its bytes last as long as any resource in it.
+ */
 export class Heap extends Pageable {
   /** @internal */
   constructor(identity: Identity, size: number, traits: number) {
@@ -54,12 +56,16 @@ export class Heap extends Pageable {
 }
 
 /** @internal */
-export function traitsOfFlags(
-  { denyBuffers = false, denyRtDsTextures = false, denyNonRtDsTextures = false }: Partial<HeapFlags>,
-): number {
-  return (checkBoolean('denyBuffers', denyBuffers) ? Trait.DenyBuffers : 0)
-    | (checkBoolean('denyRtDsTextures', denyRtDsTextures) ? Trait.DenyRtDsTextures : 0)
-    | (checkBoolean('denyNonRtDsTextures', denyNonRtDsTextures) ? Trait.DenyNonRtDsTextures : 0);
+export function traitsOfFlags({
+  denyBuffers = false,
+  denyRtDsTextures = false,
+  denyNonRtDsTextures = false,
+}: Partial<HeapFlags>): number {
+  return (
+    (checkBoolean('denyBuffers', denyBuffers) ? Trait.DenyBuffers : 0) |
+    (checkBoolean('denyRtDsTextures', denyRtDsTextures) ? Trait.DenyRtDsTextures : 0) |
+    (checkBoolean('denyNonRtDsTextures', denyNonRtDsTextures) ? Trait.DenyNonRtDsTextures : 0)
+  );
 }
 
 /** @internal The flag that would keep this resource out of a heap. */
@@ -80,7 +86,8 @@ export function checkHolds(traits: number, desc: ResolvedResourceDesc, call: str
     );
   }
   if (traits & denial) {
-    const flag = denial === Trait.DenyBuffers ? 'Buffers' : denial === Trait.DenyRtDsTextures ? 'RtDsTextures' : 'NonRtDsTextures';
+    const flag =
+      denial === Trait.DenyBuffers ? 'Buffers' : denial === Trait.DenyRtDsTextures ? 'RtDsTextures' : 'NonRtDsTextures';
     throw invalidArgument(`${call} cannot put this ${desc.dimension} in a heap that was created with deny${flag}.`);
   }
 }

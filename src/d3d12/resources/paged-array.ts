@@ -5,7 +5,10 @@ import type { TypedArray } from '../../base/typed-arrays.js';
 import { resolveDesc } from '../texture/desc.js';
 import { Resource } from './resource.js';
 
-/** Elements of one type, any number of them, in chunks that are ordinary resources. Lengths and positions are in elements. */
+/**
+ * Elements of one type, any number of them, in chunks that are ordinary resources. Lengths and positions are in
+ * elements.
+ */
 export class PagedArray<T extends TypedArray = TypedArray> extends ChunkedArray<T> {
   /** The resource that holds elements from `index * chunkLength` on, to `acquire` or `prefetch`. The array owns it. */
   override chunk(index: number): Resource {

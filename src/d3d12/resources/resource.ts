@@ -13,7 +13,13 @@ import { subresourceCountOf } from '../texture/subresource.js';
 import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import { type TracedMapOptions, TracedMapping } from '../write-combine/traced-mapping.js';
 import {
-  type Range, checkDisclosed, checkReadRange, checkSubresource, checkTextureMap, checkTransfer, describeSubresource,
+  type Range,
+  checkDisclosed,
+  checkReadRange,
+  checkSubresource,
+  checkTextureMap,
+  checkTransfer,
+  describeSubresource,
 } from './access-checks.js';
 import { Trait } from '../../memory/heap-types.js';
 import { type TexelCopy, copyTexels, copyTexelsAsync } from './texels.js';
@@ -48,10 +54,10 @@ export class Resource extends Pageable {
   }
 
   /**
-   * Pins the resource in memory, paging it in if need be, and returns a subresource's bytes with no copy. Maps nest, from
-   * any thread: the view stays valid until the last matching `unmap`. `readRange` says what will be read (by default, all);
-   * it never shifts or shortens the view. A map may pass the budget, and never waits for a queue. Of textures, only those
-   * with the layout `'64kb-standard-swizzle'` show their bytes.
+   * Pins the resource in memory, paging it in if need be, and returns a subresource's bytes with no copy. Maps nest,
+   * from any thread: the view stays valid until the last matching `unmap`. `readRange` says what will be read (by
+   * default, all); it never shifts or shortens the view. A map may pass the budget, and never waits for a queue. Of
+   * textures, only those with the layout `'64kb-standard-swizzle'` show their bytes.
    */
   map(subresource = 0, readRange?: Range | null): Uint8Array {
     return this.viewOf(this.pin(subresource, readRange, 'map'), subresource, Uint8Array);
@@ -89,10 +95,15 @@ export class Resource extends Pageable {
     const pointer = this.pinAtOnce(subresource);
     if (pointer) return show(pointer);
     const [request, member] = this.requestMap(subresource, Mode.Async, 'mapAsync');
-    return completeAsync(connection, request, 'mapAsync', [this], options, () => show(this.endMapRequest(request, member)));
+    return completeAsync(connection, request, 'mapAsync', [this], options, () =>
+      show(this.endMapRequest(request, member)),
+    );
   }
 
-  /** As `map`, with an accessor that takes every access through the write-combine model and reports what they would cost. */
+  /**
+   * As `map`, with an accessor that takes every access through the write-combine model and reports what they would
+   * cost.
+   */
   mapTraced(subresource = 0, readRange?: Range | null, options: TracedMapOptions = {}): TracedMapping {
     const traced = this.trace(subresource, readRange, options, 'mapTraced');
     this.pin(subresource, readRange, 'mapTraced');
@@ -101,7 +112,9 @@ export class Resource extends Pageable {
 
   /** As `mapTraced`, without blocking. */
   async mapTracedAsync(
-    subresource = 0, readRange?: Range | null, options: TracedMapOptions & WaitOptions = {},
+    subresource = 0,
+    readRange?: Range | null,
+    options: TracedMapOptions & WaitOptions = {},
   ): Promise<TracedMapping> {
     const traced = this.trace(subresource, readRange, options, 'mapTracedAsync');
     await this.mapAsync(subresource, readRange, options);
@@ -143,45 +156,104 @@ export class Resource extends Pageable {
   }
 
   /**
-   * Copies texels from `source` into a box (null for all) of a subresource of a texture that the CPU can reach, whatever its
-   * layout. `source` starts with the box's first texel; its pitches are in bytes, and by default leave no padding.
-   * The texture need not be mapped or resident, and may be larger than memory.
+   * Copies texels from `source` into a box (null for all) of a subresource of a texture that the CPU can reach,
+   * whatever its layout. `source` starts with the box's first texel; its pitches are in bytes, and by default leave no
+   * padding. The texture need not be mapped or resident, and may be larger than memory.
    */
-  writeToSubresource(subresource: number, box: Box | null, source: Bytes, rowPitch?: number, slicePitch?: number): void {
-    const copy = this.checkTexelCopy(subresource, box, source, rowPitch, slicePitch, Access.Write, 'writeToSubresource');
+  writeToSubresource(
+    subresource: number,
+    box: Box | null,
+    source: Bytes,
+    rowPitch?: number,
+    slicePitch?: number,
+  ): void {
+    const copy = this.checkTexelCopy(
+      subresource,
+      box,
+      source,
+      rowPitch,
+      slicePitch,
+      Access.Write,
+      'writeToSubresource',
+    );
     if (copy) copyTexels(copy);
   }
 
   /** The reverse of `writeToSubresource`. It leaves the padding of `target` alone, and returns it. */
-  readFromSubresource<T extends Bytes>(subresource: number, box: Box | null, target: T, rowPitch?: number, slicePitch?: number): T {
-    const copy = this.checkTexelCopy(subresource, box, target, rowPitch, slicePitch, Access.Read, 'readFromSubresource');
+  readFromSubresource<T extends Bytes>(
+    subresource: number,
+    box: Box | null,
+    target: T,
+    rowPitch?: number,
+    slicePitch?: number,
+  ): T {
+    const copy = this.checkTexelCopy(
+      subresource,
+      box,
+      target,
+      rowPitch,
+      slicePitch,
+      Access.Read,
+      'readFromSubresource',
+    );
     if (copy) copyTexels(copy);
     return target;
   }
 
   /** As `writeToSubresource`, without blocking. `source` must stay as it is until the promise settles. */
   async writeToSubresourceAsync(
-    subresource: number, box: Box | null, source: Bytes, rowPitch?: number, slicePitch?: number, options?: WaitOptions,
+    subresource: number,
+    box: Box | null,
+    source: Bytes,
+    rowPitch?: number,
+    slicePitch?: number,
+    options?: WaitOptions,
   ): Promise<void> {
     checkWaitOptions(options);
-    const copy = this.checkTexelCopy(subresource, box, source, rowPitch, slicePitch, Access.Write, 'writeToSubresourceAsync');
+    const copy = this.checkTexelCopy(
+      subresource,
+      box,
+      source,
+      rowPitch,
+      slicePitch,
+      Access.Write,
+      'writeToSubresourceAsync',
+    );
     if (copy) await copyTexelsAsync(copy, options);
   }
 
   /** As `readFromSubresource`, without blocking. */
   async readFromSubresourceAsync<T extends Bytes>(
-    subresource: number, box: Box | null, target: T, rowPitch?: number, slicePitch?: number, options?: WaitOptions,
+    subresource: number,
+    box: Box | null,
+    target: T,
+    rowPitch?: number,
+    slicePitch?: number,
+    options?: WaitOptions,
   ): Promise<T> {
     checkWaitOptions(options);
-    const copy = this.checkTexelCopy(subresource, box, target, rowPitch, slicePitch, Access.Read, 'readFromSubresourceAsync');
+    const copy = this.checkTexelCopy(
+      subresource,
+      box,
+      target,
+      rowPitch,
+      slicePitch,
+      Access.Read,
+      'readFromSubresourceAsync',
+    );
     if (copy) await copyTexelsAsync(copy, options);
     return target;
   }
 
   /** Returns nothing for an empty box, which as in Direct3D is no fault even on a removed device. */
   private checkTexelCopy(
-    subresource: number, texels: Box | null, data: Bytes, rowPitch: number | undefined, slicePitch: number | undefined,
-    access: Access, call: string,
+    subresource: number,
+    texels: Box | null,
+    data: Bytes,
+    rowPitch: number | undefined,
+    slicePitch: number | undefined,
+    access: Access,
+    call: string,
   ): TexelCopy | undefined {
     checkCpuCopyable(this.desc);
     this.checkMap(subresource, null, false, call);
@@ -211,8 +283,14 @@ export class Resource extends Pageable {
 
   /** Passes the usual valid range in few enough steps to be inlined. */
   private isPlainRange({ begin, end }: Range): boolean {
-    return this.isBuffer && typeof begin === 'number' && typeof end === 'number'
-      && begin >>> 0 === begin && end >>> 0 === end && end <= this.size;
+    return (
+      this.isBuffer &&
+      typeof begin === 'number' &&
+      typeof end === 'number' &&
+      begin >>> 0 === begin &&
+      end >>> 0 === end &&
+      end <= this.size
+    );
   }
 
   /** Returns the signed pointer of the subresource's first byte. */
@@ -247,7 +325,10 @@ export class Resource extends Pageable {
       : core.mapPart(this.record, this.generation, 0, 0, this.size);
   }
 
-  /** The last step of every map. Where queues do not snoop the CPU's cache, it invalidates the read range. Returns `pointer`. */
+  /**
+   * The last step of every map. Where queues do not snoop the CPU's cache, it invalidates the read range. Returns
+   * `pointer`.
+   */
   private refresh(pointer: number, subresource: number, readRange: Range | null | undefined): number {
     if (this.traits & CacheTrait.NonCoherent) this.invalidate(subresource, readRange);
     return pointer;
@@ -259,7 +340,12 @@ export class Resource extends Pageable {
     this.connection.core.refreshMap(this.record, subresource, offset, size, Math.min(begin, size), Math.min(end, size));
   }
 
-  private trace(subresource: number, readRange: Range | null | undefined, options: TracedMapOptions, call: string): TracedMapping {
+  private trace(
+    subresource: number,
+    readRange: Range | null | undefined,
+    options: TracedMapOptions,
+    call: string,
+  ): TracedMapping {
     this.checkMap(subresource, readRange, true, call);
     return new TracedMapping(this, subresource, subresourceLayoutOf(this.desc, subresource), options);
   }

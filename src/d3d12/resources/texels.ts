@@ -31,26 +31,44 @@ const LONG_ROW_BYTES = 2048;
 const ZERO: Triple = [0, 0, 0];
 
 /** The offset of a block, or of the tile that holds it. */
-function offsetOf({ offset, tiles, elementSize, rowPitch, slicePitch }: SubresourceLayout, x: number, y: number, z: number): number {
+function offsetOf(
+  { offset, tiles, elementSize, rowPitch, slicePitch }: SubresourceLayout,
+  x: number,
+  y: number,
+  z: number,
+): number {
   if (!tiles) return offset + x * elementSize + y * rowPitch + z * slicePitch;
   const { shape } = tiles;
-  return offset + Math.floor(x / shape[0]) * TILE_BYTES + Math.floor(y / shape[1]) * rowPitch + Math.floor(z / shape[2]) * slicePitch;
+  return (
+    offset +
+    Math.floor(x / shape[0]) * TILE_BYTES +
+    Math.floor(y / shape[1]) * rowPitch +
+    Math.floor(z / shape[2]) * slicePitch
+  );
 }
 
 function isUnpadded({ tiles, elementSize, rowPitch, slicePitch }: SubresourceLayout, extent: Triple): boolean {
   const rowBytes = extent[0] * elementSize;
-  return !tiles && (extent[1] === 1 || rowPitch === rowBytes) && (extent[2] === 1 || slicePitch === rowBytes * extent[1]);
+  return (
+    !tiles && (extent[1] === 1 || rowPitch === rowBytes) && (extent[2] === 1 || slicePitch === rowBytes * extent[1])
+  );
 }
 
-/** Cuts across the slowest axis, between tiles if there are several, and at the roundest coordinate: whole runs copy fastest. */
+/**
+ * Cuts across the slowest axis, between tiles if there are several, and at the roundest coordinate: whole runs copy
+ * fastest.
+ */
 function halve({ tiles }: SubresourceLayout, { origin, extent }: Region): [Region, Region] {
   const differences = origin.map((first, axis) => first ^ (first + extent[axis] - 1));
   let axis = tiles ? differences.findLastIndex((bits, at) => bits >= tiles.shape[at]) : -1;
   if (axis < 0) axis = differences.findLastIndex(Boolean);
   const end = origin[axis] + extent[axis];
   const middle = (end - 1) & (-1 << (31 - Math.clz32(differences[axis])));
-  const along = (triple: Triple, value: number): Triple =>
-    [axis ? triple[0] : value, axis === 1 ? value : triple[1], axis > 1 ? value : triple[2]];
+  const along = (triple: Triple, value: number): Triple => [
+    axis ? triple[0] : value,
+    axis === 1 ? value : triple[1],
+    axis > 1 ? value : triple[2],
+  ];
   return [
     { origin, extent: along(extent, middle - origin[axis]) },
     { origin: along(origin, middle), extent: along(extent, end - middle) },
@@ -59,7 +77,11 @@ function halve({ tiles }: SubresourceLayout, { origin, extent }: Region): [Regio
 
 /** Copies row by row between the caller's bytes from `at` on and linear rows at `pointer`. */
 function copyRows(
-  { texture: { connection }, bytes, linear, access }: TexelCopy, at: number, pointer: number, inner: SubresourceLayout, extent: Triple,
+  { texture: { connection }, bytes, linear, access }: TexelCopy,
+  at: number,
+  pointer: number,
+  inner: SubresourceLayout,
+  extent: Triple,
 ): void {
   const isOneRow = isUnpadded(linear, extent) && isUnpadded(inner, extent);
   const [columns, rows, slices] = isOneRow ? [volumeOf(extent), 1, 1] : extent;
@@ -81,11 +103,23 @@ function copyRows(
   }
 }
 
-/** Copies between the region and `other`, which starts at `pointer`. `base` is where the texture's first byte is, or would be. */
+/**
+ * Copies between the region and `other`, which starts at `pointer`. `base` is where the texture's first byte is, or
+ * would be.
+ */
 function runKernel(
-  copy: TexelCopy, { origin, extent }: Region, member: number, base: number, other: SubresourceLayout, pointer: number, slices: number,
+  copy: TexelCopy,
+  { origin, extent }: Region,
+  member: number,
+  base: number,
+  other: SubresourceLayout,
+  pointer: number,
+  slices: number,
 ): void {
-  const { texture: { connection }, layout } = copy;
+  const {
+    texture: { connection },
+    layout,
+  } = copy;
   const writes = copy.access === Access.Write;
   const words = new Int32Array(connection.buffer, connection.core.scratch(), 2 * SURFACE_WORDS);
   writeSurface(words, writes ? 0 : SURFACE_WORDS, layout, origin, base);
@@ -95,14 +129,22 @@ function runKernel(
 
 /** Short rows cost a call each, so they are staged a band at a time, padding and all. */
 function writeInBands(copy: TexelCopy, { origin, extent }: Region, member: number, base: number, at: number): void {
-  const { texture: { connection }, linear, bytes } = copy;
+  const {
+    texture: { connection },
+    linear,
+    bytes,
+  } = copy;
   const stage = connection.core.scratch() + SCRATCH_TEXT_OFFSET;
   const bandRows = Math.floor(STAGE_BYTES / linear.rowPitch);
   for (let z = 0; z < extent[2]; z++) {
     for (let y = 0; y < extent[1]; y += bandRows) {
       const rows = Math.min(bandRows, extent[1] - y);
       const begin = at + y * linear.rowPitch + z * linear.slicePitch;
-      copyIn(connection, stage, bytes.subarray(begin, begin + (rows - 1) * linear.rowPitch + extent[0] * linear.elementSize));
+      copyIn(
+        connection,
+        stage,
+        bytes.subarray(begin, begin + (rows - 1) * linear.rowPitch + extent[0] * linear.elementSize),
+      );
       const band: Region = { origin: [origin[0], origin[1] + y, origin[2] + z], extent: [extent[0], rows, 1] };
       runKernel(copy, band, member, base, linear, stage, 1);
     }
@@ -110,7 +152,13 @@ function writeInBands(copy: TexelCopy, { origin, extent }: Region, member: numbe
 }
 
 function copyPinned(copy: TexelCopy, region: Region, member: number, base: number): void {
-  const { texture: { connection }, layout, linear, bytes, box } = copy;
+  const {
+    texture: { connection },
+    layout,
+    linear,
+    bytes,
+    box,
+  } = copy;
   const { origin, extent } = region;
   const rowBytes = extent[0] * layout.elementSize;
   const at = offsetOf(linear, origin[0] - box.origin[0], origin[1] - box.origin[1], origin[2] - box.origin[2]);
@@ -133,7 +181,8 @@ function copyPinned(copy: TexelCopy, region: Region, member: number, base: numbe
   }
 }
 
-const beginOf = (layout: SubresourceLayout, { origin }: Region): number => offsetOf(layout, origin[0], origin[1], origin[2]);
+const beginOf = (layout: SubresourceLayout, { origin }: Region): number =>
+  offsetOf(layout, origin[0], origin[1], origin[2]);
 
 function endOf(layout: SubresourceLayout, { origin, extent }: Region): number {
   const last = offsetOf(layout, origin[0] + extent[0] - 1, origin[1] + extent[1] - 1, origin[2] + extent[2] - 1);
@@ -141,7 +190,11 @@ function endOf(layout: SubresourceLayout, { origin, extent }: Region): number {
 }
 
 /** Asks for the bytes that a region spans. */
-function ask({ texture, layout, box, access, call }: TexelCopy, region: Region, mode: Mode): [request: number, member: number] {
+function ask(
+  { texture, layout, box, access, call }: TexelCopy,
+  region: Region,
+  mode: Mode,
+): [request: number, member: number] {
   const begin = beginOf(layout, region);
   const end = endOf(layout, region);
   if (region === box) texture.connection.observer?.onTransfer(texture, begin, end, access, call);
@@ -150,7 +203,10 @@ function ask({ texture, layout, box, access, call }: TexelCopy, region: Region, 
 
 /** Copies the region and ends its request. Returns false, having copied nothing, if only a part was granted. */
 function finish(request: number, member: number, copy: TexelCopy, region: Region): boolean {
-  const { texture: { connection }, layout } = copy;
+  const {
+    texture: { connection },
+    layout,
+  } = copy;
   const begin = beginOf(layout, region);
   const isIntact = copy.bytes.length >= copy.linear.size;
   const isWhole = connection.core.lengthOfMember(member) === endOf(layout, region) - begin;
@@ -162,29 +218,47 @@ function finish(request: number, member: number, copy: TexelCopy, region: Region
     after?.([copy.texture]);
   }
   closeRequest(connection, request);
-  if (!isIntact) throw invalidArgument(`The array given to ${copy.call} was detached or resized while the call waited.`);
+  if (!isIntact)
+    throw invalidArgument(`The array given to ${copy.call} was detached or resized while the call waited.`);
   return isWhole;
 }
 
-/** A box that is one run of bytes on both sides needs no kernel, and the pages that it covers are not paged in to be replaced. */
-const isOneRun = ({ layout, linear, box }: TexelCopy): boolean => isUnpadded(layout, box.extent) && isUnpadded(linear, box.extent);
+/**
+ * A box that is one run of bytes on both sides needs no kernel, and the pages that it covers are not paged in to be
+ * replaced.
+ */
+const isOneRun = ({ layout, linear, box }: TexelCopy): boolean =>
+  isUnpadded(layout, box.extent) && isUnpadded(linear, box.extent);
 
 export function copyTexels(copy: TexelCopy, region = copy.box): void {
   const { texture, layout, call } = copy;
   const { connection } = texture;
-  if (isOneRun(copy)) return transfer(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call);
+  if (isOneRun(copy))
+    return transfer(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call);
   const [request, member] = ask(copy, region, connection.mode);
   complete(connection, request, call, [texture]);
   if (!finish(request, member, copy, region)) for (const half of halve(layout, region)) copyTexels(copy, half);
 }
 
-export async function copyTexelsAsync(copy: TexelCopy, options: WaitOptions | undefined, region = copy.box): Promise<void> {
+export async function copyTexelsAsync(
+  copy: TexelCopy,
+  options: WaitOptions | undefined,
+  region = copy.box,
+): Promise<void> {
   const { texture, layout, call } = copy;
   const { connection } = texture;
   if (isOneRun(copy)) {
-    return transferAsync(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call, options);
+    return transferAsync(
+      texture,
+      beginOf(layout, region),
+      copy.bytes.subarray(0, copy.linear.size),
+      copy.access,
+      call,
+      options,
+    );
   }
   const [request, member] = ask(copy, region, Mode.Async);
-  if (await completeAsync(connection, request, call, [texture], options, () => finish(request, member, copy, region))) return;
+  if (await completeAsync(connection, request, call, [texture], options, () => finish(request, member, copy, region)))
+    return;
   for (const half of halve(layout, region)) await copyTexelsAsync(copy, options, half);
 }

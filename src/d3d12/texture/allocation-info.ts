@@ -15,10 +15,13 @@ export interface ResourceAllocationInfo {
 
 /** Returns the size and alignment of a resource, or of several packed in order, each at its own alignment. */
 export function getResourceAllocationInfo(descs: ResourceDesc | readonly ResourceDesc[]): ResourceAllocationInfo {
-  let end = 0, largest = 1;
+  let end = 0,
+    largest = 1;
   const resources = Array.from(Array.isArray(descs) ? descs : [descs], (desc: ResourceDesc) => {
-    const resolved = resolveDesc(desc), alignment = alignmentOf(resolved);
-    const offset = alignUp(end, alignment), sizeInBytes = alignUp(storageSizeOf(resolved), alignment);
+    const resolved = resolveDesc(desc),
+      alignment = alignmentOf(resolved);
+    const offset = alignUp(end, alignment),
+      sizeInBytes = alignUp(storageSizeOf(resolved), alignment);
     end = offset + sizeInBytes;
     largest = Math.max(largest, alignment);
     return { offset, sizeInBytes, alignment };

@@ -31,9 +31,14 @@ export interface ResourceDesc {
   mipLevels?: number;
   /** 1 (the default), 2, 4, 8 or 16. */
   sampleCount?: number;
-  /** 0 (the default) means 64 KiB, or 4 MiB if multisampled. A small texture may ask for 4 KiB, or 64 KiB if multisampled. */
+  /**
+   * 0 (the default) means 64 KiB, or 4 MiB if multisampled. A small texture may ask for 4 KiB, or 64 KiB if
+   * multisampled.
+   */
   alignment?: number;
-  /** Default `'row-major'` for a buffer, `'64kb-undefined-swizzle'` for a reserved texture and `'unknown'` for another. */
+  /**
+   * Default `'row-major'` for a buffer, `'64kb-undefined-swizzle'` for a reserved texture and `'unknown'` for another.
+   */
   layout?: ResourceLayout;
   allowRenderTarget?: boolean;
   allowDepthStencil?: boolean;
@@ -51,12 +56,30 @@ export type ResolvedResourceDesc = Readonly<Required<Omit<ResourceDesc, 'size'>>
 
 /** With the keys that any creating call adds, so that one description serves them all. The commonest are first. */
 const DESC_KEYS = [
-  'size', 'heapType', 'name', 'resident', 'dimension', 'format', 'width', 'height', 'depthOrArraySize', 'mipLevels', 'sampleCount',
-  'alignment', 'layout', 'allowRenderTarget', 'allowDepthStencil', 'allowUnorderedAccess', 'allowSimultaneousAccess',
-  'useTightAlignment', 'dedicated',
+  'size',
+  'heapType',
+  'name',
+  'resident',
+  'dimension',
+  'format',
+  'width',
+  'height',
+  'depthOrArraySize',
+  'mipLevels',
+  'sampleCount',
+  'alignment',
+  'layout',
+  'allowRenderTarget',
+  'allowDepthStencil',
+  'allowUnorderedAccess',
+  'allowSimultaneousAccess',
+  'useTightAlignment',
+  'dedicated',
 ] as const;
 
-/** @internal For calls that create. Those that only measure take any object that has a description's keys among its own. */
+/**
+ * @internal For calls that create. Those that only measure take any object that has a description's keys among its own.
+ */
 export function checkDescKeys<T extends ResourceDesc>(desc: T): T {
   checkOptions<ResourceDesc, typeof DESC_KEYS>('The description', desc, DESC_KEYS);
   return desc;
@@ -67,20 +90,27 @@ const TIGHT_BUFFER_ALIGNMENT = 64;
 
 const checkFlag = (what: string, value: unknown): boolean => value !== undefined && checkBoolean(what, value);
 
-export const texelsOf = (desc: ResolvedResourceDesc): Triple =>
-  [desc.width, desc.height, desc.dimension === 'texture3d' ? desc.depthOrArraySize : 1];
+export const texelsOf = (desc: ResolvedResourceDesc): Triple => [
+  desc.width,
+  desc.height,
+  desc.dimension === 'texture3d' ? desc.depthOrArraySize : 1,
+];
 
-export const arraySizeOf = (desc: ResolvedResourceDesc): number => (desc.dimension === 'texture3d' ? 1 : desc.depthOrArraySize);
+export const arraySizeOf = (desc: ResolvedResourceDesc): number =>
+  desc.dimension === 'texture3d' ? 1 : desc.depthOrArraySize;
 
 export const isTiled = ({ layout }: ResolvedResourceDesc): boolean => layout !== 'unknown' && layout !== 'row-major';
 
-export const isDepthStencil = (desc: ResolvedResourceDesc): boolean => desc.allowDepthStencil || hasDepth(getFormatInfo(desc.format));
+export const isDepthStencil = (desc: ResolvedResourceDesc): boolean =>
+  desc.allowDepthStencil || hasDepth(getFormatInfo(desc.format));
 
 /** The least alignment of a texture: Direct3D lowers it when the top mip of one slice fits in few enough tiles. */
 function leastAlignmentOf(desc: ResolvedResourceDesc): number {
-  const multisampled = desc.sampleCount > 1, format = getFormatInfo(desc.format);
+  const multisampled = desc.sampleCount > 1,
+    format = getFormatInfo(desc.format);
   if (isTiled(desc) || (!multisampled && (desc.allowRenderTarget || desc.allowDepthStencil))) return TILE_BYTES;
-  const small = multisampled ? TILE_BYTES : SMALL_TILE_BYTES, usual = multisampled ? LARGE_ALIGNMENT : TILE_BYTES;
+  const small = multisampled ? TILE_BYTES : SMALL_TILE_BYTES,
+    usual = multisampled ? LARGE_ALIGNMENT : TILE_BYTES;
   const tiles = format.planes.reduce((sum, { bytesPerBlock }, plane) => {
     const shape = tileShapeOf(small, desc.dimension, bytesPerBlock, desc.sampleCount);
     return sum + volumeOf(cover(blocksOfMip(format, texelsOf(desc), 0, plane), shape));
@@ -94,7 +124,9 @@ export function alignmentOf(desc: ResolvedResourceDesc): number {
 }
 
 function refuseBufferField(field: string, value: unknown, expected: unknown): never {
-  throw invalidArgument(`A buffer's ${field} must be ${show(expected)}, not ${show(value)}. For a texture, set dimension.`);
+  throw invalidArgument(
+    `A buffer's ${field} must be ${show(expected)}, not ${show(value)}. For a texture, set dimension.`,
+  );
 }
 
 function checkBuffer(desc: ResolvedResourceDesc): void {
@@ -106,17 +138,26 @@ function checkBuffer(desc: ResolvedResourceDesc): void {
   if (desc.layout !== 'row-major') refuseBufferField('layout', desc.layout, 'row-major');
   if (desc.allowDepthStencil) refuseBufferField('allowDepthStencil', true, false);
   if (desc.allowSimultaneousAccess) refuseBufferField('allowSimultaneousAccess', true, false);
-  if (desc.alignment !== TILE_BYTES && !desc.useTightAlignment) refuseBufferField('alignment', desc.alignment, TILE_BYTES);
+  if (desc.alignment !== TILE_BYTES && !desc.useTightAlignment)
+    refuseBufferField('alignment', desc.alignment, TILE_BYTES);
 }
 
 /** Says what is wrong with a texture whose fields are each in range, if anything is. */
 function findConflict(desc: ResolvedResourceDesc): string | undefined {
-  const format = getFormatInfo(desc.format), { kind } = format, { dimension, alignment } = desc;
-  const multisampled = desc.sampleCount > 1, compressed = kind === 'block-compressed', depth = hasDepth(format);
+  const format = getFormatInfo(desc.format),
+    { kind } = format,
+    { dimension, alignment } = desc;
+  const multisampled = desc.sampleCount > 1,
+    compressed = kind === 'block-compressed',
+    depth = hasDepth(format);
   const ordinary = kind === 'plain' || depth;
   if (kind === 'unknown') return 'a texture needs a format';
-  if (dimension === 'texture1d' ? format.heightAlignment > 1 || kind === 'planar-video'
-    : dimension === 'texture3d' && (depth || kind === 'planar-video')) return "this format needs dimension 'texture2d'";
+  if (
+    dimension === 'texture1d'
+      ? format.heightAlignment > 1 || kind === 'planar-video'
+      : dimension === 'texture3d' && (depth || kind === 'planar-video')
+  )
+    return "this format needs dimension 'texture2d'";
   if (multisampled && (dimension !== 'texture2d' || desc.mipLevels > 1 || !ordinary || desc.allowSimultaneousAccess)) {
     return 'multisampling needs a 2D texture of one mip, a plain or depth format, and no allowSimultaneousAccess';
   }
@@ -143,13 +184,18 @@ function findConflict(desc: ResolvedResourceDesc): string | undefined {
   }
   const usual = multisampled ? LARGE_ALIGNMENT : TILE_BYTES;
   if (!desc.useTightAlignment && alignment !== usual && alignment !== leastAlignmentOf(desc)) {
-    return `its alignment cannot be ${show(alignment)}; use 0 for ${usual}. A lower one is for small textures: ${multisampled
-      ? '65536 up to 4 MiB' : "4096 up to 64 KiB, with layout 'unknown' and neither allowRenderTarget nor allowDepthStencil"}`;
+    return `its alignment cannot be ${show(alignment)}; use 0 for ${usual}. A lower one is for small textures: ${
+      multisampled
+        ? '65536 up to 4 MiB'
+        : "4096 up to 64 KiB, with layout 'unknown' and neither allowRenderTarget nor allowDepthStencil"
+    }`;
   }
 }
 
 export function refuseTexture(desc: ResolvedResourceDesc, reason: string): never {
-  throw invalidArgument(`Invalid ${desc.width}x${desc.height}x${desc.depthOrArraySize} ${desc.format} ${desc.dimension}: ${reason}.`);
+  throw invalidArgument(
+    `Invalid ${desc.width}x${desc.height}x${desc.depthOrArraySize} ${desc.format} ${desc.dimension}: ${reason}.`,
+  );
 }
 
 function resolveTexture(desc: ResolvedResourceDesc): ResolvedResourceDesc {
@@ -172,10 +218,20 @@ function resolveTexture(desc: ResolvedResourceDesc): ResolvedResourceDesc {
  * `prefersTight` makes `useTightAlignment` the default wherever it is allowed.
  */
 export function resolveDesc(
-  desc: ResourceDesc, textureLayout: ResourceLayout = 'unknown', prefersTight = false,
+  desc: ResourceDesc,
+  textureLayout: ResourceLayout = 'unknown',
+  prefersTight = false,
 ): ResolvedResourceDesc {
   checkObject('A resource description', desc);
-  const { dimension = 'buffer', size, width = size, height = 1, depthOrArraySize = 1, mipLevels = 1, sampleCount = 1 } = desc;
+  const {
+    dimension = 'buffer',
+    size,
+    width = size,
+    height = 1,
+    depthOrArraySize = 1,
+    mipLevels = 1,
+    sampleCount = 1,
+  } = desc;
   const isBuffer = dimension === 'buffer';
   const { format = 'UNKNOWN', alignment = 0, layout = isBuffer ? 'row-major' : textureLayout } = desc;
   const { useTightAlignment = prefersTight && alignment === 0 && (isBuffer || layout === 'unknown') } = desc;
@@ -200,7 +256,9 @@ export function resolveDesc(
     useTightAlignment,
   };
   if (size !== undefined && (!isBuffer || size !== width)) {
-    throw invalidArgument(`size (${show(size)}) is for buffers, where it is another name for width (${show(width)}). Give only one.`);
+    throw invalidArgument(
+      `size (${show(size)}) is for buffers, where it is another name for width (${show(width)}). Give only one.`,
+    );
   }
   if (!isBuffer) return resolveTexture(resolved);
   checkBuffer(resolved);

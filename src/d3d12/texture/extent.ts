@@ -9,8 +9,11 @@ export const alignUp = (value: number, alignment: number): number => Math.ceil(v
 export const volumeOf = (extent: Triple): number => extent[0] * extent[1] * extent[2];
 
 /** How many cells of this shape it takes to cover `extent`, along each axis. */
-export const cover = (extent: Triple, shape: Triple): Triple =>
-  [Math.ceil(extent[0] / shape[0]), Math.ceil(extent[1] / shape[1]), Math.ceil(extent[2] / shape[2])];
+export const cover = (extent: Triple, shape: Triple): Triple => [
+  Math.ceil(extent[0] / shape[0]),
+  Math.ceil(extent[1] / shape[1]),
+  Math.ceil(extent[2] / shape[2]),
+];
 
 /** The size in blocks of one plane of one mip, for a texture whose top mip has `texels`. */
 export function blocksOfMip(format: FormatInfo, texels: Triple, mip: number, plane: number): Triple {

@@ -41,22 +41,32 @@ export interface CopyableFootprints {
  * Lays out subresources in a buffer, as copies between buffers and textures need them.
  * By default it takes all from `firstSubresource` on. `baseOffset` is added to each offset as it is.
  */
-export function getCopyableFootprints(desc: ResourceDesc, firstSubresource = 0, count?: number, baseOffset = 0): CopyableFootprints {
-  const resolved = resolveDesc(desc), format = getFormatInfo(resolved.format), total = subresourceCountOf(resolved);
+export function getCopyableFootprints(
+  desc: ResourceDesc,
+  firstSubresource = 0,
+  count?: number,
+  baseOffset = 0,
+): CopyableFootprints {
+  const resolved = resolveDesc(desc),
+    format = getFormatInfo(resolved.format),
+    total = subresourceCountOf(resolved);
   const available = total - checkInteger('firstSubresource', firstSubresource, 0, total - 1);
-  const end = firstSubresource + (count === undefined ? available : checkInteger('The subresource count', count, 0, available));
+  const end =
+    firstSubresource + (count === undefined ? available : checkInteger('The subresource count', count, 0, available));
   const pitchAlignment = format.planes.length > 1 ? 2 * ROW_PITCH_ALIGNMENT : ROW_PITCH_ALIGNMENT;
   const subresources: SubresourceFootprint[] = [];
   let totalBytes = 0;
   checkInteger('baseOffset', baseOffset, 0);
   for (let index = firstSubresource; index < end; index++) {
-    const { mip, plane } = splitSubresourceIndex(resolved, index), { copyFormat, bytesPerBlock } = format.planes[plane];
+    const { mip, plane } = splitSubresourceIndex(resolved, index),
+      { copyFormat, bytesPerBlock } = format.planes[plane];
     const [columns, numRows, depth] =
       resolved.dimension === 'buffer' ? texelsOf(resolved) : blocksOfMip(format, texelsOf(resolved), mip, plane);
     const rowSizeInBytes = columns * (bytesPerBlock || 1);
     // NV11 pads each chroma row to the length of a luma row.
     const rowSpan = plane && format.name === 'NV11' ? 2 * rowSizeInBytes : rowSizeInBytes;
-    const rowPitch = alignUp(rowSpan, pitchAlignment), offset = alignUp(totalBytes, FOOTPRINT_ALIGNMENT);
+    const rowPitch = alignUp(rowSpan, pitchAlignment),
+      offset = alignUp(totalBytes, FOOTPRINT_ALIGNMENT);
     totalBytes = offset + (numRows * depth - 1) * rowPitch + rowSpan;
     subresources.push({
       offset: baseOffset + offset,

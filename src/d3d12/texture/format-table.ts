@@ -1,10 +1,21 @@
 /** The class of a format, which decides how its texels are grouped and where it may be used. */
 export type FormatKind =
-  'unknown' | 'plain' | 'depth' | 'depth-stencil' | 'block-compressed' | 'planar-video' | 'packed-422' | 'palette' | 'bitmap';
+  | 'unknown'
+  | 'plain'
+  | 'depth'
+  | 'depth-stencil'
+  | 'block-compressed'
+  | 'planar-video'
+  | 'packed-422'
+  | 'palette'
+  | 'bitmap';
 
 export type PlaneRow = readonly [copyFormat: Format, subsampleX?: number, subsampleY?: number];
 
-/** Formats that are alike, and have consecutive `DXGI_FORMAT` numbers. Their family is the first of them, unless one is given. */
+/**
+ * Formats that are alike, and have consecutive `DXGI_FORMAT` numbers. Their family is the first of them, unless one is
+ * given.
+ */
 export type FormatRow = readonly [
   firstValue: number,
   kind: FormatKind,
@@ -18,26 +29,44 @@ export const FORMAT_TABLE = [
   [0, 'unknown', 0, ['UNKNOWN']],
   [1, 'plain', 16, ['R32G32B32A32_TYPELESS', 'R32G32B32A32_FLOAT', 'R32G32B32A32_UINT', 'R32G32B32A32_SINT']],
   [5, 'plain', 12, ['R32G32B32_TYPELESS', 'R32G32B32_FLOAT', 'R32G32B32_UINT', 'R32G32B32_SINT']],
-  [9, 'plain', 8, [
-    'R16G16B16A16_TYPELESS', 'R16G16B16A16_FLOAT', 'R16G16B16A16_UNORM', 'R16G16B16A16_UINT', 'R16G16B16A16_SNORM',
-    'R16G16B16A16_SINT',
-  ]],
+  [
+    9,
+    'plain',
+    8,
+    [
+      'R16G16B16A16_TYPELESS',
+      'R16G16B16A16_FLOAT',
+      'R16G16B16A16_UNORM',
+      'R16G16B16A16_UINT',
+      'R16G16B16A16_SNORM',
+      'R16G16B16A16_SINT',
+    ],
+  ],
   [15, 'plain', 8, ['R32G32_TYPELESS', 'R32G32_FLOAT', 'R32G32_UINT', 'R32G32_SINT']],
-  [19, 'depth-stencil', [['R32_TYPELESS'], ['R8_TYPELESS']], [
-    'R32G8X24_TYPELESS', 'D32_FLOAT_S8X24_UINT', 'R32_FLOAT_X8X24_TYPELESS', 'X32_TYPELESS_G8X24_UINT',
-  ]],
+  [
+    19,
+    'depth-stencil',
+    [['R32_TYPELESS'], ['R8_TYPELESS']],
+    ['R32G8X24_TYPELESS', 'D32_FLOAT_S8X24_UINT', 'R32_FLOAT_X8X24_TYPELESS', 'X32_TYPELESS_G8X24_UINT'],
+  ],
   [23, 'plain', 4, ['R10G10B10A2_TYPELESS', 'R10G10B10A2_UNORM', 'R10G10B10A2_UINT']],
   [26, 'plain', 4, ['R11G11B10_FLOAT']],
-  [27, 'plain', 4, [
-    'R8G8B8A8_TYPELESS', 'R8G8B8A8_UNORM', 'R8G8B8A8_UNORM_SRGB', 'R8G8B8A8_UINT', 'R8G8B8A8_SNORM', 'R8G8B8A8_SINT',
-  ]],
+  [
+    27,
+    'plain',
+    4,
+    ['R8G8B8A8_TYPELESS', 'R8G8B8A8_UNORM', 'R8G8B8A8_UNORM_SRGB', 'R8G8B8A8_UINT', 'R8G8B8A8_SNORM', 'R8G8B8A8_SINT'],
+  ],
   [33, 'plain', 4, ['R16G16_TYPELESS', 'R16G16_FLOAT', 'R16G16_UNORM', 'R16G16_UINT', 'R16G16_SNORM', 'R16G16_SINT']],
   [39, 'plain', 4, ['R32_TYPELESS']],
   [40, 'depth', 4, ['D32_FLOAT'], 'R32_TYPELESS'],
   [41, 'plain', 4, ['R32_FLOAT', 'R32_UINT', 'R32_SINT'], 'R32_TYPELESS'],
-  [44, 'depth-stencil', [['R32_TYPELESS'], ['R8_TYPELESS']], [
-    'R24G8_TYPELESS', 'D24_UNORM_S8_UINT', 'R24_UNORM_X8_TYPELESS', 'X24_TYPELESS_G8_UINT',
-  ]],
+  [
+    44,
+    'depth-stencil',
+    [['R32_TYPELESS'], ['R8_TYPELESS']],
+    ['R24G8_TYPELESS', 'D24_UNORM_S8_UINT', 'R24_UNORM_X8_TYPELESS', 'X24_TYPELESS_G8_UINT'],
+  ],
   [48, 'plain', 2, ['R8G8_TYPELESS', 'R8G8_UNORM', 'R8G8_UINT', 'R8G8_SNORM', 'R8G8_SINT']],
   [53, 'plain', 2, ['R16_TYPELESS', 'R16_FLOAT']],
   [55, 'depth', 2, ['D16_UNORM'], 'R16_TYPELESS'],

@@ -37,12 +37,14 @@ function describeFormat(name: Format): FormatInfo {
   if (!row) throw invalidArgument(`format must be a DXGI format name such as 'R8G8B8A8_UNORM', not ${show(name)}.`);
   const [firstValue, kind, layout, names, family = names[0]] = row;
   const planeRows: readonly PlaneRow[] = typeof layout === 'number' ? [[name]] : layout;
-  const planes = planeRows.map(([copyFormat, subsampleX = 1, subsampleY = 1]): FormatPlane => Object.freeze({
-    copyFormat,
-    bytesPerBlock: typeof layout === 'number' ? layout : describeFormat(copyFormat).planes[0].bytesPerBlock,
-    subsampleX,
-    subsampleY,
-  }));
+  const planes = planeRows.map(([copyFormat, subsampleX = 1, subsampleY = 1]): FormatPlane =>
+    Object.freeze({
+      copyFormat,
+      bytesPerBlock: typeof layout === 'number' ? layout : describeFormat(copyFormat).planes[0].bytesPerBlock,
+      subsampleX,
+      subsampleY,
+    }),
+  );
   const chroma = planes[planes.length - 1];
   const blockHeight = kind === 'block-compressed' ? 4 : 1;
   const blockWidth = kind === 'bitmap' ? 8 : kind === 'packed-422' ? 2 : blockHeight;

@@ -58,25 +58,37 @@ interface TextureLayout {
 }
 
 export function tileShapeOfPlane(desc: ResolvedResourceDesc, plane: number): Triple {
-  return tileShapeOf(TILE_BYTES, desc.dimension, getFormatInfo(desc.format).planes[plane].bytesPerBlock, desc.sampleCount);
+  return tileShapeOf(
+    TILE_BYTES,
+    desc.dimension,
+    getFormatInfo(desc.format).planes[plane].bytesPerBlock,
+    desc.sampleCount,
+  );
 }
 
 /** Packing starts at the first mip that is shorter than a tile on some axis. */
 function countStandardMips(desc: ResolvedResourceDesc): number {
   if (!isTiled(desc)) return 0;
-  const format = getFormatInfo(desc.format), shape = tileShapeOfPlane(desc, 0);
+  const format = getFormatInfo(desc.format),
+    shape = tileShapeOfPlane(desc, 0);
   // However small it is, the top mip follows the standard swizzle if that was asked for.
   let mip = desc.layout === '64kb-standard-swizzle' ? 1 : 0;
-  while (mip < desc.mipLevels && blocksOfMip(format, texelsOf(desc), mip, 0).every((length, axis) => length >= shape[axis])) mip++;
+  while (
+    mip < desc.mipLevels &&
+    blocksOfMip(format, texelsOf(desc), mip, 0).every((length, axis) => length >= shape[axis])
+  )
+    mip++;
   return mip;
 }
 
 function layOutTexture(desc: ResolvedResourceDesc): TextureLayout {
-  const format = getFormatInfo(desc.format), standardMips = countStandardMips(desc);
+  const format = getFormatInfo(desc.format),
+    standardMips = countStandardMips(desc);
   const copiesWhole = desc.sampleCount > 1 || isDepthStencil(desc);
   let start = 0;
   const planes = format.planes.map(({ copyFormat, bytesPerBlock }, plane) => {
-    const elementSize = bytesPerBlock * desc.sampleCount, mips: SubresourceLayout[] = [];
+    const elementSize = bytesPerBlock * desc.sampleCount,
+      mips: SubresourceLayout[] = [];
     let offset = start;
     for (let mip = 0; mip < desc.mipLevels; mip++) {
       const blocks = blocksOfMip(format, texelsOf(desc), mip, plane);
@@ -84,11 +96,15 @@ function layOutTexture(desc: ResolvedResourceDesc): TextureLayout {
       if (mip < standardMips) {
         const shape = tileShapeOfPlane(desc, plane);
         tiles = {
-          shape, counts: cover(blocks, shape), masks: tileMasksOf(shape, elementSize, desc.layout === '64kb-standard-swizzle'),
+          shape,
+          counts: cover(blocks, shape),
+          masks: tileMasksOf(shape, elementSize, desc.layout === '64kb-standard-swizzle'),
         };
       }
-      const cells = tiles?.counts ?? blocks, cellSize = tiles ? TILE_BYTES : elementSize;
-      const rowPitch = cells[0] * cellSize, size = volumeOf(cells) * cellSize;
+      const cells = tiles?.counts ?? blocks,
+        cellSize = tiles ? TILE_BYTES : elementSize;
+      const rowPitch = cells[0] * cellSize,
+        size = volumeOf(cells) * cellSize;
       const slicePitch = rowPitch * cells[1];
       mips.push({ format: copyFormat, offset, size, elementSize, blocks, rowPitch, slicePitch, tiles, copiesWhole });
       offset += alignUp(size, MIP_ALIGNMENT);
@@ -114,7 +130,13 @@ export function storageSizeOf(desc: ResolvedResourceDesc): number {
 }
 
 /** Linear memory of this format, such as a footprint. Its size leaves out the padding after the last row. */
-export function linearLayout(format: Format, blocks: Triple, offset: number, rowPitch: number, slicePitch: number): SubresourceLayout {
+export function linearLayout(
+  format: Format,
+  blocks: Triple,
+  offset: number,
+  rowPitch: number,
+  slicePitch: number,
+): SubresourceLayout {
   const elementSize = getFormatInfo(format).planes[0].bytesPerBlock || 1;
   const size = volumeOf(blocks) && (blocks[2] - 1) * slicePitch + (blocks[1] - 1) * rowPitch + blocks[0] * elementSize;
   return { format, offset, size, elementSize, blocks, rowPitch, slicePitch, tiles: undefined, copiesWhole: false };
@@ -124,6 +146,7 @@ export function linearLayout(format: Format, blocks: Triple, offset: number, row
 export function subresourceLayoutOf(desc: ResolvedResourceDesc, index: number): SubresourceLayout {
   checkInteger('The subresource index', index, 0, subresourceCountOf(desc) - 1);
   if (desc.dimension === 'buffer') return linearLayout(desc.format, texelsOf(desc), 0, desc.width, desc.width);
-  const { mip, slice, plane } = splitSubresourceIndex(desc, index), { mips, arrayPitch } = textureLayoutOf(desc).planes[plane];
+  const { mip, slice, plane } = splitSubresourceIndex(desc, index),
+    { mips, arrayPitch } = textureLayoutOf(desc).planes[plane];
   return slice ? { ...mips[mip], offset: mips[mip].offset + slice * arrayPitch } : mips[mip];
 }

@@ -9,9 +9,15 @@ export const SURFACE_WORDS = SurfaceWord.Count;
  * `base` is the address of the resource's first byte, and `space` says what kind of address that is.
  */
 export function writeSurface(
-  words: Uint32Array | Int32Array, index: number, layout: SubresourceLayout, origin: Triple, base: number, space = 0,
+  words: Uint32Array | Int32Array,
+  index: number,
+  layout: SubresourceLayout,
+  origin: Triple,
+  base: number,
+  space = 0,
 ): void {
-  const address = base + layout.offset, masks = layout.tiles?.masks;
+  const address = base + layout.offset,
+    masks = layout.tiles?.masks;
   words[index + SurfaceWord.Address] = address;
   words[index + SurfaceWord.AddressHigh] = address / 2 ** 32;
   words[index + SurfaceWord.SlicePitch] = layout.slicePitch;

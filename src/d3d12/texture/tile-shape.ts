@@ -7,10 +7,12 @@ export const SMALL_TILE_BYTES = 4096;
  * doubling of the block size or the sample count halves the next axis in turn.
  */
 export function tileShapeOf(tileBytes: number, dimension: string, bytesPerBlock: number, sampleCount: number): Triple {
-  const size = Math.ceil(Math.log2(bytesPerBlock)), samples = Math.log2(sampleCount), small = tileBytes === SMALL_TILE_BYTES;
+  const size = Math.ceil(Math.log2(bytesPerBlock)),
+    samples = Math.log2(sampleCount),
+    small = tileBytes === SMALL_TILE_BYTES;
   if (dimension === 'texture2d') {
     const side = small ? 64 : 256;
-    return [side >> (size >> 1) >> ((samples + 1) >> 1), side >> ((size + 1) >> 1) >> (samples >> 1), 1];
+    return [(side >> (size >> 1)) >> ((samples + 1) >> 1), (side >> ((size + 1) >> 1)) >> (samples >> 1), 1];
   }
   if (dimension !== 'texture3d') return [tileBytes >> size, 1, 1];
   const halve = (side: number, turn: number): number => side >> ((size + 2 - turn) / 3);
@@ -23,7 +25,8 @@ export function tileShapeOf(tileBytes: number, dimension: string, bytesPerBlock:
  */
 export function tileMasksOf([width, height, depth]: Triple, elementSize: number, standardSwizzle: boolean): Triple {
   const rowBytes = width * elementSize;
-  let x = rowBytes - 1, y = (height - 1) * rowBytes;
+  let x = rowBytes - 1,
+    y = (height - 1) * rowBytes;
   if (standardSwizzle) {
     const size = Math.log2(elementSize);
     x = (depth > 1 ? [0x900f, 0x900f, 0x920f, 0x930f, 0x930f] : [0xaa0f, 0xaa8f, 0xaa8f, 0xaacf, 0xaacf])[size];

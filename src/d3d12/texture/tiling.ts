@@ -35,8 +35,10 @@ export interface ResourceTiling {
 /** `resolveDesc` with the further rules for reserved resources. */
 export function resolveReservedDesc(desc: ResourceDesc): ResolvedResourceDesc {
   const resolved = resolveDesc(desc, '64kb-undefined-swizzle');
-  if (resolved.dimension !== 'buffer' && !isTiled(resolved)) refuseTexture(resolved, 'a reserved texture needs a 64 KiB layout');
-  if (getFormatInfo(resolved.format).family === 'R32G8X24_TYPELESS') refuseTexture(resolved, 'this format cannot be reserved');
+  if (resolved.dimension !== 'buffer' && !isTiled(resolved))
+    refuseTexture(resolved, 'a reserved texture needs a 64 KiB layout');
+  if (getFormatInfo(resolved.format).family === 'R32G8X24_TYPELESS')
+    refuseTexture(resolved, 'this format cannot be reserved');
   return resolved;
 }
 
@@ -44,18 +46,30 @@ export function resolveReservedDesc(desc: ResourceDesc): ResolvedResourceDesc {
  * Returns the tiles of the reserved resource with this description.
  * `subresources` holds those from `firstSubresource` on, at most `count` of them.
  */
-export function getResourceTiling(desc: ResourceDesc, firstSubresource = 0, count = Number.MAX_SAFE_INTEGER): ResourceTiling {
-  const resolved = resolveReservedDesc(desc), numTiles = Math.ceil(storageSizeOf(resolved) / TILE_BYTES);
+export function getResourceTiling(
+  desc: ResourceDesc,
+  firstSubresource = 0,
+  count = Number.MAX_SAFE_INTEGER,
+): ResourceTiling {
+  const resolved = resolveReservedDesc(desc),
+    numTiles = Math.ceil(storageSizeOf(resolved) / TILE_BYTES);
   const asked = checkInteger('firstSubresource', firstSubresource, 0) + checkInteger('The subresource count', count, 0);
-  const isBuffer = resolved.dimension === 'buffer', subresources: SubresourceTiling[] = [];
+  const isBuffer = resolved.dimension === 'buffer',
+    subresources: SubresourceTiling[] = [];
   for (let index = firstSubresource, end = Math.min(asked, subresourceCountOf(resolved)); index < end; index++) {
     const { tiles, offset } = subresourceLayoutOf(resolved, index);
     const [widthInTiles, heightInTiles, depthInTiles] = isBuffer ? [numTiles, 1, 1] : (tiles?.counts ?? [0, 0, 0]);
-    subresources.push({ widthInTiles, heightInTiles, depthInTiles, startTileIndex: widthInTiles ? offset / TILE_BYTES : 0xffffffff });
+    subresources.push({
+      widthInTiles,
+      heightInTiles,
+      depthInTiles,
+      startTileIndex: widthInTiles ? offset / TILE_BYTES : 0xffffffff,
+    });
   }
   const { blockWidth, blockHeight } = getFormatInfo(resolved.format);
   const [width, height, depth] = isBuffer ? [TILE_BYTES, 1, 1] : tileShapeOfPlane(resolved, 0);
-  const layout = isBuffer ? undefined : textureLayoutOf(resolved), numStandardMips = layout?.standardMips ?? 1;
+  const layout = isBuffer ? undefined : textureLayoutOf(resolved),
+    numStandardMips = layout?.standardMips ?? 1;
   const firstPacked = layout?.planes[0].mips[numStandardMips];
   return {
     numTiles,

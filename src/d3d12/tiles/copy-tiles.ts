@@ -18,13 +18,20 @@ export type TileCopyDirection = 'tiles-to-buffer' | 'buffer-to-tiles';
 function isPacked(desc: ResolvedResourceDesc, offset: number): boolean {
   const { planes, standardMips } = textureLayoutOf(desc);
   const { mips, arrayPitch } = planes.filter((plane) => plane.mips[0].offset <= offset).pop()!;
-  return standardMips < mips.length && mips[0].offset + ((offset - mips[0].offset) % arrayPitch) >= mips[standardMips].offset;
+  return (
+    standardMips < mips.length && mips[0].offset + ((offset - mips[0].offset) % arrayPitch) >= mips[standardMips].offset
+  );
 }
 
 /** @internal */
 export function copyTiles(
-  recorder: Recorder, tiled: Resource, coordinate: TileCoordinate, size: TileRegionSize,
-  buffer: Resource, bufferOffset: number, direction: TileCopyDirection,
+  recorder: Recorder,
+  tiled: Resource,
+  coordinate: TileCoordinate,
+  size: TileRegionSize,
+  buffer: Resource,
+  bufferOffset: number,
+  direction: TileCopyDirection,
 ): void {
   const toTiles = checkChoice('direction', direction, ['tiles-to-buffer', 'buffer-to-tiles']) === 1;
   checkResource(recorder.connection, tiled, toTiles, recorder.call);
@@ -44,14 +51,20 @@ export function copyTiles(
         throw invalidArgument(`The region covers packed mips of ${tiled}. Copy those with copyTextureRegion.`);
       }
       if (desc.layout === '64kb-standard-swizzle') {
-        const { shape } = top.tiles!, rowPitch = shape[0] * top.elementSize;
+        const { shape } = top.tiles!,
+          rowPitch = shape[0] * top.elementSize;
         const tile: Side = [tiled, { ...top, offset, size: TILE_BYTES }, [0, 0, 0]];
-        const rows: Side = [buffer, linearLayout(top.format, shape, bufferOffset, rowPitch, rowPitch * shape[1]), [0, 0, 0]];
+        const rows: Side = [
+          buffer,
+          linearLayout(top.format, shape, bufferOffset, rowPitch, rowPitch * shape[1]),
+          [0, 0, 0],
+        ];
         recorder.addBox(toTiles ? tile : rows, toTiles ? rows : tile, shape);
       } else {
         // Other tiles are stored row by row already.
         const length = Math.min(step, tiled.size - offset);
-        const tiles: Reference = [tiled, offset, length], bytes: Reference = [buffer, bufferOffset, length];
+        const tiles: Reference = [tiled, offset, length],
+          bytes: Reference = [buffer, bufferOffset, length];
         recorder.add(Action.Copy, toTiles ? tiles : bytes, toTiles ? bytes : tiles);
       }
     }

@@ -15,7 +15,10 @@ import { TILE_BYTES } from '../../../assembly/base/copy/abi.js';
 
 /** What becomes of the next `count` tiles of the regions. */
 export interface TileRange {
-  /** `'none'`, the default, maps them to consecutive tiles of the heap; `'null'` unmaps them; `'skip'` leaves them alone. */
+  /**
+   * `'none'`, the default, maps them to consecutive tiles of the heap; `'null'` unmaps them; `'skip'` leaves them
+   * alone.
+   */
   flag?: 'none' | 'null' | 'skip' | 'reuse-single-tile';
   /** The first tile of the heap, by default 0. */
   heapOffset?: number;
@@ -35,14 +38,24 @@ export interface TileMappings {
   ranges?: readonly TileRange[];
 }
 
-const tilesOf = (object: Referent, first: number, count: number): Reference => [object, first * TILE_BYTES, count * TILE_BYTES];
+const tilesOf = (object: Referent, first: number, count: number): Reference => [
+  object,
+  first * TILE_BYTES,
+  count * TILE_BYTES,
+];
 
 function checkReserved({ connection, call }: Recorder, resource: Resource): void {
   checkResource(connection, resource, false, call);
   if (resource.role !== Role.Reserved) throw invalidArgument(`${call} takes reserved resources, not ${resource}.`);
 }
 
-function checkHeapTiles({ connection, call }: Recorder, resource: Resource, heap: unknown, first: number, count: number): void {
+function checkHeapTiles(
+  { connection, call }: Recorder,
+  resource: Resource,
+  heap: unknown,
+  first: number,
+  count: number,
+): void {
   checkOwn(connection, heap, Heap, call, 'a heap');
   heap.checkAlive(call);
   checkHolds(heap.traits, resource.desc, call);
@@ -59,11 +72,14 @@ export function updateTileMappings(recorder: Recorder, resource: Resource, mappi
   checkOptions('The mappings', mappings, ['coordinates', 'sizes', 'heap', 'ranges']);
   const { coordinates, sizes, heap, ranges = [{}] } = mappings;
   const starts = checkArray('coordinates', coordinates ?? [{}]);
-  if (sizes !== undefined) checkInteger('The number of sizes', checkArray('sizes', sizes).length, starts.length, starts.length);
+  if (sizes !== undefined)
+    checkInteger('The number of sizes', checkArray('sizes', sizes).length, starts.length, starts.length);
   const runs = [...starts].flatMap((start, index) =>
-    runsOf(resource, start, sizes ? sizes[index] : coordinates ? 1 : tileCountOf(resource)));
+    runsOf(resource, start, sizes ? sizes[index] : coordinates ? 1 : tileCountOf(resource)),
+  );
   const total = countOf(runs);
-  let left = total, position = 0;
+  let left = total,
+    position = 0;
   for (const range of checkArray('ranges', ranges)) {
     checkOptions('A range', range, ['flag', 'heapOffset', 'count']);
     const { flag = 'none', heapOffset = 0, count = ranges.length > 1 ? 1 : total } = range;
@@ -72,10 +88,15 @@ export function updateTileMappings(recorder: Recorder, resource: Resource, mappi
     const used = Math.min(checkInteger('count', count, 0), left);
     const repeats = flag !== 'none';
     if (usesHeap && used) checkHeapTiles(recorder, resource, heap, heapOffset, repeats ? 1 : used);
-    for (let done = 0; done < used; ) {
+    for (let done = 0; done < used;) {
       while (!runs[position][1]) position++;
-      const run = runs[position], length = Math.min(run[1], used - done);
-      const source = !usesHeap ? NO_BYTES : repeats ? tilesOf(heap!, heapOffset, 1) : tilesOf(heap!, heapOffset + done, length);
+      const run = runs[position],
+        length = Math.min(run[1], used - done);
+      const source = !usesHeap
+        ? NO_BYTES
+        : repeats
+          ? tilesOf(heap!, heapOffset, 1)
+          : tilesOf(heap!, heapOffset + done, length);
       if (flag !== 'skip') recorder.add(Action.MapTiles, tilesOf(resource, run[0], length), source);
       run[0] += length;
       run[1] -= length;
@@ -83,16 +104,22 @@ export function updateTileMappings(recorder: Recorder, resource: Resource, mappi
     }
     left -= used;
   }
-  if (left) throw invalidArgument(`${recorder.call} was given regions of ${total} tiles, but ranges of only ${total - left}.`);
+  if (left)
+    throw invalidArgument(`${recorder.call} was given regions of ${total} tiles, but ranges of only ${total - left}.`);
 }
 
 export function copyTileMappings(
-  recorder: Recorder, target: Resource, targetCoordinate: TileCoordinate,
-  source: Resource, sourceCoordinate: TileCoordinate, size: TileRegionSize,
+  recorder: Recorder,
+  target: Resource,
+  targetCoordinate: TileCoordinate,
+  source: Resource,
+  sourceCoordinate: TileCoordinate,
+  size: TileRegionSize,
 ): void {
   checkReserved(recorder, target);
   checkReserved(recorder, source);
-  const from = runsOf(source, sourceCoordinate, size), total = countOf(from);
+  const from = runsOf(source, sourceCoordinate, size),
+    total = countOf(from);
   const walk = (runs: Run[], resource: Resource, add: (tiles: Reference, snapshot: Reference) => void): void => {
     let done = 0;
     for (const [first, count] of runs) {
@@ -101,5 +128,7 @@ export function copyTileMappings(
     }
   };
   walk(from, source, (tiles, snapshot) => recorder.add(Action.SaveTiles, snapshot, tiles));
-  walk(runsOf(target, targetCoordinate, size), target, (tiles, snapshot) => recorder.add(Action.RestoreTiles, tiles, snapshot));
+  walk(runsOf(target, targetCoordinate, size), target, (tiles, snapshot) =>
+    recorder.add(Action.RestoreTiles, tiles, snapshot),
+  );
 }

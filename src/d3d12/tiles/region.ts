@@ -16,8 +16,9 @@ export interface TileCoordinate {
 }
 
 /**
- * `numTiles` tiles in order, which may run on into later subresources. With `width`, `height` or `depth` (each 1 by default)
- * it is a box within one mip, whose depth counts array slices unless the texture is 3D. A number is short for `{ numTiles }`.
+ * `numTiles` tiles in order, which may run on into later subresources. With `width`, `height` or `depth` (each 1 by
+ * default) it is a box within one mip, whose depth counts array slices unless the texture is 3D. A number is short for
+ * `{ numTiles }`.
  */
 export type TileRegionSize = number | { numTiles?: number; width?: number; height?: number; depth?: number };
 
@@ -38,9 +39,12 @@ export function runsOf(resource: Resource, coordinate: TileCoordinate, size: Til
   const { offset, tiles } = subresourceLayoutOf(desc, subresource);
   const { slice, plane } = splitSubresourceIndex(desc, subresource);
   const total = tileCountOf(resource);
-  let first = offset / TILE_BYTES, counts = tiles?.counts ?? [total, 1, 1], arrayTiles = 0;
+  let first = offset / TILE_BYTES,
+    counts = tiles?.counts ?? [total, 1, 1],
+    arrayTiles = 0;
   if (desc.dimension !== 'buffer') {
-    const { planes, standardMips } = textureLayoutOf(desc), { mips, arrayPitch } = planes[plane];
+    const { planes, standardMips } = textureLayoutOf(desc),
+      { mips, arrayPitch } = planes[plane];
     arrayTiles = arrayPitch / TILE_BYTES;
     if (!tiles) {
       first = mips[standardMips].offset / TILE_BYTES + slice * arrayTiles;
@@ -48,13 +52,17 @@ export function runsOf(resource: Resource, coordinate: TileCoordinate, size: Til
     }
   }
   const [columns, rows, layers] = counts;
-  first += checkInteger('x', x, 0, columns - 1)
-    + columns * (checkInteger('y', y, 0, rows - 1) + rows * checkInteger('z', z, 0, layers - 1));
+  first +=
+    checkInteger('x', x, 0, columns - 1) +
+    columns * (checkInteger('y', y, 0, rows - 1) + rows * checkInteger('z', z, 0, layers - 1));
 
   const { numTiles, width, height, depth } =
-    typeof size === 'number' ? { numTiles: size } : checkOptions('A region size', size, ['numTiles', 'width', 'height', 'depth']);
+    typeof size === 'number'
+      ? { numTiles: size }
+      : checkOptions('A region size', size, ['numTiles', 'width', 'height', 'depth']);
   if ((width ?? height ?? depth) === undefined) return [[first, checkInteger('numTiles', numTiles, 0, total - first)]];
-  if (arrayTiles && !tiles) throw invalidArgument(`A box cannot cover the packed mips of ${resource}. Give numTiles alone.`);
+  if (arrayTiles && !tiles)
+    throw invalidArgument(`A box cannot cover the packed mips of ${resource}. Give numTiles alone.`);
   const isVolume = desc.dimension === 'texture3d';
   const length = checkInteger('width', width ?? 1, 0, columns - x);
   const rowCount = checkInteger('height', height ?? 1, 0, rows - y);
@@ -62,6 +70,7 @@ export function runsOf(resource: Resource, coordinate: TileCoordinate, size: Til
   const volume = length * rowCount * layerCount;
   checkInteger('numTiles', numTiles ?? volume, volume, volume);
   return Array.from({ length: rowCount * layerCount }, (_, row) => [
-    first + (row % rowCount) * columns + Math.floor(row / rowCount) * (isVolume ? columns * rows : arrayTiles), length,
+    first + (row % rowCount) * columns + Math.floor(row / rowCount) * (isVolume ? columns * rows : arrayTiles),
+    length,
   ]);
 }

@@ -25,7 +25,14 @@ export interface WriteCombineProfile {
 
 const MEASURED: WriteCombineProfile = {
   name: 'Xeon to H100 over PCIe 5',
-  buffers: 8, storeNs: 0.6, burstNs: 7.6, partialLineNs: 15, partialStoreNs: 1.1, reopenNs: 16, fenceNs: 150, readNs: 1030,
+  buffers: 8,
+  storeNs: 0.6,
+  burstNs: 7.6,
+  partialLineNs: 15,
+  partialStoreNs: 1.1,
+  reopenNs: 16,
+  fenceNs: 150,
+  readNs: 1030,
 };
 
 /** @internal Whatever is left out keeps its measured value. */

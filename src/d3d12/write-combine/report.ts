@@ -28,13 +28,21 @@ export interface WriteCombineReport {
 const NOTABLE_SHARE = 0.1;
 
 /** @internal */
-export function reportOf(counts: number[], profile: WriteCombineProfile, writeCombined: boolean, subject: string): WriteCombineReport {
+export function reportOf(
+  counts: number[],
+  profile: WriteCombineProfile,
+  writeCombined: boolean,
+  subject: string,
+): WriteCombineReport {
   const [stores, loads, fullLines, bursts, partialLines, partialStores, reopenedLines, fences] = counts;
   const uncachedReads = writeCombined ? loads : 0;
   const partialNs = partialLines * profile.partialLineNs + partialStores * profile.partialStoreNs;
   const reopenedNs = reopenedLines * profile.reopenNs;
   const readNs = uncachedReads * profile.readNs;
-  const streamingNs = Math.max((stores + loads - uncachedReads - partialStores) * profile.storeNs, bursts * profile.burstNs);
+  const streamingNs = Math.max(
+    (stores + loads - uncachedReads - partialStores) * profile.storeNs,
+    bursts * profile.burstNs,
+  );
   const estimatedNs = streamingNs + partialNs + reopenedNs + fences * profile.fenceNs + readNs;
 
   const findings: [ns: number, text: string][] = [];
@@ -43,24 +51,55 @@ export function reportOf(counts: number[], profile: WriteCombineProfile, writeCo
       findings.push([ns, `${what}: ${count}, the first at offset ${counts[first]} of ${subject}. ${remedy}`]);
     }
   };
-  find(uncachedReads, readNs, Count.FirstLoad, 'Uncached reads',
-    'Keep a copy in ordinary memory and read that; += and the like read too.');
+  find(
+    uncachedReads,
+    readNs,
+    Count.FirstLoad,
+    'Uncached reads',
+    'Keep a copy in ordinary memory and read that; += and the like read too.',
+  );
   // A reopened line accounts for its own piece and the one before. Any run of stores may start and end within a line.
   const isThrashing = reopenedLines * 4 > partialLines;
-  find(reopenedLines, reopenedNs + (isThrashing ? partialNs : 0), Count.FirstReopened, 'Lines displaced while still being written',
-    `Interleave at most ${profile.buffers} streams, or finish each 64-byte line before the next.`);
-  find(!isThrashing && partialLines > 2 * Math.max(fences, 1) ? partialLines : 0, partialNs, Count.FirstGap, 'Lines with gaps',
-    'Write every byte of each 64-byte line, padding too, in one pass.');
+  find(
+    reopenedLines,
+    reopenedNs + (isThrashing ? partialNs : 0),
+    Count.FirstReopened,
+    'Lines displaced while still being written',
+    `Interleave at most ${profile.buffers} streams, or finish each 64-byte line before the next.`,
+  );
+  find(
+    !isThrashing && partialLines > 2 * Math.max(fences, 1) ? partialLines : 0,
+    partialNs,
+    Count.FirstGap,
+    'Lines with gaps',
+    'Write every byte of each 64-byte line, padding too, in one pass.',
+  );
   const ownFences = fences - uncachedReads;
-  find(ownFences > 1 ? ownFences : 0, ownFences * profile.fenceNs, Count.FirstFenced, 'Fences',
-    'Fence, submit or unmap once, after the last store.');
+  find(
+    ownFences > 1 ? ownFences : 0,
+    ownFences * profile.fenceNs,
+    Count.FirstFenced,
+    'Fences',
+    'Fence, submit or unmap once, after the last store.',
+  );
 
-  const summary = `An estimated ${Math.round(estimatedNs)} ns on the profile '${profile.name}': ${writeCombined
-    ? `${fullLines} full lines, ${partialLines} partial lines, ${uncachedReads} uncached reads`
-    : `${subject} has write-back pages, so accesses go straight through`}.`;
+  const summary = `An estimated ${Math.round(estimatedNs)} ns on the profile '${profile.name}': ${
+    writeCombined
+      ? `${fullLines} full lines, ${partialLines} partial lines, ${uncachedReads} uncached reads`
+      : `${subject} has write-back pages, so accesses go straight through`
+  }.`;
   const advice = findings.sort((a, b) => b[0] - a[0]).map(([, text]) => text);
   return {
-    writeCombined, estimatedNs, profile: { ...profile }, summary, advice,
-    stores, fullLines, partialLines, reopenedLines, fences, uncachedReads,
+    writeCombined,
+    estimatedNs,
+    profile: { ...profile },
+    summary,
+    advice,
+    stores,
+    fullLines,
+    partialLines,
+    reopenedLines,
+    fences,
+    uncachedReads,
   };
 }

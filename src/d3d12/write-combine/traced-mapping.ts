@@ -25,8 +25,8 @@ interface Tracer {
 const tracers = /* @__PURE__ */ new WeakMap<Connection, Tracer>();
 
 /**
- * A map whose every access goes through the write-combine model. It belongs to the thread that made it, and ends with the
- * resource's `unmap`. The getters and setters are DataView's, so they are big-endian unless told otherwise.
+ * A map whose every access goes through the write-combine model. It belongs to the thread that made it, and ends with
+ * the resource's `unmap`. The getters and setters are DataView's, so they are big-endian unless told otherwise.
  */
 export class TracedMapping {
   private readonly connection: Connection;
@@ -206,19 +206,27 @@ export class TracedMapping {
   private load(offset: number, size: number): number {
     const { connection } = this;
     if (checkInteger('offset', offset, 0) + size > this.byteLength) this.refuse(offset, size);
-    const pointer = connection.core.traceLoad(this.meter || this.takeMeter(), offset, size) >>> 0 || this.refuse(offset, size);
+    const pointer =
+      connection.core.traceLoad(this.meter || this.takeMeter(), offset, size) >>> 0 || this.refuse(offset, size);
     if (!this.writeCombined || !size || !connection.observer) return pointer;
     connection.observer.onUncachedRead(this.resource, offset);
     // That may have run a user's code, which may have ended the map.
-    return (connection.core.traceLoad(this.meter || this.takeMeter(), 0, 0) >>> 0 || this.refuse(offset, size)) + offset;
+    return (
+      (connection.core.traceLoad(this.meter || this.takeMeter(), 0, 0) >>> 0 || this.refuse(offset, size)) + offset
+    );
   }
 
   private refuse(offset: number, size: number): never {
     const { resource, byteLength } = this;
     const isOutside = checkInteger('offset', offset, 0) + size > byteLength;
     resource.checkAlive('A traced access');
-    throw invalidArgument(`A traced access of ${size} bytes at offset ${offset} ${
-      isOutside ? `passes the end of ${resource}, which has ${byteLength}` : `came after the last unmap of ${resource}`}.`);
+    throw invalidArgument(
+      `A traced access of ${size} bytes at offset ${offset} ${
+        isOutside
+          ? `passes the end of ${resource}, which has ${byteLength}`
+          : `came after the last unmap of ${resource}`
+      }.`,
+    );
   }
 
   private takeMeter(): number {
@@ -226,7 +234,12 @@ export class TracedMapping {
     const index = (tracer.turn = (tracer.turn + 1) % METER_COUNT);
     const buffers = this.writeCombined ? this.profile.buffers : 0;
     const meter = connection.core.assignMeter(
-      index, resource.record, resource.generation, this.subresource, this.layout.offset, buffers,
+      index,
+      resource.record,
+      resource.generation,
+      this.subresource,
+      this.layout.offset,
+      buffers,
     );
     const previous = tracer.holders[index] as TracedMapping | undefined;
     if (previous) {

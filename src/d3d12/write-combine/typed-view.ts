@@ -4,7 +4,7 @@ import type { TypedArray, TypedArrayClass } from '../../base/typed-arrays.js';
 
 /** Indexes like `T` and has its methods. It has no `buffer`, and native code does not take it for a typed array. */
 export type TracedView<T extends TypedArray> = Omit<T, 'buffer' | 'subarray'> & {
-  subarray(begin?: number, end?: number): TracedView<T>,
+  subarray(begin?: number, end?: number): TracedView<T>;
 };
 
 interface Accessor {
@@ -16,7 +16,10 @@ type Members = Record<string | symbol, unknown>;
 
 /** @internal */
 export function tracedView<T extends TypedArray>(
-  accessor: Accessor, Type: TypedArrayClass<T>, byteOffset: number, length: number,
+  accessor: Accessor,
+  Type: TypedArrayClass<T>,
+  byteOffset: number,
+  length: number,
 ): TracedView<T> {
   // The code is the same for every type of element.
   const Class = Type as unknown as Float64ArrayConstructor;
@@ -25,8 +28,10 @@ export function tracedView<T extends TypedArray>(
   const elementBytes = new Uint8Array(element.buffer);
   const clamp = (index: number): number =>
     Math.max(0, Math.min(length, (index = Math.trunc(index) || 0) < 0 ? length + index : index));
-  const span = (begin = 0, end = length): [offset: number, count: number] =>
-    [byteOffset + clamp(begin) * width, Math.max(0, clamp(end) - clamp(begin))];
+  const span = (begin = 0, end = length): [offset: number, count: number] => [
+    byteOffset + clamp(begin) * width,
+    Math.max(0, clamp(end) - clamp(begin)),
+  ];
   const indexOf = (key: string | symbol): number => (typeof key === 'string' && key ? +key : NaN);
   const has = (index: number): boolean => index >>> 0 === index && index < length;
 
@@ -41,7 +46,13 @@ export function tracedView<T extends TypedArray>(
     accessor.write(span(at)[0], source instanceof Class ? source : new Class(source));
   };
   const members: Members = {
-    length, byteOffset, byteLength: length * width, BYTES_PER_ELEMENT: width, constructor: Type, slice, set,
+    length,
+    byteOffset,
+    byteLength: length * width,
+    BYTES_PER_ELEMENT: width,
+    constructor: Type,
+    slice,
+    set,
     subarray: (begin?: number, end?: number) => tracedView(accessor, Type, ...span(begin, end)),
     fill(value: number, begin?: number, end?: number) {
       const [offset, count] = span(begin, end);

@@ -9,7 +9,17 @@ import { Trait } from '../../memory/heap-types.js';
 import type { Subject } from './reporter.js';
 import type { State } from './state.js';
 import type { Span } from './watches.js';
-import { CHECKSUM_DUE, type Entry, Step, WorkLog, doneWith, entryOf, onSameQueue, provedBy, valueOf } from './work-log.js';
+import {
+  CHECKSUM_DUE,
+  type Entry,
+  Step,
+  WorkLog,
+  doneWith,
+  entryOf,
+  onSameQueue,
+  provedBy,
+  valueOf,
+} from './work-log.js';
 
 /** An entry that is in the way, and the signal that follows it. */
 type Conflict = readonly [entry: Entry, signal: Entry | undefined];
@@ -58,8 +68,10 @@ export class Hazards {
         if (exists) {
           const text = `${use}, which is not resident. Call makeResident before submitting.`;
           reporter.error('not-resident-at-submit', subject, text, { offset });
-        }
-        else reporter.error('destroyed-at-submit', subject, `${use}, which has been destroyed. Record the list again.`, { offset });
+        } else
+          reporter.error('destroyed-at-submit', subject, `${use}, which has been destroyed. Record the list again.`, {
+            offset,
+          });
       }
       return accesses ?? [];
     });
@@ -72,21 +84,35 @@ export class Hazards {
       const written = accesses.filter(({ writes }) => writes).map(({ record }) => tables.memoryOf(record));
       const [memories, writesTiles] = [new Set(written), written.some(tables.isReserved)];
       const isOverwritten = (record: number): boolean => writesTiles || memories.has(tables.memoryOf(record));
-      if (this.log.read((step, record) => step === Step.Read && isOverwritten(record)).some(({ checksum }) => checksum >= 0)) {
-        this.log.replace(this.log.read().map((entry) =>
-          (entry.checksum >= 0 && isOverwritten(entry.record) ? { ...entry, checksum: NO_CHECKSUM } : entry)));
+      if (
+        this.log
+          .read((step, record) => step === Step.Read && isOverwritten(record))
+          .some(({ checksum }) => checksum >= 0)
+      ) {
+        this.log.replace(
+          this.log
+            .read()
+            .map((entry) =>
+              entry.checksum >= 0 && isOverwritten(entry.record) ? { ...entry, checksum: NO_CHECKSUM } : entry,
+            ),
+        );
       }
-      this.log.append(accesses.map((access) => {
-        const entry = entryOf(access.writes ? Step.Write : Step.Read, queue, access, access.begin, access.end);
-        Object.assign(entry, { submission, isManaged: Number(isManaged) });
-        if (!access.writes && access.begin < access.end && tables.traitsOf(access.record) & Trait.CpuPage) this.takeChecksum(entry);
-        return entry;
-      }));
+      this.log.append(
+        accesses.map((access) => {
+          const entry = entryOf(access.writes ? Step.Write : Step.Read, queue, access, access.begin, access.end);
+          Object.assign(entry, { submission, isManaged: Number(isManaged) });
+          if (!access.writes && access.begin < access.end && tables.traitsOf(access.record) & Trait.CpuPage)
+            this.takeChecksum(entry);
+          return entry;
+        }),
+      );
     });
   }
 
   noteFenceCommand(step: Step, queue: ObservedObject, fence: ObservedObject, value: bigint): void {
-    this.state.locked(() => this.log.append([entryOf(step, queue, fence, Number(value & 0xffffffffn), Number(value >> 32n))]));
+    this.state.locked(() =>
+      this.log.append([entryOf(step, queue, fence, Number(value & 0xffffffffn), Number(value >> 32n))]),
+    );
   }
 
   /** Call after the CPU has signalled a fence, which may have let work go. */
@@ -106,9 +132,12 @@ export class Hazards {
   noteStepped({ record, generation }: ObservedObject): void {
     const { state } = this;
     const isOwn = (entry: Entry): boolean => entry.queue === record && entry.queueGeneration === generation;
-    const hasFinished = (submission: number): boolean => !!state.connection.core.hasFinished(record, generation, submission);
+    const hasFinished = (submission: number): boolean =>
+      !!state.connection.core.hasFinished(record, generation, submission);
     const isIdle = hasFinished(Infinity);
-    const finished = state.locked(() => this.log.read(isAccess))?.findLast((entry) => isOwn(entry) && hasFinished(entry.submission));
+    const finished = state
+      .locked(() => this.log.read(isAccess))
+      ?.findLast((entry) => isOwn(entry) && hasFinished(entry.submission));
     this.retire((entries) => {
       const last = entries.findLast((entry) => isOwn(entry) && (isIdle || entry.submission === finished?.submission));
       return last ? doneWith(entries, last, this.currentOf) : new Set();
@@ -121,25 +150,40 @@ export class Hazards {
     const conflict = this.find(object, (entry) => entry.step === Step.Write && this.overlaps(entry, span));
     if (!conflict) return;
     const offset = this.firstShared(conflict[0], span) - origin;
-    this.report('read-before-fence', object, `${call} reads byte ${offset} of ${object}, which queued work writes`, conflict, offset);
+    this.report(
+      'read-before-fence',
+      object,
+      `${call} reads byte ${offset} of ${object}, which queued work writes`,
+      conflict,
+      offset,
+    );
   }
 
   checkWrite(object: ObservedObject, span: Span, call: string): void {
-    const conflict = this.find(object, (entry) => entry.step === Step.Read && this.overlaps(entry, span) && !this.isGated(entry));
+    const conflict = this.find(
+      object,
+      (entry) => entry.step === Step.Read && this.overlaps(entry, span) && !this.isGated(entry),
+    );
     if (!conflict) return;
     const offset = this.firstShared(conflict[0], span);
     const text = `${call} writes byte ${offset} of ${object}, which queued work reads`;
     this.report('write-under-queued-read', object, text, conflict, offset);
     // The checksums would only say so again.
     this.update((entries) =>
-      entries.map((entry) => (entry.checksum >= 0 && this.overlaps(entry, span) ? { ...entry, checksum: NO_CHECKSUM } : entry)));
+      entries.map((entry) =>
+        entry.checksum >= 0 && this.overlaps(entry, span) ? { ...entry, checksum: NO_CHECKSUM } : entry,
+      ),
+    );
   }
 
   /** Looks for writes through views to what queued work reads: of one span, or everywhere. */
   checkViews(span?: Span): void {
     let conflicts: Conflict[] = [];
     this.update((entries) => {
-      conflicts = this.changedAmong(entries.filter((entry) => entry.checksum >= 0 && (!span || this.overlaps(entry, span))), entries);
+      conflicts = this.changedAmong(
+        entries.filter((entry) => entry.checksum >= 0 && (!span || this.overlaps(entry, span))),
+        entries,
+      );
       return conflicts.length ? entries : undefined;
     });
     this.reportChanged(conflicts);
@@ -159,9 +203,11 @@ export class Hazards {
   checkDestroy(object: ObservedObject): void {
     const { tables } = this.state;
     const takesParts = object.kind === Kind.Pool || object.kind === Kind.PagedArray;
-    const isPart = (record: number): boolean => record !== 0 && (record === object.record || isPart(tables.parentOf(record)));
+    const isPart = (record: number): boolean =>
+      record !== 0 && (record === object.record || isPart(tables.parentOf(record)));
     const conflict = this.find(object, ({ record }) =>
-      (takesParts ? isPart(record) : record === object.record && !tables.childCountOf(record)));
+      takesParts ? isPart(record) : record === object.record && !tables.childCountOf(record),
+    );
     if (!conflict) return;
     const text = `destroy was called on ${object}, which queued work uses`;
     this.report('destroy-under-queued-work', object, text, conflict, conflict[0].begin);
@@ -185,7 +231,8 @@ export class Hazards {
       const words = new Int32Array(connection.buffer, (tables.pointerOf(access.record) >>> 0) + at, 6);
       const [begin, size] = [2, 4].map((index) => (words[index] >>> 0) + words[index + 1] * 2 ** 32);
       const writes = access.throughViews === 'write';
-      if (words[0]) reached.push({ ...access, record: words[0], generation: words[1], begin, end: begin + size, writes });
+      if (words[0])
+        reached.push({ ...access, record: words[0], generation: words[1], begin, end: begin + size, writes });
     }
     return reached;
   }
@@ -193,7 +240,12 @@ export class Hazards {
   /** An empty range in each heap that holds a tile, unless mappings are about to change. */
   private throughTiles(access: ListAccess): ListAccess[] {
     const { tables } = this.state;
-    if (!tables.exists(access.record, access.generation) || !tables.isReserved(access.record) || tables.areTilesChanging()) return [];
+    if (
+      !tables.exists(access.record, access.generation) ||
+      !tables.isReserved(access.record) ||
+      tables.areTilesChanging()
+    )
+      return [];
     const heaps = new Map<number, number>();
     for (let tile = Math.floor(access.begin / PAGE_BYTES); tile * PAGE_BYTES < access.end; tile++) {
       const heap = tables.heapOfTile(access.record, tile);
@@ -202,7 +254,8 @@ export class Hazards {
     return Array.from(heaps, ([record, generation]) => ({ ...access, record, generation, begin: 0, end: 0 }));
   }
 
-  private readonly currentOf = (fence: number): bigint => BigInt.asUintN(64, this.state.connection.core.valueOfFence(fence));
+  private readonly currentOf = (fence: number): bigint =>
+    BigInt.asUintN(64, this.state.connection.core.valueOfFence(fence));
 
   private isGated({ queue, queueGeneration, submission }: Entry): boolean {
     return !!this.state.tables.isGated(queue, queueGeneration, submission);
@@ -223,7 +276,11 @@ export class Hazards {
   private changedAmong(candidates: Iterable<Entry>, entries: readonly Entry[]): Conflict[] {
     const conflicts = new Map<number, Conflict>();
     for (const entry of candidates) {
-      if (entry.checksum < 0 || [NO_CHECKSUM, entry.checksum].includes(this.checksumOf(entry)) || this.state.hasUntrackedWrites) {
+      if (
+        entry.checksum < 0 ||
+        [NO_CHECKSUM, entry.checksum].includes(this.checksumOf(entry)) ||
+        this.state.hasUntrackedWrites
+      ) {
         continue;
       }
       entry.checksum = NO_CHECKSUM;
@@ -267,13 +324,18 @@ export class Hazards {
     return this.state.locked(() => {
       if (!tables.exists(object.record, object.generation)) return undefined;
       const entries = this.log.read();
-      const entry = entries.findLast((other) => isAccess(other.step) && tables.exists(other.record, other.generation) && test(other));
+      const entry = entries.findLast(
+        (other) => isAccess(other.step) && tables.exists(other.record, other.generation) && test(other),
+      );
       return entry && this.conflictOf(entry, entries);
     });
   }
 
   private conflictOf(entry: Entry, entries: readonly Entry[]): Conflict {
-    return [entry, entries.slice(entries.indexOf(entry)).find((other) => other.step === Step.Signal && onSameQueue(other, entry))];
+    return [
+      entry,
+      entries.slice(entries.indexOf(entry)).find((other) => other.step === Step.Signal && onSameQueue(other, entry)),
+    ];
   }
 
   /** The offset, in the span's object, from which on the entry may lie over it. */
@@ -285,11 +347,19 @@ export class Hazards {
   private overlaps(entry: Entry, span: Span): boolean {
     const { tables } = this.state;
     if (tables.memoryOf(entry.record) !== tables.memoryOf(span.record)) return false;
-    return this.firstShared(entry, span) < Math.min(span.end, entry.end + tables.startOf(entry.record) - tables.startOf(span.record));
+    return (
+      this.firstShared(entry, span) <
+      Math.min(span.end, entry.end + tables.startOf(entry.record) - tables.startOf(span.record))
+    );
   }
 
   private report(
-    id: DebugMessageId, subject: Subject, what: string, [entry, signal]: Conflict, offset: number, isWarning = false,
+    id: DebugMessageId,
+    subject: Subject,
+    what: string,
+    [entry, signal]: Conflict,
+    offset: number,
+    isWarning = false,
   ): void {
     const { state } = this;
     const fenceValue = signal && valueOf(signal);

@@ -1,7 +1,15 @@
-// One thread's debug layer for one device: which rules each hook runs. A call that hands something out, or that would do harm,
-// delivers its findings first, so that a throw leaves it undone. One that gives something up delivers them last.
+// One thread's debug layer for one device: which rules each hook runs. A call that hands something out, or that would
+// do harm, delivers its findings first, so that a throw leaves it undone. One that gives something up delivers them
+// last.
 import { Access, Kind, ObjectField, PAGE_BYTES } from '../../../assembly/base/abi.js';
-import type { After, ObservedMemory, ObservedObject, ObservedRange, ObservedSubresource, Observer } from '../../runtime/observer.js';
+import type {
+  After,
+  ObservedMemory,
+  ObservedObject,
+  ObservedRange,
+  ObservedSubresource,
+  Observer,
+} from '../../runtime/observer.js';
 import { Trait } from '../../memory/heap-types.js';
 import { Hazards } from './hazards.js';
 import { reportLive } from './live-objects.js';
@@ -18,7 +26,11 @@ const isWriteCombined = ({ traits }: ObservedMemory): boolean => (traits & Trait
 const isReadback = ({ traits }: ObservedMemory): boolean => (traits & Trait.Type) === Trait.Readback;
 const hasBytes = (object: ObservedObject): object is ObservedMemory => 'size' in object;
 
-const spanOf = ({ record }: ObservedMemory, { offset, size }: ObservedSubresource): Span => ({ record, begin: offset, end: offset + size });
+const spanOf = ({ record }: ObservedMemory, { offset, size }: ObservedSubresource): Span => ({
+  record,
+  begin: offset,
+  end: offset + size,
+});
 
 /** The part of a subresource that a range names, or undefined if it is no valid range of it. */
 function narrow(whole: Span, { size, isOpaque }: ObservedSubresource, range: ObservedRange): Span | undefined {
@@ -52,7 +64,8 @@ export class Layer implements Observer {
     } else if (call !== 'mapOpaque') {
       this.hazards.checkRead(resource, whole, whole.begin, call);
       if (isReadback(resource)) {
-        const text = `${call} was given no read range for ${resource}, so all its ${subresource.size} bytes leave the CPU's cache. ` +
+        const text =
+          `${call} was given no read range for ${resource}, so all its ${subresource.size} bytes leave the CPU's cache. ` +
           'Name those that will be read.';
         this.state.reporter.warn('wide-read-range', resource, text, { offset: 0 });
       }
@@ -65,8 +78,12 @@ export class Layer implements Observer {
   }
 
   onUnmap(resource: ObservedMemory, subresource: ObservedSubresource, writtenRange: ObservedRange): After {
-    const { watches, state: { tables, reporter } } = this;
-    if (!this.exists(resource) || !(resource.traits & Trait.CpuPage) || !tables.mapsOf(resource.record)) return undefined;
+    const {
+      watches,
+      state: { tables, reporter },
+    } = this;
+    if (!this.exists(resource) || !(resource.traits & Trait.CpuPage) || !tables.mapsOf(resource.record))
+      return undefined;
     const whole = spanOf(resource, subresource);
     const written = narrow(whole, subresource, writtenRange);
     const changed = watches.accept(written ?? whole);
@@ -78,7 +95,8 @@ export class Layer implements Observer {
         this.checkWidth(resource, written.begin - whole.begin, written.end - written.begin, changed, !!writtenRange);
       } else {
         const { begin, end } = writtenRange!;
-        const text = `unmap was given the written range [${String(begin)}, ${String(end)}) for ${resource}. ` +
+        const text =
+          `unmap was given the written range [${String(begin)}, ${String(end)}) for ${resource}. ` +
           `It takes whole numbers up to ${subresource.size}, and for an opaque layout only an empty range or none.`;
         reporter.error('bad-written-range', resource, text, { offset: isOffset(begin) ? begin : 0 });
       }
@@ -105,7 +123,8 @@ export class Layer implements Observer {
     for (const object of viewed) this.check(wholeOf(object));
     return () => {
       for (const object of viewed) {
-        if (this.exists(object) && !this.state.tables.leasesOf(object.record)) this.watches.watch(object, wholeOf(object), Reason.Released);
+        if (this.exists(object) && !this.state.tables.leasesOf(object.record))
+          this.watches.watch(object, wholeOf(object), Reason.Released);
         this.hazards.checkViews(wholeOf(object));
       }
       this.deliver('release');
@@ -168,8 +187,13 @@ export class Layer implements Observer {
     const { record, generation } = object;
     this.hazards.checkDestroy(object);
     this.deliver('destroy');
-    if (!hasBytes(object) || connection.removal || !connection.core.identifyObject(record, generation)) return undefined;
-    const { [ObjectField.Offset]: begin, [ObjectField.ParentRecord]: heap, [ObjectField.ParentGeneration]: heapGeneration } = connection.results;
+    if (!hasBytes(object) || connection.removal || !connection.core.identifyObject(record, generation))
+      return undefined;
+    const {
+      [ObjectField.Offset]: begin,
+      [ObjectField.ParentRecord]: heap,
+      [ObjectField.ParentGeneration]: heapGeneration,
+    } = connection.results;
     this.hazards.noteDestroyed(object);
     if (!(object.traits & Trait.CpuPage)) return undefined;
     const isPlaced = tables.memoryOf(record) !== record;
@@ -182,7 +206,8 @@ export class Layer implements Observer {
     });
     return () => {
       // Its bytes are still its heap's, so they are watched as they are.
-      if (isPlaced) watches.watch(object, { record: heap | 0, begin, end: begin + object.size }, Reason.Destroyed, heapGeneration);
+      if (isPlaced)
+        watches.watch(object, { record: heap | 0, begin, end: begin + object.size }, Reason.Destroyed, heapGeneration);
       this.deliver('destroy');
     };
   }
@@ -260,13 +285,25 @@ export class Layer implements Observer {
   }
 
   private warnOfUncachedRead(object: ObservedMemory, offset: number, call: string): void {
-    const advice = 'which is write-combined: a read can take a thousand times as long as from the cache. ' +
+    const advice =
+      'which is write-combined: a read can take a thousand times as long as from the cache. ' +
       "Keep a copy in ordinary memory, or use a 'readback' heap";
-    this.state.reporter.warn('read-from-write-combined', object, `${call} reads byte ${offset} of ${object}, ${advice}.`, { offset });
+    this.state.reporter.warn(
+      'read-from-write-combined',
+      object,
+      `${call} reads byte ${offset} of ${object}, ${advice}.`,
+      { offset },
+    );
   }
 
   /** `changed` is how far apart the first and last of the bytes that did change lie, if that is known. */
-  private checkWidth(resource: ObservedMemory, offset: number, declared: number, changed: number | undefined, hasRange: boolean): void {
+  private checkWidth(
+    resource: ObservedMemory,
+    offset: number,
+    declared: number,
+    changed: number | undefined,
+    hasRange: boolean,
+  ): void {
     const isWide = changed
       ? hasRange && declared >= Math.max(changed * WIDE_FACTOR, changed + PAGE_BYTES)
       : declared > 0 && isReadback(resource);

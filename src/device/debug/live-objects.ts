@@ -5,21 +5,30 @@ import type { State } from './state.js';
 
 /** The chunks of an array and the heaps of a pool are not the user's to destroy. */
 export function reportLive(state: State): void {
-  const { connection: { core, results }, tables, reporter } = state;
+  const {
+    connection: { core, results },
+    tables,
+    reporter,
+  } = state;
   state.connection.checkThreads();
-  for (let record = 0; (record = core.nextObject(record, -1)); ) {
+  for (let record = 0; (record = core.nextObject(record, -1));) {
     const generation = results[Result.Generation];
     if (!core.identifyObject(record, generation) || generation % 2 === 0) continue;
     const kind: Kind = results[ObjectField.Kind];
     const hasOwnMemory = tables.memoryOf(record) === record;
-    const isPart = hasOwnMemory && (tables.parentOf(record) !== 0 || (kind === Kind.Heap && tables.traitsOf(record) & Trait.Pooled));
-    const countPins = (): number[] => [kind === Kind.Buffer || kind === Kind.Texture ? tables.mapsOf(record) : 0, hasOwnMemory ? tables.leasesOf(record) : 0];
+    const isPart =
+      hasOwnMemory && (tables.parentOf(record) !== 0 || (kind === Kind.Heap && tables.traitsOf(record) & Trait.Pooled));
+    const countPins = (): number[] => [
+      kind === Kind.Buffer || kind === Kind.Texture ? tables.mapsOf(record) : 0,
+      hasOwnMemory ? tables.leasesOf(record) : 0,
+    ];
     const [maps, leases] = state.locked(countPins) ?? [];
     if (isPart && !maps && !leases) continue;
     const subject = state.subjectOf(record, generation);
     const closed = `The device was closed while ${subject} had`;
     if (maps) reporter.warn('live-map', subject, `${closed} a map count of ${maps}. Pair each map with an unmap.`);
     if (leases) reporter.warn('live-lease', subject, `${closed} a lease count of ${leases}. Release each lease.`);
-    if (!isPart) reporter.warn('live-object', subject, `The device was closed while ${subject} was alive. Destroy it first.`);
+    if (!isPart)
+      reporter.warn('live-object', subject, `The device was closed while ${subject} was alive. Destroy it first.`);
   }
 }

@@ -17,19 +17,27 @@ const FRAME = /:\d+:\d+\)?$/;
 /** The library's own frames may fill the usual ten. */
 const MAX_FRAMES = 24;
 
-/** The nearest frame outside the library's files or, where a bundler has merged those with the program, the caller of `call`. */
+/**
+ * The nearest frame outside the library's files or, where a bundler has merged those with the program, the caller of
+ * `call`.
+ */
 function callSiteOf(call: string): string {
   const limit = Error.stackTraceLimit;
   Reflect.set(Error, 'stackTraceLimit', MAX_FRAMES);
   const { stack = '' } = new Error();
   Reflect.set(Error, 'stackTraceLimit', limit);
-  const frames = stack.split('\n').filter((line) => FRAME.test(line)).map((line) => line.replace(/^\s*at /, ''));
+  const frames = stack
+    .split('\n')
+    .filter((line) => FRAME.test(line))
+    .map((line) => line.replace(/^\s*at /, ''));
   const folder = /([^\s(@]*[/\\])debug\.js:/.exec(frames[0])?.[1];
   const isIn = (frame: string, file: string): boolean => frame.includes(`${folder}${file}.js:`);
   const method = new RegExp(`(\\.|get )${call} |^${call}@`);
   const entry = frames.findIndex((frame) => method.test(frame));
   const callers = frames.slice(entry + 1).filter((frame) => !frame.includes('node:'));
-  return callers.find((frame) => !isIn(frame, 'index') && !isIn(frame, 'debug')) ?? (entry < 0 ? '' : callers[0] ?? '');
+  return (
+    callers.find((frame) => !isIn(frame, 'index') && !isIn(frame, 'debug')) ?? (entry < 0 ? '' : (callers[0] ?? ''))
+  );
 }
 
 export class Reporter {
@@ -47,13 +55,15 @@ export class Reporter {
     this.findings.push({ id, severity: 'warning', text, objectName: subject.name, ...details });
   }
 
-  /** With no callback, it throws the first error once it has printed the rest. `call` matches the public method's name. */
+  /**
+   * With no callback, it throws the first error once it has printed the rest. `call` matches the public method's name.
+   */
   deliver(call: string): void {
     if (!this.findings.length) return;
     const callSite = callSiteOf(call);
     let thrown: DebugMessage | undefined;
     // One at a time: the callback may throw, or use the device.
-    for (let finding; (finding = this.findings.shift()); ) {
+    for (let finding; (finding = this.findings.shift());) {
       const message = { ...finding, callSite };
       if (this.isRepeated(message)) continue;
       if (this.callback) this.callback(message);
@@ -61,7 +71,9 @@ export class Reporter {
       else console.warn(`resheap ${message.severity} [${message.id}]: ${message.text}\n    at ${callSite}`);
     }
     if (thrown) {
-      throw Object.assign(new this.ErrorClass('DXGI_ERROR_INVALID_CALL', `[${thrown.id}] ${thrown.text}`), { debugMessage: thrown });
+      throw Object.assign(new this.ErrorClass('DXGI_ERROR_INVALID_CALL', `[${thrown.id}] ${thrown.text}`), {
+        debugMessage: thrown,
+      });
     }
   }
 

@@ -25,7 +25,8 @@ export const WATCHES_START = LOG_START + LOG_BYTES;
 export const WATCH_BYTES = 256;
 
 const frameCountOf = ({ settings }: Connection): number => Math.floor(settings.maxMemory / PAGE_BYTES);
-const snapshotStartOf = (frames: number): number => WATCHES_START + Math.ceil((frames * WATCH_BYTES) / PAGE_BYTES) * PAGE_BYTES;
+const snapshotStartOf = (frames: number): number =>
+  WATCHES_START + Math.ceil((frames * WATCH_BYTES) / PAGE_BYTES) * PAGE_BYTES;
 
 export function createDebugMemory(connection: Connection): WebAssembly.Memory {
   const frames = frameCountOf(connection);
@@ -61,7 +62,10 @@ export class State {
     this.snapshotStart = snapshotStartOf(this.frameCount);
   }
 
-  /** Runs `action` under the device's lock, if its tables may still be used. It must not call what takes the lock itself. */
+  /**
+   * Runs `action` under the device's lock, if its tables may still be used. It must not call what takes the lock
+   * itself.
+   */
   locked<T>(action: () => T): T | undefined {
     if (this.connection.removal || !this.tables.enter()) return undefined;
     try {

@@ -1,8 +1,11 @@
-// Finds stray writes. While nobody may write to a frame, it is watched: its snapshot holds what it should, and any difference
-// is a finding. Whoever gains the right to write ends the watch first. No lock is held while bytes are copied or compared:
+// Finds stray writes. While nobody may write to a frame, it is watched: its snapshot holds what it should, and any
+// difference is a finding. Whoever gains the right to write ends the watch first. No lock is held while bytes are
+// copied or compared:
 //
-//   - A watch's state is 0, an even version while its snapshot is being made, or an odd one once it is. Versions are not reused.
-//   - A watcher sets the state and then looks for writers; a writer shows in the core's tables and then clears the state.
+//   - A watch's state is 0, an even version while its snapshot is being made, or an odd one once it is. Versions are
+//     not reused.
+//   - A watcher sets the state and then looks for writers; a writer shows in the core's tables and then clears the
+//     state.
 //   - So a difference counts only if the state, and the frame's mark, are the same after the comparison as before.
 import { platform } from '#platform';
 import { type Kind, PAGE_BYTES } from '../../../assembly/base/abi.js';
@@ -23,14 +26,20 @@ export const enum Reason {
 }
 
 const FINDINGS: readonly (readonly [DebugMessageId, string])[] = [
-  ['write-outside-range', 'outside the range given to unmap. The byte is kept, but tools for Direct3D would miss it: widen the range'],
+  [
+    'write-outside-range',
+    'outside the range given to unmap. The byte is kept, but tools for Direct3D would miss it: widen the range',
+  ],
   ['write-after-unmap', 'after its last unmap. Keep it mapped for as long as the view is in use'],
   ['write-through-read-lease', "through a read lease, so paging may lose the byte. Acquire it with 'write'"],
   ['write-after-release', 'after its lease was released. Keep the lease for as long as the view is in use'],
   ['write-after-destroy', 'after it was destroyed. Drop its views before destroying it'],
 ];
 
-/** Positions of a watch's words, which its object's name follows. `Origin`, `Begin` and `End` count from the first frame. */
+/**
+ * Positions of a watch's words, which its object's name follows. `Origin`, `Begin` and `End` count from the first
+ * frame.
+ */
 const enum Field {
   State,
   /** 1 while a thread writes to the snapshot or to the words below. */
@@ -117,7 +126,9 @@ export class Watches {
     for (const frame of taken) this.complete(frame, mayCopy ? version : 0, object, extent, reason);
   }
 
-  /** Watches what is in quarantine of an object that was just destroyed at this extent. Needs the lock to be still held. */
+  /**
+   * Watches what is in quarantine of an object that was just destroyed at this extent. Needs the lock to be still held.
+   */
   watchPoisoned(object: ObservedMemory, extent: Extent): void {
     const version = this.nextVersion();
     this.forEachFrame(extent, (frame) => {
@@ -127,9 +138,14 @@ export class Watches {
     });
   }
 
-  /** Reports the first stray write to each object in these frames. Maps that have not ended are left for `checkEndedMap`. */
+  /**
+   * Reports the first stray write to each object in these frames. Maps that have not ended are left for
+   * `checkEndedMap`.
+   */
   check(extent: Extent): void {
-    this.compare(extent, (frame) => (this.field(frame, Field.Reason) === Reason.Mapped ? 0 : this.field(frame, Field.State)));
+    this.compare(extent, (frame) =>
+      this.field(frame, Field.Reason) === Reason.Mapped ? 0 : this.field(frame, Field.State),
+    );
   }
 
   /** After an Unmap: if it was the last, whatever no written range has covered is a finding. */
@@ -140,11 +156,15 @@ export class Watches {
     if (this.state.locked(() => this.isClosed(span, 0))) this.compare(extent, (frame) => versions.get(frame)!);
   }
 
-  /** Ends watches, as bytes are about to be written by right. Those of the maps of `mappedRecord` go on, under a new version. */
+  /**
+   * Ends watches, as bytes are about to be written by right. Those of the maps of `mappedRecord` go on, under a new
+   * version.
+   */
   end(extent: Extent, mappedRecord = 0): void {
     this.forEachFrame(extent, (frame) => {
       const version = this.versionOfMap(frame, mappedRecord);
-      if (!version || !this.swap(frame, version, this.nextVersion() + 1)) Atomics.store(this.words, frame * WATCH_WORDS, 0);
+      if (!version || !this.swap(frame, version, this.nextVersion() + 1))
+        Atomics.store(this.words, frame * WATCH_WORDS, 0);
     });
   }
 
@@ -172,7 +192,7 @@ export class Watches {
       const changed = this.firstDifference(begin, end);
       if (changed >= 0) {
         first = Math.min(first, changed);
-        for (last = end - 1; last > changed && this.frames[last] === this.snapshots[last]; ) last--;
+        for (last = end - 1; last > changed && this.frames[last] === this.snapshots[last];) last--;
         this.copy(changed, end);
       }
       this.release(frame);
@@ -182,8 +202,11 @@ export class Watches {
 
   private isClosed({ record, begin, end }: Span, ownMaps: number): boolean {
     const { state } = this;
-    return !state.hasUntrackedWrites && !state.tables.isOpenToThreads(record, begin, end, ownMaps)
-      && !state.tables.isOpenToQueues(record, begin, end);
+    return (
+      !state.hasUntrackedWrites &&
+      !state.tables.isOpenToThreads(record, begin, end, ownMaps) &&
+      !state.tables.isOpenToQueues(record, begin, end)
+    );
   }
 
   /** `versionOf` gives the state under which to compare a frame, or 0 not to. */
@@ -199,12 +222,22 @@ export class Watches {
       const [id, advice] = FINDINGS[this.field(frame, Field.Reason)];
       const noun = nounOf(this.field(frame, Field.Kind) as Kind);
       const nameStart = (frame * WATCH_WORDS + Field.Name) * 2;
-      const name = String.fromCharCode(...this.names.subarray(nameStart, nameStart + this.field(frame, Field.NameLength)));
-      if (Atomics.load(this.marks, frame) < Mark.Watched || this.state.hasUntrackedWrites || !this.swap(frame, version, 0)) return;
+      const name = String.fromCharCode(
+        ...this.names.subarray(nameStart, nameStart + this.field(frame, Field.NameLength)),
+      );
+      if (
+        Atomics.load(this.marks, frame) < Mark.Watched ||
+        this.state.hasUntrackedWrites ||
+        !this.swap(frame, version, 0)
+      )
+        return;
       const offset = at - origin;
       if (origin !== reported) {
         reporter.error(
-          id, { name }, `Byte ${offset} of ${name ? `${noun} '${name}'` : `an unnamed ${noun}`} was written ${advice}.`, { offset },
+          id,
+          { name },
+          `Byte ${offset} of ${name ? `${noun} '${name}'` : `an unnamed ${noun}`} was written ${advice}.`,
+          { offset },
         );
       }
       reported = origin;
@@ -230,8 +263,16 @@ export class Watches {
     platform.copy(this.snapshots.subarray(begin, end), this.frames.subarray(begin, end));
   }
 
-  /** Makes the snapshot of a frame that was taken under `version`, and lets go of it. With version 0 it only lets go. */
-  private complete(frame: number, version: number, { record, kind, name }: ObservedMemory, [origin, last]: Extent, reason: Reason): void {
+  /**
+   * Makes the snapshot of a frame that was taken under `version`, and lets go of it. With version 0 it only lets go.
+   */
+  private complete(
+    frame: number,
+    version: number,
+    { record, kind, name }: ObservedMemory,
+    [origin, last]: Extent,
+    reason: Reason,
+  ): void {
     if (version) {
       const [begin, end] = [Math.max(origin, frame * PAGE_BYTES), Math.min(last, (frame + 1) * PAGE_BYTES)];
       const at = frame * WATCH_WORDS;
@@ -246,7 +287,8 @@ export class Watches {
 
   private versionOfMap(frame: number, record: number): number {
     const version = this.field(frame, Field.State);
-    const isOfMap = this.field(frame, Field.Reason) === Reason.Mapped && this.field(frame, Field.Record) === record >>> 0;
+    const isOfMap =
+      this.field(frame, Field.Reason) === Reason.Mapped && this.field(frame, Field.Record) === record >>> 0;
     return version & 1 && isOfMap && this.marks[frame] === Mark.Watched ? version : 0;
   }
 

@@ -1,5 +1,5 @@
-// Queued work that the program has no proof of having finished, in the order of submission. Whether it has in fact finished
-// does not matter, so a missing fence shows however fast the queue is. Needs the device's lock.
+// Queued work that the program has no proof of having finished, in the order of submission. Whether it has in fact
+// finished does not matter, so a missing fence shows however fast the queue is. Needs the device's lock.
 import { NO_CHECKSUM } from '../../../assembly/debug/abi.js';
 import { Header, LOG_BYTES, LOG_START, type State } from './state.js';
 
@@ -34,17 +34,32 @@ const FIELDS = 10;
 const CAPACITY = Math.floor(LOG_BYTES / 8 / FIELDS);
 
 export const valueOf = ({ begin, end }: Entry): bigint => (BigInt(end) << 32n) | BigInt(begin);
-export const onSameQueue = (a: Entry, b: Entry): boolean => a.queue === b.queue && a.queueGeneration === b.queueGeneration;
+export const onSameQueue = (a: Entry, b: Entry): boolean =>
+  a.queue === b.queue && a.queueGeneration === b.queueGeneration;
 
 interface Identity {
   readonly record: number;
   readonly generation: number;
 }
 
-export function entryOf(step: Step, queue: Identity, { record, generation }: Identity, begin: number, end: number): Entry {
+export function entryOf(
+  step: Step,
+  queue: Identity,
+  { record, generation }: Identity,
+  begin: number,
+  end: number,
+): Entry {
   return {
-    step, queue: queue.record, queueGeneration: queue.generation, record, generation, begin, end,
-    submission: 0, isManaged: 0, checksum: NO_CHECKSUM,
+    step,
+    queue: queue.record,
+    queueGeneration: queue.generation,
+    record,
+    generation,
+    begin,
+    end,
+    submission: 0,
+    isManaged: 0,
+    checksum: NO_CHECKSUM,
   };
 }
 
@@ -67,9 +82,16 @@ export class WorkLog {
     for (let at = 0, end = this.length * FIELDS; at < end; at += FIELDS) {
       if (test && !test(n[at], n[at + 3])) continue;
       entries.push({
-        step: n[at], queue: n[at + 1], queueGeneration: n[at + 2],
-        record: n[at + 3], generation: n[at + 4], begin: n[at + 5], end: n[at + 6],
-        submission: n[at + 7], isManaged: n[at + 8], checksum: n[at + 9],
+        step: n[at],
+        queue: n[at + 1],
+        queueGeneration: n[at + 2],
+        record: n[at + 3],
+        generation: n[at + 4],
+        begin: n[at + 5],
+        end: n[at + 6],
+        submission: n[at + 7],
+        isManaged: n[at + 8],
+        checksum: n[at + 9],
       });
     }
     return entries;
@@ -86,9 +108,21 @@ export class WorkLog {
   }
 
   private write(index: number, entries: readonly Entry[]): void {
-    for (const { step, queue, queueGeneration, record, generation, begin, end, submission, isManaged, checksum } of entries) {
+    for (const {
+      step,
+      queue,
+      queueGeneration,
+      record,
+      generation,
+      begin,
+      end,
+      submission,
+      isManaged,
+      checksum,
+    } of entries) {
       this.numbers.set(
-        [step, queue, queueGeneration, record, generation, begin, end, submission, isManaged, checksum], index++ * FIELDS,
+        [step, queue, queueGeneration, record, generation, begin, end, submission, isManaged, checksum],
+        index++ * FIELDS,
       );
     }
     Atomics.store(this.state.header, Header.LogLength, index);
@@ -97,10 +131,16 @@ export class WorkLog {
 
 /** The entries that are known to be done once a fence has been seen to reach `value`; added to `done`. */
 export function provedBy(
-  entries: readonly Entry[], fence: Identity, value: bigint, currentOf: (record: number) => bigint, done = new Set<Entry>(),
+  entries: readonly Entry[],
+  fence: Identity,
+  value: bigint,
+  currentOf: (record: number) => bigint,
+  done = new Set<Entry>(),
 ): Set<Entry> {
-  const signals = entries.filter(({ step, record, generation }) =>
-    step === Step.Signal && record === fence.record && generation === fence.generation);
+  const signals = entries.filter(
+    ({ step, record, generation }) =>
+      step === Step.Signal && record === fence.record && generation === fence.generation,
+  );
   const passed = signals.filter((signal) => valueOf(signal) <= value);
   // A wait for a value that nobody signals ends at the first higher one.
   const higher = signals.find((signal) => valueOf(signal) > value && valueOf(signal) <= currentOf(fence.record));
@@ -111,10 +151,16 @@ export function provedBy(
 
 /** The entries that are done once `last` is: those before it on its queue, and whatever their waits prove. */
 export function doneWith(
-  entries: readonly Entry[], last: Entry, currentOf: (record: number) => bigint, done = new Set<Entry>(),
+  entries: readonly Entry[],
+  last: Entry,
+  currentOf: (record: number) => bigint,
+  done = new Set<Entry>(),
 ): Set<Entry> {
-  const earlier = entries.slice(0, entries.indexOf(last) + 1).filter((entry) => onSameQueue(entry, last) && !done.has(entry));
+  const earlier = entries
+    .slice(0, entries.indexOf(last) + 1)
+    .filter((entry) => onSameQueue(entry, last) && !done.has(entry));
   for (const entry of earlier) done.add(entry);
-  for (const entry of earlier.reverse()) if (entry.step === Step.Wait) provedBy(entries, entry, valueOf(entry), currentOf, done);
+  for (const entry of earlier.reverse())
+    if (entry.step === Step.Wait) provedBy(entries, entry, valueOf(entry), currentOf, done);
   return done;
 }

@@ -1,6 +1,9 @@
 // The state dump of D3D12MemoryAllocator and VulkanMemoryAllocator, with what resheap adds where its schema allows.
 
-/** Wanted by its residency count; by a map or lease; evicted but still in memory; in the store; or all zeros and nowhere. */
+/**
+ * Wanted by its residency count; by a map or lease; evicted but still in memory; in the store; or all zeros and
+ * nowhere.
+ */
 export type DumpResidency = 'resident' | 'pinned' | 'cached' | 'stored' | 'empty';
 
 export interface DumpStats {

@@ -16,11 +16,20 @@ interface Memory {
 }
 
 const constantCase = (words: string): string => words.toUpperCase().replace(/\W/g, '_');
-const noStats = (): DumpStats => ({ BlockCount: 0, BlockBytes: 0, AllocationCount: 0, AllocationBytes: 0, UnusedRangeCount: 0 });
+const noStats = (): DumpStats => ({
+  BlockCount: 0,
+  BlockBytes: 0,
+  AllocationCount: 0,
+  AllocationBytes: 0,
+  UnusedRangeCount: 0,
+});
 
 function blockOf({ entry: { Size: TotalBytes, Name }, residency }: Memory, placed: DumpAllocation[]): DumpBlock {
-  const Suballocations: DumpAllocation[] = [], Aliases: DumpAllocation[] = [];
-  let end = 0, UnusedBytes = 0, UnusedRanges = 0;
+  const Suballocations: DumpAllocation[] = [],
+    Aliases: DumpAllocation[] = [];
+  let end = 0,
+    UnusedBytes = 0,
+    UnusedRanges = 0;
   const freeUpTo = (offset: number): void => {
     if (offset <= end) return;
     Suballocations.push({ Offset: end, Type: 'FREE', Size: offset - end });
@@ -37,7 +46,16 @@ function blockOf({ entry: { Size: TotalBytes, Name }, residency }: Memory, place
   }
   freeUpTo(TotalBytes);
   const Allocations = Suballocations.length - UnusedRanges;
-  return { ...(Name && { Name }), Residency: residency, TotalBytes, UnusedBytes, Allocations, UnusedRanges, Suballocations, Aliases };
+  return {
+    ...(Name && { Name }),
+    Residency: residency,
+    TotalBytes,
+    UnusedBytes,
+    Allocations,
+    UnusedRanges,
+    Suballocations,
+    Aliases,
+  };
 }
 
 function residencyOf(fields: Float64Array): Memory['residency'] {
@@ -48,22 +66,31 @@ function residencyOf(fields: Float64Array): Memory['residency'] {
 }
 
 export function dump(connection: Connection): MemoryDump {
-  const { core, results, settings: { adapter } } = connection;
-  const Total = noStats(), MemoryInfo: MemoryDump['MemoryInfo'] = {};
-  const DefaultPools: Record<string, DumpPool> = {}, CustomPools: Record<string, DumpPool[]> = {};
+  const {
+    core,
+    results,
+    settings: { adapter },
+  } = connection;
+  const Total = noStats(),
+    MemoryInfo: MemoryDump['MemoryInfo'] = {};
+  const DefaultPools: Record<string, DumpPool> = {},
+    CustomPools: Record<string, DumpPool[]> = {};
   (adapter === 'discrete' ? ['L1', 'L0'] : ['L0']).forEach((memoryPool, index) => {
     const { budget, currentUsage } = queryVideoMemoryInfo(connection, index ? 'non-local' : 'local');
     MemoryInfo[memoryPool] = { Budget: { BudgetBytes: budget, UsageBytes: currentUsage }, Stats: noStats() };
   });
 
-  const memories: Memory[] = [], placedIn = new Map<number, DumpAllocation[]>(), poolOf = new Map<number, DumpPool>();
-  for (let record = 0; (record = core.nextObject(record, -1)); ) {
+  const memories: Memory[] = [],
+    placedIn = new Map<number, DumpAllocation[]>(),
+    poolOf = new Map<number, DumpPool>();
+  for (let record = 0; (record = core.nextObject(record, -1));) {
     const generation = results[Result.Generation];
     const Name = nameOf(connection, record, generation);
     if (!core.identifyObject(record, generation)) continue;
     const { [ObjectField.Role]: role, [ObjectField.Kind]: kind, [ObjectField.Traits]: traits } = results;
     const { [ObjectField.Size]: Size, [ObjectField.Offset]: Offset, [ObjectField.ParentRecord]: parent } = results;
-    const dimension = kind === Kind.Texture && /texture\dd/.exec(connection.labelOf(record, generation)?.detail ?? '')?.[0];
+    const dimension =
+      kind === Kind.Texture && /texture\dd/.exec(connection.labelOf(record, generation)?.detail ?? '')?.[0];
     const entry = { Type: constantCase(dimension || nounOf(kind)), Size, ...(Name && { Name }) };
     if (role === Role.Placed) {
       if (!placedIn.has(parent)) placedIn.set(parent, []);
@@ -83,7 +110,8 @@ export function dump(connection: Connection): MemoryDump {
   if (connection.removal) throw deviceRemoved(connection);
 
   for (const memory of memories) {
-    const { type, memoryPool } = heapPropertiesOf(memory.traits), { entry } = memory;
+    const { type, memoryPool } = heapPropertiesOf(memory.traits),
+      { entry } = memory;
     const pool = poolOf.get(memory.record) ?? (DefaultPools[constantCase(type)] ??= {});
     // What a heap held before its record was reused, during the walk, may not fit it.
     const placed = (placedIn.get(memory.record) ?? []).filter(({ Offset, Size }) => Offset! + Size <= entry.Size);

@@ -23,7 +23,9 @@ export function startTrace(connection: Connection, options: TraceOptions): void 
     throw new MemoryError('DXGI_ERROR_INVALID_CALL', 'A trace is being recorded already. Call stopTrace first.');
   }
   if (core.startTrace(capacity) === Status.Done) return;
-  throw outOfMemory(`The device's tables have no room for a trace of ${capacity} uses. Lower the capacity, or raise maxObjects.`);
+  throw outOfMemory(
+    `The device's tables have no room for a trace of ${capacity} uses. Lower the capacity, or raise maxObjects.`,
+  );
 }
 
 /** @internal The block's layout is in assembly/tables/trace.ts. */
@@ -34,7 +36,8 @@ export function stopTrace(connection: Connection, options: { truncate?: boolean 
   if (connection.removal) throw deviceRemoved(connection);
   const pointer = core.tracePointer() >>> 0;
   const header = new Uint32Array(buffer, pointer, 2);
-  const capacity = header[0], seen = Atomics.load(header, 1);
+  const capacity = header[0],
+    seen = Atomics.load(header, 1);
   // Read twice, since another thread may be stopping it too.
   const checkRunning = (): void => {
     if (!pointer || core.tracePointer() >>> 0 !== pointer) {
@@ -57,8 +60,11 @@ export function stopTrace(connection: Connection, options: { truncate?: boolean 
   for (let at = 0; at < uses.length; at += 3) {
     const key = `${uses[at]} ${uses[at + 1]}`;
     if (!rows.has(key)) {
-      // Names need not differ, hence the number. A letter first and no punctuation: no spreadsheet sees a formula or a column.
-      const name = nameOf(connection, core.recordOfIndex(uses[at]), uses[at + 1])?.slice(0, 64).replace(/[^\p{L}\p{N}.[\]]/gu, '_');
+      // Names need not differ, hence the number. A letter first and no punctuation: no spreadsheet sees a formula or a
+      // column.
+      const name = nameOf(connection, core.recordOfIndex(uses[at]), uses[at + 1])
+        ?.slice(0, 64)
+        .replace(/[^\p{L}\p{N}.[\]]/gu, '_');
       rows.set(key, `o${rows.size + 1}${name ? `_${name}` : ''},${uses[at + 2] * PAGE_BYTES}\n`);
     }
     csv += rows.get(key);

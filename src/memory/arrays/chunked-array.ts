@@ -21,7 +21,11 @@ function guard(): void {
   isGuarded = true;
   // Reads and writes call this, and would otherwise inherit it through the proxy.
   ChunkedArray.prototype.checkAlive = DeviceObject.prototype.checkAlive;
-  refuseIndexing(ChunkedArray.prototype, 'A paged array', 'Its shape is fixed, and read(), write() and chunks() reach its elements.');
+  refuseIndexing(
+    ChunkedArray.prototype,
+    'A paged array',
+    'Its shape is fixed, and read(), write() and chunks() reach its elements.',
+  );
   guardTurns();
 }
 
@@ -80,7 +84,13 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
     if (!record) throw this.goneError('chunk');
     const name = `${this.name || 'array'}[${index}]`;
     const size = Math.min(this.chunkLength, this.length - index * this.chunkLength) * this.type.BYTES_PER_ELEMENT;
-    const identity = { connection, record, generation: connection.results[Result.Generation] | 0, name, isOwned: false };
+    const identity = {
+      connection,
+      record,
+      generation: connection.results[Result.Generation] | 0,
+      name,
+      isOwned: false,
+    };
     chunk = this.wrapChunk(identity, size);
     known.set(index, chunk);
     return chunk;
@@ -153,8 +163,8 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
   }
 
   /**
-   * Flushes, and then ends the array and its chunks for every thread. If the flush fails, the array stays as it is. Once a flush
-   * has reported writes that are lost for good, this ends the array and throws that again.
+   * Flushes, and then ends the array and its chunks for every thread. If the flush fails, the array stays as it is.
+   * Once a flush has reported writes that are lost for good, this ends the array and throws that again.
    */
   override destroy(): void {
     destroyArray(this);
@@ -170,7 +180,11 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
   }
 
   private async transferAsync(
-    begin: number, data: unknown, access: Access, call: string, options: WaitOptions | undefined,
+    begin: number,
+    data: unknown,
+    access: Access,
+    call: string,
+    options: WaitOptions | undefined,
   ): Promise<void> {
     checkWaitOptions(options);
     for (const [chunk, offset, bytes] of this.piecesOf(begin, data, access, call)) {
@@ -182,7 +196,10 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
 
   /** Splits a range at the chunks' edges. */
   private piecesOf(
-    begin: number, data: unknown, access: Access, call: string,
+    begin: number,
+    data: unknown,
+    access: Access,
+    call: string,
   ): [chunk: Pageable, offset: number, bytes: Uint8Array][] {
     const { chunkLength, type } = this;
     const given = ArrayBuffer.isView(data) ? (data as T)[Symbol.toStringTag] : undefined;
@@ -191,13 +208,16 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
     }
     const { buffer, byteOffset, length } = data as T;
     if (checkInteger('begin', begin, 0) + length > this.length) {
-      throw invalidArgument(`${call} of ${length} elements at ${begin} passes the end of ${this}, which has ${this.length}.`);
+      throw invalidArgument(
+        `${call} of ${length} elements at ${begin} passes the end of ${this}, which has ${this.length}.`,
+      );
     }
-    if (access === Access.Write && this.isReadOnly) throw invalidArgument(`${call} cannot change ${this}, which is read-only.`);
+    if (access === Access.Write && this.isReadOnly)
+      throw invalidArgument(`${call} cannot change ${this}, which is read-only.`);
     this.checkAlive(call);
     const pieces: [Pageable, number, Uint8Array][] = [];
     const elementBytes = type.BYTES_PER_ELEMENT;
-    for (let done = 0; done < length; ) {
+    for (let done = 0; done < length;) {
       const index = Math.floor((begin + done) / chunkLength);
       const within = begin + done - index * chunkLength;
       const count = Math.min(length - done, chunkLength - within);

@@ -135,9 +135,16 @@ export class Walk<T extends TypedArray> {
     const { core } = connection;
     while (awaited[0] <= index) awaited.shift();
     const affordable = core.budgetOf(current.record) / current.size;
-    const depth = affordable < 3 ? 0 : Math.min(Math.max(MISSES_AHEAD, BYTES_AHEAD / current.size), Math.ceil(affordable * PREFETCH_SHARE));
+    const depth =
+      affordable < 3
+        ? 0
+        : Math.min(Math.max(MISSES_AHEAD, BYTES_AHEAD / current.size), Math.ceil(affordable * PREFETCH_SHARE));
     const limit = Math.min(this.last, index + MAX_CHUNKS_AHEAD);
-    for (this.horizon = Math.max(this.horizon, index + 1); this.horizon <= limit && awaited.length < depth; this.horizon++) {
+    for (
+      this.horizon = Math.max(this.horizon, index + 1);
+      this.horizon <= limit && awaited.length < depth;
+      this.horizon++
+    ) {
       const { record, generation } = this.array.chunk(this.horizon);
       if (core.prefetch(record, generation) !== Status.Wait) continue;
       awaited.push(this.horizon);

@@ -39,8 +39,15 @@ function defaultChunkBytes(connection: Connection, bytes: number, segment: numbe
 /** The id of the thread that created the device. */
 const OWNER = 1;
 
-function openFile({ core, shared }: Connection, path: string | URL, begin: number, end: number, isWritable: boolean): UserFile {
-  if (typeof path !== 'string' && !(path instanceof URL)) throw invalidArgument(`file must be a path or a URL, not ${show(path)}.`);
+function openFile(
+  { core, shared }: Connection,
+  path: string | URL,
+  begin: number,
+  end: number,
+  isWritable: boolean,
+): UserFile {
+  if (typeof path !== 'string' && !(path instanceof URL))
+    throw invalidArgument(`file must be a path or a URL, not ${show(path)}.`);
   try {
     const owner = { id: shared.id, token: core.tokenOfThread(OWNER), lifeDescriptor: core.lifeDescriptorOf(OWNER) };
     return platform.openUserFile(path, begin, end, isWritable, owner);
@@ -58,7 +65,11 @@ function describe(detail: ArrayDetail): string {
 }
 
 export function createPagedArray<T extends TypedArray>(
-  Class: typeof ChunkedArray, connection: Connection, Type: TypedArrayClass<T>, length: number, options: PagedArrayOptions,
+  Class: typeof ChunkedArray,
+  connection: Connection,
+  Type: TypedArrayClass<T>,
+  length: number,
+  options: PagedArrayOptions,
 ): ChunkedArray<T> {
   const { adapter } = connection.settings;
   checkTypedArrayClass(Type);
@@ -73,7 +84,8 @@ export function createPagedArray<T extends TypedArray>(
   const chunkBytes = Math.min(length || 1, checkInteger('chunkLength', chunkLength, 1)) * elementBytes;
   const isWritable = checkChoice('access', access ?? 'read', ['read', 'read-write']) === 1;
   checkInteger('offset', offset, 0, 2 ** 52);
-  if (file !== undefined && source !== undefined) throw invalidArgument('A paged array takes a file or a source, not both.');
+  if (file !== undefined && source !== undefined)
+    throw invalidArgument('A paged array takes a file or a source, not both.');
   if (file === undefined && (source === undefined ? access !== undefined || offset : isWritable)) {
     throw invalidArgument('access and offset describe a file, and a source can only be read.');
   }
@@ -86,7 +98,8 @@ export function createPagedArray<T extends TypedArray>(
 
   const opened = file === undefined ? undefined : openFile(connection, file, offset, offset + bytes, isWritable);
   try {
-    const locator: Locator | undefined = opened?.locator ?? (source === undefined ? undefined : moduleLocator('source', source));
+    const locator: Locator | undefined =
+      opened?.locator ?? (source === undefined ? undefined : moduleLocator('source', source));
     const backing = opened ? Backing.File : locator ? Backing.Remote : Backing.Store;
     const traits = hostTraits | (isWritable ? Trait.WritesToFile : locator ? Trait.ReadOnly : 0);
     // A subclass, such as Buffer, is known on other threads by the class that it extends.
@@ -94,11 +107,26 @@ export function createPagedArray<T extends TypedArray>(
     const detail = describe({ type, offset, backing: locator });
     stageLabel(connection, name, detail);
     const result = connection.core.createPagedArray(
-      bytes, chunkBytes, backing, segment, traits, name.length, detail.length,
-      opened?.volume ?? 0n, opened?.inode ?? 0n, offset, isWritable,
+      bytes,
+      chunkBytes,
+      backing,
+      segment,
+      traits,
+      name.length,
+      detail.length,
+      opened?.volume ?? 0n,
+      opened?.inode ?? 0n,
+      offset,
+      isWritable,
     );
     const identity = created(connection, result, name, 'createPagedArray');
-    const array = new Class(identity, classNamed(type) as TypedArrayClass<T>, length, chunkBytes / elementBytes, traits);
+    const array = new Class(
+      identity,
+      classNamed(type) as TypedArrayClass<T>,
+      length,
+      chunkBytes / elementBytes,
+      traits,
+    );
     if (opened) connection.driver.backingOf(array.record, array.generation, opened.store);
     if (isWritable) flushAtExit(connection);
     return array;
@@ -113,13 +141,19 @@ function classNamed(name: string): TypedArrayClass {
 }
 
 /** `fields` are the results of `identifyObject`. */
-export function openPagedArray(Class: typeof ChunkedArray, identity: Identity, fields: Float64Array, detail: string): ChunkedArray {
+export function openPagedArray(
+  Class: typeof ChunkedArray,
+  identity: Identity,
+  fields: Float64Array,
+  detail: string,
+): ChunkedArray {
   const Type = classNamed((JSON.parse(detail) as ArrayDetail).type);
   const elementBytes = Type.BYTES_PER_ELEMENT;
   const [length, chunkLength] = [fields[ObjectField.Size] / elementBytes, fields[ObjectField.Offset] / elementBytes];
   const traits = fields[ObjectField.Traits];
   // An owner that may be terminated cannot be left to flush what this thread writes.
-  if (traits & Trait.WritesToFile && identity.connection.core.lifeDescriptorOf(OWNER) !== IMMORTAL) flushAtExit(identity.connection);
+  if (traits & Trait.WritesToFile && identity.connection.core.lifeDescriptorOf(OWNER) !== IMMORTAL)
+    flushAtExit(identity.connection);
   return new Class(identity, Type, length, chunkLength, traits);
 }
 
@@ -127,11 +161,18 @@ export function openPagedArray(Class: typeof ChunkedArray, identity: Identity, f
 function arraysToFlush(connection: Connection): ChunkedArray[] {
   const { core, results } = connection;
   const arrays = [];
-  for (let record = 0; (record = core.nextWritableArray(record)); ) {
+  for (let record = 0; (record = core.nextWritableArray(record));) {
     const generation = results[Result.Generation];
     const label = connection.labelOf(record, generation);
     if (!label || !core.identifyObject(record, generation)) continue;
-    arrays.push(openPagedArray(ChunkedArray, { connection, record, generation, name: label.name, isOwned: false }, results, label.detail));
+    arrays.push(
+      openPagedArray(
+        ChunkedArray,
+        { connection, record, generation, name: label.name, isOwned: false },
+        results,
+        label.detail,
+      ),
+    );
   }
   return arrays;
 }
@@ -153,8 +194,8 @@ export function flushAtExit(connection: Connection): void {
 }
 
 /**
- * For a thread that is about to leave the device. Every array gets its flush, whichever fail. It returns the error for writes that
- * are known to be lost for good, which the thread throws once it has left.
+ * For a thread that is about to leave the device. Every array gets its flush, whichever fail. It returns the error for
+ * writes that are known to be lost for good, which the thread throws once it has left.
  */
 export async function flushBeforeLeaving(connection: Connection): Promise<MemoryError | undefined> {
   if (!connection.isOpen) return undefined;

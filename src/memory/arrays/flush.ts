@@ -43,8 +43,13 @@ function* unflushed(array: Flushable): Generator<Subject[]> {
   const { core, results } = connection;
   let batch: Subject[] = [];
   for (let { record, generation } = array, rival = 0; record; generation = results[Result.Generation]) {
-    for (let index = 0; (index = core.nextUnflushedChunk(record, generation, index) + 1); ) {
-      batch.push({ connection, record: results[Result.Record], generation: results[Result.Generation], goneError: (call) => array.goneError(call) });
+    for (let index = 0; (index = core.nextUnflushedChunk(record, generation, index) + 1);) {
+      batch.push({
+        connection,
+        record: results[Result.Record],
+        generation: results[Result.Generation],
+        goneError: (call) => array.goneError(call),
+      });
       if (batch.length < FLUSH_BATCH) continue;
       yield batch;
       batch = [];
@@ -54,7 +59,9 @@ function* unflushed(array: Flushable): Generator<Subject[]> {
   if (batch.length) yield batch;
 }
 
-/** A removed device still flushes, as long as its tables are whole. The last flush lets a file go that had every write. */
+/**
+ * A removed device still flushes, as long as its tables are whole. The last flush lets a file go that had every write.
+ */
 function* stepsOf(array: Flushable, call: string, isAsync: boolean, isLast: boolean): Steps {
   const { connection, record, generation } = array;
   const { core, results } = connection;
@@ -86,7 +93,10 @@ function* stepsOf(array: Flushable, call: string, isAsync: boolean, isLast: bool
     if (!loss) return;
     const advice = 'Copy what you need from the array; closing it again gives its writes up.';
     const wasKnown = results[SyncField.WasDoomed] === 1;
-    return { error: new MemoryError('E_FAIL', `${failed}: ${loss}.${isLast && wasKnown ? '' : ` ${advice}`}`, failure), wasKnown };
+    return {
+      error: new MemoryError('E_FAIL', `${failed}: ${loss}.${isLast && wasKnown ? '' : ` ${advice}`}`, failure),
+      wasKnown,
+    };
   }
 }
 
@@ -98,7 +108,7 @@ function judge(doom: Doom | undefined, isLast: boolean): MemoryError | undefined
 
 export function flush(array: Flushable, isLast = false): MemoryError | undefined {
   const steps = stepsOf(array, 'flush', false, isLast);
-  for (let step = steps.next(); ; ) {
+  for (let step = steps.next(); ;) {
     if (step.done) return judge(step.value, isLast);
     let failure;
     if (Array.isArray(step.value)) perform(array.connection, Goal.Flush, step.value, 'flush');
@@ -115,13 +125,21 @@ function attemptSync(file: UserStore): { cause: unknown } | undefined {
   }
 }
 
-async function flushInTurns(array: Flushable, isLast: boolean, options?: WaitOptions): Promise<MemoryError | undefined> {
+async function flushInTurns(
+  array: Flushable,
+  isLast: boolean,
+  options?: WaitOptions,
+): Promise<MemoryError | undefined> {
   const steps = stepsOf(array, 'flushAsync', true, isLast);
-  for (let step = steps.next(); ; ) {
+  for (let step = steps.next(); ;) {
     if (step.done) return judge(step.value, isLast);
     let failure;
     if (Array.isArray(step.value)) await performAsync(array.connection, Goal.Flush, step.value, 'flushAsync', options);
-    else failure = await step.value.syncAsync().then(() => undefined, (cause: unknown) => ({ cause }));
+    else
+      failure = await step.value.syncAsync().then(
+        () => undefined,
+        (cause: unknown) => ({ cause }),
+      );
     step = steps.next(failure);
   }
 }
@@ -155,7 +173,11 @@ export function flushUnlessEndedNow(array: Flushable): MemoryError | undefined {
 export function flushLast(arrays: Flushable[]): MemoryError | undefined {
   const written = arrays.filter((array) => array.traits & Trait.WritesToFile);
   const seal = (isSealed: boolean): void => {
-    for (const { connection: { core, waiter }, record, generation } of written) {
+    for (const {
+      connection: { core, waiter },
+      record,
+      generation,
+    } of written) {
       const poll = (): Status => core.sealPagedArray(record, generation, isSealed);
       if (poll() === Status.Poll) waiter.block({ poll });
     }

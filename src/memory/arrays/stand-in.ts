@@ -1,4 +1,5 @@
-// A sweep of a read-only array that names no access has not promised to leave the bytes alone, so it never sees the real ones.
+// A sweep of a read-only array that names no access has not promised to leave the bytes alone, so it never sees the
+// real ones.
 import { isSame } from '#platform';
 import { copy } from '../../runtime/copy.js';
 import { invalidArgument } from '../../base/memory-error.js';
@@ -8,7 +9,10 @@ import { Kind, Role } from '../../../assembly/base/abi.js';
 import { Pageable, PlainBuffer, beginPageable } from '../pageable.js';
 import { Trait } from '../heap-types.js';
 
-/** @internal Gives each turn a copy of its chunk. The copy is in the device's memory, so that `byteOffset` is still a pointer. */
+/**
+ * @internal Gives each turn a copy of its chunk. The copy is in the device's memory, so that `byteOffset` is still a
+ * pointer.
+ */
 export class StandIn {
   private buffer?: ArrayBuffer;
   private original!: Uint8Array;
@@ -16,7 +20,10 @@ export class StandIn {
   private copy?: Pageable;
   private shown?: Uint8Array;
 
-  /** Keeps a chunk's bytes and ends its lease, so that a sweep needs room for only one chunk. Returns the buffer to lease next. */
+  /**
+   * Keeps a chunk's bytes and ends its lease, so that a sweep needs room for only one chunk. Returns the buffer to
+   * lease next.
+   */
   replace(chunk: Pageable, lease: Lease): Pageable {
     const { connection, size, name } = (this.chunk = chunk);
     // No chunk is longer than the one before it.
@@ -24,7 +31,17 @@ export class StandIn {
     copy(connection, this.original, lease.view(chunk));
     lease.release();
     const traits = chunk.traits & ~Trait.ReadOnly;
-    const identity = beginPageable(connection, Kind.Buffer, size, traits, false, name.slice(-MAX_NAME_LENGTH), '', 0, 'chunks');
+    const identity = beginPageable(
+      connection,
+      Kind.Buffer,
+      size,
+      traits,
+      false,
+      name.slice(-MAX_NAME_LENGTH),
+      '',
+      0,
+      'chunks',
+    );
     return (this.copy = new PlainBuffer(identity, Role.Pageable, size, traits));
   }
 

@@ -36,7 +36,12 @@ class Cursor {
     options: ArrayStreamOptions,
     private readonly call: string,
   ) {
-    const { begin = 0, end = array.length, timeout, signal } = checkOptions('options', options, ['begin', 'end', 'timeout', 'signal']);
+    const {
+      begin = 0,
+      end = array.length,
+      timeout,
+      signal,
+    } = checkOptions('options', options, ['begin', 'end', 'timeout', 'signal']);
     const elementBytes = array.type.BYTES_PER_ELEMENT;
     checkInteger('begin', begin, 0, array.length);
     this.end = checkInteger('end', end, begin, array.length) * elementBytes;
@@ -68,14 +73,17 @@ class Cursor {
 /** @internal */
 export function readable(array: Streamed, options: ArrayStreamOptions): ReadableStream<Uint8Array> {
   const cursor = new Cursor(array, options, 'readable');
-  return new ReadableStream<Uint8Array>({
-    async pull(controller) {
-      if (!cursor.left) return controller.close();
-      const piece = new Uint8Array(Math.min(cursor.leftInChunk, MiB));
-      await cursor.move(piece, Access.Read);
-      controller.enqueue(piece);
+  return new ReadableStream<Uint8Array>(
+    {
+      async pull(controller) {
+        if (!cursor.left) return controller.close();
+        const piece = new Uint8Array(Math.min(cursor.leftInChunk, MiB));
+        await cursor.move(piece, Access.Read);
+        controller.enqueue(piece);
+      },
     },
-  }, { highWaterMark: 0 });
+    { highWaterMark: 0 },
+  );
 }
 
 /** @internal */
@@ -84,7 +92,9 @@ export function writable(array: Streamed, options: ArrayStreamOptions): Writable
   const { wait, size } = cursor;
   if (array.isReadOnly) throw invalidArgument(`writable cannot change ${array}, which is read-only.`);
   const miscount = (given: string): Error =>
-    invalidArgument(`The stream into ${array} ${given} bytes, and its range takes exactly ${size}. Set begin and end to fit it.`);
+    invalidArgument(
+      `The stream into ${array} ${given} bytes, and its range takes exactly ${size}. Set begin and end to fit it.`,
+    );
 
   async function write(piece: Bytes): Promise<void> {
     const bytes = toBytes('A piece of the stream', piece);
@@ -112,10 +122,11 @@ export function writable(array: Streamed, options: ArrayStreamOptions): Writable
         }
       });
     },
-    write: (piece) => write(piece).catch((error: unknown) => {
-      stopListening();
-      throw error;
-    }),
+    write: (piece) =>
+      write(piece).catch((error: unknown) => {
+        stopListening();
+        throw error;
+      }),
     close() {
       stopListening();
       if (cursor.left) throw miscount(`ended after ${size - cursor.left}`);

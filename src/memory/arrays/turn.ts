@@ -41,5 +41,10 @@ export class Turn<View> implements Chunk<View> {
 export function guardTurns(): void {
   // With these on the prototype, neither making a turn nor awaiting one reaches the proxy.
   Object.assign(Turn.prototype, { index: 0, begin: 0, end: 0, then: undefined });
-  refuseIndexing(Turn.prototype, 'A chunk', 'Its elements are in its data: use data[i], data.length or data.set().', 'length');
+  refuseIndexing(
+    Turn.prototype,
+    'A chunk',
+    'Its elements are in its data: use data[i], data.length or data.set().',
+    'length',
+  );
 }

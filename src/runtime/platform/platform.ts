@@ -12,7 +12,9 @@ export interface UserStore extends PageStore {
   /** Makes what was written durable. A failure may be reported only once. */
   sync(): void;
   syncAsync(): Promise<void>;
-  /** Whether a sync that is already pending, on any thread, could take the report of a failure from the next one here. */
+  /**
+   * Whether a sync that is already pending, on any thread, could take the report of a failure from the next one here.
+   */
   mayMissFailure(isAsync: boolean): boolean;
   /** Says so if the file has been deleted, or its path now names another. */
   lossOfName(): string | undefined;
@@ -92,8 +94,8 @@ export interface Platform {
   /** Makes the private file that a device pages to, which is gone once it is closed or the program ends in any way. */
   createStoreFile(directory: string | undefined, owner: Liveness): Promise<OpenFile>;
   /**
-   * Opens the user's file of at least `end` bytes. If `isWritable`, a missing or empty one is made that large, and other devices
-   * cannot open its bytes [begin, end) for writing until the locator is released or the owner ends.
+   * Opens the user's file of at least `end` bytes. If `isWritable`, a missing or empty one is made that large, and
+   * other devices cannot open its bytes [begin, end) for writing until the locator is released or the owner ends.
    */
   openUserFile(path: string | URL, begin: number, end: number, isWritable: boolean, owner: FileOwner): UserFile;
   releaseUserFile?(locator: FileLocator): void;

@@ -1,4 +1,5 @@
-// The service thread's loop: I/O for threads that cannot do their own, queues, prefetching, trimming, and watching for deaths.
+// The service thread's loop: I/O for threads that cannot do their own, queues, prefetching, trimming, and watching for
+// deaths.
 import { Mode, Status, Word } from '../../../assembly/base/abi.js';
 import type { Binding } from '../binding.js';
 import type { Settings } from '../shared-device.js';
@@ -17,7 +18,9 @@ const POLL_MS = 1;
 
 export function openAnyLocator({ storeTimeout }: Settings): OpenLocator {
   return (locator, isDeviceStore) =>
-    (locator.type === 'module' ? moduleStore(locator, isDeviceStore, storeTimeout) : openLocalLocator(locator, isDeviceStore));
+    locator.type === 'module'
+      ? moduleStore(locator, isDeviceStore, storeTimeout)
+      : openLocalLocator(locator, isDeviceStore);
 }
 
 /** Returns when the device is closed. */
@@ -26,7 +29,8 @@ export async function serve(binding: Binding, driver: Driver, mayNap: boolean): 
   let inFlight = 0;
   let nextTick = 0;
   let busySince = 0;
-  // A queue's paging that has failed is tried again once a tick, and more often only by threads that can be told why it fails.
+  // A queue's paging that has failed is tried again once a tick, and more often only by threads that can be told why it
+  // fails.
   let mayRetry = false;
   const runJob = (): void => {
     const pending = driver.run(core.currentJob());
@@ -53,7 +57,8 @@ export async function serve(binding: Binding, driver: Driver, mayNap: boolean): 
     } else {
       busySince = 0;
       if (turn === Status.Poll) await binding.changeOf(Word.Work, seen, POLL_MS);
-      else if (inFlight || !mayNap || !core.sleep(Word.Work, seen, NAP_MS)) await binding.changeOf(Word.Work, seen, TICK_MS);
+      else if (inFlight || !mayNap || !core.sleep(Word.Work, seen, NAP_MS))
+        await binding.changeOf(Word.Work, seen, TICK_MS);
     }
     // However busy it is, the stores' promises and timers get a turn.
     if (busySince && performance.now() - busySince > (mayNap ? TICK_MS : BUSY_MS)) {

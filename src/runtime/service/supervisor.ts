@@ -66,12 +66,15 @@ export class Supervisor {
   /** A page may forbid workers. A thread that never blocks can then stand in for one. */
   private serveElsewhere(): ServiceThread {
     let thread = startService(this.shared);
-    const started = thread.started.then(() => void (this.isAlone = false), (failure: unknown) => {
-      if (!(failure instanceof WorkerRefused)) throw failure;
-      this.starts = MAX_STARTS;
-      if (this.binding.canBlock || this.binding.load(Word.Removal)) throw failure;
-      return (thread = this.serveHere()).started;
-    });
+    const started = thread.started.then(
+      () => void (this.isAlone = false),
+      (failure: unknown) => {
+        if (!(failure instanceof WorkerRefused)) throw failure;
+        this.starts = MAX_STARTS;
+        if (this.binding.canBlock || this.binding.load(Word.Removal)) throw failure;
+        return (thread = this.serveHere()).started;
+      },
+    );
     const ended = started.catch(() => {}).then(() => thread.ended);
     return { started, ended, stop: (graceMs) => thread.stop(graceMs) };
   }

@@ -1,5 +1,6 @@
-// Where only a thread with a running event loop can learn of a death, every other thread may be stuck behind the dead one's
-// lock or lease, the service thread included. The watcher thread takes no lock and does nothing but mark the dead.
+// Where only a thread with a running event loop can learn of a death, every other thread may be stuck behind the dead
+// one's lock or lease, the service thread included. The watcher thread takes no lock and does nothing but mark the
+// dead.
 import { Binding, instantiate } from '../binding.js';
 import type { SharedDevice } from '../shared-device.js';
 

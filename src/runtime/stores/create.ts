@@ -24,7 +24,9 @@ export function moduleLocator(what: string, module: StoreModule): ModuleLocator 
   try {
     return { type: 'module', url: platform.moduleUrl(url), options: structuredClone(options) };
   } catch (cause) {
-    throw invalidArgument(`${what}.options must survive structuredClone, since the module runs on another thread.`, { cause });
+    throw invalidArgument(`${what}.options must survive structuredClone, since the module runs on another thread.`, {
+      cause,
+    });
   }
 }
 

@@ -4,7 +4,8 @@ import { memoryStore } from './memory-store.js';
 import type { ModuleLocator } from './module-store.js';
 
 /** How any thread reaches a store or a paged array's backing. */
-export type Locator = FileLocator | ModuleLocator | { readonly type: 'memory'; readonly buffers: readonly ArrayBufferLike[] };
+export type Locator =
+  FileLocator | ModuleLocator | { readonly type: 'memory'; readonly buffers: readonly ArrayBufferLike[] };
 
 /** What a paged array keeps as its description. */
 export interface ArrayDetail {

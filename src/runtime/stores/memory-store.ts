@@ -6,16 +6,25 @@ const BUFFER_BYTES = GiB;
 
 export function allocateBuffers(size: number): ArrayBufferLike[] {
   const Type = platform.sharingObstacle() ? ArrayBuffer : SharedArrayBuffer;
-  return Array.from({ length: Math.ceil(size / BUFFER_BYTES) }, (_, index) =>
-    new Type(Math.min(BUFFER_BYTES, size - index * BUFFER_BYTES)));
+  return Array.from(
+    { length: Math.ceil(size / BUFFER_BYTES) },
+    (_, index) => new Type(Math.min(BUFFER_BYTES, size - index * BUFFER_BYTES)),
+  );
 }
 
 export function memoryStore(buffers: readonly ArrayBufferLike[]): PageStore {
-  const forEachPiece = (offset: number, bytes: Uint8Array, move: (kept: Uint8Array, piece: Uint8Array) => void): void => {
-    for (let done = 0; done < bytes.length; ) {
+  const forEachPiece = (
+    offset: number,
+    bytes: Uint8Array,
+    move: (kept: Uint8Array, piece: Uint8Array) => void,
+  ): void => {
+    for (let done = 0; done < bytes.length;) {
       const start = (offset + done) % BUFFER_BYTES;
       const length = Math.min(bytes.length - done, BUFFER_BYTES - start);
-      move(new Uint8Array(buffers[Math.floor((offset + done) / BUFFER_BYTES)], start, length), bytes.subarray(done, done + length));
+      move(
+        new Uint8Array(buffers[Math.floor((offset + done) / BUFFER_BYTES)], start, length),
+        bytes.subarray(done, done + length),
+      );
       done += length;
     }
   };

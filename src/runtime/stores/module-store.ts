@@ -31,11 +31,17 @@ async function load({ url, options }: ModuleLocator, needsWrite: boolean): Promi
   const module = (await import(/* @vite-ignore */ /* webpackIgnore: true */ url)) as Module;
   const store = typeof module.default === 'function' ? await module.default(options) : undefined;
   if (typeof store?.read === 'function' && (!needsWrite || typeof store.write === 'function')) return store;
-  throw new Error(`the default export of ${url} must be a function that returns an object with read${needsWrite ? ' and write' : ''}`);
+  throw new Error(
+    `the default export of ${url} must be a function that returns an object with read${needsWrite ? ' and write' : ''}`,
+  );
 }
 
 export async function moduleStore(locator: ModuleLocator, needsWrite: boolean, timeoutMs: number): Promise<PageStore> {
-  const store = await within(Math.max(timeoutMs, MIN_LOAD_TIMEOUT_MS), `loading ${locator.url}`, load(locator, needsWrite));
+  const store = await within(
+    Math.max(timeoutMs, MIN_LOAD_TIMEOUT_MS),
+    `loading ${locator.url}`,
+    load(locator, needsWrite),
+  );
   // A write that timed out may still land at any time, so its pages live at fresh offsets from then on.
   const moved = new Map<number, number>();
   let freshOffset = 2 ** ADDRESS_BITS;
@@ -55,11 +61,16 @@ export async function moduleStore(locator: ModuleLocator, needsWrite: boolean, t
   async function transfer(verb: 'read' | 'write', offset: number, bytes: Uint8Array): Promise<void> {
     const placeOf = (at: number): number => moved.get(offset + at) ?? offset + at;
     for (let begin = 0, end; begin < bytes.length; begin = end) {
-      for (end = begin + PAGE_BYTES; end < bytes.length && placeOf(end) === placeOf(begin) + end - begin; ) end += PAGE_BYTES;
+      for (end = begin + PAGE_BYTES; end < bytes.length && placeOf(end) === placeOf(begin) + end - begin;)
+        end += PAGE_BYTES;
       try {
         await call(verb, placeOf(begin), bytes.subarray(begin, end));
       } catch (error) {
-        for (let at = begin; verb === 'write' && error instanceof Timeout && at < end; at += PAGE_BYTES, freshOffset += PAGE_BYTES) {
+        for (
+          let at = begin;
+          verb === 'write' && error instanceof Timeout && at < end;
+          at += PAGE_BYTES, freshOffset += PAGE_BYTES
+        ) {
           moved.set(offset + at, freshOffset);
         }
         throw error;

@@ -20,7 +20,7 @@ let kept;
 export async function write({ seed = 1, isSync = false, times = 6, ...options } = {}) {
   const device = await createDevice({ budget: BUDGET, ...options });
   // The last chunk ends within a page.
-  const array = device.createPagedArray(Int32Array, times * BUDGET / 4 - 1000, { chunkLength: MiB / 8 });
+  const array = device.createPagedArray(Int32Array, (times * BUDGET) / 4 - 1000, { chunkLength: MiB / 8 });
   kept = { device, array, seed, isSync };
   if (isSync) for (const chunk of array.chunks({ access: 'write' })) fill(chunk, seed);
   else for await (const chunk of array.chunksAsync({ access: 'write' })) fill(chunk, seed);

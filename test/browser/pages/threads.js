@@ -20,7 +20,8 @@ export async function workersShare(workers, passes) {
   const array = device.createPagedArray(Int32Array, 4 * MiB, { chunkLength: MiB / 8 });
   await Promise.all(Array.from({ length: workers }, () => inWorker('addToAll', device.share(), array.handle, passes)));
   const totals = new Set();
-  for await (const { data } of array.chunksAsync({ access: 'read' })) for (let i = 0; i < data.length; i += 1024) totals.add(data[i]);
+  for await (const { data } of array.chunksAsync({ access: 'read' }))
+    for (let i = 0; i < data.length; i += 1024) totals.add(data[i]);
   device.validate();
   const { bytesPagedIn, threadsLost } = device.stats();
   await device.close();

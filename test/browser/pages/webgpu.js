@@ -18,7 +18,10 @@ async function readBack(gpu, texture) {
   });
 }
 
-/** Draws frames without waiting for them, replacing and moving meshes in between. Red and green come from a mesh, blue from the ring. */
+/**
+ * Draws frames without waiting for them, replacing and moving meshes in between. Red and green come from a mesh, blue
+ * from the ring.
+ */
 export async function drawStars(frameCount) {
   const gpu = await (await navigator.gpu.requestAdapter()).requestDevice();
   gpu.pushErrorScope('validation');
@@ -40,7 +43,10 @@ export async function drawStars(frameCount) {
     const usage = GPUTextureUsage.RENDER_ATTACHMENT | GPUTextureUsage.COPY_SRC;
     textures.push(gpu.createTexture({ size: [SIDE, SIDE], format: 'rgba8unorm', usage }));
     expected.push(colours.map((redGreen, cell) => [...redGreen, blueOf(cell)]));
-    await scene.draw(() => textures[frame], (cell) => [frame, blueOf(cell) / 255]);
+    await scene.draw(
+      () => textures[frame],
+      (cell) => [frame, blueOf(cell) / 255],
+    );
   }
   const drawn = await Promise.all(textures.map((texture) => readBack(gpu, texture)));
   return { drawn, expected, moved, error: (await gpu.popErrorScope())?.message };

@@ -1,4 +1,5 @@
-// Starts the installed browsers, headless and off the network. Both kinds of page have goto, reload, evaluate and close.
+// Starts the installed browsers, headless and off the network. Both kinds of page have goto, reload, evaluate and
+// close.
 import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -6,7 +7,12 @@ import { chromium } from 'playwright-core';
 import puppeteer from 'puppeteer-core';
 
 const CHROMIUM_FLAGS = [
-  '--disable-gpu', '--disable-quic', '--no-first-run', '--disable-background-networking', '--disable-component-update', '--disable-sync',
+  '--disable-gpu',
+  '--disable-quic',
+  '--no-first-run',
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
 ];
 
 /** These add to Puppeteer's own, which turn off updates, safe browsing and remote settings. */
@@ -31,7 +37,9 @@ const FIREFOX_PREFERENCES = {
 export class MissingBrowser extends Error {}
 
 function onPath(...names) {
-  const found = names.flatMap((name) => process.env.PATH.split(delimiter).map((directory) => join(directory, name))).find(existsSync);
+  const found = names
+    .flatMap((name) => process.env.PATH.split(delimiter).map((directory) => join(directory, name)))
+    .find(existsSync);
   if (!found) throw new MissingBrowser(`${names.join(' or ')} is not on PATH`);
   return found;
 }
@@ -55,7 +63,14 @@ export async function launchChromium({ webgpu = false, isPrivate = false } = {})
 }
 
 export function launchFirefox() {
-  return puppeteer.launch({ browser: 'firefox', executablePath: onPath('firefox-esr', 'firefox'), extraPrefsFirefox: FIREFOX_PREFERENCES });
+  return puppeteer.launch({
+    browser: 'firefox',
+    executablePath: onPath('firefox-esr', 'firefox'),
+    extraPrefsFirefox: FIREFOX_PREFERENCES,
+  });
 }
 
-export const BROWSERS = [['Chromium', launchChromium], ['Firefox', launchFirefox]];
+export const BROWSERS = [
+  ['Chromium', launchChromium],
+  ['Firefox', launchFirefox],
+];

@@ -5,7 +5,10 @@ import { runUnattended } from './unattended.js';
 
 const PAGES = new URL('../pages/', import.meta.url);
 
-/** Runs one browser for the enclosing suite. Each site is an origin of its own, with empty storage, and lasts for one test. */
+/**
+ * Runs one browser for the enclosing suite. Each site is an origin of its own, with empty storage, and lasts for one
+ * test.
+ */
 export function useBrowser(launch) {
   let browser;
   beforeAll(async () => void (browser = await launch()));

@@ -13,7 +13,8 @@ async function run() {
   for await (const { data } of array.chunksAsync()) data.fill(1);
   if (crossOriginIsolated) await addInWorker({ shared: device.share(), handle: array.handle });
   let sum = 0;
-  for await (const { data } of array.chunksAsync({ access: 'read' })) sum += data.reduce((total, value) => total + value, 0);
+  for await (const { data } of array.chunksAsync({ access: 'read' }))
+    sum += data.reduce((total, value) => total + value, 0);
   const block = await createVirtualBlock({ size: MiB });
   const files = await Array.fromAsync((await navigator.storage.getDirectory()).keys());
   const size = block.sizeOf(block.allocate(100));

@@ -1,5 +1,14 @@
 // Compiled, never run. Each expected error proves that a type is not `any`.
-import { type Handle, type PagedArray, type Resource, MemoryError, MiB, attachDevice, createDevice, createVirtualBlock } from 'resheap';
+import {
+  type Handle,
+  type PagedArray,
+  type Resource,
+  MemoryError,
+  MiB,
+  attachDevice,
+  createDevice,
+  createVirtualBlock,
+} from 'resheap';
 
 export async function handlesAreTyped(): Promise<void> {
   await using device = await createDevice({ budget: 64 * MiB });

@@ -15,7 +15,8 @@ export const FAULTS = {
   'a nonsense count': () => 2 ** 32 - 8,
   'no count': () => undefined,
   'a promise that never settles': () => new Promise(() => {}),
-  'a call that lands long after it was given up': (length, carryOut, late) => new Promise((resolve) => late.push(() => resolve(carryOut()))),
+  'a call that lands long after it was given up': (length, carryOut, late) =>
+    new Promise((resolve) => late.push(() => resolve(carryOut()))),
 };
 
 export function faultyStore() {

@@ -1,5 +1,6 @@
-// The store of a thread that has no synchronous file: its ordinary memory, taken a page at a time. Past a limit it sends pages
-// to a worker, if it has one. Only those transfers are async, so sync calls work on a store of moderate size.
+// The store of a thread that has no synchronous file: its ordinary memory, taken a page at a time. Past a limit it
+// sends pages to a worker, if it has one. Only those transfers are async, so sync calls work on a store of moderate
+// size.
 import { PAGE_BYTES } from '../../../../assembly/base/abi.js';
 import { type PageStore, WorkerRefused } from '../platform.js';
 import type { Send } from './page-worker.js';
@@ -39,20 +40,22 @@ export function heapStore(connect?: () => Send): PageStore {
     return send!('read', offset, new Uint8Array(bytes.length)).then((answer) => bytes.set(answer));
   }
 
-  const byPages = (move: typeof readPage) => (offset: number, bytes: Uint8Array): void | Promise<void> => {
-    const pending: Promise<unknown>[] = [];
-    for (let at = 0; at < bytes.length; at += PAGE_BYTES) {
-      const moving = move(offset + at, bytes.subarray(at, at + PAGE_BYTES));
-      if (moving) pending.push(moving);
-    }
-    if (!pending.length) return;
-    asyncTransfers++;
-    // A failure is reported only when nothing can touch the frames any more.
-    return Promise.allSettled(pending).then(async () => {
-      asyncTransfers--;
-      await Promise.all(pending);
-    });
-  };
+  const byPages =
+    (move: typeof readPage) =>
+    (offset: number, bytes: Uint8Array): void | Promise<void> => {
+      const pending: Promise<unknown>[] = [];
+      for (let at = 0; at < bytes.length; at += PAGE_BYTES) {
+        const moving = move(offset + at, bytes.subarray(at, at + PAGE_BYTES));
+        if (moving) pending.push(moving);
+      }
+      if (!pending.length) return;
+      asyncTransfers++;
+      // A failure is reported only when nothing can touch the frames any more.
+      return Promise.allSettled(pending).then(async () => {
+        asyncTransfers--;
+        await Promise.all(pending);
+      });
+    };
 
   return {
     read: byPages(readPage),

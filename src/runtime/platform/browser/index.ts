@@ -6,8 +6,9 @@ import { connectPageWorker } from './page-worker.js';
 import { spawn } from './service-thread.js';
 import { openOnDemand, openStore } from './stores.js';
 
-const NOT_ISOLATED = 'the page is not cross-origin isolated. Serve it with the headers '
-  + 'Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp';
+const NOT_ISOLATED =
+  'the page is not cross-origin isolated. Serve it with the headers ' +
+  'Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp';
 
 export const platform: Platform = {
   defaultBudget: 268_435_456, // 256 MiB, as a literal so that bundlers can drop this object
@@ -24,7 +25,10 @@ export const platform: Platform = {
     removeAbandonedFiles().catch(() => {});
     // Firefox allows one handle to a file, so where there are threads, the service thread does the I/O of all.
     const isRemote = isIsolated();
-    return { locator: { type: 'file', isRemote }, store: isRemote ? undefined : await openStore(() => connectPageWorker(spawn)) };
+    return {
+      locator: { type: 'file', isRemote },
+      store: isRemote ? undefined : await openStore(() => connectPageWorker(spawn)),
+    };
   },
   openUserFile() {
     throw new Error('a browser has no file paths. Give the array a source module instead');

@@ -14,7 +14,10 @@ export function holdLock(name: string): Promise<() => void> {
   });
 }
 
-/** The request is shared, or a thread that was granted the lock while it was blocked would keep the news from all others. */
+/**
+ * The request is shared, or a thread that was granted the lock while it was blocked would keep the news from all
+ * others.
+ */
 export function afterRelease(name: string, action: () => unknown): void {
   navigator.locks.request(name, { mode: 'shared' }, action).catch(() => {});
 }

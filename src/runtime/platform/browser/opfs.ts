@@ -1,5 +1,5 @@
-// Store files in the origin private file system. The thread that opens one holds a Web Lock of the same name from before
-// it exists until it is gone, so a file whose lock can be had is abandoned.
+// Store files in the origin private file system. The thread that opens one holds a Web Lock of the same name from
+// before it exists until it is gone, so a file whose lock can be had is abandoned.
 import { moveAll } from '../move-all.js';
 import type { PageStore } from '../platform.js';
 import { afterRelease, holdLock } from './liveness.js';
@@ -21,7 +21,13 @@ const awaited = /* @__PURE__ */ new Set<string>();
 async function remove(root: FileSystemDirectoryHandle, name: string): Promise<void> {
   for (const ms of REMOVAL_DELAYS_MS) {
     if (ms) await new Promise((resolve) => setTimeout(resolve, ms));
-    if (await root.removeEntry(name).then(() => true, (error: Error) => error.name === 'NotFoundError')) break;
+    if (
+      await root.removeEntry(name).then(
+        () => true,
+        (error: Error) => error.name === 'NotFoundError',
+      )
+    )
+      break;
   }
   awaited.delete(name);
 }

@@ -5,7 +5,9 @@ export type Order = readonly [verb: 'read' | 'write' | 'close', offset: number, 
 type Answer = Uint8Array | Error;
 export type Send = (...order: Order) => Promise<Uint8Array>;
 
-/** `spawn` starts the worker, and calls its argument if that is refused. Every order then fails with `WorkerRefused`. */
+/**
+ * `spawn` starts the worker, and calls its argument if that is refused. Every order then fails with `WorkerRefused`.
+ */
 export function connectPageWorker(spawn: (onRefusal: (error: WorkerRefused) => void) => Worker | undefined): Send {
   const awaited: ((answer: Answer) => void)[] = [];
   let refusal: WorkerRefused | undefined;
@@ -28,7 +30,10 @@ export function servePages(store: PageStore): (order: Order) => void {
   return ([verb, offset, page]) => {
     last = last
       .then(() => store[verb](offset, page))
-      .then(() => postMessage(page, { transfer: [page.buffer] }), (error: Error) => postMessage(error))
+      .then(
+        () => postMessage(page, { transfer: [page.buffer] }),
+        (error: Error) => postMessage(error),
+      )
       .then(() => (verb === 'close' ? close() : undefined));
   };
 }

@@ -29,7 +29,9 @@ export const startService: StartService = (message) => {
   const worker = spawn(end);
   const started = new Promise<void>((resolve, reject) => {
     void ended.then(reject);
-    worker?.addEventListener('message', ({ data }: MessageEvent<Report>) => (data === 'started' ? resolve() : end(data.failure)));
+    worker?.addEventListener('message', ({ data }: MessageEvent<Report>) =>
+      data === 'started' ? resolve() : end(data.failure),
+    );
     worker?.postMessage(message);
   });
   return {

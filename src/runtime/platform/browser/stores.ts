@@ -14,6 +14,8 @@ export function openOnDemand(): PageStore {
   let store: PageStore | undefined;
   let opening: Promise<PageStore> | undefined;
   const mover = (verb: 'read' | 'write') => (offset: number, bytes: Uint8Array) =>
-    store ? store[verb](offset, bytes) : (opening ??= openStore()).then((opened) => (store = opened)[verb](offset, bytes));
+    store
+      ? store[verb](offset, bytes)
+      : (opening ??= openStore()).then((opened) => (store = opened)[verb](offset, bytes));
   return { read: mover('read'), write: mover('write'), close: async () => (await opening)?.close() };
 }

@@ -1,8 +1,9 @@
 // Keeps two devices, in any processes, from writing to the same bytes of a file. Node has no file locks.
 //
-// A *claim* is an empty file, `<board>/<device>/<begin>_<end>_<random>`. Each claim goes on two *boards*, as far as they can be
-// written: one beside the file, which other containers see, and one in the temporary directory, which hard links elsewhere
-// share. A device first puts up its claim and then reads the others', so of two that race, at least one sees the other.
+// A *claim* is an empty file, `<board>/<device>/<begin>_<end>_<random>`. Each claim goes on two *boards*, as far as
+// they can be written: one beside the file, which other containers see, and one in the temporary directory, which hard
+// links elsewhere share. A device first puts up its claim and then reads the others', so of two that race, at least one
+// sees the other.
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { hostname, tmpdir } from 'node:os';
@@ -14,7 +15,10 @@ import { isAlive } from './liveness.js';
 /** Two that race both step back, for a random while. */
 const ATTEMPTS = 6;
 const BACKOFF_MS = 4;
-/** A process in another container or on another host cannot be looked up. It shows that it lives by touching its directory. */
+/**
+ * A process in another container or on another host cannot be looked up. It shows that it lives by touching its
+ * directory.
+ */
 const HEARTBEAT_MS = 500;
 const SILENCE_MS = 2000;
 
@@ -31,15 +35,25 @@ function sleep(ms: number): void {
 
 /** Equal for processes whose ids mean the same to each other. */
 function ownRealm(): string {
-  return (realm ??= createHash('sha1').update(String([
-    attempt(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8')) ?? attempt(hostname),
-    attempt(() => fs.readlinkSync('/proc/self/ns/pid')),
-  ])).digest('hex').slice(0, 12));
+  return (realm ??= createHash('sha1')
+    .update(
+      String([
+        attempt(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8')) ?? attempt(hostname),
+        attempt(() => fs.readlinkSync('/proc/self/ns/pid')),
+      ]),
+    )
+    .digest('hex')
+    .slice(0, 12));
 }
 
-/** When a process started, which tells those of one id apart; `'ended'` for a zombie; undefined where the system does not say. */
+/**
+ * When a process started, which tells those of one id apart; `'ended'` for a zombie; undefined where the system does
+ * not say.
+ */
 function birthOf(pid: number): string | undefined {
-  const fields = attempt(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'))?.replace(/^.*\) /s, '').split(' ');
+  const fields = attempt(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'))
+    ?.replace(/^.*\) /s, '')
+    .split(' ');
   return fields && (fields[0] === 'Z' ? 'ended' : fields[19]);
 }
 
@@ -70,7 +84,10 @@ function isLive(directory: string): boolean {
   return attempt(() => fs.statSync(`/proc/${pid}/fd/${lifeDescriptor}`).mtimeMs) === token * 1000;
 }
 
-/** Describes a live claim of another device that overlaps [begin, end), if there is one. It clears away the dead that do. */
+/**
+ * Describes a live claim of another device that overlaps [begin, end), if there is one. It clears away the dead that
+ * do.
+ */
 function findRival(board: string, own: string, begin: number, end: number): string | undefined {
   const list = (directory: string): string[] => attempt(() => fs.readdirSync(directory)) ?? [];
   for (const device of list(board)) {
@@ -82,7 +99,8 @@ function findRival(board: string, own: string, begin: number, end: number): stri
     // Nobody waits for a heartbeat only in order to tidy up.
     if (!overlap && !device.startsWith(ownRealm())) continue;
     if (!isLive(directory)) attempt(() => fs.rmSync(directory, { recursive: true }));
-    else if (overlap) return `another device, in process ${device.split('_')[1]}, has its bytes ${overlap.join(' to ')} open for writing`;
+    else if (overlap)
+      return `another device, in process ${device.split('_')[1]}, has its bytes ${overlap.join(' to ')} open for writing`;
   }
   return undefined;
 }
@@ -136,9 +154,19 @@ export function releaseClaims(claims: readonly string[]): void {
 }
 
 /** Claims bytes [begin, end) of a file for a device, or throws. Returns what `releaseClaims` takes. */
-export function claimBytes(path: string, volume: bigint, inode: bigint, begin: number, end: number, owner: FileOwner): string[] {
+export function claimBytes(
+  path: string,
+  volume: bigint,
+  inode: bigint,
+  begin: number,
+  end: number,
+  owner: FileOwner,
+): string[] {
   // Hosts that share a directory number its volume differently.
-  const boards = [join(dirname(fs.realpathSync(path)), `.resheap-${inode}`), join(tmpdir(), `.resheap-${volume}-${inode}`)];
+  const boards = [
+    join(dirname(fs.realpathSync(path)), `.resheap-${inode}`),
+    join(tmpdir(), `.resheap-${volume}-${inode}`),
+  ];
   const device = [ownRealm(), process.pid, birthOf(process.pid), owner.token, owner.lifeDescriptor, owner.id].join('_');
   const name = `${begin}_${end}_${Math.random().toString(36).slice(2)}`;
   for (let attempts = 1; ; attempts++) {
@@ -150,7 +178,8 @@ export function claimBytes(path: string, volume: bigint, inode: bigint, begin: n
       return claims;
     }
     releaseClaims(claims);
-    if (attempts === ATTEMPTS) throw new Error(`${rival}. Close that array first, or share one device between the writers`);
+    if (attempts === ATTEMPTS)
+      throw new Error(`${rival}. Close that array first, or share one device between the writers`);
     sleep(Math.random() * BACKOFF_MS * 2 ** attempts);
   }
 }

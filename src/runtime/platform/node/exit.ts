@@ -1,7 +1,7 @@
 // Runs actions when this thread ends, after all of the program's own `exit` listeners, which may still write to arrays.
 //
-// No listener can be sure of being the last, so `process.emit` is wrapped. So is `process.reallyExit`, which a listener that
-// calls `process.exit()` reaches without the others having run.
+// No listener can be sure of being the last, so `process.emit` is wrapped. So is `process.reallyExit`, which a listener
+// that calls `process.exit()` reaches without the others having run.
 
 type Method = (...args: unknown[]) => unknown;
 
@@ -25,7 +25,10 @@ function runActions(): boolean {
   return isClean;
 }
 
-/** Call before there can be any action: the first may be added by an `exit` listener, when it is too late to wrap anything. */
+/**
+ * Call before there can be any action: the first may be added by an `exit` listener, when it is too late to wrap
+ * anything.
+ */
 export function watchExit(): void {
   if (isWatching) return;
   isWatching = true;

@@ -7,7 +7,9 @@ import { diskDirectory, uniquePath } from './temp-directory.js';
 
 interface StoreLocator extends FileLocator {
   readonly descriptor: number;
-  /** The liveness handle of the thread that opened the store. If that is a worker, the descriptor closes when it ends. */
+  /**
+   * The liveness handle of the thread that opened the store. If that is a worker, the descriptor closes when it ends.
+   */
   readonly opener: { readonly token: number; readonly lifeDescriptor: number };
 }
 
@@ -16,17 +18,24 @@ export function fileStore(file: { readonly descriptor: number }, check?: (isWrit
   return {
     read(offset, bytes) {
       check?.(false);
-      moveAll('read', offset, bytes.length, (done) => fs.readSync(file.descriptor, bytes, done, bytes.length - done, offset + done));
+      moveAll('read', offset, bytes.length, (done) =>
+        fs.readSync(file.descriptor, bytes, done, bytes.length - done, offset + done),
+      );
     },
     write(offset, bytes) {
       check?.(true);
-      moveAll('write', offset, bytes.length, (done) => fs.writeSync(file.descriptor, bytes, done, bytes.length - done, offset + done));
+      moveAll('write', offset, bytes.length, (done) =>
+        fs.writeSync(file.descriptor, bytes, done, bytes.length - done, offset + done),
+      );
     },
     close() {},
   };
 }
 
-export async function createStoreFile(directory: string | undefined, { token, lifeDescriptor }: Liveness): Promise<OpenFile> {
+export async function createStoreFile(
+  directory: string | undefined,
+  { token, lifeDescriptor }: Liveness,
+): Promise<OpenFile> {
   const path = uniquePath(directory ?? diskDirectory());
   const descriptor = fs.openSync(path, 'wx+', 0o600);
   fs.unlinkSync(path);
@@ -37,6 +46,7 @@ export async function createStoreFile(directory: string | undefined, { token, li
 export function openStoreLocator(locator: FileLocator): PageStore {
   const { opener } = locator as StoreLocator;
   return fileStore(locator as StoreLocator, () => {
-    if (!isAlive(opener.token, opener.lifeDescriptor)) throw new Error('the thread that created the device has ended, and closed its store');
+    if (!isAlive(opener.token, opener.lifeDescriptor))
+      throw new Error('the thread that created the device has ended, and closed its store');
   });
 }

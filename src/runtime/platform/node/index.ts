@@ -12,7 +12,8 @@ import { type UserLocator, openUserFile, openUserLocator, releaseUserFile } from
 const NATIVE_COPY_BYTES = 256;
 
 export const platform: Platform = {
-  // The wall is twice the budget, and the program needs memory of its own. With no limit, this is 0, undefined or about 2^64.
+  // The wall is twice the budget, and the program needs memory of its own. With no limit, this is 0, undefined or about
+  // 2^64.
   get defaultBudget() {
     return Math.min(GiB, Math.floor((process.constrainedMemory?.() || Infinity) / 4));
   },
@@ -36,7 +37,9 @@ export const platform: Platform = {
   releaseUserFile,
   openLocator: (locator) => ('path' in locator ? openUserLocator(locator as UserLocator) : openStoreLocator(locator)),
   moduleUrl: (specifier) =>
-    specifier instanceof URL || /^[a-z][a-z\d+.-]+:/i.test(specifier) ? String(specifier) : pathToFileURL(specifier).href,
+    specifier instanceof URL || /^[a-z][a-z\d+.-]+:/i.test(specifier)
+      ? String(specifier)
+      : pathToFileURL(specifier).href,
 };
 
 export const isSame = (a: Uint8Array, b: Uint8Array): boolean => Buffer.compare(a, b) === 0;

@@ -98,7 +98,8 @@ export function openUserLocator(locator: UserLocator, opened?: number): UserStor
   return {
     ...fileStore(file, (isWrite) => {
       // A write past a truncation would leave a hole, which would then read as zeros.
-      if (isWrite && fs.fstatSync(file.descriptor).size < size) throw new Error(`${path} has been cut to less than its ${size} bytes`);
+      if (isWrite && fs.fstatSync(file.descriptor).size < size)
+        throw new Error(`${path} has been cut to less than its ${size} bytes`);
     }),
     close,
     sync() {
@@ -109,10 +110,15 @@ export function openUserLocator(locator: UserLocator, opened?: number): UserStor
     syncAsync() {
       file.users++;
       const synced = syncInTurn(file.syncing);
-      const ended = (file.syncing = synced.then(() => (file.hasSynced = true), () => {}).then(() => {
-        if (file.syncing === ended) file.syncing = undefined;
-        attempt(close);
-      }));
+      const ended = (file.syncing = synced
+        .then(
+          () => (file.hasSynced = true),
+          () => {},
+        )
+        .then(() => {
+          if (file.syncing === ended) file.syncing = undefined;
+          attempt(close);
+        }));
       return synced;
     },
     mayMissFailure: (isAsync) => (file.syncing ? !isAsync : !file.hasSynced),
@@ -144,7 +150,13 @@ function syncDirectoryOf(path: string): void {
   }
 }
 
-export function openUserFile(name: string | URL, begin: number, size: number, isWritable: boolean, owner: FileOwner): UserFile {
+export function openUserFile(
+  name: string | URL,
+  begin: number,
+  size: number,
+  isWritable: boolean,
+  owner: FileOwner,
+): UserFile {
   const path = name instanceof URL ? fileURLToPath(name) : resolve(name);
   const { descriptor, isNew } = openOrCreate(path, isWritable);
   let claims: string[] = [];
