@@ -53,6 +53,11 @@ export class Bins {
     return this.at(id).binLink != 0;
   }
 
+  protected emptyBins(): void {
+    this.filledWords = 0;
+    memory.fill(changetype<usize>(this) + WORDS, 0, RANGES - WORDS);
+  }
+
   /** Whether the lists and the bitmap agree, and hold just this many holes. */
   protected binsHold(holes: u32, rangeCount: u32): bool {
     for (let bin: u32 = 0; bin < BIN_COUNT; bin++) {

@@ -6,6 +6,8 @@ export { allocatorBytes } from './layout';
 
 /** How many holes of doubtful fit are tried before the tail is cut. */
 const PROBES: u32 = 8;
+/** During a rebuild, the `before` of a range that stays. */
+const KEPT: u32 = u32.MAX_VALUE;
 
 /** Lives at the start of `allocatorBytes(maxAllocations)` bytes. Not thread-safe. Units are the caller's. */
 @unmanaged
@@ -131,6 +133,81 @@ export class Allocator extends Bins {
     this.join(id, used.after);
     this.join(range, id);
     this.release(id);
+  }
+
+  /**
+   * After a change was cut short: call this, `keep` each range that is in use, then `endRebuild`. It trusts only
+   * `size`, `maxAllocations`, `rangeCount` and the kept ranges' offsets, sizes and tags, and changes none of them but
+   * to raise the count. So a rebuild that is cut short can begin again.
+   */
+  beginRebuild(): void {
+    for (let id = EDGE; id < this.rangeCount; id++) this.at(id).before = EDGE;
+  }
+
+  /** Keeping a range twice, or range 0, does no harm. */
+  @inline keep(range: u32): void {
+    this.at(range).before = KEPT;
+  }
+
+  /** For a range that may have been sliding or shrinking, whose owner knows where it lies. */
+  @inline keepAt(range: u32, offset: u64, size: u64): void {
+    this.at(range).offset = offset;
+    this.at(range).size = size;
+    this.keep(range);
+  }
+
+  /** Frees all that was not kept. The kept ranges, which must not overlap, have the ids that they had. */
+  endRebuild(): void {
+    this.emptyBins();
+    this.usedSize = this.allocationCount = this.firstSpare = 0;
+    let kept = EDGE;
+    for (let id = this.rangeCount; --id > TAIL;) {
+      const range = this.at(id);
+      range.binLink = 0;
+      if (range.before != KEPT) {
+        this.makeSpare(id);
+        continue;
+      }
+      range.after = kept;
+      kept = id;
+    }
+    const tail = this.at(TAIL);
+    tail.offset = 0;
+    tail.size = this.size;
+    for (let id = this.sortByOffset(kept); id; id = kept) {
+      const range = this.at(id);
+      kept = range.after;
+      if (range.offset > tail.offset) this.list(this.splitFront(TAIL, range.offset - tail.offset));
+      tail.offset += range.size;
+      tail.size -= range.size;
+      this.join(tail.before, id);
+      this.join(id, TAIL);
+      this.allocationCount++;
+      this.usedSize += range.size;
+    }
+  }
+
+  /** A radix sort, a bit at a time, of a list that is linked by `after`. EDGE and TAIL stand in for the two heads. */
+  private sortByOffset(list: u32): u32 {
+    for (let bit: u64 = 1; bit < this.size; bit <<= 1) {
+      let low = EDGE,
+        high = TAIL;
+      for (let id = list; id; id = this.at(id).after) {
+        if (this.at(id).offset & bit) {
+          this.at(high).after = id;
+          high = id;
+        } else {
+          this.at(low).after = id;
+          low = id;
+        }
+      }
+      this.at(high).after = EDGE;
+      this.at(low).after = this.at(TAIL).after;
+      list = this.at(EDGE).after;
+    }
+    this.join(EDGE, TAIL);
+    this.at(TAIL).after = EDGE;
+    return list;
   }
 
   /** Checks every invariant. Ends, and stays inside the bookkeeping, whatever the links hold. */
@@ -261,9 +338,13 @@ export class Allocator extends Bins {
     range.offset = front.offset;
     range.size += front.size;
     this.join(front.before, id);
-    front.size = 0;
-    front.binNext = this.firstSpare;
-    this.firstSpare = frontId;
+    this.makeSpare(frontId);
+  }
+
+  @inline private makeSpare(id: u32): void {
+    this.at(id).size = 0;
+    this.at(id).binNext = this.firstSpare;
+    this.firstSpare = id;
   }
 
   @inline private join(before: u32, after: u32): void {
