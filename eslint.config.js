@@ -17,7 +17,7 @@ const parser = {
 
 /** Each tree's top folders, lowest row first. A folder imports only from the rows below its own, types included. */
 const LAYERS = {
-  src: [['base'], ['suballocation'], ['runtime'], ['memory'], ['d3d12'], ['device'], ['demo'], ['cli']],
+  src: [['base'], ['suballocation'], ['runtime'], ['memory'], ['d3d12'], ['device'], ['grid'], ['demo'], ['cli']],
   assembly: [
     ['base'],
     ['suballocation', 'tables'],
@@ -54,7 +54,7 @@ const below = (folder) =>
     .flat()
     .slice(0, LAYERS.src.flat().indexOf(folder))
     .map((name) => `src/${name}`);
-zones.push({ target: below('demo'), from: 'src/index.ts' }, { target: below('d3d12'), from: 'assembly/d3d12' });
+zones.push({ target: below('grid'), from: 'src/index.ts' }, { target: below('d3d12'), from: 'assembly/d3d12' });
 
 export default typescript.config(
   { ignores: ['build', 'dist'] },
