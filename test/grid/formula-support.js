@@ -63,6 +63,17 @@ export function randomFormula(random, { grids, params, rank, radius }, depth = 4
     ...['min', 'max'].map(limit),
     ...['abs', 'sqrt', 'floor'].map(call),
     () => comparison(random.pick(['<', '<=', '>', '>=', '==', '!=', '===', '!=='])),
+    () => {
+      const [test, sides] = [
+        `$0 ${random.pick(['<', '>', '<='])} $1`,
+        random.pick([
+          ['$0', '$1'],
+          ['$1', '$0'],
+        ]),
+      ];
+      const choice = `${test} ? ${sides.join(' : ')}`;
+      return join(2, choice, choice, `np.where(${test}, ${sides})`);
+    },
     () => join(1, '- $0', '- $0', '- $0'),
     () => join(1, '!$0', '+!$0', 'r(~truth($0))'),
     () => join(2, '$0 && $1', '$0 && $1', 'np.where(truth($0), $1, $0)'),

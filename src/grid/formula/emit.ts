@@ -198,26 +198,9 @@ class Group {
           (lag + box.distance(value.offsets) + first) * type.BYTES_PER_ELEMENT,
         );
       }
-      case 'select': {
-        // A general choice takes three instructions on x86, and one against zero takes one.
-        const [yes, no, mask] = value.args;
-        if (this.#isZero(no)) return [this.#get(yes), this.#get(mask), lanes.op('and')];
-        if (this.#isZero(yes)) return [this.#get(no), this.#get(mask), lanes.op('andNot')];
-        break;
-      }
-      case 'min':
-      case 'max':
-        for (const [index, other] of [value.args, value.args.toReversed()]) {
-          const literal = box.program.values[index];
-          if (literal.op === 'number') return lanes.limit(value.op, this.#get(other), this.#get(index), literal.number);
-        }
+      default:
+        return [value.args.map((arg) => this.#get(arg)), lanes.op(value.op)];
     }
-    return [value.args.map((arg) => this.#get(arg)), lanes.op(value.op)];
-  }
-
-  #isZero(index: number): boolean {
-    const value = this.box.program.values[index];
-    return value.op === 'number' && Object.is(value.number, 0);
   }
 
   #get(index: number): Code {

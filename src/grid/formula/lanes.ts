@@ -74,15 +74,6 @@ export class Lanes {
     return this.#fromDoubles(this.count, (lane) => [start, F64_SPLAT, steps(lane), simd(OPCODES.add[1])]);
   }
 
-  /**
-   * `min` or `max` of `other` and a literal. The general instruction takes eight on x86, but the one that ignores NaN
-   * and the sign of zero in its second operand takes one, and is exact for most literals.
-   */
-  limit(op: 'min' | 'max', other: Code, literal: Code, value: number): Code {
-    if (Object.is(value, 0)) return [other, literal, this.op(`p${op}`), op === 'max' ? this.op('abs') : []];
-    return [other, literal, this.op(Math.fround(value) ? `p${op}` : op)];
-  }
-
   /** Loads `cells` cells and not a byte more, and rounds each once. `cells` is 1 or `count`. */
   load(type: TypedArrayClass, cells: number, address: Code, byteOffset: number): Code {
     const size = type.BYTES_PER_ELEMENT;

@@ -147,6 +147,9 @@ export class Lowering {
     const name = written.slice(written.lastIndexOf('.') + 1);
     const op = FUNCTIONS.find((known) => known === name);
     if (!op) {
+      const isFactor =
+        ['Literal', 'ParenthesizedExpression'].includes(callee.type) || this.scope.params.includes(written);
+      if (isFactor) this.#refuse(callee, 'Write * to multiply.');
       if (this.#isGrid(written)) this.#refuse(callee, `Offsets go in square brackets, as in ${this.#example(name)}.`);
       this.#refuse(callee, `${written} is not one of the functions: ${FUNCTIONS.join(', ')}.${advise(name)}`);
     }

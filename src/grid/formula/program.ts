@@ -1,7 +1,10 @@
-/** Operations on numbers. Comparisons give masks, which `and`, `or` and `not` combine and `select` uses. */
+/**
+ * Wasm's operations. Comparisons give masks, and `select(a, b, mask)` is `mask ? a : b`. `pmin(a, b)` is
+ * `b < a ? b : a`, and `pmax(a, b)` is `a < b ? b : a`.
+ */
 export type Operation =
-  | ('add' | 'sub' | 'mul' | 'div' | 'neg' | 'min' | 'max' | 'abs' | 'sqrt' | 'floor')
-  | ('eq' | 'ne' | 'lt' | 'gt' | 'le' | 'ge' | 'and' | 'or' | 'not' | 'select');
+  | ('add' | 'sub' | 'mul' | 'div' | 'neg' | 'min' | 'max' | 'pmin' | 'pmax' | 'abs' | 'sqrt' | 'floor')
+  | ('eq' | 'ne' | 'lt' | 'gt' | 'le' | 'ge' | 'and' | 'andNot' | 'or' | 'not' | 'select');
 
 /** One value that a formula needs. `args` are indices of earlier values. */
 export type Value =
@@ -39,7 +42,30 @@ export class ValueTable {
   }
 
   apply(op: Operation, ...args: number[]): number {
-    const first = this.values[args[0]];
-    return op === 'neg' && first.op === 'number' ? this.number(-first.number) : this.add({ op, args });
+    return this.#cheaper(op, args) ?? this.add({ op, args });
+  }
+
+  /** The same bits for less work. On x86 a `min` takes eight instructions and a `select` three; these take one. */
+  #cheaper(op: Operation, [a, b, mask]: number[]): number | undefined {
+    const [first, second] = [a, b]
+      .map((index) => this.values[index])
+      .map((it) => (it?.op === 'number' ? it.number : NaN));
+    if (op === 'gt') return this.apply('lt', b, a);
+    if (op === 'neg' && !Number.isNaN(first)) return this.number(-first);
+    if (op === 'min' || op === 'max') {
+      const [other, literal, number] = Number.isNaN(second) ? [b, a, first] : [a, b, second];
+      // They differ only if the literal is NaN, or ties with a zero of the other sign.
+      if (Math.fround(number)) return this.apply(`p${op}`, other, literal);
+      if (Object.is(number, 0) && op === 'min') return this.apply('pmin', other, literal);
+      if (Object.is(number, 0)) return this.apply('abs', this.apply('pmax', other, literal));
+    }
+    if (op === 'select') {
+      const test = this.values[mask];
+      if (test.op === 'lt' && test.args[0] === a && test.args[1] === b) return this.apply('pmin', b, a);
+      if (test.op === 'lt' && test.args[0] === b && test.args[1] === a) return this.apply('pmax', b, a);
+      if (Object.is(second, 0)) return this.apply('and', a, mask);
+      if (Object.is(first, 0)) return this.apply('andNot', b, mask);
+    }
+    return undefined;
   }
 }
