@@ -1,5 +1,5 @@
 // Bundles the compiler's output in build/ into dist/.
-import { chmodSync } from 'node:fs';
+import { chmodSync, copyFileSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { constants, deflateRawSync } from 'node:zlib';
@@ -23,6 +23,22 @@ declare namespace WebAssembly {
     type Memory = Ambient<Scope, 'Memory', { readonly buffer: ArrayBufferLike }>;
 }
 `;
+
+/**
+ * Jest runs a CommonJS module among globals of its own: a copy of `process` that never exits, timers that may be fake
+ * or jsdom's, and there no `structuredClone`. The library takes the thread's real ones.
+ */
+const REAL_GLOBALS = `const { process, performance, structuredClone, setTimeout, clearTimeout, setInterval, clearInterval } =
+  require('node:vm').runInThisContext('globalThis');`;
+
+/** For `require`, where that cannot load an ES module. */
+const commonJs = (file) => ({
+  file,
+  format: 'cjs',
+  intro: REAL_GLOBALS,
+  dynamicImportInCjs: false,
+  paths: (id) => (id.endsWith('/debug.js') ? './debug.cjs' : id),
+});
 
 const isPackage = (id) => !isAbsolute(id) && !/^[.#]/.test(id);
 
@@ -74,13 +90,18 @@ async function write(input, plugins, output, options) {
     plugins,
     ...options,
   });
-  await build.write({ format: 'es', ...output });
+  for (const one of [output].flat()) await build.write({ format: 'es', ...one });
 }
 
 export async function bundle() {
   for (const platform of ['node', 'browser']) {
-    await write('index.js', [inlineParts(platform)], { dir: `dist/${platform}` });
-    await write('device/debug/index.js', [inlineParts(platform, true)], { file: `dist/${platform}/debug.js` });
+    const outputs = (name, output) => (platform === 'node' ? [output, commonJs(`dist/node/${name}.cjs`)] : output);
+    await write('index.js', [inlineParts(platform)], outputs('index', { dir: `dist/${platform}` }));
+    await write(
+      'device/debug/index.js',
+      [inlineParts(platform, true)],
+      outputs('debug', { file: `dist/${platform}/debug.js` }),
+    );
   }
   // Internal declarations refer to others that were stripped. None of them reaches the bundle.
   const skipStripped = {
@@ -93,6 +114,7 @@ export async function bundle() {
     { file: 'dist/index.d.ts', banner: AMBIENT_TYPES },
     skipStripped,
   );
+  copyFileSync('dist/index.d.ts', 'dist/index.d.cts');
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
   await write('cli/demo/worker.js', [inlineParts('node')], { file: 'dist/cli/demo-worker.js' });
   // For web pages, tests and benchmarks. It imports nothing, and its Wasm is not deflated.

@@ -81,6 +81,8 @@ export const enum Service {
   Absent,
   Started,
   Dead,
+  /** It has opened the store, and takes jobs. */
+  Running,
 }
 
 export const enum ThreadRole {

@@ -1,5 +1,14 @@
 import { invalidArgument } from './memory-error.js';
 
+/** Stands in for `instanceof`, which fails on what another realm made, as under Jest. */
+export function hasTag(value: unknown, tag: string): boolean {
+  return Object.prototype.toString.call(value) === `[object ${tag}]`;
+}
+
+export function isUrl(value: unknown): value is URL {
+  return hasTag(value, 'URL');
+}
+
 /** Writes any value for a message, without running its code. */
 export function show(value: unknown): string {
   if (typeof value === 'string') return `'${value}'`;

@@ -61,7 +61,7 @@ import { type Barrier, createBarrier } from '../memory/barrier.js';
 import type { WaitOptions } from '../runtime/waiting.js';
 import { createReservedResource } from '../d3d12/tiles/reserved.js';
 import { type DeviceStats, stats, validate, whenLost } from './inspect.js';
-import { closeDevice, connectToNew, connectToShared, letGo, register } from './lifecycle.js';
+import { cannotShare, closeDevice, connectToNew, connectToShared, letGo, register } from './lifecycle.js';
 import { openHandle } from './open.js';
 import { type AttachOptions, type DeviceOptions, debugOf } from './options.js';
 import { printAsJson } from './printing.js';
@@ -350,8 +350,8 @@ export class Device implements AsyncDisposable {
   /** What another thread needs for `attachDevice`. */
   share(): SharedDevice {
     const { connection } = this;
-    const obstacle = platform.sharingObstacle();
-    if (obstacle) throw new MemoryError('DXGI_ERROR_INVALID_CALL', `The device cannot be shared: ${obstacle}.`);
+    const obstacle = platform.sharingObstacle() ?? connection.holdings?.liveness.obstacle;
+    if (obstacle) throw cannotShare(obstacle);
     if (connection.removal) throw deviceRemoved(connection);
     // From here on other threads may need the service thread, or create arrays on files, while this one is blocked.
     connection.needService();

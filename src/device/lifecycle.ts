@@ -7,11 +7,11 @@ import { type Core, instantiate } from '../runtime/binding.js';
 import { Connection } from '../runtime/connection.js';
 import type { Holdings } from '../runtime/holdings.js';
 import type { SharedDevice } from '../runtime/shared-device.js';
-import { show } from '../base/checks.js';
+import { hasTag, show } from '../base/checks.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../base/memory-error.js';
 import { explainFault } from '../d3d12/queue/fault.js';
 import { deviceRemoved } from '../memory/failures.js';
-import { type Liveness, IMMORTAL } from '../runtime/platform/platform.js';
+import { IMMORTAL } from '../runtime/platform/platform.js';
 import { compileInlined } from '../base/wasm/compile.js';
 import { type NewStore, createStore } from '../runtime/stores/create.js';
 import { isRemote } from '../runtime/stores/locator.js';
@@ -52,21 +52,12 @@ async function compile(): Promise<{ module: WebAssembly.Module; ruler: Core }> {
   return { module, ruler: await instantiate(module, createMemory(1)) };
 }
 
-async function openLiveness(): Promise<Liveness> {
-  try {
-    return await platform.openLiveness();
-  } catch (cause) {
-    throw new MemoryError('E_FAIL', `This thread cannot show others that it lives: ${(cause as Error).message}.`, {
-      cause,
-    });
-  }
-}
-
 export async function connectToNew(options: DeviceOptions): Promise<Connection> {
   const { module, ruler } = await (compiled ??= compile());
   const { budgets, memoryPages, isLru, ...plan } = planDevice(options, ruler.overheadPages);
   const memory = createMemory(memoryPages);
-  const liveness = await openLiveness();
+  const { directory } = Object(options.store) as { directory?: string };
+  const liveness = await platform.openLiveness(directory);
   let store: NewStore;
   try {
     store = await createStore(options.store === undefined ? { type: 'file' } : options.store, liveness);
@@ -76,7 +67,7 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
   }
   const id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2)}`;
   const connection = new Connection(
-    { id, memory, module, settings: { ...plan, store: store.locator } },
+    { id, memory, module, settings: { ...plan, store: store.locator, directory } },
     liveness,
     explainFault,
     true,
@@ -140,14 +131,25 @@ function leaveClosedDevices(): void {
   }
 }
 
+export function cannotShare(obstacle: string): MemoryError {
+  return new MemoryError('DXGI_ERROR_INVALID_CALL', `The device cannot be shared: ${obstacle}.`);
+}
+
 async function joinAsGuest(shared: SharedDevice): Promise<Connection> {
   leaveClosedDevices();
-  const liveness = await openLiveness();
+  const liveness = await platform.openLiveness(shared.settings.directory);
   const connection = new Connection(shared, liveness, explainFault, false);
   try {
+    if (liveness.obstacle) throw cannotShare(liveness.obstacle);
+    // A store that this thread cannot reach is refused now, rather than at its first page.
+    if (!isRemote(shared.settings.store) && !connection.removal) {
+      await connection.driver.openStore().catch((cause: Error) => {
+        throw cannotShare(cause.message);
+      });
+    }
     await connection.enter(ThreadRole.Guest);
   } catch (error) {
-    await liveness.release();
+    await connection.holdings.release();
     throw error;
   }
   // The owner's watcher ends with the owner, which is thread 1.
@@ -156,7 +158,7 @@ async function joinAsGuest(shared: SharedDevice): Promise<Connection> {
 }
 
 export async function connectToShared(shared: SharedDevice): Promise<Connection> {
-  if (!(shared?.memory instanceof WebAssembly.Memory && shared.module instanceof WebAssembly.Module)) {
+  if (!(hasTag(shared?.memory, 'WebAssembly.Memory') && hasTag(shared.module, 'WebAssembly.Module'))) {
     throw invalidArgument(`attachDevice takes what device.share() returned, not ${show(shared)}.`);
   }
   let joining = connections.get(shared.id);

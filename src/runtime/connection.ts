@@ -136,5 +136,6 @@ export class Connection extends Binding {
     this.checkSomeThreads();
     this.core.catchUp();
     this.needService();
+    this.supervisor?.help();
   }
 }

@@ -14,6 +14,8 @@ export interface Settings {
   readonly residencyFailures: { readonly rate: number; readonly seed?: number };
   readonly storeTimeout: number;
   readonly store: Locator;
+  /** `store.directory`, which may be the only place where a thread can write. */
+  readonly directory?: string;
 }
 
 /**

@@ -72,7 +72,7 @@ describe.each([
 describe('the tarball', () => {
   test('passes publint', () => runTool(ROOT, 'publint', '--strict', tarball));
 
-  test('passes attw', () => runTool(ROOT, 'attw', tarball, '--profile', 'esm-only'));
+  test('passes attw', () => runTool(ROOT, 'attw', tarball, '--profile', 'node16'));
 
   test("has a library that works without the command line's packages", async () => {
     const bare = join(directory, 'bare');

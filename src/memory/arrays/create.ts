@@ -1,7 +1,7 @@
 import { platform } from '#platform';
 import { Backing, ObjectField, PAGE_BYTES, Removal, Result } from '../../../assembly/base/abi.js';
 import type { Connection } from '../../runtime/connection.js';
-import { checkChoice, checkInteger, checkOptions, show } from '../../base/checks.js';
+import { checkChoice, checkInteger, checkOptions, isUrl, show } from '../../base/checks.js';
 import { type MemoryError, invalidArgument } from '../../base/memory-error.js';
 import { type Identity, created, stageLabel } from '../device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../../base/typed-arrays.js';
@@ -46,7 +46,7 @@ function openFile(
   end: number,
   isWritable: boolean,
 ): UserFile {
-  if (typeof path !== 'string' && !(path instanceof URL))
+  if (typeof path !== 'string' && !isUrl(path))
     throw invalidArgument(`file must be a path or a URL, not ${show(path)}.`);
   try {
     const owner = { id: shared.id, token: core.tokenOfThread(OWNER), lifeDescriptor: core.lifeDescriptorOf(OWNER) };
@@ -129,6 +129,8 @@ export function createPagedArray<T extends TypedArray>(
     );
     if (opened) connection.driver.backingOf(array.record, array.generation, opened.store);
     if (isWritable) flushAtExit(connection);
+    // It keeps the claim on the file alive, however long this thread computes.
+    if (isWritable) connection.needService();
     return array;
   } catch (error) {
     opened?.abandon();

@@ -50,12 +50,16 @@ export interface UserFile extends OpenFile {
 
 /** The lifeDescriptor of a thread that outlives all others. */
 export const IMMORTAL = -1;
+/** The lifeDescriptor of a thread whose end no other could notice. It always passes for alive. */
+export const UNPROVEN = -2;
 
 /** Proof of life of this thread, by which others notice its death. */
 export interface Liveness {
   /** From 3 to 2^31 - 1, and different for each thread. */
   readonly token: number;
   readonly lifeDescriptor: number;
+  /** Why it is `UNPROVEN`. Such a thread may have a device only to itself. */
+  readonly obstacle?: string;
   release(): void | Promise<void>;
 }
 
@@ -63,6 +67,8 @@ export interface Liveness {
 export class WorkerRefused extends Error {}
 
 export interface ServiceThread {
+  /** Set if it was refused at once, which its caller may need to know before it blocks. */
+  readonly refusal?: WorkerRefused;
   /** Settles when the thread has reported its start, or has ended before that. */
   readonly started: Promise<void>;
   /** Resolves once it has ended, with what it threw, if anything. */
@@ -85,7 +91,8 @@ export interface Platform {
   /** Copies between views of different buffers and equal length, either of which may be shared. */
   copy(target: Uint8Array, source: Uint8Array): void;
 
-  openLiveness(): Promise<Liveness>;
+  /** `directory` is one that the user has named as writable. */
+  openLiveness(directory?: string): Promise<Liveness>;
   /** Never false for a live thread, however slow. It may take a few calls to turn false for a dead one. */
   isAlive(token: number, lifeDescriptor: number): boolean;
   /** Runs `action` when this thread ends normally, and returns a function that cancels that. */
@@ -99,6 +106,8 @@ export interface Platform {
    */
   openUserFile(path: string | URL, begin: number, end: number, isWritable: boolean, owner: FileOwner): UserFile;
   releaseUserFile?(locator: FileLocator): void;
+  /** Shows other processes that the files which `list` names are still in use, for as long as this thread runs. */
+  keepUserFiles?(list: () => Iterable<FileLocator>): void;
   /** Reaches another thread's file. Only a remote one may return a promise. */
   openLocator(locator: FileLocator): PageStore | Promise<PageStore>;
   /** The absolute URL of a module that the user named. */

@@ -1,6 +1,6 @@
 import { platform } from '#platform';
 import { ADDRESS_BITS, PAGE_BYTES } from '../../../assembly/base/abi.js';
-import { checkChoice, checkInteger, checkObject, checkOptions, show } from '../../base/checks.js';
+import { checkChoice, checkInteger, checkObject, checkOptions, isUrl, show } from '../../base/checks.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../../base/memory-error.js';
 import type { Liveness, PageStore } from '../platform/platform.js';
 import { formatBytes } from '../../base/units.js';
@@ -18,7 +18,7 @@ export interface NewStore {
 
 export function moduleLocator(what: string, module: StoreModule): ModuleLocator {
   const { url, options } = checkOptions(what, module, ['type', 'url', 'options']);
-  if (typeof url !== 'string' && !(url instanceof URL)) {
+  if (typeof url !== 'string' && !isUrl(url)) {
     throw invalidArgument(`${what}.url must be a module's URL or path, not ${show(url)}.`);
   }
   try {

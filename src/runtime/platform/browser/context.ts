@@ -1,6 +1,6 @@
-/** Only a cross-origin isolated page may post shared memory to a worker. */
+/** Only a cross-origin isolated page may post shared memory to a worker, and some engines withhold it even there. */
 export function isIsolated(): boolean {
-  return globalThis.crossOriginIsolated;
+  return globalThis.crossOriginIsolated && 'SharedArrayBuffer' in globalThis;
 }
 
 /** Only there can a thread sleep, or use a file synchronously. */

@@ -16,7 +16,8 @@ export const platform: Platform = {
   dependsOnEventLoop: true,
   // Without isolation there is no other thread to wait for, and sleeping would stop this one's service loop.
   canBlock: () => isIsolated() && isDedicatedWorker(),
-  sharingObstacle: () => (isIsolated() ? undefined : NOT_ISOLATED),
+  sharingObstacle: () =>
+    isIsolated() ? undefined : globalThis.crossOriginIsolated ? 'this browser has no SharedArrayBuffer' : NOT_ISOLATED,
   copy: (target, source) => target.set(source),
   openLiveness,
   isAlive,

@@ -4,20 +4,21 @@
 // they can be written: one beside the file, which other containers see, and one in the temporary directory, which hard
 // links elsewhere share. A device first puts up its claim and then reads the others', so of two that race, at least one
 // sees the other.
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { hostname, tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { type FileOwner, IMMORTAL } from '../platform.js';
 import { attempt, codeOf } from './attempt.js';
-import { isAlive } from './liveness.js';
+import { digest } from './digest.js';
+import { isAlive, isListed } from './liveness.js';
+import { birthOf } from './proc.js';
 
 /** Two that race both step back, for a random while. */
 const ATTEMPTS = 6;
 const BACKOFF_MS = 4;
 /**
- * A process in another container or on another host cannot be looked up. It shows that it lives by touching its
- * directory.
+ * A device that cannot be looked up, as in another container, shows that it lives by touching its directory. Its
+ * service thread does that, so the program may compute for as long as it likes.
  */
 const HEARTBEAT_MS = 500;
 const SILENCE_MS = 2000;
@@ -35,26 +36,16 @@ function sleep(ms: number): void {
 
 /** Equal for processes whose ids mean the same to each other. */
 function ownRealm(): string {
-  return (realm ??= createHash('sha1')
-    .update(
-      String([
-        attempt(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8')) ?? attempt(hostname),
-        attempt(() => fs.readlinkSync('/proc/self/ns/pid')),
-      ]),
-    )
-    .digest('hex')
-    .slice(0, 12));
-}
-
-/**
- * When a process started, which tells those of one id apart; `'ended'` for a zombie; undefined where the system does
- * not say.
- */
-function birthOf(pid: number): string | undefined {
-  const fields = attempt(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'))
-    ?.replace(/^.*\) /s, '')
-    .split(' ');
-  return fields && (fields[0] === 'Z' ? 'ended' : fields[19]);
+  realm ??= digest(
+    String([
+      attempt(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8')) ?? attempt(hostname),
+      attempt(() => fs.readlinkSync('/proc/self/ns/pid')),
+    ]),
+  )
+    .toString(16)
+    .padStart(12, '0')
+    .slice(-12);
+  return realm;
 }
 
 function isBeating(directory: string): boolean {
@@ -67,42 +58,70 @@ function isBeating(directory: string): boolean {
   return false;
 }
 
-/** A device lives as long as the thread that created it. */
-function isLive(directory: string): boolean {
-  const [itsRealm, pidText, birth, tokenText, descriptorText] = basename(directory).split('_');
+/** A device lives as long as the thread that created it. Undefined if only its heartbeat can tell. */
+function lookUp(device: string): boolean | undefined {
+  const [itsRealm, pidText, birth, tokenText, descriptorText] = device.split('_');
   const [pid, token, lifeDescriptor] = [pidText, tokenText, descriptorText].map(Number);
-  if (itsRealm !== ownRealm()) return isBeating(directory);
+  if (itsRealm !== ownRealm()) return undefined;
   try {
     process.kill(pid, 0);
   } catch (error) {
     if (codeOf(error) === 'ESRCH') return false;
   }
-  const bornAt = birthOf(pid);
-  if (bornAt && birth && bornAt !== birth) return false;
-  if (pid === process.pid) return isAlive(token, lifeDescriptor);
-  if (lifeDescriptor === IMMORTAL || !attempt(() => fs.readdirSync(`/proc/${pid}/fd`))) return true;
-  return attempt(() => fs.statSync(`/proc/${pid}/fd/${lifeDescriptor}`).mtimeMs) === token * 1000;
+  const bornAt = birth ? birthOf(pid) : undefined;
+  if (bornAt !== undefined && bornAt !== Number(birth)) return false;
+  if (pid === process.pid && !isAlive(token, lifeDescriptor)) return false;
+  // Without its birth, the id may be another process's by now.
+  if (bornAt === undefined) return undefined;
+  return lifeDescriptor === IMMORTAL || isListed(pid, token, lifeDescriptor);
 }
+
+/** Each other device on a board, and a range that it claims within [begin, end), if it does. */
+function* othersOn(board: string, own: string, begin: number, end: number): Generator<[string, number[] | undefined]> {
+  const list = (directory: string): string[] => attempt(() => fs.readdirSync(directory)) ?? [];
+  for (const device of list(board)) {
+    if (device === own || !DEVICE_NAME.test(device)) continue;
+    yield [
+      device,
+      list(join(board, device))
+        .map(rangeOf)
+        .find(([from, to]) => from < end && begin < to),
+    ];
+  }
+}
+
+const rangeOf = (claim: string): number[] => basename(claim).split('_', 2).map(Number);
+
+const describeRival = (device: string, range: number[]): string =>
+  `another device, in process ${device.split('_')[1]}, has its bytes ${range.join(' to ')} open for writing`;
 
 /**
  * Describes a live claim of another device that overlaps [begin, end), if there is one. It clears away the dead that
- * do.
+ * do. `heard` keeps the devices found alive, so that no heartbeat is waited for twice.
  */
-function findRival(board: string, own: string, begin: number, end: number): string | undefined {
-  const list = (directory: string): string[] => attempt(() => fs.readdirSync(directory)) ?? [];
-  for (const device of list(board)) {
+function findRival(board: string, own: string, begin: number, end: number, heard: Set<string>): string | undefined {
+  for (const [device, overlap] of othersOn(board, own, begin, end)) {
     const directory = join(board, device);
-    if (device === own || !DEVICE_NAME.test(device)) continue;
-    const overlap = list(directory)
-      .map((claim) => claim.split('_', 2).map(Number))
-      .find(([from, to]) => from < end && begin < to);
+    const isHeard = (): boolean => beating.has(directory) || heard.has(device) || isBeating(directory);
     // Nobody waits for a heartbeat only in order to tidy up.
-    if (!overlap && !device.startsWith(ownRealm())) continue;
-    if (!isLive(directory)) attempt(() => fs.rmSync(directory, { recursive: true }));
-    else if (overlap)
-      return `another device, in process ${device.split('_')[1]}, has its bytes ${overlap.join(' to ')} open for writing`;
+    const isLive = lookUp(device) ?? (!overlap || isHeard());
+    if (isLive && overlap) heard.add(device);
+    if (!isLive) attempt(() => fs.rmSync(directory, { recursive: true }));
+    else if (overlap) return describeRival(device, overlap);
   }
   return undefined;
+}
+
+/** Call before a write. A process that was suspended may have passed for dead, and must not overwrite its successor. */
+export function checkClaims(claims: readonly string[]): void {
+  for (const claim of claims) {
+    if (fs.existsSync(claim)) continue;
+    const [begin, end] = rangeOf(claim);
+    for (const [device, overlap] of othersOn(dirname(dirname(claim)), basename(dirname(claim)), begin, end)) {
+      if (overlap && lookUp(device) !== false)
+        throw new Error(`this device's claim on the file has lapsed, and ${describeRival(device, overlap)}`);
+    }
+  }
 }
 
 /** Returns false if it was there already. */
@@ -138,10 +157,18 @@ function putUp(claim: string): boolean {
   return false;
 }
 
+function touch(directory: string): boolean {
+  return attempt(() => (fs.utimesSync(directory, new Date(), new Date()), true)) ?? false;
+}
+
+/** The thread that made a claim touches it too, in case there can be no service thread. */
 function beat(): void {
-  for (const directory of beating) {
-    if (!attempt(() => (fs.utimesSync(directory, new Date(), new Date()), true))) beating.delete(directory);
-  }
+  for (const directory of beating) if (!touch(directory)) beating.delete(directory);
+}
+
+/** For the service thread. */
+export function keepClaims(list: () => string[]): void {
+  setInterval(() => attempt(() => new Set(list().map(dirname)).forEach(touch)), HEARTBEAT_MS);
 }
 
 /** Any thread may call this, and more than once. */
@@ -169,9 +196,10 @@ export function claimBytes(
   ];
   const device = [ownRealm(), process.pid, birthOf(process.pid), owner.token, owner.lifeDescriptor, owner.id].join('_');
   const name = `${begin}_${end}_${Math.random().toString(36).slice(2)}`;
+  const heard = new Set<string>();
   for (let attempts = 1; ; attempts++) {
     const claims = boards.map((board) => join(board, device, name)).filter(putUp);
-    const rival = boards.map((board) => findRival(board, device, begin, end)).find(Boolean);
+    const rival = boards.map((board) => findRival(board, device, begin, end, heard)).find(Boolean);
     if (!rival) {
       for (const claim of claims) beating.add(dirname(claim));
       heart ??= setInterval(beat, HEARTBEAT_MS).unref();

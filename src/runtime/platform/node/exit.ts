@@ -5,8 +5,10 @@
 
 type Method = (...args: unknown[]) => unknown;
 
-const actions = /* @__PURE__ */ new Set<() => void>();
-let isWatching = false;
+const ACTIONS = /* @__PURE__ */ Symbol.for('resheap.exitActions');
+
+/** Kept on `process`, so that it is wrapped once however often the library is loaded, as by each file under Jest. */
+let actions: Set<() => void>;
 let isEmitting = false;
 
 /** Returns false if one of them failed. They may run again: another library's hook can come later still. */
@@ -30,8 +32,10 @@ function runActions(): boolean {
  * anything.
  */
 export function watchExit(): void {
+  const holder = process as { [ACTIONS]?: typeof actions };
+  const isWatching = ACTIONS in holder;
+  actions = holder[ACTIONS] ??= new Set();
   if (isWatching) return;
-  isWatching = true;
   const methods = process as unknown as Record<'emit' | 'reallyExit', Method>;
   const { emit, reallyExit } = methods;
   methods.emit = function (this: unknown, ...args): unknown {

@@ -1,8 +1,10 @@
 import { Buffer } from 'node:buffer';
 import { pathToFileURL } from 'node:url';
 import { parentPort, workerData } from 'node:worker_threads';
+import { isUrl } from '../../../base/checks.js';
 import { GiB } from '../../../base/units.js';
 import type { Platform, RunService } from '../platform.js';
+import { keepClaims } from './claims.js';
 import { onExit, watchExit } from './exit.js';
 import { createStoreFile, openStoreLocator } from './files.js';
 import { isAlive, openLiveness } from './liveness.js';
@@ -19,27 +21,26 @@ export const platform: Platform = {
   },
   defaultMaxObjects: 1048576,
   dependsOnEventLoop: false,
-  wantsDebug: () => process.env.RESHEAP_DEBUG === '1',
+  wantsDebug: () => globalThis.process.env.RESHEAP_DEBUG === '1',
   canBlock: () => true,
   sharingObstacle: () => undefined,
   copy(target, source) {
     if (source.length < NATIVE_COPY_BYTES) target.set(source);
     else Buffer.prototype.fill.call(target, source);
   },
-  openLiveness() {
+  openLiveness(directory) {
     watchExit();
-    return openLiveness();
+    return openLiveness(directory);
   },
   isAlive,
   onExit,
   createStoreFile,
   openUserFile,
   releaseUserFile,
+  keepUserFiles: (list) => keepClaims(() => [...list()].flatMap((locator) => (locator as UserLocator).claims)),
   openLocator: (locator) => ('path' in locator ? openUserLocator(locator as UserLocator) : openStoreLocator(locator)),
   moduleUrl: (specifier) =>
-    specifier instanceof URL || /^[a-z][a-z\d+.-]+:/i.test(specifier)
-      ? String(specifier)
-      : pathToFileURL(specifier).href,
+    isUrl(specifier) || /^[a-z][a-z\d+.-]+:/i.test(specifier) ? String(specifier) : pathToFileURL(specifier).href,
 };
 
 export const isSame = (a: Uint8Array, b: Uint8Array): boolean => Buffer.compare(a, b) === 0;

@@ -1,23 +1,41 @@
 import fs from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { attempt } from './attempt.js';
 
 /** What `statfs` calls tmpfs and ramfs. */
 const IN_MEMORY = [0x01021994, 0x858458f6];
 
-function isOnWritableDisk(directory: string): boolean {
-  try {
-    fs.accessSync(directory, fs.constants.W_OK);
-    return !IN_MEMORY.includes(fs.statfsSync(directory).type);
-  } catch {
-    return false;
-  }
+/** Any of these may throw: there may be no home, and no permission to ask. */
+const CANDIDATES: readonly (() => string)[] = [
+  tmpdir,
+  () => '/var/tmp',
+  () => join(homedir(), '.cache'),
+  homedir,
+  () => process.cwd(),
+  () => '/dev/shm',
+];
+
+function isWritable(directory: string): boolean {
+  fs.accessSync(directory, fs.constants.W_OK);
+  return (
+    (process as { permission?: { has(...what: string[]): boolean } }).permission?.has(
+      'fs.write',
+      join(directory, 'resheap'),
+    ) ?? true
+  );
 }
 
-/** Paging to a temporary directory that is itself in memory would free none. */
-export function diskDirectory(): string {
-  if (isOnWritableDisk(tmpdir())) return tmpdir();
-  return ['/var/tmp', join(homedir(), '.cache'), homedir(), process.cwd()].find(isOnWritableDisk) ?? tmpdir();
+/** Paging to a temporary directory that is itself in memory would free none, so that is the last choice. */
+export function diskDirectory(preferred?: string): string {
+  let inMemory: string | undefined;
+  for (const find of [() => preferred, ...CANDIDATES]) {
+    const directory = attempt(find);
+    if (!directory || !attempt(() => isWritable(directory))) continue;
+    if (!attempt(() => IN_MEMORY.includes(fs.statfsSync(directory).type))) return directory;
+    inMemory ??= directory;
+  }
+  return inMemory ?? tmpdir();
 }
 
 export function uniquePath(directory: string): string {

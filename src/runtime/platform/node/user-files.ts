@@ -1,11 +1,12 @@
 // The files that users put arrays on. On each thread, a device's arrays on one file share one descriptor.
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { FileOwner, FileLocator, UserFile, UserStore } from '../platform.js';
 import { attempt, codeOf } from './attempt.js';
-import { claimBytes, releaseClaims } from './claims.js';
+import { checkClaims, claimBytes, releaseClaims } from './claims.js';
+import { identityOf, namesOf, openChecked, peek, statOf } from './descriptors.js';
+import { digest } from './digest.js';
 import { fileStore } from './files.js';
 
 export interface UserLocator extends FileLocator {
@@ -39,18 +40,34 @@ const open = /* @__PURE__ */ new Map<string, Shared>();
 /** What systems and sandboxes that cannot sync a directory say. */
 const CANNOT_SYNC_DIRECTORY = ['EISDIR', 'EPERM', 'EACCES', 'EINVAL', 'EBADF', 'ENOTSUP', 'ERR_ACCESS_DENIED'];
 
-const identityOf = ({ dev, ino }: fs.BigIntStats): string => `${dev}:${ino}`;
-const statOf = (descriptor: number): fs.BigIntStats => fs.fstatSync(descriptor, { bigint: true });
+let refusesSync: boolean | undefined;
+
+/** Node's permission model may refuse `fsync`. Each write then waits for the disk, which leaves a sync no work. */
+function writesThrough(): boolean {
+  if (refusesSync === undefined && 'permission' in process && 'O_SYNC' in fs.constants) {
+    try {
+      fs.fsyncSync(2 ** 31 - 1);
+    } catch (error) {
+      refusesSync = codeOf(error) === 'ERR_ACCESS_DENIED';
+    }
+  }
+  return refusesSync === true;
+}
+
+function flagsFor(isWritable: boolean): number {
+  const { O_RDONLY, O_RDWR, O_SYNC } = fs.constants;
+  return isWritable ? O_RDWR | (writesThrough() ? O_SYNC : 0) : O_RDONLY;
+}
 
 /** By its path or, if it has been moved, through a descriptor where the system offers that. */
 function reopen({ path, identity }: UserLocator, descriptor: number, isWritable: boolean): number {
   let failure: unknown;
-  for (const name of [path, `/dev/fd/${descriptor}`]) {
+  for (const name of [path, ...namesOf(descriptor)]) {
     try {
-      const isSame = identityOf(name === path ? fs.statSync(path, { bigint: true }) : statOf(descriptor)) === identity;
-      const own = isSame ? fs.openSync(name, isWritable ? 'r+' : 'r') : undefined;
-      if (own !== undefined && identityOf(statOf(own)) === identity) return own;
-      if (own !== undefined) fs.closeSync(own);
+      const found = name === path ? fs.statSync(path, { bigint: true }) : peek(descriptor);
+      const isSame = (own: number): boolean => identityOf(statOf(own)) === identity;
+      const own = found && identityOf(found) === identity ? openChecked(name, flagsFor(isWritable), isSame) : undefined;
+      if (own !== undefined) return own;
       throw new Error(`${path} has been replaced by another file`);
     } catch (error) {
       failure ??= error;
@@ -86,6 +103,7 @@ export function openUserLocator(locator: UserLocator, opened?: number): UserStor
     fs.closeSync(file.descriptor);
   }
   async function syncInTurn(before: Promise<unknown> | undefined): Promise<void> {
+    if (writesThrough()) return;
     if (before) await before;
     const witness = (file.witness = attempt(() => reopen(locator, file.descriptor, true)));
     try {
@@ -100,9 +118,11 @@ export function openUserLocator(locator: UserLocator, opened?: number): UserStor
       // A write past a truncation would leave a hole, which would then read as zeros.
       if (isWrite && fs.fstatSync(file.descriptor).size < size)
         throw new Error(`${path} has been cut to less than its ${size} bytes`);
+      if (isWrite) checkClaims(locator.claims);
     }),
     close,
     sync() {
+      if (writesThrough()) return;
       fs.fsyncSync(file.descriptor);
       if (file.witness !== undefined) fs.fsyncSync(file.witness);
       file.hasSynced = true;
@@ -121,14 +141,14 @@ export function openUserLocator(locator: UserLocator, opened?: number): UserStor
         }));
       return synced;
     },
-    mayMissFailure: (isAsync) => (file.syncing ? !isAsync : !file.hasSynced),
+    mayMissFailure: (isAsync) => !writesThrough() && (file.syncing ? !isAsync : !file.hasSynced),
     lossOfName: () => lossOfName(locator, file.descriptor),
   };
 }
 
 function openOrCreate(path: string, isWritable: boolean): { descriptor: number; isNew: boolean } {
-  const { O_CREAT, O_EXCL, O_NONBLOCK, O_RDONLY, O_RDWR } = fs.constants;
-  const flags = (isWritable ? O_RDWR | O_CREAT : O_RDONLY) | O_NONBLOCK;
+  const { O_CREAT, O_EXCL, O_NONBLOCK } = fs.constants;
+  const flags = flagsFor(isWritable) | (isWritable ? O_CREAT : 0) | O_NONBLOCK;
   try {
     // Only an exclusive open proves that the file is this call's to remove.
     if (isWritable) return { descriptor: fs.openSync(path, flags | O_EXCL), isNew: true };
@@ -157,7 +177,7 @@ export function openUserFile(
   isWritable: boolean,
   owner: FileOwner,
 ): UserFile {
-  const path = name instanceof URL ? fileURLToPath(name) : resolve(name);
+  const path = typeof name === 'string' ? resolve(name) : fileURLToPath(name.href);
   const { descriptor, isNew } = openOrCreate(path, isWritable);
   let claims: string[] = [];
   let isGrown = false;
@@ -175,7 +195,7 @@ export function openUserFile(
     const grows = isWritable && stats.size === 0n;
     if (!grows && stats.size < size) throw new Error(`it holds ${stats.size} bytes, and the array needs ${size}`);
     // Some network file systems number every file 0.
-    const inode = stats.ino || createHash('sha1').update(fs.realpathSync(path)).digest().readBigUInt64LE();
+    const inode = stats.ino || digest(fs.realpathSync(path));
     if (isWritable && begin < size) claims = claimBytes(path, stats.dev, inode, begin, size, owner);
     if (grows && fs.fstatSync(descriptor).size < size) {
       isGrown = true;

@@ -1,0 +1,1 @@
+export default ({ byte }) => ({ read: (offset, target) => target.fill(byte).length });
