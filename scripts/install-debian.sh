@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Installs those of the named Debian packages that are missing.
+set -euo pipefail
+
+missing=() as_root=()
+for package in "$@"; do
+  command -v "$package" > /dev/null || [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2> /dev/null) == installed ]] ||
+    missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+((EUID == 0)) || as_root=(sudo)
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
