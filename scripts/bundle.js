@@ -1,11 +1,9 @@
 // Bundles the compiler's output in build/ into dist/.
 import { chmodSync, copyFileSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { constants, deflateRawSync } from 'node:zlib';
-import { transform } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
+import { finishBrowserBundles } from './finish-browser.js';
 
 const COMPILED = 'build/js/src';
 
@@ -42,22 +40,10 @@ const commonJs = (file) => ({
 
 const isPackage = (id) => !isAbsolute(id) && !/^[.#]/.test(id);
 
-/** The browser's `unpack` undoes this. */
-async function packed(path) {
-  const { default: base64 } = await import(pathToFileURL(path));
-  const { separateLocals } = await import(pathToFileURL(resolve(COMPILED, 'base/wasm/unpack-browser.js')));
-  const [code, locals] = separateLocals(Buffer.from(base64, 'base64'));
-  // One stream, in which each part gets Huffman codes of its own.
-  const deflate = (bytes, finishFlush) => deflateRawSync(Buffer.from(bytes), { level: 9, memLevel: 7, finishFlush });
-  return Buffer.concat([deflate(code, constants.Z_SYNC_FLUSH), deflate(locals, constants.Z_FINISH)]).toString('base64');
-}
-
-/** It becomes a string, which a user's minifier cannot reach. */
 async function serviceSource(platform) {
   const input = resolve(COMPILED, 'runtime/service/main.js');
   const build = await rollup({ input, external: isPackage, plugins: [inlineParts(platform, true)] });
-  const [{ code }] = (await build.generate({ format: platform === 'node' ? 'cjs' : 'es' })).output;
-  return platform === 'node' ? code : (await transform(code, { minify: true, format: 'esm', target: 'es2022' })).code;
+  return (await build.generate({ format: platform === 'node' ? 'cjs' : 'es' })).output[0].code;
 }
 
 /** Resolves `#platform` and `#wasm/NAME`, and inlines the service thread's code as the string `#service-source`. */
@@ -68,19 +54,23 @@ function inlineParts(platform, omitsService = false) {
       // A bundle of its own, which shares no chunk with the library's.
       if (id === './debug/index.js') return { id: './debug.js', external: true };
       if (id === '#platform') return resolve(COMPILED, 'runtime/platform', platform, 'index.js');
+      if (id === '#liveness') return resolve(COMPILED, 'runtime/platform', platform, 'liveness.js');
       if (id === '#unpack') return resolve(COMPILED, 'base/wasm', `unpack-${platform}.js`);
       if (id.startsWith('#wasm/')) return resolve('build', `${id.slice(1)}.js`);
       return id === '#service-source' ? id : null;
     },
     async load(id) {
-      if (id === '#service-source')
-        return `export default ${JSON.stringify(omitsService ? '' : await serviceSource(platform))};`;
-      return platform === 'browser' && id.startsWith(resolve('build/wasm'))
-        ? `export default '${await packed(id)}';`
-        : null;
+      if (id !== '#service-source') return null;
+      return `export default ${JSON.stringify(omitsService ? '' : await serviceSource(platform))};`;
     },
   };
 }
+
+/** Leaves what is to be inlined for `finishBrowserBundles`. */
+const inlineLater = {
+  name: 'inline-later',
+  resolveId: (id) => (/^#(wasm\/|service-source)/.test(id) ? { id, external: true, moduleSideEffects: false } : null),
+};
 
 async function write(input, plugins, output, options) {
   const build = await rollup({
@@ -96,10 +86,11 @@ async function write(input, plugins, output, options) {
 export async function bundle() {
   for (const platform of ['node', 'browser']) {
     const outputs = (name, output) => (platform === 'node' ? [output, commonJs(`dist/node/${name}.cjs`)] : output);
-    await write('index.js', [inlineParts(platform)], outputs('index', { dir: `dist/${platform}` }));
+    const first = platform === 'browser' && inlineLater;
+    await write('index.js', [first, inlineParts(platform)], outputs('index', { dir: `dist/${platform}` }));
     await write(
       'device/debug/index.js',
-      [inlineParts(platform, true)],
+      [first, inlineParts(platform, true)],
       outputs('debug', { file: `dist/${platform}/debug.js` }),
     );
   }
@@ -115,6 +106,7 @@ export async function bundle() {
     skipStripped,
   );
   copyFileSync('dist/index.d.ts', 'dist/index.d.cts');
+  await finishBrowserBundles(['dist/browser/index.js', 'dist/browser/debug.js'], await serviceSource('browser'));
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
   await write('cli/demo/worker.js', [inlineParts('node')], { file: 'dist/cli/demo-worker.js' });
   // For web pages, tests and benchmarks. It imports nothing, and its Wasm is not deflated.

@@ -1,0 +1,43 @@
+// Makes the browser's bundles small: shortens internal names, and inlines the packed Wasm and the service thread.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { constants, deflateRawSync } from 'node:zlib';
+import { separateLocals } from '../build/js/src/base/wasm/unpack-browser.js';
+import { chooseShortNames, shortenCode, shortenExports } from './short-names.js';
+
+const INLINED_IMPORT = /^import (\S+) from ['"](#[^'"]+)['"];\n/gm;
+
+/** The browser's `unpack` undoes this. */
+function pack(bytes) {
+  const [code, locals] = separateLocals(bytes).map((part) => Buffer.from(part));
+  // One stream, in which each part gets Huffman codes of its own. Among the locals, short matches do not pay.
+  return Buffer.concat([
+    deflateRawSync(code, { level: 9, memLevel: 7, finishFlush: constants.Z_SYNC_FLUSH }),
+    deflateRawSync(locals, { level: 9, memLevel: 7, strategy: constants.Z_FILTERED }),
+  ]).toString('base64');
+}
+
+const wasmOf = async (id) => Buffer.from((await import(`../build/${id.slice(1)}.js`)).default, 'base64');
+
+/** Rewrites bundles that still import `#wasm/NAME` and `#service-source`. `service` is the code of the latter. */
+export async function finishBrowserBundles(files, service) {
+  const programs = files.map((file) => readFileSync(file, 'utf8'));
+  const ids = [...programs.join('\n').matchAll(INLINED_IMPORT)].map((match) => match[2]);
+  const wasmIds = [...new Set(ids)].filter((id) => id.startsWith('#wasm/'));
+  const wasmModules = await Promise.all(wasmIds.map(wasmOf));
+  const declarations = readFileSync('dist/index.d.ts', 'utf8');
+  const names = chooseShortNames({ programs: [...programs, service], wasmModules, declarations });
+
+  const packed = new Map(wasmIds.map((id, i) => [id, pack(shortenExports(wasmModules[i], names))]));
+  // It becomes a string, which a user's minifier cannot reach.
+  const source = await shortenCode(service, names, { minify: true, format: 'esm', target: 'es2022' });
+
+  for (const [i, file] of files.entries()) {
+    let code = await shortenCode(programs[i].replace(INLINED_IMPORT, ''), names);
+    for (const [, variable, id] of programs[i].matchAll(INLINED_IMPORT)) {
+      const declaration = `const ${variable} = ${JSON.stringify(packed.get(id) ?? source)};\n`;
+      // For gzip: the service thread goes next to the code that it repeats, and base64 where it parts no code.
+      code = packed.has(id) ? code + declaration : declaration + code;
+    }
+    writeFileSync(file, code);
+  }
+}
