@@ -72,6 +72,24 @@ const inlineLater = {
   resolveId: (id) => (/^#(wasm\/|service-source)/.test(id) ? { id, external: true, moduleSideEffects: false } : null),
 };
 
+/** Importing one of Node's modules loads all that it offers lazily, such as the streams of `fs`. Requiring it does not. */
+const requireBuiltins = {
+  name: 'require-builtins',
+  resolveId(id, importer) {
+    if (id === '\0require') return id;
+    if (importer === '\0require') return false;
+    return id.startsWith('node:') ? { id: `\0${id}`, syntheticNamedExports: true } : null;
+  },
+  load(id) {
+    if (id === '\0require') {
+      return `import { createRequire } from 'node:module';
+        export const builtin = (name) => process.getBuiltinModule?.(name) ?? createRequire(process.execPath)(name);`;
+    }
+    if (!id.startsWith('\0node:')) return null;
+    return `import { builtin } from '\0require'; export default /* @__PURE__ */ builtin('${id.slice(1)}');`;
+  },
+};
+
 async function write(input, plugins, output, options) {
   const build = await rollup({
     input: resolve(COMPILED, input),
@@ -86,8 +104,9 @@ async function write(input, plugins, output, options) {
 export async function bundle() {
   for (const platform of ['node', 'browser']) {
     const outputs = (name, output) => (platform === 'node' ? [output, commonJs(`dist/node/${name}.cjs`)] : output);
-    const first = platform === 'browser' && inlineLater;
-    await write('index.js', [first, inlineParts(platform)], outputs('index', { dir: `dist/${platform}` }));
+    const first = platform === 'browser' ? inlineLater : requireBuiltins;
+    const options = { external: (id) => isPackage(id) && !/^(\0|node:)/.test(id) };
+    await write('index.js', [first, inlineParts(platform)], outputs('index', { dir: `dist/${platform}` }), options);
     await write(
       'device/debug/index.js',
       [first, inlineParts(platform, true)],

@@ -29,3 +29,5 @@ export const unpack = async (base64: string): Promise<BufferSource> => {
   const inflated = new Response(new Response(deflated).body!.pipeThrough(new DecompressionStream('deflate-raw')));
   return mergeLocals(new Uint8Array(await inflated.arrayBuffer()));
 };
+
+export const compile = (bytes: BufferSource): Promise<WebAssembly.Module> => WebAssembly.compile(bytes);
