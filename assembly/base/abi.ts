@@ -52,6 +52,14 @@ export const enum Word {
   SlowPaths = 396,
   /** Some thread is known to be dead, and has not been cleared up after. */
   Unreaped = 400,
+  /** The highest id of a thread that wants a line to the service thread. See src/runtime/sources/lines.ts. */
+  LinesWanted = 448,
+  /** The lines that are open, plus MAX_THREADS for each service thread that there has been. */
+  Lines = 452,
+  /** Two random words. */
+  LineName = 456,
+  /** Writes to sources that have timed out, and may still land. */
+  LateWrites = 464,
   Lock = 512,
   /** The top of the stack of objects whose gates changed without the lock. */
   Touched = 640,
@@ -139,8 +147,10 @@ export const enum Backing {
   Store,
   /** A file that any thread can read and write. */
   File,
-  /** A source that only the service thread can read. */
+  /** A source, which the service thread reaches. */
   Remote,
+  /** Likewise, and it takes whole chunks. */
+  RemoteChunks,
 }
 
 export const enum Goal {

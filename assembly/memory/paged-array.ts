@@ -30,7 +30,7 @@ function addChunk(array: Record, index: u32, backing: Backing, segment: u32): bo
   adopt(array, chunk, offset);
   chunk.traits = array.traits;
   chunk.segment = <u8>segment;
-  if (backing == Backing.Remote || (backing == Backing.Store && layout().storeIsRemote)) chunk.set(Flag.Remote);
+  if (backing >= Backing.Remote || (backing == Backing.Store && layout().storeIsRemote)) chunk.set(Flag.Remote);
   if (backing != Backing.Store) {
     chunk.set(Flag.Backed | Flag.HasPages);
     memory.fill(entryOf(chunk, 0), <u8>Page.Stored, chunk.pageCount);
@@ -73,7 +73,12 @@ export function createPagedArray(
     releaseArray(array);
     return leaveCreated(null);
   }
-  if (backing != Backing.File) return leaveCreated(array);
+  if (backing != Backing.File && !isWritable) return leaveCreated(array);
+  if (backing != Backing.File) {
+    // A source that is written is flushed as a file that no other array is on.
+    volume = u64.MAX_VALUE;
+    inode = ((<u64>array.generation) << 32) | array.index;
+  }
   const span = spanOf(array);
   span.array = array;
   span.begin = <u64>position;
@@ -150,6 +155,13 @@ export function nextWritableArray(record: usize): usize {
     }
   }
   return leave<usize>(0);
+}
+
+/** Whether a sync has covered every write that an array has made. */
+export function isSynced(record: usize, generation: u32): bool {
+  if (!enter()) return false;
+  const span = spanOf(asRecord(record));
+  return leave(asRecord(record).isAt(generation) && span.writtenAt <= span.file!.syncedAt);
 }
 
 /**

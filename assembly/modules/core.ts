@@ -5,6 +5,7 @@ export {
   chunkOfArray,
   createPagedArray,
   destroyPagedArray,
+  isSynced,
   nextWritableArray,
   sealPagedArray,
 } from '../memory/paged-array';

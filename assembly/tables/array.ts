@@ -93,7 +93,7 @@ export function positionOf(chunk: Record): u64 {
 
 @inline
 function isOnFile(object: Record): bool {
-  return ((<i32>object.flags) & (Flag.Backed | Flag.Remote | Flag.Released)) == Flag.Backed;
+  return ((<i32>object.flags) & (Flag.Backed | Flag.Released)) == Flag.Backed && spanOf(arrayOf(object)).file != null;
 }
 
 /** Call when a job has written any of an object. */

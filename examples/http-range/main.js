@@ -7,9 +7,7 @@ const length = 2 ** 31;
 const server = await serve(length);
 
 const device = await createDevice({ budget: 16 * MiB });
-const roots = device.createPagedArray(Float64Array, length, {
-  source: { url: new URL('source.js', import.meta.url), options: { url: server.url } },
-});
+const roots = device.createPagedArray(Float64Array, length, { source: server.url });
 
 // This example's server shares the thread, so the calls must not block it. With a remote one, read and chunks work too.
 const [root] = await roots.readAsync(40_000 ** 2, new Float64Array(1));

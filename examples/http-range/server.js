@@ -10,7 +10,7 @@ export async function serve(length) {
     if (!(first <= last && last < length * 8 && last - first < MAX_RANGE_BYTES)) return response.writeHead(416).end();
     const begin = Math.floor(first / 8);
     const values = new Float64Array(Math.floor(last / 8) + 1 - begin).map((_, i) => Math.sqrt(begin + i));
-    response.writeHead(206, { 'Content-Range': `bytes ${first}-${last}/${length * 8}` });
+    response.writeHead(206, { ETag: '"roots"', 'Content-Range': `bytes ${first}-${last}/${length * 8}` });
     response.end(new Uint8Array(values.buffer, first % 8, last + 1 - first));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

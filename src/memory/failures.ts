@@ -2,7 +2,7 @@
 import { MAX_COUNT, Removal, Result, Status } from '../../assembly/base/abi.js';
 import type { Connection } from '../runtime/connection.js';
 import { MemoryError, type MemoryErrorCode, invalidArgument, outOfMemory } from '../base/memory-error.js';
-import { parseFailure } from '../runtime/driver.js';
+import { parseFailure } from '../runtime/stores/failure-text.js';
 import { formatBytes } from '../base/units.js';
 import { describeHolders, describeObject } from './describe.js';
 
@@ -57,9 +57,7 @@ export function storeFailure(what: string, cause: unknown): MemoryError {
 
 function causeOfStoreFailure(connection: Connection, text: string): unknown {
   const own = connection.driver.lastFailure;
-  if (own?.text === text) return own.error;
-  const { message, ...rest } = parseFailure(text);
-  return Object.assign(new Error(message), rest);
+  return own?.text === text ? own.error : parseFailure(text);
 }
 
 /** Call straight after the core returned `status`, while its results are in the scratch area. */

@@ -137,5 +137,6 @@ export class Connection extends Binding {
     this.core.catchUp();
     this.needService();
     this.supervisor?.help();
+    this.driver.sources?.tend(true);
   }
 }

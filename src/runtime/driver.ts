@@ -1,14 +1,17 @@
 // Carries out the core's jobs on this thread.
-import { FAILURE_TEXT_LENGTH, Transfer, TransferField } from '../../assembly/base/abi.js';
+import { Transfer, TransferField } from '../../assembly/base/abi.js';
 import type { Binding } from './binding.js';
 import type { PageStore } from './platform/platform.js';
+import { describeFailure } from './stores/failure-text.js';
 import type { ArrayDetail, OpenLocator, Locator } from './stores/locator.js';
 
-/** What is left of a store's error when it crosses threads. */
-interface FailureText {
-  readonly name: string;
-  readonly message: string;
-  readonly code?: string;
+/** This thread's part in the arrays that have a source. */
+export interface Sources {
+  open(handle: number, record: number, generation: number): PageStore | Promise<PageStore>;
+  /** Keeps in touch with the other end. `isSlice` says that this thread has been waiting for a while. */
+  tend(isSlice?: boolean): void;
+  closeDead(): Promise<unknown>;
+  close(): Promise<void>;
 }
 
 interface Backing {
@@ -16,21 +19,14 @@ interface Backing {
   readonly generation: number;
   readonly offset: number;
   store: PageStore | Promise<PageStore>;
-}
-
-function describe(error: unknown): string {
-  const { name = 'Error', message = error, code } = Object(error) as Partial<FailureText>;
-  return [name, code ?? '', message].map(String).join('\0').slice(0, FAILURE_TEXT_LENGTH);
-}
-
-export function parseFailure(text: string): FailureText {
-  const [name, code, ...message] = text.split('\0');
-  return { name, message: message.join('\0'), code: code || undefined };
+  /** Then `Sources` closes it. */
+  readonly isSource: boolean;
 }
 
 export class Driver {
   /** The last error that this thread's own I/O met, and its text. */
   lastFailure?: { readonly error: unknown; readonly text: string };
+  sources?: Sources;
   private readonly backings = new Map<number, Backing>();
 
   constructor(
@@ -42,7 +38,7 @@ export class Driver {
 
   /** Opens the device's store ahead of need, which one that opens asynchronously requires. */
   async openStore(): Promise<void> {
-    this.store ??= await this.open(this.locator, true);
+    this.store ??= await this.open(this.locator);
   }
 
   /**
@@ -73,7 +69,7 @@ export class Driver {
     const bytes = new Uint8Array(buffer, results[TransferField.Pointer], results[TransferField.Length]);
     const offset = results[TransferField.Offset];
     if (!results[TransferField.Record])
-      return (this.store ??= this.open(this.locator, true) as PageStore)[verb](offset, bytes);
+      return (this.store ??= this.open(this.locator) as PageStore)[verb](offset, bytes);
     const { store, offset: base } = this.backingOf(results[TransferField.Record], results[TransferField.Generation]);
     return store instanceof Promise
       ? store.then((opened) => opened[verb](base + offset, bytes))
@@ -81,40 +77,53 @@ export class Driver {
   }
 
   private fail(job: number, error: unknown): void {
-    const text = describe(error);
-    this.lastFailure = { error, text };
-    this.binding.core.finishJob(job, this.binding.writeText(text));
+    this.binding.core.finishJob(job, this.binding.writeText(this.noteFailure(error)));
+  }
+
+  /** Returns its text. */
+  noteFailure(error: unknown): string {
+    return (this.lastFailure = { error, text: describeFailure(error) }).text;
   }
 
   /** This thread's way to a paged array's backing: `store` if it has just opened that itself. */
-  backingOf(record: number, generation: number, store?: PageStore): Backing {
+  backingOf(record: number, generation: number, store?: Backing['store']): Backing {
     const handle = this.binding.handleOf(record, generation);
     let backing = this.backings.get(handle);
     if (backing) return backing;
-    this.closeDeadBackings();
+    void this.closeDeadBackings();
     const label = this.binding.labelOf(record, generation);
     if (!label) throw new Error('the array has been destroyed');
     const detail = JSON.parse(label.detail) as ArrayDetail;
-    backing = { record, generation, offset: detail.offset, store: store ?? this.open(detail.backing!, false) };
+    const isSource = detail.backing!.type === 'source' && !!this.sources;
+    store ??= isSource ? this.sources!.open(handle, record, generation) : this.open(detail.backing!);
+    const opened: Backing = (backing = { record, generation, offset: detail.offset, store, isSource });
     this.backings.set(handle, backing);
     // One that failed to open is tried afresh next time.
-    if (backing.store instanceof Promise) backing.store.catch(() => this.backings.delete(handle));
+    if (store instanceof Promise)
+      store.then(
+        (ready) => (opened.store = ready),
+        () => this.backings.delete(handle),
+      );
     return backing;
   }
 
-  closeDeadBackings(): void {
-    for (const [handle, { record, generation, store }] of this.backings) {
+  closeDeadBackings(): Promise<unknown> | undefined {
+    for (const [handle, { record, generation, store, isSource }] of this.backings) {
       if (this.binding.core.isAlive(record, generation)) continue;
       this.backings.delete(handle);
-      void closeQuietly(store);
+      if (!isSource) void closeQuietly(store);
     }
+    return this.sources?.closeDead();
   }
 
   async close(): Promise<void> {
-    const stores = [this.store, ...[...this.backings.values()].map((backing) => backing.store)];
+    const stores = [
+      this.store,
+      ...[...this.backings.values()].map(({ store, isSource }) => (isSource ? undefined : store)),
+    ];
     this.store = undefined;
     this.backings.clear();
-    await Promise.all(stores.map(closeQuietly));
+    await Promise.all([...stores.map(closeQuietly), this.sources?.close()]);
   }
 }
 

@@ -4,6 +4,7 @@ import { Removal } from '../../assembly/base/abi.js';
 import { Driver } from './driver.js';
 import type { Liveness, PageStore, ServiceThread } from './platform/platform.js';
 import { Supervisor } from './service/supervisor.js';
+import { SourceClient } from './sources/client.js';
 import { openLocalLocator } from './stores/locator.js';
 import { Binding } from './binding.js';
 import type { SharedDevice } from './shared-device.js';
@@ -22,6 +23,7 @@ export class Holdings {
   ) {
     this.binding = new Binding(shared.memory);
     this.driver = new Driver(this.binding, openLocalLocator, shared.settings.store, store);
+    this.driver.sources = new SourceClient(this.binding, this.driver);
     if (isOwner) this.supervisor = new Supervisor(this.binding, shared, store);
   }
 

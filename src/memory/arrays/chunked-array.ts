@@ -10,6 +10,8 @@ import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import { type ChunkOptions, Walk } from './chunks.js';
 import { destroyArray, flush, flushAsync, flushUnlessEnded } from './flush.js';
 import { refuseIndexing } from './indexing.js';
+import { attachSource, destroyAndSettle } from './sources.js';
+import type { OpenSource } from '../../runtime/stores/store.js';
 import { type ArrayStreamOptions, readable, writable } from './streams.js';
 import { type Chunk, guardTurns } from './turn.js';
 import { Pageable, PlainBuffer } from '../pageable.js';
@@ -145,7 +147,7 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
     return this.transferAsync(begin, source, Access.Write, 'writeAsync', options);
   }
 
-  /** Writes every change made so far, by any thread, to the array's file, and waits until the disk has it. */
+  /** Writes every change made so far, by any thread, to the array's file or source, and waits until it is durable. */
   flush(): void {
     flush(this);
   }
@@ -158,8 +160,16 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
   async close(): Promise<void> {
     const loss = await flushUnlessEnded(this);
     // Other tasks and threads may have written meanwhile.
-    if (this.isOwned) this.destroy();
+    if (this.isOwned) await destroyAndSettle(this);
     if (loss) throw loss;
+  }
+
+  /**
+   * Opens the array's source on this thread too: with `open`, or else with its module. This thread's blocking calls
+   * then read and write it themselves, so that work such as decoding spreads over the threads. It must be synchronous.
+   */
+  attachSource<Options>(open?: OpenSource<Options>): Promise<void> {
+    return attachSource(this, open);
   }
 
   /**

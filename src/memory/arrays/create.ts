@@ -7,11 +7,12 @@ import { type Identity, created, stageLabel } from '../device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../../base/typed-arrays.js';
 import { IMMORTAL, type UserFile } from '../../runtime/platform/platform.js';
 import { Trait, isNonLocal, traitsOf } from '../heap-types.js';
-import { moduleLocator } from '../../runtime/stores/create.js';
-import type { StoreModule } from '../../runtime/stores/store.js';
-import type { ArrayDetail, Locator } from '../../runtime/stores/locator.js';
+import { type Resolved, resolveSource } from '../../runtime/sources/resolve.js';
+import type { Source, SourceInfo } from '../../runtime/stores/store.js';
+import type { ArrayDetail } from '../../runtime/stores/locator.js';
 import { MiB } from '../../base/units.js';
 import { flushLast, flushUnlessEnded, flushUnlessEndedNow, releaserOf } from './flush.js';
+import { sourcesOf } from './sources.js';
 import { ChunkedArray } from './chunked-array.js';
 
 export interface PagedArrayOptions {
@@ -20,10 +21,10 @@ export interface PagedArrayOptions {
   chunkLength?: number;
   /** In Node, a raw file of elements in the machine's byte order, which the array pages from, and to, in place. */
   file?: string | URL;
-  /** For `file`; by default `'read'`. With `'read-write'`, a missing or empty file is created, full of zeros. */
+  /** By default `'read'`. With `'read-write'`, a missing or empty file is created, full of zeros. */
   access?: 'read' | 'read-write';
-  /** A module of your own that the array reads its bytes from. The array is read-only. */
-  source?: StoreModule;
+  /** Anything else that holds the array's bytes: a URL, a `Blob`, a file handle, or code of your own. */
+  source?: Source;
   /** Bytes to skip at the start of `file` or `source`. */
   offset?: number;
 }
@@ -56,14 +57,6 @@ function openFile(
   }
 }
 
-function describe(detail: ArrayDetail): string {
-  try {
-    return JSON.stringify(detail);
-  } catch (cause) {
-    throw invalidArgument('source.options must survive JSON.', { cause });
-  }
-}
-
 export function createPagedArray<T extends TypedArray>(
   Class: typeof ChunkedArray,
   connection: Connection,
@@ -86,8 +79,8 @@ export function createPagedArray<T extends TypedArray>(
   checkInteger('offset', offset, 0, 2 ** 52);
   if (file !== undefined && source !== undefined)
     throw invalidArgument('A paged array takes a file or a source, not both.');
-  if (file === undefined && (source === undefined ? access !== undefined || offset : isWritable)) {
-    throw invalidArgument('access and offset describe a file, and a source can only be read.');
+  if (file === undefined && source === undefined && (access !== undefined || offset)) {
+    throw invalidArgument('access and offset describe a file or a source.');
   }
   if (bytes / chunkBytes >= connection.settings.maxObjects) {
     throw invalidArgument(
@@ -97,14 +90,17 @@ export function createPagedArray<T extends TypedArray>(
   stageLabel(connection, name);
 
   const opened = file === undefined ? undefined : openFile(connection, file, offset, offset + bytes, isWritable);
+  const workers: Parameters<typeof resolveSource>[2] = [];
   try {
-    const locator: Locator | undefined =
-      opened?.locator ?? (source === undefined ? undefined : moduleLocator('source', source));
-    const backing = opened ? Backing.File : locator ? Backing.Remote : Backing.Store;
+    const info: SourceInfo = { access: access ?? 'read', offset, byteLength: bytes, chunkBytes, isBlocking: false };
+    const [place, store]: Partial<Resolved> = source === undefined ? [] : resolveSource(source, info, workers);
+    const locator: ArrayDetail['backing'] = opened?.locator ?? (place && { type: 'source' });
+    const remote = place?.[3] ? Backing.RemoteChunks : Backing.Remote;
+    const backing = opened ? Backing.File : place ? remote : Backing.Store;
     const traits = hostTraits | (isWritable ? Trait.WritesToFile : locator ? Trait.ReadOnly : 0);
     // A subclass, such as Buffer, is known on other threads by the class that it extends.
     const type = makeView(Type, new ArrayBuffer(0), 0, 0)[Symbol.toStringTag];
-    const detail = describe({ type, offset, backing: locator });
+    const detail = JSON.stringify({ type, offset, backing: locator } satisfies ArrayDetail);
     stageLabel(connection, name, detail);
     const result = connection.core.createPagedArray(
       bytes,
@@ -128,12 +124,14 @@ export function createPagedArray<T extends TypedArray>(
       traits,
     );
     if (opened) connection.driver.backingOf(array.record, array.generation, opened.store);
+    if (place) sourcesOf(connection).define(array.handle, [place, info, connection.settings.storeTimeout], store);
     if (isWritable) flushAtExit(connection);
     // It keeps the claim on the file alive, however long this thread computes.
     if (isWritable) connection.needService();
     return array;
   } catch (error) {
     opened?.abandon();
+    for (const worker of workers) worker.terminate();
     throw error;
   }
 }

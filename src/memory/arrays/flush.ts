@@ -4,7 +4,7 @@ import { Goal, Removal, Result, Status, SyncField, endsTables } from '../../../a
 import { MemoryError } from '../../base/memory-error.js';
 import type { DeviceObject } from '../device-object.js';
 import { deviceRemoved, storeFailure } from '../failures.js';
-import type { FileLocator, UserStore } from '../../runtime/platform/platform.js';
+import type { UserStore } from '../../runtime/platform/platform.js';
 import { type Subject, perform, performAsync } from '../requests.js';
 import { Trait } from '../heap-types.js';
 import type { ArrayDetail } from '../../runtime/stores/locator.js';
@@ -194,7 +194,8 @@ export function flushLast(arrays: Flushable[]): MemoryError | undefined {
 /** Returns a function that lets other devices write to the array's bytes, and works after the array has ended. */
 export function releaserOf({ connection, record, generation, traits }: Flushable): () => void {
   const label = traits & Trait.WritesToFile ? connection.labelOf(record, generation) : undefined;
-  return () => label && platform.releaseUserFile!((JSON.parse(label.detail) as ArrayDetail).backing as FileLocator);
+  const backing = label && (JSON.parse(label.detail) as ArrayDetail).backing;
+  return () => backing?.type === 'file' && platform.releaseUserFile!(backing);
 }
 
 export function destroyArray(array: Flushable): void {

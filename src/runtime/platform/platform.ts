@@ -2,9 +2,17 @@
 
 /** Moves all of `bytes` to or from `offset`, or fails. */
 export interface PageStore {
-  read(offset: number, bytes: Uint8Array): void | Promise<void>;
-  write(offset: number, bytes: Uint8Array): void | Promise<void>;
+  read(offset: number, bytes: Uint8Array, cancel?: AbortController): void | Promise<void>;
+  write(offset: number, bytes: Uint8Array, cancel?: AbortController): void | Promise<void>;
   close(): void | Promise<void>;
+}
+
+/** A `BroadcastChannel`. */
+export interface Channel {
+  onmessage: unknown;
+  postMessage(message: unknown): void;
+  close(): void;
+  unref?(): void;
 }
 
 /** One thread's way to a user's file. */
@@ -112,6 +120,9 @@ export interface Platform {
   openLocator(locator: FileLocator): PageStore | Promise<PageStore>;
   /** The absolute URL of a module that the user named. */
   moduleUrl(specifier: string | URL): string;
+  openChannel(name: string): Channel;
+  /** On a worker: passes on its parent's first message, and a function that ends the worker. It lives until then. */
+  onGreeting(action: (message: unknown, end: () => void) => void): void;
 }
 
 /** The start of the service thread, kept apart so that its own code does not contain itself. */

@@ -15,7 +15,8 @@ const MAX_EXCEPTIONS = 20;
 function* writableFiles(binding: Binding): Generator<FileLocator> {
   for (let record = 0; (record = binding.core.nextWritableArray(record));) {
     const label = binding.labelOf(record, binding.results[Result.Generation]);
-    if (label) yield (JSON.parse(label.detail) as ArrayDetail).backing as FileLocator;
+    const backing = label && (JSON.parse(label.detail) as ArrayDetail).backing;
+    if (backing?.type === 'file') yield backing;
   }
 }
 

@@ -4,6 +4,7 @@ import { Mode, Status, Word } from '../../../assembly/base/abi.js';
 import type { Binding } from '../binding.js';
 import type { Settings } from '../shared-device.js';
 import type { Driver } from '../driver.js';
+import { SourceServer } from '../sources/server.js';
 import { moduleStore } from '../stores/module-store.js';
 import { type OpenLocator, openLocalLocator } from '../stores/locator.js';
 
@@ -17,15 +18,14 @@ const BUSY_MS = 10;
 const POLL_MS = 1;
 
 export function openAnyLocator({ storeTimeout }: Settings): OpenLocator {
-  return (locator, isDeviceStore) =>
-    locator.type === 'module'
-      ? moduleStore(locator, isDeviceStore, storeTimeout)
-      : openLocalLocator(locator, isDeviceStore);
+  return (locator) => (locator.type === 'module' ? moduleStore(locator, storeTimeout) : openLocalLocator(locator));
 }
 
 /** Returns when the device is closed. */
 export async function serve(binding: Binding, driver: Driver, mayNap: boolean): Promise<void> {
   const { core } = binding;
+  // A program that shares its thread must not block on a source's calls.
+  if (mayNap || !binding.canBlock) driver.sources ??= new SourceServer(binding, driver);
   let inFlight = 0;
   let nextTick = 0;
   let busySince = 0;
@@ -42,6 +42,7 @@ export async function serve(binding: Binding, driver: Driver, mayNap: boolean): 
   };
   for (;;) {
     let seen = binding.load(Word.Work);
+    driver.sources?.tend();
     const status = inFlight < MAX_IN_FLIGHT || binding.load(Word.Removal) ? core.takeBackgroundJob() : Status.Wait;
     if (status === Status.Removed) return;
     if (status === Status.Run) runJob();
@@ -69,6 +70,6 @@ export async function serve(binding: Binding, driver: Driver, mayNap: boolean): 
     nextTick = performance.now() + TICK_MS;
     mayRetry = true;
     binding.checkThreads();
-    driver.closeDeadBackings();
+    void driver.closeDeadBackings();
   }
 }

@@ -117,8 +117,8 @@ export class Supervisor {
 
   /** It opens nothing asynchronous: a blocking call on this thread would wait for ever for such a transfer. */
   private standInDriver(): Driver {
-    const open: OpenLocator = (locator, isDeviceStore) => {
-      if (!isRemote(locator)) return openLocalLocator(locator, isDeviceStore);
+    const open: OpenLocator = (locator) => {
+      if (!isRemote(locator)) return openLocalLocator(locator);
       const reason = (this.failure as Error | undefined)?.message ?? 'it has not started, or keeps ending';
       throw new Error(`it needs the service thread, and ${reason}`, { cause: this.failure });
     };

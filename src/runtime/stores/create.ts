@@ -21,12 +21,15 @@ export function moduleLocator(what: string, module: StoreModule): ModuleLocator 
   if (typeof url !== 'string' && !isUrl(url)) {
     throw invalidArgument(`${what}.url must be a module's URL or path, not ${show(url)}.`);
   }
+  return { type: 'module', url: platform.moduleUrl(url), options: cloneOptions(what, options) };
+}
+
+export function cloneOptions(what: string, options: unknown): unknown {
   try {
-    return { type: 'module', url: platform.moduleUrl(url), options: structuredClone(options) };
-  } catch (cause) {
-    throw invalidArgument(`${what}.options must survive structuredClone, since the module runs on another thread.`, {
-      cause,
-    });
+    return structuredClone(options);
+  } catch {
+    // Its message would quote the value.
+    throw invalidArgument(`${what}.options must survive structuredClone, since they go to another thread.`);
   }
 }
 

@@ -5,7 +5,11 @@ import type { ModuleLocator } from './module-store.js';
 
 /** How any thread reaches a store or a paged array's backing. */
 export type Locator =
-  FileLocator | ModuleLocator | { readonly type: 'memory'; readonly buffers: readonly ArrayBufferLike[] };
+  | FileLocator
+  | ModuleLocator
+  | { readonly type: 'memory'; readonly buffers: readonly ArrayBufferLike[] }
+  /** Its definition may hold credentials, and is kept elsewhere. */
+  | { readonly type: 'source' };
 
 /** What a paged array keeps as its description. */
 export interface ArrayDetail {
@@ -16,10 +20,10 @@ export interface ArrayDetail {
 }
 
 export function isRemote(locator: Locator): boolean {
-  return locator.type === 'module' || (locator.type === 'file' && locator.isRemote);
+  return locator.type === 'file' ? locator.isRemote : locator.type !== 'memory';
 }
 
-export type OpenLocator = (locator: Locator, isDeviceStore: boolean) => PageStore | Promise<PageStore>;
+export type OpenLocator = (locator: Locator) => PageStore | Promise<PageStore>;
 
 /** Opens what is not a module. The core gives remote work only to the service thread, which adds those. */
 export const openLocalLocator: OpenLocator = (locator) =>

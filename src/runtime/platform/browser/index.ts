@@ -32,8 +32,10 @@ export const platform: Platform = {
     };
   },
   openUserFile() {
-    throw new Error('a browser has no file paths. Give the array a source module instead');
+    throw new Error('a browser has no file paths. Give the array a File or a file handle as its source');
   },
+  openChannel: (name) => new BroadcastChannel(name),
+  onGreeting: (action) => addEventListener('message', ({ data }) => action(data, () => close()), { once: true }),
   openLocator: openOnDemand,
   moduleUrl: (specifier) => new URL(specifier, globalThis.document?.baseURI ?? location.href).href,
 };

@@ -1,16 +1,8 @@
 // Store files in the origin private file system. The thread that opens one holds a Web Lock of the same name from
 // before it exists until it is gone, so a file whose lock can be had is abandoned.
-import { moveAll } from '../move-all.js';
+import { type SyncFile, type SyncFileHandle, syncMover } from '../../sources/blobs.js';
 import type { PageStore } from '../platform.js';
 import { afterRelease, holdLock } from './liveness.js';
-
-/** TypeScript declares these only for workers. */
-interface SyncFile {
-  read(bytes: Uint8Array, options: { at: number }): number;
-  write(bytes: Uint8Array, options: { at: number }): number;
-  close(): void;
-}
-type SyncFileHandle = FileSystemFileHandle & { createSyncAccessHandle(): Promise<SyncFile> };
 
 const PREFIX = 'resheap-store-';
 /** A dead thread's lock may be released a little before its file is. */
@@ -55,11 +47,10 @@ export async function opfsStore(): Promise<PageStore> {
     void discard();
     throw error;
   }
-  const mover = (verb: 'read' | 'write') => (offset: number, bytes: Uint8Array) =>
-    moveAll(verb, offset, bytes.length, (done) => file[verb](bytes.subarray(done), { at: offset + done }));
+  const [read, write] = [syncMover(file, 'read'), syncMover(file, 'write')];
   return {
-    read: mover('read'),
-    write: mover('write'),
+    read: (offset, bytes) => void read(offset, bytes),
+    write: (offset, bytes) => void write(offset, bytes),
     close() {
       file.close();
       return discard();

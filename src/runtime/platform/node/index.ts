@@ -1,6 +1,6 @@
 import { Buffer } from 'node:buffer';
 import { pathToFileURL } from 'node:url';
-import { parentPort, workerData } from 'node:worker_threads';
+import { BroadcastChannel, parentPort, workerData } from 'node:worker_threads';
 import { isUrl } from '../../../base/checks.js';
 import { GiB } from '../../../base/units.js';
 import type { Platform, RunService } from '../platform.js';
@@ -31,6 +31,11 @@ export const platform: Platform = {
   openLiveness(directory) {
     watchExit();
     return openLiveness(directory);
+  },
+  openChannel: (name) => new BroadcastChannel(name),
+  onGreeting(action) {
+    parentPort!.once('message', (message) => action(message, () => process.exit()));
+    setInterval(() => {}, 2 ** 30);
   },
   isAlive,
   onExit,
