@@ -2,6 +2,10 @@
 //
 //   node bench/main.js [--json] [SUITE...] [--only TEXT]     suites whose names start so; rows whose names hold TEXT
 //
+// The disk suites take minutes and most of the machine's memory, so they run only when named. They take sizes in MiB:
+//
+//   node bench/main.js disk [--data 8192] [--budget 1024] [--left 3072] [--threads 2] [--directory PATH]
+//
 // A suite is a module that awaits `row(name, options, setUp)` for each row:
 //
 //   import { native, row, throughput, timed } from '../support/index.js';
@@ -38,10 +42,14 @@ import { formatRow } from './support/format.js';
 const SUITES = new URL('suites/', import.meta.url);
 
 const {
-  values: { json, only },
+  values: { json, only, ...disk },
   positionals: wanted,
 } = parseArgs({
-  options: { json: { type: 'boolean' }, only: { type: 'string', default: '' } },
+  options: {
+    json: { type: 'boolean' },
+    only: { type: 'string', default: '' },
+    ...Object.fromEntries(['data', 'budget', 'left', 'threads', 'directory'].map((name) => [name, { type: 'string' }])),
+  },
   allowPositionals: true,
 });
 const names = readdirSync(SUITES)
@@ -58,7 +66,7 @@ function fail(message) {
 async function runSuite(suite) {
   const child = fork(new URL(`${suite}.js`, SUITES), {
     execArgv: ['--expose-gc'],
-    env: { ...process.env, RESHEAP_BENCH_ONLY: only },
+    env: { ...process.env, RESHEAP_BENCH_ONLY: only, RESHEAP_BENCH_DISK: JSON.stringify(disk) },
     // Whatever a suite prints goes to stderr, so that stdout stays valid JSON.
     stdio: ['ignore', 2, 2, 'ipc'],
   });
@@ -71,7 +79,7 @@ async function runSuite(suite) {
 }
 
 for (const name of names)
-  if (wanted.length === 0 || wanted.some((prefix) => name.startsWith(prefix))) await runSuite(name);
+  if (wanted.length ? wanted.some((prefix) => name.startsWith(prefix)) : !name.startsWith('disk')) await runSuite(name);
 
 const judged = rows.flatMap((row) => [row, ...row.peers]).filter(({ met }) => met !== undefined);
 if (rows.length === 0) fail(`No row ran. The suites are: ${names.join(', ')}.`);
