@@ -19,7 +19,9 @@ function available() {
   const limit = orElse(NaN, () => Number(readFileSync('/sys/fs/cgroup/memory.max', 'utf8')));
   return Math.min(
     orElse(freemem(), () => field('/proc/meminfo', 'MemAvailable:') * 1024),
-    limit ? limit - field('/sys/fs/cgroup/memory.stat', 'anon') - field('/sys/fs/cgroup/memory.stat', 'shmem') : Infinity,
+    limit
+      ? limit - field('/sys/fs/cgroup/memory.stat', 'anon') - field('/sys/fs/cgroup/memory.stat', 'shmem')
+      : Infinity,
   );
 }
 
