@@ -2,6 +2,7 @@
 export * from './blocks.js';
 export * from './paging.js';
 export * from './queues.js';
+export * from './sources.js';
 export * from './threads.js';
 export * from './webgpu.js';
 export { inWorker } from './support.js';
