@@ -24,7 +24,7 @@ const LAYERS = {
     ['pager'],
     ['memory'],
     ['d3d12'],
-    ['debug', 'demo', 'replay'],
+    ['debug', 'demo', 'grid', 'replay'],
     ['modules'],
   ],
 };

@@ -1,6 +1,7 @@
 // Bundles the compiler's output in build/ into dist/.
 import { chmodSync, copyFileSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
+import { transform } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
 import { finishBrowserBundles } from './finish-browser.js';
@@ -101,6 +102,49 @@ async function write(input, plugins, output, options) {
   for (const one of [output].flat()) await build.write({ format: 'es', ...one });
 }
 
+/** For an entry point over `resheap`, whose `MemoryError` it must share. Both then resolve to `library`. */
+const overLibrary = (platform, library) => ({
+  name: 'over-library',
+  resolveId(id) {
+    if (id === 'resheap') return library;
+    if (id === '#workers') return resolve(COMPILED, 'grid/workers', `${platform}.js`);
+    return id === '#stencil-worker' ? id : null;
+  },
+  load: async (id) =>
+    id === '#stencil-worker' ? `export default ${JSON.stringify(await stencilWorkerSource(platform))};` : null,
+  transform: (code, id) =>
+    id.endsWith('memory-error.js')
+      ? code.replace(
+          /^export class MemoryError [^]*?^}/m,
+          "import { MemoryError } from 'resheap';\nexport { MemoryError };",
+        )
+      : null,
+});
+const isOtherPackage = (id) => isPackage(id) && id !== 'resheap' && !id.startsWith('\0');
+
+/** One program with the finished library in it, and its debug layer. */
+async function stencilWorkerSource(platform) {
+  const plugins = [overLibrary(platform, resolve(`dist/${platform}/index.js`)), inlineParts(platform)];
+  const build = await rollup({ input: resolve(COMPILED, 'grid/workers/main.js'), external: isOtherPackage, plugins });
+  const format = platform === 'node' ? 'cjs' : 'es';
+  const [{ code }] = (await build.generate({ format, inlineDynamicImports: true })).output;
+  return (await transform(code, { minifyWhitespace: true, minify: platform === 'browser', target: 'es2022' })).code;
+}
+
+async function bundleGrid(platform) {
+  const output = (extension, options) => ({
+    ...options,
+    file: undefined,
+    dir: `dist/${platform}`,
+    entryFileNames: `grid.${extension}`,
+    chunkFileNames: `grid-worker.${extension}`,
+    paths: { resheap: `./index.${extension}` },
+  });
+  const plugins = [overLibrary(platform, { id: 'resheap', external: true }), inlineParts(platform)];
+  const outputs = platform === 'node' ? [output('js'), output('cjs', commonJs())] : output('js');
+  await write('grid/index.js', plugins, outputs, { external: isOtherPackage });
+}
+
 export async function bundle() {
   for (const platform of ['node', 'browser']) {
     const outputs = (name, output) => (platform === 'node' ? [output, commonJs(`dist/node/${name}.cjs`)] : output);
@@ -126,6 +170,14 @@ export async function bundle() {
   );
   copyFileSync('dist/index.d.ts', 'dist/index.d.cts');
   await finishBrowserBundles(['dist/browser/index.js', 'dist/browser/debug.js'], await serviceSource('browser'));
+  for (const platform of ['node', 'browser']) await bundleGrid(platform);
+  for (const [file, index] of [
+    ['dist/grid.d.ts', './index.js'],
+    ['dist/grid.d.cts', './index.cjs'],
+  ]) {
+    const output = { file, banner: AMBIENT_TYPES, paths: { resheap: index } };
+    await write('grid/index.d.ts', [dts({ tsconfig: 'tsconfig.json', respectExternal: true })], output, skipStripped);
+  }
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
   await write('cli/demo/worker.js', [inlineParts('node')], { file: 'dist/cli/demo-worker.js' });
   // For web pages, tests and benchmarks. It imports nothing, and its Wasm is not deflated.

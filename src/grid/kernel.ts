@@ -1,7 +1,5 @@
 // What the stencil runner knows of a kernel, whether it is JavaScript, the user's Wasm or a formula.
-//
-// Formulas enter through two functions: `formulaSource` in kernel-source.ts reads the text on the calling thread, and
-// `kernelFactoryOf` in kernel-factory.ts turns that into code on each thread that computes.
+// kernel-source.ts reads the option on the calling thread, and kernel-factory.ts loads it on each thread that computes.
 import type { TypedArrayClass } from '../base/typed-arrays.js';
 
 /** The grids of a run by name, in the order of a box's pointers. */

@@ -1,0 +1,11 @@
+export type { Boundary } from './boundary.js';
+export type { GridBox } from './box.js';
+export { type GridOptions, attachGrid, createGrid } from './create.js';
+export type { CellsInStep, CellsOf, Grid, GridHandle, Grids, GridsInStep, TileOptions } from './grid.js';
+export type { Kernel, KernelCall, KernelModule, KernelSetup } from './row-kernel.js';
+export type { GridIndices } from './scattered.js';
+export { StencilError } from './stencil/error.js';
+export type { StencilOptions, StencilProgress, StencilResult } from './stencil/options.js';
+export { runStencil } from './stencil/run.js';
+export type { Tile } from './tiles.js';
+export { serveKernel } from './workers/serve.js';

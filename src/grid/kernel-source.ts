@@ -1,0 +1,44 @@
+// Reads the `kernel` option, on the calling thread.
+import { show } from '../base/checks.js';
+import { invalidArgument } from '../base/memory-error.js';
+import type { Program } from './formula/program.js';
+import { type Formula, readFormula } from './formula/read.js';
+import type { KernelSignature } from './kernel.js';
+import type { KernelModule } from './row-kernel.js';
+
+/** A kernel as data. All but a `'function'` can be posted to a worker. */
+export type KernelSource =
+  | { readonly kind: 'function'; readonly module: KernelModule }
+  | { readonly kind: 'module'; readonly url: string }
+  | FormulaSource;
+
+export interface FormulaSource {
+  readonly kind: 'formula';
+  readonly program: Program;
+  /** For each axis, the furthest that it reads. */
+  readonly radius: readonly number[];
+  /** About how many nanoseconds one cell of all the fields takes, for the planner. */
+  readonly cellCost: number;
+}
+
+/** Nanoseconds for each value of a formula, and each byte of a cell. */
+const VALUE_COST = 0.008;
+
+async function formulaSource(formula: Formula, signature: KernelSignature, params: object): Promise<FormulaSource> {
+  const program = await readFormula(formula, signature, params);
+  const widest = Math.max(...[...signature.fields.values()].map((Type) => Type.BYTES_PER_ELEMENT));
+  return { kind: 'formula', program, radius: program.radius, cellCost: VALUE_COST * program.values.length * widest };
+}
+
+export async function kernelSourceOf(
+  kernel: unknown,
+  signature: KernelSignature,
+  params: Readonly<Record<string, unknown>>,
+): Promise<KernelSource> {
+  if (kernel instanceof URL) return { kind: 'module', url: kernel.href };
+  const module = (typeof kernel === 'function' ? { default: kernel } : kernel) as KernelModule | null;
+  if (typeof module?.default === 'function') return { kind: 'function', module };
+  if (typeof kernel === 'string' || Object.prototype.toString.call(kernel) === '[object Object]')
+    return formulaSource(kernel as Formula, signature, params);
+  throw invalidArgument(`kernel must be a formula, a function, a module or a module's URL, not ${show(kernel)}.`);
+}

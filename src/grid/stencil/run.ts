@@ -1,0 +1,260 @@
+// Runs a stencil. Passes go back and forth between the user's fields and twins of them, and never change the side that
+// they read. So one side always holds a whole step, which is copied to the fields if it is not there at the end.
+import type { Device } from 'resheap';
+import { invalidArgument } from '../../base/memory-error.js';
+import { checkBoundaries } from '../boundary.js';
+import { checkReach, product, showShape, wholeBox } from '../box.js';
+import { wrapGrid } from '../create.js';
+import { type Grid, GridState, type Grids } from '../grid.js';
+import { kernelFactoryOf } from '../kernel-factory.js';
+import { type KernelSource, kernelSourceOf } from '../kernel-source.js';
+import { runTaskAsync } from '../task.js';
+import { type Tiling, copyTiles, roomOf, tileBytesOf } from '../tiling.js';
+import { WorkerCrew, usableCores } from '../workers/crew.js';
+import { Board } from './board.js';
+import { type Crew, callingThread } from './crew.js';
+import { type Failure, KernelFailure, StencilError, failureOf } from './error.js';
+import { type StencilHooks, type StencilOptions, type StencilResult, checkStencilOptions } from './options.js';
+import { type Demand, type Stored, planRun } from './plan.js';
+import type { Plan, Problem } from './problem.js';
+import { type Job, signatureOf } from './sweeper.js';
+import { tryKernel } from './trial.js';
+
+type Named = [name: string, grid: Grid][];
+
+const PROGRESS_MS = 100;
+/** A run that one thread would finish sooner gains nothing from starting workers. */
+const MIN_SECONDS_FOR_WORKERS = 0.15;
+/** Nanoseconds, for a kernel in JavaScript and for one in the user's Wasm. */
+const CELL_COSTS = { script: 3, wasm: 0.6 };
+const ROW_COSTS = { call: 40, formula: 5 };
+
+const tilingsOf = (grids: Named): [string, Tiling][] => grids.map(([name, { tiling }]) => [name, tiling]);
+
+function radiusOf(given: StencilOptions['radius'], source: KernelSource, rank: number): readonly number[] {
+  if (given === undefined && source.kind !== 'formula')
+    throw invalidArgument('radius must say how many cells away the kernel reads: 0 if it reads no neighbour.');
+  const radius = given === undefined ? undefined : checkReach('radius', given, rank);
+  if (source.kind !== 'formula') return radius!;
+  if (!radius?.some((reach, axis) => reach < source.radius[axis])) return source.radius;
+  throw invalidArgument(
+    `The formula reads ${showShape(source.radius)} cells away, which is past its radius. Give none.`,
+  );
+}
+
+/** Errors of the user's own callbacks pass through as they are. */
+interface Thrown {
+  readonly thrown: unknown;
+}
+
+class Run {
+  readonly #began = performance.now();
+  readonly #device: Device;
+  readonly #firstStep: number;
+  /** The fields and their twins. `#side` holds `#step` whole. */
+  readonly #sides: [Named, Named];
+  #side = 0;
+  #step: number;
+  #crew: Crew | undefined;
+  #board: Board | undefined;
+  #trouble: Failure | Thrown | undefined;
+
+  constructor(
+    private readonly options: StencilOptions,
+    private readonly hooks: StencilHooks,
+    private readonly fields: Named,
+    private readonly constants: Named,
+  ) {
+    this.#device = fields[0][1].device;
+    this.#step = this.#firstStep = hooks.firstStep ?? 0;
+    this.#sides = [fields, []];
+  }
+
+  async run(): Promise<StencilResult> {
+    const { signal, onProgress } = this.options;
+    const abort = (): void => this.#fail({ code: 'E_ABORT', message: 'The run was aborted.', cause: signal!.reason });
+    let timer: ReturnType<typeof setInterval> | undefined;
+    let plan: Plan | undefined;
+    this.#setState(GridState.Advancing);
+    try {
+      signal?.addEventListener('abort', abort);
+      if (signal?.aborted) abort();
+      plan = await this.#prepare();
+      if (onProgress) timer = setInterval(() => this.#report(), PROGRESS_MS);
+      if (this.#crew) await this.#advance(this.#crew, plan!);
+    } catch (error) {
+      this.#fail(error instanceof KernelFailure ? failureOf(error) : { thrown: error });
+    }
+    clearInterval(timer);
+    signal?.removeEventListener('abort', abort);
+    await this.#crew?.end();
+    const isWhole = await this.#makeWhole();
+    for (const [, twin] of this.#sides[1]) twin.destroy();
+    this.#setState(isWhole ? GridState.Whole : GridState.Mixed);
+    if (!this.#trouble) this.#report();
+    if (this.#trouble && 'thrown' in this.#trouble) throw this.#trouble.thrown;
+    if (this.#trouble) {
+      const { code, message, cause } = this.#trouble;
+      throw new StencilError(code, message, isWhole ? this.#step : undefined, cause);
+    }
+    const { threads = 1, depth = 0, piece = this.fields[0][1].shape, scratchBytes = 0 } = plan ?? {};
+    const choices = { threads, stepsPerPass: depth, piece, scratchBytes: threads * scratchBytes };
+    return { step: this.#step, resumedAt: this.#firstStep, seconds: this.#seconds, ...choices };
+  }
+
+  get #seconds(): number {
+    return (performance.now() - this.#began) / 1000;
+  }
+
+  #fail(trouble: Failure | Thrown | undefined): void {
+    if (!trouble) return;
+    this.#trouble ??= trouble;
+    this.#crew?.stop();
+  }
+
+  #setState(state: GridState): void {
+    for (const [, field] of this.fields) {
+      try {
+        field.setState(state);
+      } catch {
+        // It or its device is gone, which whatever uses it next reports.
+      }
+    }
+  }
+
+  /** Loads and tries the kernel, plans, and makes the twins and the crew, unless there is nothing to compute. */
+  async #prepare(): Promise<Plan | undefined> {
+    const { kernel, boundary = 'nearest', params = {}, steps, worker, trial = true } = this.options;
+    const [device, { shape }] = [this.#device, this.fields[0][1]];
+    const grids = { sides: [tilingsOf(this.fields)], constants: tilingsOf(this.constants) };
+    const source = await kernelSourceOf(kernel, signatureOf(grids), params);
+    const types = [...this.fields, ...this.constants].map(([, { type }]) => type);
+    const problem: Problem = {
+      shape: [...shape],
+      radius: radiusOf(this.options.radius, source, shape.length),
+      boundaries: checkBoundaries(boundary, shape.length, types),
+      frame: this.hooks.frame ?? wholeBox([...shape]),
+    };
+    if (worker && source.kind !== 'function')
+      throw invalidArgument('worker goes with a kernel that is a function or a module, not a formula or a URL.');
+    const { factory, hasSetup } = await kernelFactoryOf(source);
+    if (!product(shape) && !this.#trouble) this.#step = Math.max(steps, this.#step);
+    if (this.#step >= steps || this.#trouble) return undefined;
+
+    const cores = source.kind === 'function' && !worker ? 0 : usableCores();
+    const demand = this.#demandOf(problem, source, hasSetup);
+    let plan = planRun(demand, cores ? (this.options.threads ?? 1) : 1);
+    if (this.options.threads === undefined && cores > 1 && plan.seconds > MIN_SECONDS_FOR_WORKERS)
+      plan = planRun(demand, cores);
+    if (trial && source.kind !== 'formula') {
+      const room = demand.free - Math.max(...[...demand.fields, ...demand.constants].map((one) => one.tileBytes));
+      await tryKernel({ ...grids, problem, params }, factory, this.#step, room);
+    }
+    for (const [name, field] of this.fields) this.#sides[1].push([name, twinOf(field, `${name}, between steps`)]);
+    const job: Job = { problem, plan, params, sides: this.#sides.map(tilingsOf), constants: grids.constants };
+    this.#board = Board.create(plan.threads, plan.threads > 1);
+    this.#crew =
+      plan.threads > 1
+        ? new WorkerCrew(device, job, source, worker, this.#board)
+        : callingThread(device, job, factory, this.#board);
+    return plan;
+  }
+
+  #demandOf(problem: Problem, source: KernelSource, hasSetup: boolean): Demand {
+    const storedOf = ([, { tiling, tile, type }]: Named[number]): Stored => {
+      return { cellBytes: type.BYTES_PER_ELEMENT, tile: [...tile], tileBytes: tileBytesOf(tiling) };
+    };
+    const steps = this.options.steps - this.#step;
+    const cellCost = this.fields.length * (hasSetup ? CELL_COSTS.wasm : CELL_COSTS.script);
+    return {
+      ...problem,
+      ...roomOf(this.#device),
+      fields: this.fields.map(storedOf),
+      constants: this.constants.map(storedOf),
+      steps,
+      span: Math.min(steps, this.options.every?.steps ?? steps),
+      cellCost: source.kind === 'formula' ? source.cellCost : cellCost,
+      rowCost: source.kind === 'formula' ? ROW_COSTS.formula : ROW_COSTS.call,
+    };
+  }
+
+  async #advance(crew: Crew, { depth }: Plan): Promise<void> {
+    const { steps: last, every } = this.options;
+    const nextMultiple = (period = Infinity): number => this.#step + period - (this.#step % period);
+    if (!this.#trouble) this.#fail(await crew.begin());
+    while (this.#step < last && !this.#trouble) {
+      const left = Math.min(last, nextMultiple(every?.steps)) - this.#step;
+      const fewest = Math.ceil(left / depth);
+      // One more pass is cheaper than copying the twins back.
+      const passes = Math.min(left, fewest + ((fewest + this.#side) % 2));
+      const steps = Math.min(Math.ceil(left / passes), nextMultiple(this.hooks.period) - this.#step);
+      this.#fail(await crew.sweep({ side: this.#side, step: this.#step, steps }));
+      if (this.#trouble) return;
+      this.#board!.beginPass();
+      this.#side = 1 - this.#side;
+      this.#step += steps;
+      const { afterPass } = this.hooks;
+      if (afterPass) await this.#lend(() => afterPass(this.#step, Object.fromEntries(this.#sides[this.#side])));
+      if (!every || this.#step % every.steps || !(await this.#makeWhole())) continue;
+      if ((await this.#lend(() => every.run(this.#step))) === false) return;
+    }
+  }
+
+  /** Lets a callback use the side that is whole. */
+  async #lend(use: () => unknown): Promise<unknown> {
+    if (!this.#side) this.#setState(GridState.Whole);
+    try {
+      return await use();
+    } finally {
+      this.#setState(GridState.Advancing);
+    }
+  }
+
+  /** Brings the last whole step to the user's fields, and returns whether it could. */
+  async #makeWhole(): Promise<boolean> {
+    try {
+      for (const [index, [, twin]] of this.#side ? this.#sides[1].entries() : [])
+        await runTaskAsync(this.#device, copyTiles(this.fields[index][1].tiling, twin.tiling));
+      this.#side = 0;
+      return true;
+    } catch (error) {
+      this.#fail(failureOf(error));
+      return false;
+    }
+  }
+
+  #report(): void {
+    const { steps, onProgress } = this.options;
+    const done = this.#step - this.#firstStep + (this.#board?.work ?? 0) / (product(this.fields[0][1].shape) || 1);
+    const fraction = steps > this.#firstStep ? Math.min(1, done / (steps - this.#firstStep)) : 1;
+    if (!fraction || this.#trouble) return;
+    const seconds = this.#seconds;
+    try {
+      onProgress?.({ step: this.#step, steps, fraction, seconds, secondsLeft: (seconds * (1 - fraction)) / fraction });
+    } catch (thrown) {
+      this.#fail({ thrown });
+    }
+  }
+}
+
+/** Zeros in the device's store, with exactly the field's tiles. */
+function twinOf({ device, array, shape, tile }: Grid, name: string): Grid {
+  const twin = device.createPagedArray(array.type, array.length, { name, chunkLength: array.chunkLength });
+  return wrapGrid(device, twin, shape, tile);
+}
+
+/** @internal `runStencil`, for the layers over it. */
+export async function runStencilWith(options: StencilOptions, hooks: StencilHooks): Promise<StencilResult> {
+  const [fields, constants] = checkStencilOptions(options);
+  return new Run(options, hooks, fields, constants).run();
+}
+
+/**
+ * Advances grids by a kernel that computes each cell from its neighbours. The result is that of the plain loop, bit for
+ * bit, whatever the budget, the tiles and the threads.
+ */
+export function runStencil<Fields extends Grids, Constants extends Grids, Params extends object>(
+  options: StencilOptions<Fields, Constants, Params>,
+): Promise<StencilResult> {
+  return runStencilWith(options as unknown as StencilOptions, {});
+}
