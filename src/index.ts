@@ -35,6 +35,7 @@ export type { Barrier } from './memory/barrier.js';
 export type { WaitOptions } from './runtime/waiting.js';
 export { GiB, KiB, MiB, PAGE_SIZE } from './base/units.js';
 export * from './suballocation/index.js';
+export { attachVirtualBlock, createVirtualBlock } from './runtime/virtual-blocks.js';
 export type { WriteCombineProfile } from './d3d12/write-combine/profile.js';
 export type { WriteCombineReport } from './d3d12/write-combine/report.js';
 export type { TracedMapOptions, TracedMapping } from './d3d12/write-combine/traced-mapping.js';

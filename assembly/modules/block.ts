@@ -1,36 +1,44 @@
 // Virtual blocks. A block is named by its index in the arena and its serial; sizes cross as doubles.
-import { Access } from '../suballocation/access';
+import { Access, recover } from '../suballocation/access';
 import { Allocations } from '../suballocation/allocations';
 import { blockAt } from '../suballocation/arena';
-import { moveNext } from '../suballocation/defragment';
-import { LOCKED, Slot } from '../suballocation/layout';
+import { finishMoves, moveNext } from '../suballocation/defragment';
+import { CHANGING, Slot } from '../suballocation/layout';
+import { Lock } from '../suballocation/lock';
 import { Status } from '../suballocation/protocol';
-import { clear } from '../suballocation/tables';
+import { clear } from '../suballocation/repair';
 
-export { destroy, initArena } from '../suballocation/arena';
-export { lastSourceOffset } from '../suballocation/defragment';
+export { destroy, initArena, markAbandonedLocks, regionCount } from '../suballocation/arena';
+export { lastTargetOffset } from '../suballocation/defragment';
+export { actAs } from '../suballocation/lock';
 export { create } from '../suballocation/tables';
 
 export function serialOf(index: u32): i32 {
-  return blockAt(index).state & ~LOCKED;
+  return blockAt(index).state;
+}
+
+export function lockOf(index: u32): usize {
+  return blockAt(index).lock;
 }
 
 export function allocate(index: u32, serial: i32, size: f64, alignmentLog: u32): i32 {
   const block = blockAt(index);
-  return block.state == serial ? Allocations.allocate(block, <i64>size, alignmentLog) : Status.Destroyed;
+  if (block.state == serial) return Allocations.allocate(block, <i64>size, alignmentLog, true);
+  return recover(block, serial) ? allocate(index, serial, size, alignmentLog) : Status.Destroyed;
 }
 
 export function free(index: u32, serial: i32, handle: u32): i32 {
   const block = blockAt(index);
-  return block.state == serial ? Allocations.free(block, handle) : Status.Destroyed;
+  if (block.state == serial) return Allocations.free(block, handle, true);
+  return recover(block, serial) ? free(index, serial, handle) : Status.Destroyed;
 }
 
 export function allocateShared(index: u32, serial: i32, size: f64, alignmentLog: u32): i32 {
   const block = blockAt(index);
   let result = Access.lock(block, serial);
   if (result) return result;
-  result = Allocations.allocate(block, <i64>size, alignmentLog);
-  Access.unlock(block);
+  result = Allocations.allocate(block, <i64>size, alignmentLog, false);
+  Lock.release(block.lock);
   return result;
 }
 
@@ -38,8 +46,8 @@ export function freeShared(index: u32, serial: i32, handle: u32): i32 {
   const block = blockAt(index);
   let result = Access.lock(block, serial);
   if (result) return result;
-  result = Allocations.free(block, handle);
-  Access.unlock(block);
+  result = Allocations.free(block, handle, false);
+  Lock.release(block.lock);
   return result;
 }
 
@@ -64,11 +72,19 @@ export function allocationCount(index: u32): i32 {
 }
 
 export function lock(index: u32, serial: i32): i32 {
-  return Access.lock(blockAt(index), serial);
+  const block = blockAt(index);
+  if (Lock.isShared) return Access.lock(block, serial);
+  if (block.state != serial && !recover(block, serial)) return Status.Destroyed;
+  block.state += CHANGING;
+  return 0;
 }
 
+/** Makes the moves count, if there were any. */
 export function unlock(index: u32): void {
-  Access.unlock(blockAt(index));
+  const block = blockAt(index);
+  finishMoves(block);
+  if (Lock.isShared) Lock.release(block.lock);
+  else block.state -= CHANGING;
 }
 
 export function clearLocked(index: u32): void {

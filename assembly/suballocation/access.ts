@@ -1,23 +1,21 @@
 // How threads get at a block: its lock, and the reads that need none.
-import { Block, LOCKED, SLOT_BYTES } from './layout';
+import { Allocator } from '../base/allocator';
+import { Block, CHANGING, MOVING, SLOT_BYTES, Slot } from './layout';
+import { Lock, Taken, takeLock } from './lock';
 import { Status } from './protocol';
-
-/** A lock is held for tens of nanoseconds, so a few looks usually outlast the holder. */
-const SPINS = 256;
+import { repair } from './repair';
 
 export class Access {
-  /** Returns 0, Busy or Destroyed. It never sleeps: whether a thread may is for the caller to know. */
+  /** For a shared block. Returns 0, Busy or Destroyed. */
   @inline static lock(block: Block, serial: u32): i32 {
-    return atomic.cmpxchg<u32>(changetype<usize>(block), serial, serial | LOCKED) == serial ? 0 : spin(block, serial);
-  }
-
-  /** Not a plain store, which would wipe a DESTROYED flag set meanwhile. */
-  @inline static unlock(block: Block): void {
-    atomic.sub<u32>(changetype<usize>(block), LOCKED);
+    if (!Lock.tryTake(block.lock)) return contend(block, serial);
+    if (atomic.load<u32>(changetype<usize>(block)) == serial) return 0;
+    Lock.release(block.lock);
+    return Status.Destroyed;
   }
 
   @inline static isAlive(block: Block, serial: u32): bool {
-    return (atomic.load<u32>(changetype<usize>(block)) & ~LOCKED) == serial;
+    return (atomic.load<u32>(changetype<usize>(block)) & ~CHANGING) == serial;
   }
 
   /**
@@ -29,20 +27,48 @@ export class Access {
     let tables: u64, value: i64;
     do {
       tables = atomic.load<u64>(changetype<usize>(block), offsetof<Block>('slots'));
-      const slot: usize = <u32>tables + (handle & (<u32>(tables >> 32))) * SLOT_BYTES;
+      const count = <u32>(tables >> 32) + 1;
+      const slot: usize = <u32>tables + (handle & (count - 1)) * SLOT_BYTES;
       value = atomic.load<i64>(slot + field);
+      if (value < 0) value = Access.readMoving(block, Block.allocatorOf(<u32>tables, count), count, slot);
       if (atomic.load<u32>(slot) != handle) value = Status.NotAllocated;
     } while (tables != atomic.load<u64>(changetype<usize>(block), offsetof<Block>('slots')));
     return <f64>(Access.isAlive(block, serial) ? value : <i64>Status.Destroyed);
   }
+
+  /** All of a defragmentation's moves show at once, or none, wherever its thread may have ended. */
+  @inline private static readMoving(block: Block, allocator: Allocator, slotCount: u32, slot: usize): i64 {
+    let marked: u64, offset: u64;
+    do {
+      marked = atomic.load<u64>(slot, offsetof<Slot>('offset'));
+      offset = marked & ~MOVING;
+      if (marked & MOVING && atomic.load<u8>(changetype<usize>(block), offsetof<Block>('isMoveFinal'))) {
+        // The mask keeps the read within the tables, which may by now hold anything.
+        offset = allocator.offsetOf(changetype<Slot>(slot).range & (2 * slotCount - 1));
+      }
+    } while (marked != atomic.load<u64>(slot, offsetof<Slot>('offset')));
+    return offset;
+  }
 }
 
-function spin(block: Block, serial: u32): i32 {
-  const address = changetype<usize>(block);
-  for (let spins = 0; spins < SPINS; spins++) {
-    const state = atomic.load<u32>(address);
-    if ((state & ~LOCKED) != serial) return Status.Destroyed;
-    if (state == serial && atomic.cmpxchg<u32>(address, serial, serial | LOCKED) == serial) return 0;
+function contend(block: Block, serial: u32): i32 {
+  if (!Access.isAlive(block, serial)) return Status.Destroyed;
+  const taken = takeLock(block.lock);
+  if (taken == Taken.No) return Status.Busy;
+  if (Access.isAlive(block, serial)) {
+    if (taken == Taken.Torn) repair(block);
+    return 0;
   }
-  return Status.Busy;
+  // The header may be another block's by now, which then still needs the repair.
+  if (taken == Taken.Torn) Lock.abandon(block.lock);
+  else Lock.release(block.lock);
+  return Status.Destroyed;
+}
+
+/** For a private block whose state is not `serial`, as an exception may leave it. Returns whether it lives. */
+export function recover(block: Block, serial: u32): bool {
+  if (!Access.isAlive(block, serial)) return false;
+  repair(block);
+  block.state = serial;
+  return true;
 }

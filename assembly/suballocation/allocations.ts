@@ -1,32 +1,46 @@
 // Allocate and free. The quick paths are inlined into the module's exports; the rest stays out of line.
-import { Block, FREED, Slot } from './layout';
+// The store to a slot's handle makes the change, and comes after the last call, which is where one can be cut short.
+import { Block, CHANGING, FREED, Slot } from './layout';
 import { HANDLE_MASK, Status } from './protocol';
 import { MAX_DEFERRED, QuickLists, flush, releaseHead, coalesce } from './quick-lists';
 import { findSpareSlots } from './tables';
 
 export class Allocations {
   /** Returns a handle or a Status. */
-  @inline static allocate(block: Block, size: u64, alignmentLog: u32): i32 {
+  @inline static allocate(block: Block, size: u64, alignmentLog: u32, isPrivate: bool): i32 {
     if (block.allocationCount == block.maxAllocations) return Status.TooManyAllocations;
     const list = QuickLists.listFor(size, alignmentLog);
     const index = block.listHead(list);
     const slot = block.slot(index);
-    if (!index || !QuickLists.suits(slot, size, alignmentLog)) return allocateRange(block, size, alignmentLog, list);
+    if (!index || !QuickLists.suits(slot, size, alignmentLog)) {
+      if (isPrivate) block.state += CHANGING;
+      const result = allocateRange(block, size, alignmentLog, list);
+      if (isPrivate) block.state -= CHANGING;
+      return result;
+    }
     QuickLists.pop(block, slot);
     return Allocations.issue(block, slot, slot.size, size, alignmentLog);
   }
 
   /** Returns 0 or a Status. */
-  @inline static free(block: Block, handle: u32): i32 {
+  @inline static free(block: Block, handle: u32, isPrivate: bool): i32 {
     const index = handle & block.slotMask;
     const slot = block.slot(index);
     if (slot.handle != handle) return Status.NotAllocated;
-    slot.handle = handle | FREED;
+    const size = slot.size,
+      rangeSize = size + slot.slackOrNext;
+    if (QuickLists.accepts(block, rangeSize)) {
+      slot.handle = handle | FREED;
+      slot.size = rangeSize;
+      QuickLists.push(block, index, slot);
+    } else {
+      if (isPrivate) block.state += CHANGING;
+      freeRange(block, index);
+      if (isPrivate) block.state -= CHANGING;
+      slot.handle = handle | FREED;
+    }
     block.allocationCount--;
-    block.usedBytes -= slot.size;
-    slot.size += slot.slackOrNext;
-    if (QuickLists.accepts(block, slot.size)) QuickLists.push(block, index, slot);
-    else freeRange(block, index);
+    block.usedBytes -= size;
     return 0;
   }
 

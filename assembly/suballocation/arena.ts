@@ -1,14 +1,15 @@
 // Hands out block headers and regions. Its lock is taken after a block's, is never waited for, and covers no copying.
 // Nothing is given back directly: it is flagged, and the next reservation collects it. So `destroy` needs no lock.
+// The truth is the regions that the headers name. The allocator and the list of spare headers follow from it.
 import { Allocator, allocatorBytes } from '../base/allocator';
-import { BLOCK_BYTES, Block, DESTROYED, LOCKED, SERIAL_STEP } from './layout';
-import { MAX_BLOCKS, Status } from './protocol';
+import { BLOCK_BYTES, Block, CHANGING, DESTROYED, LISTS_BYTES } from './layout';
+import { Lock, Taken, replaceEnded, takeLock } from './lock';
+import { ABANDONED, ARENA_LOCK, MAX_BLOCKS, STALLED, Status } from './protocol';
 import { PAGE_BYTES, PAGE_SHIFT } from '../base/abi';
 
-const LOCK: usize = 0;
-const HAS_GARBAGE: usize = 4;
-const BLOCK_COUNT: usize = 8;
-const FIRST_SPARE_BLOCK: usize = 12;
+const HAS_GARBAGE: usize = STALLED + 4;
+const BLOCK_COUNT: usize = HAS_GARBAGE + 4;
+const FIRST_SPARE_BLOCK: usize = BLOCK_COUNT + 4;
 const BLOCKS: usize = 128;
 const REGION_ALLOCATOR: usize = BLOCKS + MAX_BLOCKS * BLOCK_BYTES;
 /** A block has two regions while it grows. */
@@ -33,6 +34,11 @@ export function initArena(maxPages: u32): bool {
   return true;
 }
 
+/** By which tests find a leak. */
+export function regionCount(): u32 {
+  return regions().allocationCount;
+}
+
 export function blockAt(index: u32): Block {
   return changetype<Block>(BLOCKS + index * BLOCK_BYTES);
 }
@@ -41,33 +47,31 @@ export function regionAddress(region: u32): u32 {
   return <u32>regionsStart() + <u32>regions().offsetOf(region);
 }
 
-/** Returns a region or a Status. */
-export function reserveRegion(bytes: u32): i32 {
-  if (!lockAndCollect()) return Status.Busy;
-  const region = takeRegion(bytes);
-  atomic.store<u32>(LOCK, 0);
+/** Returns a region or a Status. A growth that was cut short has left one of just this size. */
+export function reserveNextRegion(block: Block, bytes: u32): i32 {
+  if (!lockArena()) return Status.Busy;
+  dropOutgrownRegion(block);
+  const region = block.nextRegion ? <i32>block.nextRegion : takeRegion(bytes);
+  if (region > 0) block.nextRegion = region;
+  Lock.release(ARENA_LOCK);
   return region;
 }
 
-/** Returns a Status, or the index of a header that has a new serial and a region of `bytes`. */
-export function reserveBlock(bytes: u32): i32 {
-  if (!lockAndCollect()) return Status.Busy;
-  const result = takeBlock(bytes);
-  atomic.store<u32>(LOCK, 0);
-  return result;
-}
-
-export function retireRegion(block: Block, region: u32): void {
-  atomic.store<u32>(changetype<usize>(block), region, offsetof<Block>('retiredRegion'));
+export function flagGarbage(): void {
   atomic.store<u32>(HAS_GARBAGE, 1);
 }
 
 export function destroy(index: u32, serial: u32): void {
   const address = changetype<usize>(blockAt(index));
-  for (let state = atomic.load<u32>(address); (state & ~LOCKED) == serial; state = atomic.load<u32>(address)) {
-    atomic.cmpxchg<u32>(address, state, state | DESTROYED);
-  }
-  atomic.store<u32>(HAS_GARBAGE, 1);
+  const state = atomic.load<u32>(address);
+  if ((state & ~CHANGING) == serial) atomic.cmpxchg<u32>(address, state, serial | DESTROYED);
+  flagGarbage();
+}
+
+/** Marks the locks of threads that have ended, for waiters that cannot learn of that themselves. */
+export function markAbandonedLocks(): void {
+  replaceEnded(ARENA_LOCK, ABANDONED);
+  for (let index: u32 = 0; index < atomic.load<u32>(BLOCK_COUNT); index++) replaceEnded(blockAt(index).lock, ABANDONED);
 }
 
 function takeRegion(bytes: u32): i32 {
@@ -78,38 +82,76 @@ function takeRegion(bytes: u32): i32 {
   return Status.ArenaFull;
 }
 
-function takeBlock(bytes: u32): i32 {
+/** Under the lock. Returns a Status, or the index of a header that is still DESTROYED and has a region of `bytes`. */
+export function takeBlock(bytes: u32): i32 {
   const spare = load<u32>(FIRST_SPARE_BLOCK);
   const index = spare ? spare - 1 : load<u32>(BLOCK_COUNT);
   if (index == MAX_BLOCKS) return Status.ArenaFull;
   const region = takeRegion(bytes);
   if (region < 0) return region;
   const block = blockAt(index);
+  block.state |= DESTROYED;
   if (spare) store<u32>(FIRST_SPARE_BLOCK, block.nextSpareBlock);
-  else store<u32>(BLOCK_COUNT, index + 1);
+  else atomic.store<u32>(BLOCK_COUNT, index + 1);
   block.region = region;
-  atomic.store<u32>(changetype<usize>(block), (block.state & ~DESTROYED) + SERIAL_STEP);
   return index;
 }
 
-function lockAndCollect(): bool {
-  if (atomic.cmpxchg<u32>(LOCK, 0, 1)) return false;
+/** Also collects the garbage. */
+export function lockArena(): bool {
+  const taken = takeLock(ARENA_LOCK);
+  if (taken == Taken.No) return false;
+  if (taken == Taken.Torn) repairArena();
   if (!atomic.xchg<u32>(HAS_GARBAGE, 0)) return true;
   for (let index: u32 = 0; index < load<u32>(BLOCK_COUNT); index++) {
     const block = blockAt(index);
-    // The state is read first: a block seen destroyed and unlocked can retire nothing more.
-    const state = atomic.load<u32>(changetype<usize>(block));
-    const retired = changetype<usize>(block) + offsetof<Block>('retiredRegion');
-    if (atomic.load<u32>(retired)) regions().free(atomic.xchg<u32>(retired, 0));
-    if (!(state & DESTROYED) || !block.region) continue;
-    if (state & LOCKED) {
-      atomic.store<u32>(HAS_GARBAGE, 1);
+    if (!block.region) continue;
+    dropOutgrownRegion(block);
+    // The state is read first: whoever takes the lock of a destroyed block leaves its tables alone.
+    if (!(atomic.load<u32>(changetype<usize>(block)) & DESTROYED)) continue;
+    if (atomic.load<u64>(block.lock) && !replaceEnded(block.lock, 0)) {
+      flagGarbage();
       continue;
     }
-    regions().free(block.region);
+    if (block.nextRegion) regions().free(takeNextRegion(block));
+    const region = block.region;
     block.region = 0;
-    block.nextSpareBlock = load<u32>(FIRST_SPARE_BLOCK);
-    store<u32>(FIRST_SPARE_BLOCK, index + 1);
+    regions().free(region);
+    addSpareBlock(index);
   }
   return true;
+}
+
+/** A header lets go of a region before it is freed, so that a repair never keeps one that is half freed. */
+function takeNextRegion(block: Block): u32 {
+  const region = block.nextRegion;
+  block.nextRegion = 0;
+  return region;
+}
+
+function dropOutgrownRegion(block: Block): void {
+  const old = block.region,
+    next = block.nextRegion;
+  const slots = atomic.load<u32>(changetype<usize>(block), offsetof<Block>('slots'));
+  if (!next || slots != regionAddress(next) + LISTS_BYTES) return;
+  block.region = next;
+  if (takeNextRegion(block) != old) regions().free(old);
+}
+
+function addSpareBlock(index: u32): void {
+  blockAt(index).nextSpareBlock = load<u32>(FIRST_SPARE_BLOCK);
+  store<u32>(FIRST_SPARE_BLOCK, index + 1);
+}
+
+function repairArena(): void {
+  regions().beginRebuild();
+  store<u32>(FIRST_SPARE_BLOCK, 0);
+  for (let index: u32 = 0; index < load<u32>(BLOCK_COUNT); index++) {
+    const block = blockAt(index);
+    regions().keep(block.region);
+    regions().keep(block.nextRegion);
+    if (!block.region) addSpareBlock(index);
+  }
+  regions().endRebuild();
+  flagGarbage();
 }

@@ -1,14 +1,15 @@
 // Compacts a block one move at a time. A cursor climbs through it, and fills each hole with the last allocation if that
 // fits, which moves the fewest bytes, or else slides the next one down. What has moved lies behind the cursor, so
-// nothing moves twice in one climb.
-import { Block, Slot } from './layout';
+// nothing moves twice in one climb. The moves count only from `finishMoves` on, since until then nobody has been told
+// to copy the bytes.
+import { Block, MOVING, Slot } from './layout';
 import { coalesce } from './quick-lists';
 
-/** Where the last move came from. Globals belong to one thread. */
-let sourceOffset: u64 = 0;
+/** Where the last move leads. Globals belong to one thread. */
+let targetOffset: u64 = 0;
 
-export function lastSourceOffset(): f64 {
-  return <f64>sourceOffset;
+export function lastTargetOffset(): f64 {
+  return <f64>targetOffset;
 }
 
 function alignUp(offset: u64, slot: Slot): u64 {
@@ -37,12 +38,26 @@ export function moveNext(block: Block, bytesLeft: u64, maxBytes: u64): u32 {
     }
     if (slot.size > bytesLeft) return 0;
 
-    sourceOffset = slot.offset;
     allocator.free(slot.range);
     slot.range = allocator.allocateIn(allocator.next(cursor), slot.size, (<u64>1) << slot.alignmentLog);
-    slot.offset = allocator.offsetOf(slot.range);
+    targetOffset = allocator.offsetOf(slot.range);
+    slot.offset |= MOVING;
+    slot.slackOrNext = block.firstMoving;
+    block.firstMoving = index;
     allocator.setTag(slot.range, index);
     return (block.lastMoved = slot.handle);
   }
   return (block.lastMoved = 0);
+}
+
+/** May be repeated if it is cut short. It calls nothing, so a stack overflow can only keep it from starting. */
+export function finishMoves(block: Block): void {
+  atomic.store<u8>(changetype<usize>(block), 1, offsetof<Block>('isMoveFinal'));
+  while (block.firstMoving) {
+    const slot = block.slot(block.firstMoving);
+    slot.offset = block.allocator.offsetOf(slot.range);
+    block.firstMoving = slot.slackOrNext;
+    slot.slackOrNext = 0;
+  }
+  atomic.store<u8>(changetype<usize>(block), 0, offsetof<Block>('isMoveFinal'));
 }

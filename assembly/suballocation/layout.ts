@@ -13,13 +13,16 @@ export const SLOT_BYTES: u32 = 32;
 export const LIST_COUNT: u32 = 2048;
 export const LISTS_BYTES: u32 = LIST_COUNT * 4;
 
-/** Flags in `Block.state`, below the serial number. */
-export const LOCKED: u32 = 1;
+/** Flags in `Block.state`, below the serial number. A private block has no lock, and is CHANGING in its stead. */
+export const CHANGING: u32 = 1;
 export const DESTROYED: u32 = 2;
 export const SERIAL_STEP: u32 = 4;
 
 /** Set in `Slot.handle` unless the allocation is live. */
 export const FREED: u32 = 1 << 31;
+
+/** Set in `Slot.offset` while a defragmentation has a new place for the allocation, which its range tells. */
+export const MOVING: u64 = 1 << 63;
 
 /**
  * Live, deferred (freed, but its range is kept for a like request) or spare. Slot 0 is never used, so no handle is 0.
@@ -32,21 +35,26 @@ export class Slot {
   offset: u64;
   /** Live: the size asked for. Deferred: the range's. */
   size: u64;
-  /** Live: the range's size minus `size`. Otherwise the next slot in the same list. */
+  /** Live: the range's size minus `size`. Otherwise, and while MOVING, the next slot in the same list. */
   slackOrNext: u32;
   list: u16;
   alignmentLog: u16;
+
+  @inline get settledOffset(): u64 {
+    return this.offset & ~MOVING;
+  }
 }
 
-/** In a shared block, every field but `state` and `retiredRegion` is written under the lock. */
+/** In a shared block, every field but `state` and the arena's is written under the lock. */
 @unmanaged
 export class Block {
-  /** serial | DESTROYED | LOCKED. Callers present the serial, so one compare checks both the lock and the lifetime. */
+  /** serial | DESTROYED | CHANGING. Callers present the serial, so one compare checks all three. */
   state: u32;
   allocationCount: u32;
   /** `slots` and `slotMask` change in one atomic store, for readers that take no lock. */
   slots: u32;
   slotMask: u32;
+  holder: u64;
   /** The sum of the sizes asked for: allocator.usedSize = usedBytes + slack + deferredBytes. */
   usedBytes: u64;
   deferredBytes: u64;
@@ -63,11 +71,24 @@ export class Block {
   allocator: Allocator;
   /** The handle of the allocation after which defragmentation resumes. */
   lastMoved: u32;
-  /** 0 in a spare header. */
+  /** The list of MOVING slots. */
+  firstMoving: u32;
+  /** The MOVING slots count as moved. Until then, they count as where they were. */
+  isMoveFinal: bool;
+  isClearing: bool;
+  /** These three are written under the arena's lock. A spare header has no region. */
   region: u32;
-  /** Outgrown tables, for the arena to take back. */
-  retiredRegion: u32;
+  /** For larger tables. It takes the place of `region` once they are in use. */
+  nextRegion: u32;
   nextSpareBlock: u32;
+
+  @inline static allocatorOf(slots: u32, slotCount: u32): Allocator {
+    return changetype<Allocator>(slots + slotCount * SLOT_BYTES);
+  }
+
+  @inline get lock(): usize {
+    return changetype<usize>(this) + offsetof<Block>('holder');
+  }
 
   @inline static tableBytes(slotCount: u32): u32 {
     return LISTS_BYTES + slotCount * SLOT_BYTES + <u32>allocatorBytes(slotCount);
@@ -90,3 +111,5 @@ export class Block {
     this.firstSpare = index;
   }
 }
+
+if (offsetof<Block>() > BLOCK_BYTES) ERROR('Block has outgrown BLOCK_BYTES');

@@ -13,5 +13,10 @@ export const enum Status {
 
 /** Handles have 30 bits, which every JavaScript engine keeps unboxed. */
 export const HANDLE_MASK = 0x3fffffff;
+/** In place of a token in a lock: its holder is gone, or was thrown out of a change. */
+export const ABANDONED = 1;
+/** The addresses of the arena's lock, and of the word that a thread notifies when it has waited long for any lock. */
+export const ARENA_LOCK = 0;
+export const STALLED = 8;
 /** Blocks in one arena. */
 export const MAX_BLOCKS = 32768;

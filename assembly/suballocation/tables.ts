@@ -1,40 +1,33 @@
-// Creates, grows and empties a block's tables.
-import { Allocator, allocatorBytes } from '../base/allocator';
-import { blockAt, regionAddress, reserveBlock, reserveRegion, retireRegion } from './arena';
-import { Block, FREED, LISTS_BYTES, SLOT_BYTES, Slot } from './layout';
-import { HANDLE_MASK } from './protocol';
+// Creates and grows a block's tables.
+import { allocatorBytes } from '../base/allocator';
+import { blockAt, flagGarbage, lockArena, regionAddress, reserveNextRegion, takeBlock } from './arena';
+import { Block, FREED, LISTS_BYTES, SERIAL_STEP, SLOT_BYTES, Slot } from './layout';
+import { Lock } from './lock';
+import { ARENA_LOCK, HANDLE_MASK, Status } from './protocol';
 import { flush } from './quick-lists';
+import { repair } from './repair';
 
 const FIRST_SLOT_COUNT: u32 = 64;
-/**
- * Until it has seen this many frees, a block has little time to gain from deferring them, and packs tightly instead.
- */
-const FIRST_EAGER_FREES: u32 = 4096;
 
 /** Returns the block's index or a Status. `seed` is where its handles start, so that blocks do not share handles. */
 export function create(size: f64, maxAllocations: u32, seed: u32): i32 {
-  const index = reserveBlock(Block.tableBytes(FIRST_SLOT_COUNT));
-  if (index < 0) return index;
-  const block = blockAt(index);
-  block.size = <u64>size;
-  block.maxAllocations = maxAllocations;
-  publish(block, regionAddress(block.region) + LISTS_BYTES, FIRST_SLOT_COUNT);
-  for (let i: u32 = 0; i < FIRST_SLOT_COUNT; i++) block.slot(i).handle = ((seed & -FIRST_SLOT_COUNT) + i) & HANDLE_MASK;
-  clear(block);
-  return index;
-}
-
-export function clear(block: Block): void {
-  memory.fill(block.slots - LISTS_BYTES, 0, LISTS_BYTES);
-  block.allocator.init(block.size, block.slotMask);
-  block.usedBytes = block.deferredBytes = block.deferredSizeLimit = 0;
-  block.allocationCount = block.deferredCount = block.firstSpare = block.lastMoved = 0;
-  block.eagerFrees = FIRST_EAGER_FREES;
-  block.slot(0).handle |= FREED;
-  for (let index = block.slotMask; index; index--) {
-    block.slot(index).handle |= FREED;
-    block.addSpare(index);
+  if (!lockArena()) return Status.Busy;
+  const index = takeBlock(Block.tableBytes(FIRST_SLOT_COUNT));
+  if (index >= 0) {
+    const block = blockAt(index);
+    block.size = <u64>size;
+    block.maxAllocations = maxAllocations;
+    block.isMoveFinal = false;
+    publish(block, regionAddress(block.region) + LISTS_BYTES, FIRST_SLOT_COUNT);
+    for (let i: u32 = 0; i < FIRST_SLOT_COUNT; i++) {
+      block.slot(i).handle = (((seed & -FIRST_SLOT_COUNT) + i) & HANDLE_MASK) | FREED;
+    }
+    repair(block);
+    // Until now it was garbage, which is what a creation that is cut short leaves.
+    atomic.store<u32>(changetype<usize>(block), (block.state & -SERIAL_STEP) + SERIAL_STEP);
   }
+  Lock.release(ARENA_LOCK);
+  return index;
 }
 
 /** Makes a slot spare, when none is and fewer than `maxAllocations` are live. Returns 0 or a Status. */
@@ -51,7 +44,7 @@ export function findSpareSlots(block: Block): i32 {
 function doubleTables(block: Block): i32 {
   const oldCount = block.slotMask + 1,
     count = oldCount * 2;
-  const region = reserveRegion(Block.tableBytes(count));
+  const region = reserveNextRegion(block, Block.tableBytes(count));
   if (region < 0) return region;
   const slots = regionAddress(region) + LISTS_BYTES;
   memory.fill(slots - LISTS_BYTES, 0, LISTS_BYTES);
@@ -70,8 +63,7 @@ function doubleTables(block: Block): i32 {
     changetype<Slot>(slots + (moved ^ oldCount) * SLOT_BYTES).handle = ((handle - oldCount) & HANDLE_MASK) | FREED;
   }
   publish(block, slots, count);
-  retireRegion(block, block.region);
-  block.region = region;
+  flagGarbage();
   block.allocator.maxAllocations = block.slotMask;
   block.firstSpare = 0;
   for (let index = block.slotMask; index; index--) {
@@ -84,5 +76,5 @@ function doubleTables(block: Block): i32 {
 
 function publish(block: Block, slots: u32, count: u32): void {
   atomic.store<u64>(changetype<usize>(block), ((<u64>(count - 1)) << 32) | slots, offsetof<Block>('slots'));
-  block.allocator = changetype<Allocator>(slots + count * SLOT_BYTES);
+  block.allocator = Block.allocatorOf(slots, count);
 }

@@ -1,13 +1,13 @@
 import type { Exports } from '#wasm/block';
-import { HANDLE_MASK, Status } from '../../assembly/suballocation/protocol.js';
+import { ABANDONED, ARENA_LOCK, HANDLE_MASK, Status } from '../../assembly/suballocation/protocol.js';
 import { checkInteger, checkOptions, show } from '../base/checks.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../base/memory-error.js';
 import type { Arena } from './arena.js';
 import { MAX_SIZE, checkAlignment, checkSize } from './checks.js';
 import type { DefragmentLimits, Move, SharedVirtualBlock, VirtualBlockOptions, VirtualBlockStats } from './types.js';
-import { nap, retry, retryAsync } from './waiting.js';
+import { guarded, nap, retry, retryAsync } from './waiting.js';
 
-/** No block has this serial, as it has the lock's bit set. */
+/** No block has this serial, as it has the flags' bits set. */
 const CLOSED = -1;
 
 /** Takes back the bookkeeping of blocks that were dropped without `destroy`. */
@@ -24,6 +24,8 @@ export class VirtualBlock {
   readonly #arena: Arena;
   readonly #wasm: Exports;
   readonly #index: number;
+  /** An index of the arena's words. */
+  readonly #lock: number;
   readonly #shared: boolean;
   readonly #settings: Required<VirtualBlockOptions>;
   readonly #owned: boolean;
@@ -34,6 +36,7 @@ export class VirtualBlock {
     this.#arena = arena;
     this.#wasm = arena.wasm;
     this.#index = index;
+    this.#lock = arena.wasm.lockOf(index) / 4;
     this.#shared = settings.shared;
     this.#settings = settings;
     this.#owned = owned;
@@ -75,11 +78,9 @@ export class VirtualBlock {
   /** Gives an allocation back. Throws `E_INVALIDARG` if it was freed before or is another block's. */
   free(allocation: number): void {
     const handle = toHandle(allocation);
-    let status = this.#shared
-      ? this.#wasm.freeShared(this.#index, this.#serial, handle)
-      : this.#wasm.free(this.#index, this.#serial, handle);
+    let status = this.#shared ? this.#freeOnce(handle) : this.#wasm.free(this.#index, this.#serial, handle);
     if (status === 0) return;
-    if (status === Status.Busy) status = retry(this.#freeAttempt(handle), this.#settings.lockTimeout);
+    if (status === Status.Busy) status = this.#retry(this.#freeAttempt(handle));
     if (status !== 0) throw this.#error(status, allocation, 'freeAsync');
   }
 
@@ -113,9 +114,7 @@ export class VirtualBlock {
 
   /** Frees every allocation. */
   clear(): void {
-    this.#lock();
-    this.#wasm.clearLocked(this.#index);
-    this.#wasm.unlock(this.#index);
+    this.#whileLocked(() => this.#wasm.clearLocked(this.#index));
   }
 
   /**
@@ -127,11 +126,10 @@ export class VirtualBlock {
     const { maxBytes = MAX_SIZE, maxMoves = MAX_SIZE } = checkOptions('limits', limits, ['maxBytes', 'maxMoves']);
     checkInteger('maxBytes', maxBytes, 1);
     checkInteger('maxMoves', maxMoves, 1);
-    this.#lock();
     const wasm = this.#wasm,
       index = this.#index,
       moves: Move[] = [];
-    try {
+    this.#whileLocked(() => {
       for (let bytesLeft = maxBytes; moves.length < maxMoves;) {
         let allocation = wasm.moveNextLocked(index, bytesLeft, maxBytes);
         // The pass resumed near the top and found nothing there, but holes may have opened below.
@@ -140,15 +138,13 @@ export class VirtualBlock {
         const size = this.sizeOf(allocation);
         moves.push({
           allocation,
-          sourceOffset: wasm.lastSourceOffset(),
-          targetOffset: this.offsetOf(allocation),
+          sourceOffset: this.offsetOf(allocation),
+          targetOffset: wasm.lastTargetOffset(),
           size,
         });
         bytesLeft -= size;
       }
-    } finally {
-      wasm.unlock(index);
-    }
+    });
     return moves;
   }
 
@@ -201,23 +197,57 @@ export class VirtualBlock {
     checkSize(size);
     const alignmentLog = checkAlignment(alignment);
     if (!this.#shared) return this.#wasm.allocate(this.#index, this.#serial, size, alignmentLog);
-    const result = this.#wasm.allocateShared(this.#index, this.#serial, size, alignmentLog);
-    return result === Status.Busy
-      ? retry(this.#allocateAttempt(size, alignmentLog), this.#settings.lockTimeout)
-      : result;
+    const result = this.#allocateOnce(size, alignmentLog);
+    return result === Status.Busy ? this.#retry(this.#allocateAttempt(size, alignmentLog)) : result;
+  }
+
+  #allocateOnce(size: number, alignmentLog: number): number {
+    if (!this.#shared) return this.#wasm.allocate(this.#index, this.#serial, size, alignmentLog);
+    try {
+      return this.#wasm.allocateShared(this.#index, this.#serial, size, alignmentLog);
+    } catch (error) {
+      // As in `guarded`, whose closure this path cannot afford.
+      const { words, token } = this.#arena;
+      if (words[ARENA_LOCK / 4] === token) words[ARENA_LOCK / 4] = ABANDONED;
+      if (words[this.#lock] === token) words[this.#lock] = ABANDONED;
+      throw error;
+    }
+  }
+
+  #freeOnce(handle: number): number {
+    if (!this.#shared) return this.#wasm.free(this.#index, this.#serial, handle);
+    try {
+      return this.#wasm.freeShared(this.#index, this.#serial, handle);
+    } catch (error) {
+      // As in `guarded`, whose closure this path cannot afford.
+      const { words, token } = this.#arena;
+      if (words[this.#lock] === token) words[this.#lock] = ABANDONED;
+      throw error;
+    }
   }
 
   // These closures are made apart, because a function that holds one allocates its scope on every call.
   #allocateAttempt(size: number, alignmentLog: number): () => number {
-    return () => this.#wasm.allocateShared(this.#index, this.#serial, size, alignmentLog);
+    return () => this.#allocateOnce(size, alignmentLog);
   }
 
   #freeAttempt(handle: number): () => number {
-    return () => this.#wasm.freeShared(this.#index, this.#serial, handle);
+    return () => this.#freeOnce(handle);
   }
 
-  #lock(): void {
-    const status = retry(() => this.#wasm.lock(this.#index, this.#serial), this.#settings.lockTimeout);
+  #retry(attempt: () => number): number {
+    return retry(this.#arena, attempt, this.#settings.lockTimeout);
+  }
+
+  #whileLocked(change: () => void): void {
+    const attempt = (): number => {
+      const status = this.#wasm.lock(this.#index, this.#serial);
+      if (status !== 0) return status;
+      change();
+      this.#wasm.unlock(this.#index);
+      return 0;
+    };
+    const status = this.#retry(() => guarded(this.#arena, this.#lock, attempt));
     if (status !== 0) throw this.#error(status, undefined, 'it again later');
   }
 
@@ -262,7 +292,7 @@ export class VirtualBlock {
     return new MemoryError(
       'DXGI_ERROR_WAIT_TIMEOUT',
       `${this.#label} stayed locked by another thread for ${this.#settings.lockTimeout} ms. ` +
-        'If that thread is only slow, try again or raise lockTimeout. If it was terminated, destroy the block.',
+        'Try again in a later task, or raise lockTimeout.',
     );
   }
 }

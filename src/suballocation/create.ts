@@ -1,11 +1,11 @@
-import { MAX_BLOCKS } from '../../assembly/suballocation/protocol.js';
+import { ARENA_LOCK, MAX_BLOCKS } from '../../assembly/suballocation/protocol.js';
 import { checkBoolean, checkInteger, checkObject, checkOptions } from '../base/checks.js';
 import { invalidArgument, outOfMemory } from '../base/memory-error.js';
-import { type Arena, createArena, openArena } from './arena.js';
+import { type Arena, type Lives, createArena, openArena } from './arena.js';
 import { VirtualBlock } from './block.js';
 import { checkName, checkSize } from './checks.js';
 import type { SharedVirtualBlock, VirtualBlockOptions } from './types.js';
-import { retryAsync } from './waiting.js';
+import { guarded, retryAsync } from './waiting.js';
 
 /** Fits 2^22 slots, which leaves a handle 8 bits to tell its reuses apart. */
 const MAX_ALLOCATIONS = 4_000_000;
@@ -31,21 +31,18 @@ function resolveOptions(options: VirtualBlockOptions): Required<VirtualBlockOpti
   };
 }
 
-/** Creates an allocator of offsets into something of yours, such as a `GPUBuffer`. It needs no device. */
-export async function createVirtualBlock(options: VirtualBlockOptions): Promise<VirtualBlock> {
+export async function createBlock(options: VirtualBlockOptions, lives: Lives): Promise<VirtualBlock> {
   const settings = resolveOptions(options);
   const kind = settings.shared ? 'shared' : 'private';
   const firstHandle = (seed = ((seed ?? Math.random() * 2 ** 32) + SEED_STEP) >>> 0);
   // An arena that is full or stuck is replaced, once.
   for (let attempt = 0; attempt < 2; attempt++) {
-    const opening = (current[kind] ??= createArena(settings.shared));
+    const opening = (current[kind] ??= createArena(settings.shared, lives));
     let index = -1;
     try {
       const arena = await opening;
-      index = await retryAsync(
-        () => arena.wasm.create(settings.size, settings.maxAllocations, firstHandle >>> 2),
-        ARENA_TIMEOUT,
-      );
+      const create = (): number => arena.wasm.create(settings.size, settings.maxAllocations, firstHandle >>> 2);
+      index = await retryAsync(() => guarded(arena, ARENA_LOCK / 4, create), ARENA_TIMEOUT);
       if (index >= 0) return new VirtualBlock(arena, index, arena.wasm.serialOf(index), settings, true);
     } finally {
       if (index < 0 && current[kind] === opening) current[kind] = undefined;
@@ -54,14 +51,19 @@ export async function createVirtualBlock(options: VirtualBlockOptions): Promise<
   throw outOfMemory('There is no memory for the bookkeeping of another virtual block. Destroy unused ones.');
 }
 
-/** Opens a block from another thread's `block.share()`. The result borrows it: `close` and `using` only let go. */
-export async function attachVirtualBlock(shared: SharedVirtualBlock): Promise<VirtualBlock> {
+export async function attachBlock(shared: SharedVirtualBlock, lives: Lives): Promise<VirtualBlock> {
   const { kind, memory, arenaId, index, serial, settings } = checkObject('shared', shared);
   if (kind !== 'virtual-block' || !(memory instanceof WebAssembly.Memory)) {
     throw invalidArgument('attachVirtualBlock needs what block.share() returned, sent by postMessage or workerData.');
   }
   checkInteger('shared.index', index, 0, MAX_BLOCKS - 1);
-  const block = new VirtualBlock(await openArena(arenaId, memory), index, serial, resolveOptions(settings), false);
+  const block = new VirtualBlock(
+    await openArena(arenaId, memory, lives),
+    index,
+    serial,
+    resolveOptions(settings),
+    false,
+  );
   block.checkAlive();
   return block;
 }

@@ -1,4 +1,3 @@
 export { VirtualBlock } from './block.js';
-export { attachVirtualBlock, createVirtualBlock } from './create.js';
 export type { DefragmentLimits, Move, SharedVirtualBlock, VirtualBlockOptions, VirtualBlockStats } from './types.js';
 export { UploadRing, createUploadRing, type FenceLike, type UploadRingOptions } from './upload-ring.js';

@@ -4,6 +4,8 @@ import { Worker } from 'node:worker_threads';
 import { MiB, attachVirtualBlock, createVirtualBlock } from 'resheap';
 import { expect, test } from 'vitest';
 import { coded } from '../support/errors.js';
+import { gapsBetween, place } from './layout.js';
+import { instanceOn } from './stopping.js';
 
 const start = (job, block, data) =>
   new Worker(new URL('worker.js', import.meta.url), { workerData: { job, shared: block.share(), ...data } });
@@ -34,22 +36,31 @@ test('four workers never get the same byte, while the tables of two blocks grow 
   for (const block of blocks) expect(block.offsetOf(block.allocate(MiB))).toBe(0);
 });
 
-test('a worker killed inside the lock gives a coded error, and harms no other block', async () => {
-  const neighbour = await createVirtualBlock({ size: MiB, shared: true });
-  let block, error;
-  for (let attempt = 0; attempt < 20 && !error; attempt++) {
-    block?.destroy();
-    const hog = await startHog();
-    await setTimeout(5);
-    await hog.worker.terminate();
-    error = errorOf(() => (block = hog.block).allocate(1));
+test('workers that are terminated inside the lock cost only their own allocations', async () => {
+  const block = await createVirtualBlock({ size: MiB, shared: true, lockTimeout: 0 });
+  const held = Array.from({ length: 20_000 }, (_, i) => place(block, 1 + (i % 7), 8));
+  const { memory, index } = block.share();
+  const lock = new Int32Array(memory.buffer, (await instanceOn(memory)).lockOf(index), 1);
+  let workers = 0;
+  for (let deaths = 0; deaths < 5; workers++) {
+    const worker = start('refused', block);
+    await once(worker, 'message');
+    await worker.terminate();
+    if (lock[0]) deaths++;
+    // A thread is listed for a moment after its worker has reported its end.
+    while (errorOf(() => block.free(block.allocate(1)))) await setTimeout(1);
+    expect(held.filter(({ allocation, offset }) => block.offsetOf(allocation) !== offset)).toEqual([]);
   }
-  expect(error).toEqual(coded('DXGI_ERROR_WAIT_TIMEOUT', /terminated/));
-  await expect(block.allocateAsync(1)).rejects.toEqual(coded('DXGI_ERROR_WAIT_TIMEOUT'));
-  block.destroy();
-  expect(() => block.allocate(1)).toThrow(coded('E_INVALIDARG', /destroyed/));
-  for (let i = 0; i < 1000; i++) neighbour.allocate(1);
-  expect(neighbour.stats().usedBytes).toBe(1000);
+  const { allocationCount } = block.stats();
+  expect(allocationCount - held.length).toBeLessThanOrEqual(workers);
+  gapsBetween([...held, ...Array.from({ length: 1000 }, () => place(block, 3, 1))], MiB);
+});
+
+test.each([true, false])('a stack overflow at any depth of a call changes nothing (shared: %s)', async (isShared) => {
+  const block = await createVirtualBlock({ size: MiB, shared: true });
+  const [{ overflows, faults }] = await once(start('overflow', block, { isShared }), 'message');
+  expect(faults).toEqual([]);
+  expect(overflows).toBeGreaterThan(10);
 });
 
 test('a slow holder keeps its lock, and the block works on after a timeout', async () => {
