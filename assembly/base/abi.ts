@@ -50,7 +50,7 @@ export const enum Word {
   Service = 392,
   /** Set bits send lock-free calls down the locked path. Written under the lock. */
   SlowPaths = 396,
-  /** Some thread is known to be dead, and has not been cleared up after. */
+  /** Some thread is known to be dead or to have been interrupted, and has not been cleared up after. */
   Unreaped = 400,
   /** The highest id of a thread that wants a line to the service thread. See src/runtime/sources/lines.ts. */
   LinesWanted = 448,

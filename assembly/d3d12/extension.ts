@@ -3,7 +3,10 @@ import { Flag, Record } from '../tables/record';
 import { isHeapSound } from '../memory/pools/state';
 import { areQueuesSound } from './queue/validate';
 import { drainResource } from './write-combine/visibility';
-import { areShadowsSound, dropShadows, invalidate, mayBeStale } from './cpu-cache/shadows';
+import { areShadowsSound, dropShadows, invalidate, keepShadows, mayBeStale } from './cpu-cache/shadows';
+import { dismissRunner, keepQueues, repairQueues, restartPaging } from './queue/repair';
+import { ownerOf, releaseUnusedHeaps, repairPools } from '../memory/pools/repair';
+import { finishRelocation } from '../memory/pools/defragment';
 
 @global
 export class Extension {
@@ -21,6 +24,33 @@ export class Extension {
 
   @inline static beforeUnmap(resource: Record): void {
     drainResource(resource);
+  }
+
+  @inline static keepBlocks(): void {
+    keepQueues();
+    keepShadows();
+  }
+
+  @inline static finishMove(resource: Record): void {
+    finishRelocation(resource);
+  }
+
+  @inline static ownerOf(object: Record): Record | null {
+    return ownerOf(object);
+  }
+
+  @inline static repair(): void {
+    repairPools();
+    repairQueues();
+  }
+
+  @inline static resume(): void {
+    releaseUnusedHeaps();
+    restartPaging();
+  }
+
+  @inline static afterInterruption(thread: u32): void {
+    dismissRunner(thread);
   }
 
   @inline static isObjectSound(memory: Record): bool {

@@ -1,7 +1,7 @@
 // Poisons the frames of destroyed objects, and keeps new objects off them. The frames are free all along, so a
 // quarantine counts towards no budget, and ends when paging needs the room. Needs the lock.
 import { PAGE_SHIFT, Role } from '../base/abi';
-import { layout, shared } from '../tables/header';
+import { layout } from '../tables/header';
 import { countOf, shut } from '../tables/gate';
 import { Flag, Record, asRecord } from '../tables/record';
 import { releaseObject } from '../pager/lifetime';
@@ -31,7 +31,6 @@ export function destroyAndPoison(record: usize, generation: u32): usize {
   if (!object.isAt(generation) || !isIdle(object) || object.has(Flag.Pooled) || countOf(object.leases)) return 0;
   const pointer = object.pointer;
   // Claimed, it keeps its page table while its gates close for good.
-  shared().isMidChange = true;
   object.claimCount++;
   releaseObject(object);
   const isUnused = !(countOf(object.leases) | countOf(object.maps));
@@ -42,7 +41,6 @@ export function destroyAndPoison(record: usize, generation: u32): usize {
   }
   object.claimCount--;
   deriveState(object);
-  shared().isMidChange = false;
   return pointer;
 }
 
@@ -76,14 +74,12 @@ export function avoidQuarantine(record: usize, generation: u32): void {
   const limit = <u64>min<i32>(layout().wallPages, <i32>totalFramedPages() + min(MAX_SLACK_PAGES, spare >> 2));
   if (spare > 0 && shut(object)) {
     const space = layout().frameSpace;
-    shared().isMidChange = true;
     if (space.size < limit) space.grow(limit);
     const range = allocateClean(object.pageCount, limit, MAX_TRIES);
     if (range) {
       space.free(object.frameRange);
       seat(object, range);
     }
-    shared().isMidChange = false;
   }
   deriveState(object);
 }

@@ -5,7 +5,7 @@
 // prove nothing.
 import { Result, Status, SyncField } from '../base/abi';
 import { enter, leave } from '../pager/enter';
-import { bytesOf, pagesFor, shared } from '../tables/header';
+import { bytesOf, journal, pagesFor } from '../tables/header';
 import { Record, asRecord } from '../tables/record';
 import { endOfFramedPages, firstFramedPage } from '../pager/frames';
 import { Task, jobOf } from '../pager/job';
@@ -158,7 +158,7 @@ export function nextSalvage(record: usize, position: f64): f64 {
       const state = stateOf(chunk, page);
       if (!(state & Page.Loaded) || !(state & (Page.Dirty | Page.Writing) || isWhollyDirty(chunk))) continue;
       // Its bytes may have been half moved.
-      if (shared().isMidChange) return -1;
+      if (journal().moved == changetype<usize>(chunk)) return -1;
       describeTransfer(chunk, chunk.offset, array.generation, page, page + 1, true);
       return <f64>(chunk.offset + min(bytesOf(page + 1), chunk.size));
     }

@@ -4,7 +4,7 @@ import { enter, enterUnlessRemoved, leave } from '../pager/enter';
 import { layout, shared } from '../tables/header';
 import { leaveCreated } from './objects';
 import { Flag, Record, asRecord, recordAt } from '../tables/record';
-import { adopt, makeObject, releaseObject } from '../pager/lifetime';
+import { adopt, doomOwner, makeObject, releaseObject } from '../pager/lifetime';
 import { Task, jobOf } from '../pager/job';
 import { Page, entryOf } from '../tables/page-table';
 import { CellType, Hold, Request, Stage, cellAt } from '../tables/request';
@@ -15,6 +15,7 @@ import { chunkCountOf, dataBytesFor, liveChunk, slotAt, spanOf } from '../tables
 import { joinFile, leaveFile } from '../pager/rivals';
 
 function releaseArray(array: Record): void {
+  doomOwner(array);
   leaveFile(spanOf(array));
   for (let index = chunkCountOf(array); index-- > 0;) {
     const chunk = liveChunk(array, index);
@@ -66,6 +67,7 @@ export function createPagedArray(
     dataBytesFor(count),
   );
   if (!array) return leaveCreated(null);
+  doomOwner(array);
   array.offset = <u64>chunkBytes;
   array.traits = <u16>traits;
   for (let index: u32 = 0; index < count; index++) {

@@ -29,6 +29,7 @@ export {
   recordOfIndex,
   setPriority,
 } from '../memory/objects';
+export { abandon, interrupt } from '../pager/interrupt';
 export { nextTransfer } from '../pager/steps';
 export { allocateFromPool, createPool, describeNextHeap } from '../memory/pools/calls';
 export { moveAllocations } from '../memory/pools/defragment';

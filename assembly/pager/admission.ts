@@ -46,7 +46,7 @@ function fitsWall(): bool {
   return totalWantedPages() + segmentAt(0).neededPages + segmentAt(1).neededPages <= layout().wallPages;
 }
 
-function enqueue(request: Request): void {
+export function linkWaiter(request: Request): void {
   const state = shared();
   const last = changetype<Request | null>(state.lastWaiter);
   request.previousWaiter = last;
@@ -54,6 +54,10 @@ function enqueue(request: Request): void {
   if (last) last.nextWaiter = request;
   else state.firstWaiter = changetype<usize>(request);
   state.lastWaiter = changetype<usize>(request);
+}
+
+function enqueue(request: Request): void {
+  linkWaiter(request);
   request.stage = Stage.Queued;
   if (request.mode != Mode.Async) {
     self().blockedRequest = changetype<usize>(request);

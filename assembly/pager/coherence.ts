@@ -93,9 +93,10 @@ function divert(member: Member, rival: Record, request: Request): Status {
   const end = min(member.end + shift, rival.size);
   let page = pageAt(begin);
   while (bytesOf(page) < end && stateOf(rival, page) & Page.Loaded) page++;
-  if (page == pageAt(begin) || rival.has(Flag.Sealed) || !pin(rival.leases, rival, rival.generation, 0, 0))
-    return Status.Poll;
+  if (page == pageAt(begin) || rival.has(Flag.Sealed)) return Status.Poll;
+  // If the pin fails, the next step follows the resource back.
   member.memory = rival;
+  if (!pin(rival.leases, rival, rival.generation, 0, 0)) return Status.Poll;
   member.hold = <u8>Hold.Pin;
   member.begin = begin;
   member.end = min(end, bytesOf(page));

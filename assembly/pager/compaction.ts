@@ -4,14 +4,14 @@
 // evicted ones that are in the way are paged out.
 import { Counter, Goal, Status } from '../base/abi';
 import { copyBytes } from '../base/copy';
-import { SEGMENT_COUNT, addToCounter, bytesOf, layout, shared } from '../tables/header';
+import { SEGMENT_COUNT, addToCounter, bytesOf, journal, layout, shared } from '../tables/header';
 import { isPinned, shut } from '../tables/gate';
-import { Record } from '../tables/record';
+import { Flag, Record } from '../tables/record';
 import { Request } from '../tables/request';
 import { segmentAt, totalFramedPages } from '../tables/segment';
 import { deriveState } from './derive';
 import { chooseVictim, isEvictable } from './eviction';
-import { closeWindowOf, frameMark, framedPagesOf, noteFramed, ownerOf, seat, tryFrame } from './frames';
+import { closeWindowOf, frameMark, framedPagesOf, noteFramed, ownerOf, pointerOfFrames, seatAt, tryFrame } from './frames';
 import { Page, bytesIn, framePointer, stateOf } from '../tables/page-table';
 import { pageOut } from './load-store';
 
@@ -96,19 +96,32 @@ function findStretch(pages: u32, gain: Gain, request: Request): u32 {
   return best;
 }
 
-/** Copies a shut object's loaded pages from where they were, in ascending order, which suits a slide down. */
 function moveTo(object: Record, range: u32): void {
-  const from = object.pointer;
-  shared().isMidChange = true;
-  seat(object, range);
-  for (let page: u32 = 0, end = object.pageCount; page < end; page++) {
+  const move = journal();
+  move.range = range;
+  move.from = object.pointer;
+  move.to = pointerOfFrames(range);
+  move.arrived = 0;
+  move.moved = changetype<usize>(object);
+  finishMove(object);
+}
+
+/**
+ * Copies a shut object's loaded pages as the journal says. They go in ascending order and by whole pages, so even in a
+ * slide down, the page that was under way can be copied again.
+ */
+export function finishMove(object: Record): void {
+  const move = journal();
+  seatAt(object, move.range, move.to);
+  object.clear(Flag.Windowed);
+  for (let page = <u32>move.arrived, end = object.pageCount; page < end; move.arrived = ++page) {
     if (!(stateOf(object, page) & Page.Loaded)) continue;
     const frame = framePointer(object, page);
     store<u8>(frameMark(frame), 1);
-    copyBytes(frame, from + <usize>bytesOf(page), bytesIn(object, page, page + 1));
+    copyBytes(frame, move.from + <usize>bytesOf(page), bytesIn(object, page, page + 1));
     addToCounter(Counter.BytesMoved, bytesIn(object, page, page + 1));
   }
-  shared().isMidChange = false;
+  move.moved = 0;
 }
 
 /** Slides the objects of a stretch down, which leaves its holes joined at its end. */

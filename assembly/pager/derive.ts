@@ -1,14 +1,13 @@
 // Everything that follows from an object's counts is derived here, and nowhere else. Needs the lock.
 import { Counter, Role } from '../base/abi';
 import { freeBlock } from '../tables/arena';
-import { SEGMENT_COUNT, addToCounter, bytesOf, layout, shared } from '../tables/header';
+import { addToCounter, bytesOf, layout, shared } from '../tables/header';
 import { leaveTombstone, unfileAddress } from '../tables/addresses';
 import { countOf, isPinned, setOpen } from '../tables/gate';
-import { Charge, Flag, Record, recordAt } from '../tables/record';
+import { Charge, Flag, Record } from '../tables/record';
 import { dropFrames, framedPagesOf } from './frames';
 import { entryOf } from '../tables/page-table';
-import { POLICY_ENTRY_BYTES } from '../base/policy';
-import { segmentAt, segmentOf } from '../tables/segment';
+import { segmentOf } from '../tables/segment';
 
 /** Call after any change to an object's counts, frames, job or life. May free the record. */
 export function deriveState(object: Record): void {
@@ -64,32 +63,15 @@ export function noteAbsence(object: Record): void {
   segmentOf(object).policy.pagedOut(object.index);
 }
 
-/**
- * After a death under the lock: drops the marks of any sum in progress, and all that the policy knows but the
- * priorities.
- */
-export function resetWorkingState(): void {
-  const entries = layout().policyEntries;
-  for (let index: u32 = 0; index < SEGMENT_COUNT; index++) segmentAt(index).policy.init(entries, layout().isLru);
-  for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
-    const object = recordAt(index);
-    object.clear(Flag.Counted);
-    if (!object.has(Flag.InPolicy)) continue;
-    const policy = segmentOf(object).policy;
-    const priority = policy.priorityOf(index);
-    memory.fill(entries + <usize>index * POLICY_ENTRY_BYTES, 0, POLICY_ENTRY_BYTES);
-    policy.setPriority(index, priority);
-    setCandidate(
-      object,
-      object.isFramed && !object.has(Flag.Prefetched | Flag.Retired) && object.charge == <u8>Charge.Cached,
-    );
-  }
-}
-
 /** Takes 1 from a residency count that is above 0. Call `deriveState` afterwards. */
 @inline
 export function lowerResidency(object: Record): void {
   object.residencyCount--;
+  noteEvicted(object);
+}
+
+@inline
+export function noteEvicted(object: Record): void {
   object.evictedAt = <u32>shared().submissions + 1;
 }
 
@@ -107,22 +89,27 @@ function freeRecord(object: Record): void {
     recharge(object, Charge.Cached, 0);
     if (object.has(Flag.InPolicy)) segmentOf(object).policy.forget(object.index);
     if (object.has(Flag.HasPages)) memory.fill(entryOf(object, 0), 0, object.pageCount);
-    if (object.storeRange) layout().storeSpace.free(object.storeRange);
   }
+  if (object.role != <u8>Role.Plain) leaveTombstone(object);
+  // From here on, a recovery takes all that it had for free.
+  object.role = <u8>Role.Free;
+  if (object.storeRange) layout().storeSpace.free(object.storeRange);
   if (object.addressRange) {
     unfileAddress(object);
     layout().addressSpace.free(object.addressRange);
   }
-  if (object.role != <u8>Role.Plain) leaveTombstone(object);
   if (object.has(Flag.Chained)) freeChain(object.data);
   freeBlock(object.label);
   freeBlock(object.data);
-  object.role = <u8>Role.Free;
+  addToCounter(Counter.Objects, -1);
+  listAsFree(object);
+}
+
+export function listAsFree(object: Record): void {
   object.flags = 0;
   object.addressRange = object.storeRange = 0;
   object.label = object.data = 0;
   object.parent = object.nextMiss = null;
-  addToCounter(Counter.Objects, -1);
   // A record that has been through every generation is not used again, so no stale handle ever comes back to life.
   if (object.generation != layout().firstGeneration) {
     object.next = changetype<Record | null>(shared().freeObjects);

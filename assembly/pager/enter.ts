@@ -1,13 +1,11 @@
 // Every export that needs the lock takes it here.
-import { Removal, Status, Word, endsTables } from '../base/abi';
-import { isRemoved, shared } from '../tables/header';
+import { Status, Word, endsTables } from '../base/abi';
+import { isRemoved } from '../tables/header';
 import { asRecord } from '../tables/record';
-import { resetWorkingState } from './derive';
 import { deriveTouched } from './touched';
 import { lock, unlock } from '../tables/lock';
-import { removeDevice } from '../tables/signals';
-import { reapDeadThreads } from './reap';
-import { findBroken } from './validate';
+import { reapThreads } from './reap';
+import { recover } from './recover';
 
 /**
  * Takes the lock and brings the tables up to date. Returns false, without the lock, if they may not be used any more.
@@ -19,7 +17,7 @@ export function enter(): bool {
     unlock();
     return false;
   }
-  if (atomic.load<i32>(Word.Unreaped)) reapDeadThreads();
+  if (atomic.load<i32>(Word.Unreaped)) reapThreads();
   deriveTouched();
   return true;
 }
@@ -49,11 +47,4 @@ export function leave<T>(result: T): T {
 @inline
 function isUsable(): bool {
   return !endsTables(atomic.load<i32>(Word.Removal));
-}
-
-/** A thread died holding the lock. Mostly it was between changes, which the invariants prove. */
-function recover(): void {
-  resetWorkingState();
-  if (shared().isMidChange || findBroken()) removeDevice(Removal.Corrupt);
-  atomic.store<i32>(Word.Unreaped, 1);
 }

@@ -11,6 +11,18 @@ declare namespace Extension {
   function beforeFree(memory: Record): void;
   /** For a resource that may have had a write-combining accessor. */
   function beforeUnmap(resource: Record): void;
+  /** Calls `keepBlock` once for each arena block that they hold, other than objects' labels, data and chains. */
+  function keepBlocks(): void;
+  /** First in a recovery: finishes the journal's move of a placed resource. */
+  function finishMove(resource: Record): void;
+  /** The object whose end is this live one's too, or null. */
+  function ownerOf(object: Record): Record | null;
+  /** Early in a recovery: mends their own state, and marks their requests `KEPT`. It may not allocate, free or derive. */
+  function repair(): void;
+  /** Late in a recovery, when the tables are sound: finishes what was cut short. */
+  function resume(): void;
+  /** The thread lives, but has been thrown out of whatever it was running. */
+  function afterInterruption(thread: u32): void;
   /** Their own invariants, for one pageable object and for the device. */
   function isObjectSound(memory: Record): bool;
   function isSound(): bool;

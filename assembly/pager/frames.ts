@@ -75,12 +75,22 @@ export function frameMark(pointer: usize): usize {
   return layout().frameMarks + ((pointer - layout().frames) >> PAGE_SHIFT);
 }
 
+@inline
+export function pointerOfFrames(range: u32): usize {
+  return layout().frames + ((<usize>layout().frameSpace.offsetOf(range)) << PAGE_SHIFT);
+}
+
 /** Points the object at the range, which it has been given or which has moved. */
 @inline
-export function seat(object: Record, range: u32): void {
+export function seatAt(object: Record, range: u32, pointer: usize): void {
+  object.pointer = pointer;
   object.frameRange = range;
-  object.pointer = layout().frames + ((<usize>layout().frameSpace.offsetOf(range)) << PAGE_SHIFT);
-  store<Record>(ownerSlot(range), object);
+  store<Record>(layout().frameOwners + (((pointer - layout().frames) >> PAGE_SHIFT) << 2), object);
+}
+
+@inline
+export function seat(object: Record, range: u32): void {
+  seatAt(object, range, pointerOfFrames(range));
 }
 
 @inline
@@ -105,20 +115,20 @@ export function openWindow(object: Record, number: u32, page: u32, begin: u64, e
   const window = windowAt(number);
   window.object = object;
   window.firstPage = page & ~(WINDOW_PAGES - 1);
-  object.frameRange = number;
-  object.set(Flag.Windowed);
   window.begin = max(begin, bytesOf(window.firstPage));
-  window.end = min(min(end, object.size), bytesOf(endOfFramedPages(object)));
+  window.end = min(min(end, object.size), bytesOf(window.firstPage + WINDOW_PAGES));
   // May wrap below zero; adding the offset of a page in the window wraps back.
   object.pointer =
     layout().windowFrames + <usize>bytesOf((number - 1) * WINDOW_PAGES) - <usize>bytesOf(window.firstPage);
+  object.set(Flag.Windowed);
+  object.frameRange = number;
   noteFramed(object, framedPagesOf(object));
 }
 
+/** The caller clears `Flag.Windowed`, once `frameRange` no longer names the window. */
 export function closeWindowOf(object: Record): void {
   segmentOf(object).framedPages -= framedPagesOf(object);
   windowAt(object.frameRange).object = null;
-  object.clear(Flag.Windowed);
 }
 
 /** The object must be shut or dead, with no job. Whatever only the frames held is gone. */
@@ -134,6 +144,7 @@ export function dropFrames(object: Record): void {
     layout().frameSpace.free(object.frameRange);
   }
   object.frameRange = 0;
+  object.clear(Flag.Windowed);
   object.missingPages = 0;
   noteBudgetState();
 }

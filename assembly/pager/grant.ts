@@ -11,7 +11,7 @@ import { endJob } from './load-store';
 import { selfId } from '../tables/thread';
 import { endClaim, markWritten, pinMember } from './holds';
 import { discard, zeroBesidePins } from './overwrite';
-import { Hold, Request, Stage } from '../tables/request';
+import { Hold, Member, Request, Stage } from '../tables/request';
 import { deriveState } from './derive';
 
 /**
@@ -61,6 +61,13 @@ export function endReceiving(request: Request): void {
   endJob(job);
 }
 
+/** A queue's request outlives the thread that advances it, so each of its steps may be taken twice. */
+export function raiseOnce(member: Member): void {
+  if (member.isRaised) return;
+  member.isRaised = true;
+  atomic.add<u32>(member.memory.residency, 1);
+}
+
 function raiseResidency(request: Request): Status {
   for (let member = request.first; member; member = member!.following) {
     const memory = member.memory;
@@ -68,7 +75,10 @@ function raiseResidency(request: Request): Status {
     if (memory.residencyCount + memory.claimCount > <u32>MAX_COUNT)
       return blame(Status.CountOverflow, memory, member.generation);
   }
-  for (let member = request.first; member; member = member!.following) member.memory.residencyCount++;
+  for (let member = request.first; member; member = member!.following) {
+    if (request.thread) member.memory.residencyCount++;
+    else raiseOnce(member);
+  }
   return Status.Done;
 }
 

@@ -1,6 +1,6 @@
 // What a request holds: claims while it is on its way, and then pins.
 import { Access, Goal, Role, Status } from '../base/abi';
-import { SlowPath, takesSlowPath } from '../tables/header';
+import { SlowPath, journal, takesSlowPath } from '../tables/header';
 import { afterUnpin } from './map';
 import { DIRTY, OPEN, pin, unpin } from '../tables/gate';
 import { Flag } from '../tables/record';
@@ -70,6 +70,7 @@ export function tryPinAll(request: Request): bool {
 /** Needs the lock. */
 export function claimMembers(request: Request): void {
   for (let member = request.first; member; member = member!.following) {
+    if (member.hold == <u8>Hold.Claim || !member.isAlive) continue;
     const memory = member.memory;
     const isMiss = !memory.isFramed || memory.has(Flag.Prefetched);
     member.hold = <u8>Hold.Claim;
@@ -97,6 +98,7 @@ export function endClaim(member: Member): void {
 
 /** Needs the lock. Takes a request back to where it began. */
 export function withdraw(request: Request): void {
+  journal().withdrawn = changetype<usize>(request);
   if (request.stage == Stage.Queued) dequeue(request);
   for (let member = request.first; member; member = member!.following) {
     if (member.hold == <u8>Hold.Claim) endClaim(member);
@@ -106,5 +108,6 @@ export function withdraw(request: Request): void {
   threadAt(request.thread).parkedOn = 0;
   request.stage = Stage.New;
   request.hasWaited = false;
+  journal().withdrawn = 0;
   wakeWaiters();
 }

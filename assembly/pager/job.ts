@@ -88,7 +88,6 @@ export function makeJob(task: Task, object: Record, first: u32, end: u32, reques
   const job = state.freeJobs ? changetype<Job>(state.freeJobs) : jobAt(state.jobHighWater++);
   state.freeJobs = changetype<usize>(job.next);
   state.activeJobs++;
-  job.task = task;
   job.owner = 0;
   job.object = object;
   job.request = null;
@@ -103,20 +102,27 @@ export function makeJob(task: Task, object: Record, first: u32, end: u32, reques
   }
   object.job = changetype<usize>(job);
   object.set(Flag.HasPages);
+  // Last: this is what makes it a job.
+  job.task = task;
   return job;
 }
 
 export function freeJob(job: Job): void {
   const request = job.request;
-  if (request) request.jobCount--;
   const isWrite = job.task == Task.Write;
   addToCounter(isWrite ? Counter.BytesPagedOut : Counter.BytesPagedIn, job.movedBytes);
   addToCounter(isWrite ? Counter.Writes : Counter.Reads, job.transferCount);
   job.object.job = 0;
   job.task = Task.None;
+  if (request) request.jobCount--;
+  shared().activeJobs--;
+  listFreeJob(job);
+}
+
+@inline
+export function listFreeJob(job: Job): void {
   job.next = changetype<Job | null>(shared().freeJobs);
   shared().freeJobs = changetype<usize>(job);
-  shared().activeJobs--;
 }
 
 export function runHere(job: Job): Status {

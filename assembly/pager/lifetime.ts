@@ -1,9 +1,9 @@
 // The life of objects. Needs the lock.
 import { Counter, Kind, LARGE_ALIGNMENT, PAGE_BYTES, PAGE_SHIFT, Role, Status } from '../base/abi';
 import { allocateBlock, freeBlock } from '../tables/arena';
-import { addToCounter, layout, shared } from '../tables/header';
+import { addToCounter, journal, layout, shared } from '../tables/header';
 import { endPartMaps } from '../tables/map-counts';
-import { deriveState } from './derive';
+import { deriveState, noteEvicted } from './derive';
 import { wakeWaiters } from '../tables/signals';
 import { fileAddress } from '../tables/addresses';
 import { retag } from '../tables/gate';
@@ -23,7 +23,7 @@ function refuse(status: Status): Record | null {
 }
 
 @inline
-function stepGeneration(object: Record): void {
+export function stepGeneration(object: Record): void {
   atomic.store<u32>(
     changetype<usize>(object),
     (object.generation + 1) & GENERATION_MASK,
@@ -31,7 +31,19 @@ function stepGeneration(object: Record): void {
   );
 }
 
-/** Makes an object with no frames and all counts 0, labelled with the text in the scratch area. */
+/** Unless this hold of the lock comes to its end, the object is destroyed. */
+@inline
+export function doom(object: Record): void {
+  journal().doomed = changetype<usize>(object);
+}
+
+/** As `doom`, for an object whose parts are then made or destroyed one by one. */
+@inline
+export function doomOwner(object: Record): void {
+  journal().doomedOwner = changetype<usize>(object);
+}
+
+/** Makes a doomed object with no frames and all counts 0, labelled with the text in the scratch area. */
 export function makeObject(
   role: Role,
   kind: Kind,
@@ -64,10 +76,9 @@ export function makeObject(
   if (state.freeObjects) {
     state.freeObjects = changetype<usize>(object.next);
   } else {
-    object = recordAt(++state.objectHighWater);
+    object = recordAt(state.objectHighWater + 1);
     object.generation = layout().firstGeneration;
   }
-  object.role = <u8>role;
   object.kind = <u8>kind;
   object.segment = 0;
   object.size = size;
@@ -78,7 +89,10 @@ export function makeObject(
   object.data = data;
   object.evictedAt = 0;
   if (addressRange) fileAddress(object);
+  object.role = <u8>role;
+  doom(object);
   stepGeneration(object);
+  state.objectHighWater = max(state.objectHighWater, object.index);
   addToCounter(Counter.Objects, 1);
   return object;
 }
@@ -104,11 +118,16 @@ export function releaseObject(object: Record): void {
 }
 
 function retire(object: Record): void {
-  object.set(Flag.Retired);
+  closeForGood(object);
+  deriveState(object);
+}
+
+@inline
+export function closeForGood(object: Record): void {
   object.residencyCount = 0;
-  object.evictedAt = <u32>shared().submissions + 1;
+  noteEvicted(object);
   // Only a buffer's own maps end here. A map of a part that is just now under way will take its pin back itself.
   retag(object.maps, object.kind != <u8>Kind.Buffer);
   retag(object.leases, true);
-  deriveState(object);
+  object.set(Flag.Retired);
 }

@@ -127,6 +127,17 @@ export function pageOut(object: Record, request: Request): Status {
   return Status.Again;
 }
 
+/** For an object whose job, overwrite or page-out may have stopped anywhere. */
+export function settlePages(object: Record): void {
+  object.missingPages = 0;
+  for (let page = firstFramedPage(object), end = endOfFramedPages(object); page < end; page++) {
+    if (stateOf(object, page) & Page.Writing) setPages(object, page, page + 1, Page.Dirty);
+    const state = stateOf(object, page) & (Page.Loaded | Page.Dirty);
+    clearPages(object, page, page + 1, state == Page.Dirty ? Page.Writing | Page.Stored : Page.Writing);
+    if (!(state & Page.Loaded)) object.missingPages++;
+  }
+}
+
 /**
  * Ends a job, complete or not: whatever it did not write is dirty again, and whatever it did not read is still missing.
  */
@@ -142,12 +153,7 @@ export function endJob(job: Job): void {
     // If its thread died, there is no failure to tell the request of.
     const request = job.request;
     if (request && request.goal == Goal.Flush) request.redoWrite();
-    const end = endOfFramedPages(object);
-    for (let page = firstFramedPage(object); page < end; page++) {
-      if (stateOf(object, page) & Page.Writing) setPages(object, page, page + 1, Page.Dirty);
-    }
-    clearPages(object, firstFramedPage(object), end, Page.Writing);
-    object.missingPages = <u16>countPages(object, firstFramedPage(object), end, Page.Loaded, 0);
+    settlePages(object);
   }
   const leaves = job.leavingPages != 0;
   const isUrgent = job.request != null || needsTrim();
@@ -158,4 +164,10 @@ export function endJob(job: Job): void {
   if (leaves && isComplete && isUrgent && isDirty(object)) setSlowPath(SlowPath.HoldsWriters, true);
   if (leaves && !isWanted) tryDrop(object);
   else deriveState(object);
+}
+
+/** Ends a job that its thread may have left between a page's flags and its counts, so they are taken afresh. */
+export function cancelJob(job: Job): void {
+  job.endPage = job.page + 1;
+  endJob(job);
 }

@@ -7,6 +7,7 @@ import { markDirty } from '../tables/page-table';
 import { touch, touchAsUse } from './touched';
 import { wakeWaiters } from '../tables/signals';
 import { isMappedByPart, partGate } from '../tables/map-counts';
+import { Thread, self } from '../tables/thread';
 
 const MAP_SLOW_PATHS = SlowPath.Removed | SlowPath.Tracing | SlowPath.HoldsWriters;
 
@@ -75,13 +76,25 @@ function pinPart(
   // Read first: the generation checks in `pin` then prove that it was this resource's.
   const gate = partGate(resource, subresource);
   if (!pin(memory.maps, resource, generation, required, 0, memory)) return false;
+  const thread = self();
+  thread.halfMapped = changetype<usize>(memory);
   // Read only now, when its pool can no longer move it.
   const start = resource.start;
   markDirty(memory, start + begin, start + end);
-  if (pin(gate, resource, generation, 0, 0)) return true;
+  const isMapped = pin(gate, resource, generation, 0, 0) != 0;
+  thread.halfMapped = 0;
+  if (isMapped) return true;
   unpin(memory.maps);
   afterUnpin(memory);
   return false;
+}
+
+/** For a thread that has stopped, perhaps in `pinPart`. */
+@inline
+export function undoHalfMap(thread: Thread): void {
+  const memory = thread.halfMapped;
+  thread.halfMapped = 0;
+  if (memory) unpin(asRecord(memory).maps);
 }
 
 @inline

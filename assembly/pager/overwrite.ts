@@ -7,7 +7,7 @@ import { bytesOf, shared } from '../tables/header';
 import { mapCountOf } from '../tables/map-counts';
 import { isPinned } from '../tables/gate';
 import { Flag } from '../tables/record';
-import { Page, clearPages, countPages, endOfCovered, firstCovered, setPages } from '../tables/page-table';
+import { Page, clearPages, countPages, endOfCovered, firstCovered, markDirty } from '../tables/page-table';
 import { CellType, Hold, Member, Request, cellAt } from '../tables/request';
 
 /** An overwrite acts as a write if the same lease also keeps those bytes. A lease lists its overwrites last. */
@@ -44,6 +44,7 @@ export function zeroBesidePins(request: Request): void {
   for (let member = request.first; member; member = member!.following) {
     if (!member.resource.has(Flag.Counted)) continue;
     member.resource.clear(Flag.Counted);
+    markDirty(member.memory, member.begin, member.end);
     fillBytes(member.memory.pointer + <usize>member.begin, 0, <usize>(member.end - member.begin));
   }
 }
@@ -53,14 +54,14 @@ export function discard(member: Member): void {
   const memory = member.memory;
   const first = firstCovered(member.begin);
   const end = endOfCovered(memory, member.end);
+  memory.set(Flag.HasPages);
+  markDirty(memory, member.begin, member.end);
   if (first >= end) {
     fillBytes(memory.pointer + <usize>member.begin, 0, <usize>(member.end - member.begin));
     return;
   }
   fillBytes(memory.pointer + <usize>member.begin, 0, <usize>(bytesOf(first) - member.begin));
   if (bytesOf(end) < member.end) fillBytes(memory.pointer + <usize>bytesOf(end), 0, <usize>(member.end - bytesOf(end)));
-  memory.set(Flag.HasPages);
   memory.missingPages += <u16>countPages(memory, first, end, Page.Loaded, Page.Loaded);
-  setPages(memory, first, end, Page.Dirty);
   clearPages(memory, first, end, Page.Loaded | Page.Stored);
 }

@@ -32,6 +32,7 @@ import {
 } from '../tables/request';
 import { needsTrim } from '../tables/segment';
 import { deriveTouched } from './touched';
+import { innerRequest, setInnerRequest } from './interrupt';
 
 if (offsetof<Cell>() > 16) ERROR('openRequest would zero part of Cell');
 
@@ -78,7 +79,7 @@ export function addMember(requestPointer: usize, record: usize, generation: u32,
   member.access = access;
   member.isLeased = request.goal == Goal.Lease;
   member.idleMs = 0;
-  member.discards = member.isWriteStarted = false;
+  member.discards = member.isWriteStarted = member.isRaised = false;
   member.type = <u8>CellType.Member;
   changetype<Cell>(request.lastMember).next = changetype<usize>(member);
   request.lastMember = changetype<usize>(member);
@@ -119,7 +120,8 @@ export function advanceRequest(requestPointer: usize): Status {
   }
   if (isDone(status)) {
     request.stage = Stage.Granted;
-    if (goal == Goal.Lease) self().leaseCount++;
+    request.isCounted = goal == Goal.Lease;
+    self().leaseCount += <u32>request.isCounted;
   }
   return status;
 }
@@ -167,23 +169,23 @@ export function spareStore(requestPointer: usize, failure: Status, isFull: bool)
   return leave(true);
 }
 
-/** The request of the transfer between `beginTransferHit` and `endTransferHit`. */
-let transferHit: usize = 0;
-
 /** A whole transfer's request in one call, if the object is in memory. Returns the pointer of byte `begin`, or 0. */
 export function beginTransferHit(record: usize, generation: u32, access: Access, begin: f64, end: f64): usize {
   if (self().freeCellCount < 2) return 0;
-  transferHit = openRequest(Goal.Transfer, Mode.Hurried);
-  const member = addMember(transferHit, record, generation, access);
-  narrowRequest(transferHit, 0, begin, end);
-  if (tryPinAll(changetype<Request>(transferHit))) return pointerOfMember(member);
-  recycle(changetype<Request>(transferHit));
+  const request = openRequest(Goal.Transfer, Mode.Hurried);
+  setInnerRequest(request);
+  const member = addMember(request, record, generation, access);
+  narrowRequest(request, 0, begin, end);
+  if (tryPinAll(changetype<Request>(request))) return pointerOfMember(member);
+  recycle(changetype<Request>(request));
+  setInnerRequest(0);
   return 0;
 }
 
 export function endTransferHit(): Status {
-  const status = unpinMembers(changetype<Request>(transferHit));
-  recycle(changetype<Request>(transferHit));
+  const status = unpinMembers(changetype<Request>(innerRequest));
+  recycle(changetype<Request>(innerRequest));
+  setInnerRequest(0);
   return status;
 }
 
@@ -227,8 +229,8 @@ export function closeRequest(requestPointer: usize): Status {
     deriveTouched();
     status = leave(needsTrim() ? Status.DoneOverBudget : Status.Done);
   }
-  if (isGranted && request.goal == Goal.Lease) thread.leaseCount--;
   if (request.needsWindow) wakeWaiters();
+  thread.leaseCount -= <u32>request.isCounted;
   recycle(request);
   if (thread.freeCellCount > MAX_FREE_CELLS && enter()) {
     while (thread.freeCellCount > MAX_FREE_CELLS / 2) returnCell(changetype<Cell>(takeCell()));

@@ -4,9 +4,10 @@
 // and just those have `Flag.Aliased`.
 import { allocateBlock, freeBlock } from '../tables/arena';
 import { Shared, shared } from '../tables/header';
-import { Flag, Record } from '../tables/record';
+import { Flag, Record, recordAt } from '../tables/record';
 import { deriveState } from './derive';
-import { File, Span, arrayOf, indexOfChunk, liveChunk, positionOf, spanOf } from '../tables/array';
+import { File, Span, arrayOf, chunkCountOf, indexOfChunk, liveChunk, positionOf, spanOf } from '../tables/array';
+import { Kind } from '../base/abi';
 
 /** The next rival of `span` after `after` (null to begin) that has any of the file's bytes [begin, end). */
 export function nextRivalSpan(span: Span, after: Span | null, begin: u64, end: u64): Span | null {
@@ -68,17 +69,22 @@ function findFile(volume: u64, inode: u64): File | null {
   return file;
 }
 
+function linkSpan(span: Span, file: File): void {
+  const next = file.first;
+  span.next = next;
+  span.previous = null;
+  if (next) next.previous = span;
+  file.first = span;
+  file.end = max(file.end, span.end);
+}
+
 /** Puts a span, whose array has all its chunks, on its file. Returns false if the arena is full. */
 export function joinFile(span: Span, volume: u64, inode: u64): bool {
   const file = findFile(volume, inode);
   if (!file) return false;
-  const next = file.first;
   const isClear = span.begin >= file.end;
   span.file = file;
-  span.next = next;
-  if (next) next.previous = span;
-  file.first = span;
-  file.end = max(file.end, span.end);
+  linkSpan(span, file);
   if (!isClear) markRivals(span, 1);
   return true;
 }
@@ -97,8 +103,34 @@ export function leaveFile(span: Span): void {
 
 export function dropIfUnused(file: File): void {
   if (file.first || file.pendingSyncs) return;
+  unlinkFile(file);
+  freeBlock(changetype<usize>(file));
+}
+
+function unlinkFile(file: File): void {
   let link = changetype<usize>(shared()) + offsetof<Shared>('firstFile');
   while (load<File>(link) != file) link = load<usize>(link) + offsetof<File>('next');
   store<File | null>(link, file.next);
-  freeBlock(changetype<usize>(file));
+}
+
+/** For a recovery: derives each file's spans, and their rivalries, from the arrays that live. It frees no block. */
+export function relinkFiles(): void {
+  for (let file = changetype<File | null>(shared().firstFile); file; file = file!.next) file.first = null;
+  for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
+    const array = recordAt(index);
+    const file = array.isLive && array.kind == <u8>Kind.PagedArray ? spanOf(array).file : null;
+    if (file) linkSpan(spanOf(array), file);
+  }
+  for (let file = changetype<File | null>(shared().firstFile); file; file = file!.next) {
+    for (let span = file.first; span; span = span!.next) {
+      let rival: Span | null = null;
+      for (span.rivalCount = 0; (rival = nextRivalSpan(span, rival, span.begin, span.end));) span.rivalCount++;
+      for (let index = chunkCountOf(span.array); index-- > 0;) {
+        const chunk = changetype<Record>(liveChunk(span.array, index));
+        if (span.rivalCount && nextRival(chunk, null)) chunk.set(Flag.Aliased);
+        else chunk.clear(Flag.Aliased);
+      }
+    }
+    if (!file.first && !file.pendingSyncs) unlinkFile(file);
+  }
 }

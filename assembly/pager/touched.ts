@@ -104,6 +104,8 @@ export function deriveAll(): void {
     const word = stateWord(recordAt(index));
     const state = atomic.load<u32>(word);
     if (state == ON_STACK || (state && state != SUSPECT && threadAt(state).isDead)) atomic.store<u32>(word, SUSPECT);
+    // Its push may be over already, and have been lost with the dead thread's list: look again next time.
+    else if (state && state != SUSPECT) atomic.store<i32>(Word.Unreaped, 1);
   }
   // This clears the suspects that really are on the stack.
   deriveTouched();

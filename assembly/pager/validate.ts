@@ -9,6 +9,8 @@ import { Page, countPages } from '../tables/page-table';
 import { CellType, Hold, Member, Request, Stage, cellAt } from '../tables/request';
 import { segmentAt, segmentOf } from '../tables/segment';
 import { lastThreadId, selfId, threadAt } from '../tables/thread';
+import { keepAllBlocks } from './blocks';
+import { keptBlocks } from '../tables/arena';
 
 @inline
 function isRecord(object: Record): bool {
@@ -76,7 +78,6 @@ function checkObjects(): Broken {
     addressed: u32 = 0,
     framed: u32 = 0,
     stored: u32 = 0,
-    blocks: u32 = 0,
     jobs: u32 = 0,
     unclaimedChildren: u32 = 0;
   for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
@@ -89,7 +90,6 @@ function checkObjects(): Broken {
     addressed += <u32>(object.addressRange != 0);
     framed += <u32>object.isFramed;
     stored += <u32>(object.storeRange != 0);
-    blocks += <u32>(object.label != 0) + <u32>(object.data != 0);
     jobs += <u32>(object.job != 0);
     unclaimedChildren += object.childCount - <u32>(object.parent != null && !object.has(Flag.Released));
     const broken = object.role == <u8>Role.Pageable ? checkPageable(object) : Broken.Nothing;
@@ -106,8 +106,7 @@ function checkObjects(): Broken {
   const isAllAccounted =
     addressed == tables.addressSpace.allocationCount &&
     framed == tables.frameSpace.allocationCount &&
-    stored == tables.storeSpace.allocationCount &&
-    blocks <= tables.arenaSpace.allocationCount;
+    stored == tables.storeSpace.allocationCount;
   return isAllAccounted ? Broken.Nothing : Broken.Allocator;
 }
 
@@ -186,7 +185,7 @@ function checkRequests(): Broken {
   for (let index: u32 = 0; index < state.cellHighWater; index++) {
     const type = <CellType>cellAt(index).type;
     const member = changetype<Member>(cellAt(index));
-    if (type == CellType.Request) waiters += <u32>(changetype<Request>(member).stage == Stage.Queued);
+    waiters += <u32>changetype<Request>(member).isQueued;
     claims += <u32>(type == CellType.Member && member.hold == <u8>Hold.Claim);
     pins += <u32>(type == CellType.Member && member.hold == <u8>Hold.Pin);
   }
@@ -214,5 +213,7 @@ export function findBroken(): Broken {
   let broken = Extension.isSound() ? checkJobs() : Broken.Lists;
   if (!broken) broken = checkObjects();
   for (let number: u32 = 0; !broken && number < SEGMENT_COUNT; number++) broken = checkSegment(number);
-  return broken ? broken : checkRequests();
+  if (broken) return broken;
+  keepAllBlocks(false);
+  return keptBlocks == tables.arenaSpace.allocationCount ? checkRequests() : Broken.Allocator;
 }

@@ -45,6 +45,13 @@ export function fileAddress(object: Record): void {
   store<Record>(head, object);
 }
 
+/** Empties the buckets. It writes only to those in use, since the others may cost no memory yet. */
+export function forgetAddresses(): void {
+  for (let at = layout().addressBuckets, end = at + ADDRESS_BUCKETS * 4; at < end; at += 16) {
+    if (v128.any_true(v128.load(at))) v128.store(at, i32x4.splat(0));
+  }
+}
+
 @inline
 export function unfileAddress(object: Record): void {
   let link = bucketOf(object);
@@ -82,13 +89,14 @@ export function leaveTombstone(object: Record): void {
   shared().tombstonesMade++;
   const tombstone = tombstoneAt(0);
   const oldLabel = tombstone.label;
+  const label = object.label;
+  object.label = 0;
   tombstone.record = changetype<usize>(object);
   tombstone.generation = object.generation;
   tombstone.address = addressOf(object);
   tombstone.size = object.size;
-  tombstone.label = object.label;
+  tombstone.label = label;
   tombstone.freedAt = object.evictedAt - 1;
   tombstone.kind = object.kind;
-  object.label = 0;
   freeBlock(oldLabel);
 }

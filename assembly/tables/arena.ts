@@ -20,3 +20,19 @@ export function allocateBlock(bytes: usize): usize {
 export function freeBlock(block: usize): void {
   if (block) layout().arenaSpace.free(load<u32>(block - PREFIX_BYTES));
 }
+
+/** `keepBlock` counts its calls here. It does no more than that unless the arena is being rebuilt. */
+export let keptBlocks: u32 = 0;
+let isRebuilding = false;
+
+export function beginKeeping(rebuilds: bool): void {
+  keptBlocks = 0;
+  isRebuilding = rebuilds;
+}
+
+/** Says that a block, if there is one, is in use. */
+export function keepBlock(block: usize): void {
+  if (!block) return;
+  keptBlocks++;
+  if (isRebuilding) layout().arenaSpace.keep(load<u32>(block - PREFIX_BYTES));
+}

@@ -40,7 +40,8 @@ export const MAX_PREFETCHES: u32 = 65536;
 const ROUND: usize = 127;
 const LAYOUT: usize = Word.End;
 const SHARED: usize = (LAYOUT + offsetof<Layout>() + ROUND) & ~ROUND;
-const COUNTERS: usize = (SHARED + offsetof<Shared>() + ROUND) & ~ROUND;
+const JOURNAL: usize = (SHARED + offsetof<Shared>() + 7) & ~7;
+const COUNTERS: usize = (JOURNAL + offsetof<Journal>() + ROUND) & ~ROUND;
 export const SEGMENTS: usize = (COUNTERS + Counter.Count * 8 + ROUND) & ~ROUND;
 export const WINDOWS: usize = SEGMENTS + <usize>SEGMENT_COUNT * SEGMENT_BYTES;
 export const BACKGROUND_REQUEST: usize = WINDOWS + <usize>WINDOW_COUNT * WINDOW_BYTES;
@@ -123,11 +124,36 @@ export class Shared {
   /** There has been work for the service thread. Read without the lock. */
   wantsService: bool;
   hasUnreportedWrite: bool;
-  /**
-   * The lock's holder is making a change that no invariant can prove whole, such as moving bytes. Dying now corrupts
-   * the device.
-   */
-  isMidChange: bool;
+}
+
+/** What the lock's holder is in the middle of, for whoever has to finish it. The pointers are 0 while it is not held. */
+@unmanaged
+export class Journal {
+  /** Objects that are half made or half destroyed, and so must go: one that owns others, and one that may be its. */
+  doomedOwner: usize;
+  doomed: usize;
+  /** A request that is letting go. */
+  withdrawn: usize;
+  /** The object whose bytes are on the move. It is written after the fields below, which say where to. */
+  moved: usize;
+  /** For a pool's resource, its new heap. */
+  heap: usize;
+  range: u32;
+  from: usize;
+  to: usize;
+  /** The pages, or for a pool's resource the bytes, that have arrived. */
+  arrived: usize;
+}
+
+@inline
+export function journal(): Journal {
+  return changetype<Journal>(JOURNAL);
+}
+
+/** Spares the doomed, both in one step. */
+@inline
+export function commit(): void {
+  store<u64>(JOURNAL + offsetof<Journal>('doomedOwner'), 0);
 }
 
 @inline

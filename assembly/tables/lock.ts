@@ -3,15 +3,18 @@ import { stalled, wait } from './host';
 import { canBlock, selfId, threadAt } from './thread';
 import { yieldPoint } from './yield-point';
 import { Word } from '../base/abi';
+import { commit } from './header';
 
 const CONTENDED: u32 = 1 << 31;
+/** In place of an owner that an exception has thrown out of the core. */
+const ORPHANED: u32 = CONTENDED - 1;
 /** Most sections last well under a microsecond, far less than a sleep. */
 const SPINS = 4000;
 /** A thread that may not block spins for about as long as the others sleep. */
 const SPINS_WITHOUT_BLOCKING = 20_000_000;
 const SLEEP_MS: f64 = 20;
 
-/** Takes the lock. Returns true if its last owner died holding it. */
+/** Takes the lock. Returns true if its last owner died holding it, or was interrupted. */
 @inline
 export function lock(): bool {
   yieldPoint();
@@ -27,7 +30,8 @@ function lockContended(): bool {
     }
     const word = atomic.load<u32>(Word.Lock);
     if (word == 0) continue;
-    if (threadAt(word & ~CONTENDED).isDead) {
+    const owner = word & ~CONTENDED;
+    if (owner == ORPHANED || owner == selfId || threadAt(owner).isDead) {
       if (atomic.cmpxchg<u32>(Word.Lock, word, selfId | CONTENDED) == word) return true;
     } else if (!canBlock) {
       stalled(++stalls);
@@ -41,6 +45,15 @@ function lockContended(): bool {
 
 @inline
 export function unlock(): void {
+  commit();
   if (atomic.xchg<u32>(Word.Lock, 0) & CONTENDED) atomic.notify(Word.Lock, 1);
   yieldPoint();
+}
+
+/** If this thread has the lock, leaves it for the next holder to recover. */
+@inline
+export function orphanLock(): void {
+  if ((atomic.load<u32>(Word.Lock) & ~CONTENDED) != selfId) return;
+  atomic.store<u32>(Word.Lock, ORPHANED);
+  atomic.notify(Word.Lock, 1);
 }

@@ -33,19 +33,21 @@ function partCount(resource: Record): u32 {
 }
 
 export function mapCountOf(object: Record): u32 {
-  return object.role == <u8>Role.Placed ? sumOfParts(object, false) : countOf(object.maps);
+  return object.role == <u8>Role.Placed ? sumOfParts(object) : countOf(object.maps);
 }
 
-function sumOfParts(resource: Record, ends: bool): u32 {
+function sumOfParts(resource: Record): u32 {
   let sum: u32 = 0;
-  for (let part = partCount(resource); part-- > 0;) {
-    sum += ends ? retag(partGate(resource, part), false) : countOf(partGate(resource, part));
-  }
+  for (let part = partCount(resource); part-- > 0;) sum += countOf(partGate(resource, part));
   return sum;
 }
 
-/** Needs the lock, and the handle to be dead already. */
+/** Needs the lock, and the handle to be dead already. Doing it twice does no harm. */
 @inline
 export function endPartMaps(resource: Record): void {
-  if (isMappedByPart(resource)) unpin(resource.memory.maps, sumOfParts(resource, true));
+  if (!isMappedByPart(resource)) return;
+  for (let part = partCount(resource); part-- > 0;) {
+    const count = retag(partGate(resource, part), false);
+    if (count) unpin(resource.memory.maps, count);
+  }
 }

@@ -120,6 +120,23 @@ export class Record {
     this.firstPage = range;
   }
 
+  /** It is in no list either, and keeps the alignment that a move must respect in place of a link. */
+  @inline get poolAlignment(): u32 {
+    return changetype<u32>(this.previous);
+  }
+
+  @inline set poolAlignment(alignment: u32) {
+    this.previous = changetype<Record>(alignment);
+  }
+
+  @inline get isLive(): bool {
+    return (this.generation & 1) != 0;
+  }
+
+  @inline get residency(): usize {
+    return changetype<usize>(this) + offsetof<Record>('residencyCount');
+  }
+
   @inline get maps(): usize {
     return changetype<usize>(this) + offsetof<Record>('mapGate');
   }

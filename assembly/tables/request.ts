@@ -13,6 +13,8 @@ export const enum CellType {
   Free,
   Request,
   Member,
+  /** A request whose call an exception has ended. The lock's next holder closes it. */
+  Abandoned,
 }
 
 export const enum Stage {
@@ -39,7 +41,7 @@ export const enum Hold {
 export class Cell {
   /** In the free list, the next cell; in a request, its next member. */
   next: usize;
-  /** 0 in the device's free list. */
+  /** 0 in the device's free list, and in a queue's request. */
   thread: u16;
   type: u8;
 }
@@ -66,6 +68,8 @@ export class Member extends Cell {
   wasReached: bool;
   /** Its pin lasts until the user ends it. */
   isLeased: bool;
+  /** In a queue's request: it has added 1 to the residency count. */
+  isRaised: bool;
   /** Where the resource started in `memory` when `begin` and `end` were worked out. */
   start: u64;
 
@@ -108,7 +112,7 @@ export class Request extends Cell {
   nextWaiter: Request | null;
   previousWaiter: Request | null;
   subresource: u32;
-  /** Jobs that it started and that are not finished. */
+  /** Jobs that it started and that are not finished. After a recovery it may be too high. */
   jobCount: u32;
   /** The job through which a transfer fills pages that were not read. */
   receiver: usize;
@@ -131,6 +135,8 @@ export class Request extends Cell {
    * little.
    */
   sparesStore: bool;
+  /** It is part of its thread's `leaseCount`. */
+  isCounted: bool;
 
   @inline get first(): Member | null {
     return changetype<Member | null>(this.next);
@@ -139,6 +145,11 @@ export class Request extends Cell {
   /** It is past the point from which it must be seen through. */
   @inline get isCommitted(): bool {
     return this.stage == Stage.Zeroing || this.stage == Stage.Granted;
+  }
+
+  /** May be asked of any cell. */
+  @inline get isQueued(): bool {
+    return (this.type == <u8>CellType.Request || this.type == <u8>CellType.Abandoned) && this.stage == Stage.Queued;
   }
 
   /** For a flush whose last write may not have been completed. */
@@ -208,3 +219,21 @@ export function returnCell(cell: Cell): void {
   cell.next = shared().freeCells;
   shared().freeCells = changetype<usize>(cell);
 }
+
+/** Needs the lock. Takes back a request, which holds nothing, and its members. */
+export function returnCells(request: Request): void {
+  for (let next = changetype<usize>(request); next;) {
+    const cell = changetype<Cell>(next);
+    next = cell.next;
+    returnCell(cell);
+  }
+}
+
+/** Needs the lock. Makes the request, with its members, this thread's. */
+export function assignCells(request: Request, thread: u16): void {
+  for (let cell = changetype<usize>(request); cell; cell = changetype<Cell>(cell).next)
+    changetype<Cell>(cell).thread = thread;
+}
+
+/** During a recovery, the thread of the cells that belong to none and are still in use. */
+export const KEPT: u16 = u16.MAX_VALUE;

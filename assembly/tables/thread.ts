@@ -38,6 +38,11 @@ export class Thread {
   pageCopy: usize;
   /** Not 0 while it is idle in a wait; see residency/idle.ts. */
   patienceMs: u32;
+  /** The memory that it has pinned for the map of a part, until the part's own gate counts that. */
+  halfMapped: usize;
+  /** An exception has ended its part in its jobs and queues, or in its queues alone. The lock's next holder sees to it. */
+  hasLeftJobs: bool;
+  hasLeftQueues: bool;
   /** Working space of the deadlock check. */
   isStuck: bool;
 

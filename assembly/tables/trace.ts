@@ -9,7 +9,9 @@ const USE_BYTES: usize = 12;
 
 /** Replaces the trace with an empty one, or with none if `capacity` is 0. Returns false if the arena has no room. */
 export function resetTrace(capacity: u32): bool {
-  freeBlock(shared().trace);
+  const old = shared().trace;
+  shared().trace = 0;
+  freeBlock(old);
   const trace = capacity ? allocateBlock(HEADER_BYTES + <usize>capacity * USE_BYTES) : 0;
   if (trace) store<u32>(trace, capacity);
   shared().trace = trace;

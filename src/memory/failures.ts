@@ -14,7 +14,7 @@ function explain(removal: Removal): [MemoryErrorCode, string] {
   if (removal === Removal.StoreLost) return [removed, 'the thread that ran its store has ended'];
   return [
     removed,
-    removal === Removal.Corrupt ? 'a thread died in the middle of changing its tables' : 'it has been closed',
+    removal === Removal.Corrupt ? 'its tables are corrupt' : 'it has been closed',
   ];
 }
 

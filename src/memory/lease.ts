@@ -37,7 +37,8 @@ export class Lease implements Disposable {
   /** @internal */
   constructor(
     private readonly connection: Connection,
-    private request: number,
+    /** @internal 0 once it has been released. */
+    public request: number,
     private readonly objects: Pageable[],
     private readonly members: number[],
   ) {}
@@ -59,9 +60,14 @@ export class Lease implements Disposable {
     const { connection, request } = this;
     this.request = 0;
     if (!request || !connection.isOpen) return;
-    const after = connection.observer?.onRelease(this);
+    try {
+const after = connection.observer?.onRelease(this);
     closeRequest(connection, request);
     after?.();
+} catch (error) {
+connection.core.abandon(request);
+throw error;
+}
   }
 
   [Symbol.dispose](): void {
@@ -129,12 +135,18 @@ function requestLease(
       members[position++] = access;
     }
   }
-  const request = openRequest(connection, Goal.Lease, mode, call);
+  let request = 0;
+  try {
+request = openRequest(connection, Goal.Lease, mode, call);
   for (let i = 0; i < objects.length; i++) {
     members[i] = addMember(request, objects[i], members[i], call);
     if (i >= read.length) connection.observer?.onWrite(objects[i], 0, objects[i].size);
   }
   return request;
+} catch (error) {
+connection.core.abandon(request);
+throw error;
+}
 }
 
 /** @internal */
@@ -149,9 +161,14 @@ export function acquire(
   const objects: Pageable[] = [];
   const members: number[] = [];
   const request = requestLease(connection, set, connection.mode, call, objects, members);
-  const status = connection.core.advanceRequest(request);
+  try {
+const status = connection.core.advanceRequest(request);
   if (status !== Status.Done) completeSlowly(connection, request, status, call, objects, options);
   return new Lease(connection, request, objects, members);
+} catch (error) {
+connection.core.abandon(request);
+throw error;
+}
 }
 
 /** @internal */

@@ -1,4 +1,6 @@
 // Drives the core's requests: runs the jobs that they hand out, waits when they say so, and throws when they fail.
+//
+// Any call may overflow the stack, so whoever holds a request has a handler that calls `core.abandon`, and nothing else.
 import { Access, Goal, Mode, Result, Status, isDone, isWaiting, lacksRoom } from '../../assembly/base/abi.js';
 import type { Connection } from '../runtime/connection.js';
 import type { MemoryError } from '../base/memory-error.js';
@@ -20,12 +22,11 @@ export function openRequest(connection: Connection, goal: Goal, mode: Mode, call
   return request;
 }
 
-/** Returns the member. If it fails, the request is closed. */
+/** Returns the member. */
 export function addMember(request: number, object: Subject, access: Access, call: string): number {
   const { connection } = object;
   const member = connection.core.addMember(request, object.record, object.generation, access);
   if (member) return member;
-  connection.core.closeRequest(request);
   throw lacksCell(connection, call);
 }
 
@@ -37,11 +38,14 @@ export function closeRequest(connection: Connection, request: number): void {
 /** Pages evicted data out down to the budget. A failure of the store is kept for the next call that needs it. */
 export function tidy(connection: Connection): void {
   const { core } = connection;
-  const request = core.openRequest(Goal.Tidy, connection.mode);
+  let request = 0;
+  try {
+  request = core.openRequest(Goal.Tidy, connection.mode);
   if (!request) return;
   if (isWaiting(proceed(connection, request, core.advanceRequest(request))))
     connection.waiter.block(new RequestWait(connection, request));
   core.closeRequest(request);
+  } catch (error) { core.abandon(request); throw error; }
 }
 
 /** Goes on from `status` for as long as this thread has something to do for the request. */
@@ -64,7 +68,7 @@ class RequestWait implements Wait {
 
   constructor(
     private readonly connection: Connection,
-    private readonly request: number,
+    readonly request: number,
     private readonly hasTimeout = false,
   ) {}
 
@@ -98,7 +102,7 @@ function retryForRoom(connection: Connection, request: number, status: Status, i
 }
 
 /** Closes a request that has failed or been given up, and returns the error. */
-function abandon(
+function closeFailed(
   connection: Connection,
   request: number,
   status: Status,
@@ -126,18 +130,21 @@ function abandon(
 }
 
 /**
- * Takes a request to its end, and leaves it open. If it fails, it is closed. `objects` are its members, for the
- * message.
+ * Takes a request to its end, and leaves it to `finish` to close. If it fails, it is closed. `objects` are its members,
+ * for the message.
  */
-export function complete(
+export function complete<T>(
   connection: Connection,
   request: number,
   call: string,
   objects: readonly Subject[],
-  options?: WaitOptions,
-): Status {
+  options: WaitOptions | undefined,
+  finish: (status: Status) => T,
+): T {
+  try {
   const status: Status = connection.core.advanceRequest(request);
-  return isDone(status) ? status : completeSlowly(connection, request, status, call, objects, options);
+  return finish(isDone(status) ? status : completeSlowly(connection, request, status, call, objects, options));
+  } catch (error) { connection.core.abandon(request); throw error; }
 }
 
 export function completeSlowly(
@@ -150,7 +157,7 @@ export function completeSlowly(
 ): Status {
   status = retryForRoom(connection, request, proceed(connection, request, status), false);
   if (isWaiting(status)) status = connection.waiter.block(new RequestWait(connection, request), options?.timeout);
-  if (!isDone(status)) throw abandon(connection, request, status, call, objects, options);
+  if (!isDone(status)) throw closeFailed(connection, request, status, call, objects, options);
   return status;
 }
 
@@ -164,10 +171,16 @@ export function completeAsync<T>(
   finish: () => T,
 ): T | Promise<T> {
   const end = (status: Status): T => {
-    if (!isDone(status)) throw abandon(connection, request, status, call, objects, options);
+    try {
+if (!isDone(status)) throw closeFailed(connection, request, status, call, objects, options);
     return finish();
+} catch (error) {
+connection.core.abandon(request);
+throw error;
+}
   };
-  const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
+  try {
+const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
   if (!isWaiting(status)) return end(status);
   const wait = new RequestWait(connection, request, options?.timeout !== undefined);
   return connection.waiter.defer(
@@ -176,6 +189,10 @@ export function completeAsync<T>(
     (last) => end(wait.hasGivenUp ? Status.QueuedBehindSelf : last),
     status,
   );
+} catch (error) {
+connection.core.abandon(request);
+throw error;
+}
 }
 
 /** Runs a request that leaves nothing to hold. */
@@ -187,8 +204,10 @@ export function perform(
   options?: WaitOptions,
 ): void {
   const request = requestFor(connection, goal, connection.mode, objects, call);
-  const status = complete(connection, request, call, objects, options);
-  connection.core.closeRequest(request);
+  const status = complete(connection, request, call, objects, options, (status) => {
+    connection.core.closeRequest(request);
+    return status;
+  });
   if (status === Status.DoneOverBudget) tidy(connection);
 }
 
@@ -211,9 +230,15 @@ export function requestFor(
   objects: readonly Subject[],
   call: string,
 ): number {
-  const request = openRequest(connection, goal, mode, call);
+  let request = 0;
+  try {
+request = openRequest(connection, goal, mode, call);
   for (const object of objects) addMember(request, object, Access.Read, call);
   return request;
+} catch (error) {
+connection.core.abandon(request);
+throw error;
+}
 }
 
 /** Opens a map or a transfer of bytes [begin, end) of one object. */
@@ -227,8 +252,14 @@ export function requestRange(
   end: number,
   call: string,
 ): [request: number, member: number] {
-  const request = openRequest(object.connection, goal, mode, call);
+  let request = 0;
+  try {
+request = openRequest(object.connection, goal, mode, call);
   const member = addMember(request, object, access, call);
   object.connection.core.narrowRequest(request, subresource, begin, end);
   return [request, member];
+} catch (error) {
+object.connection.core.abandon(request);
+throw error;
+}
 }

@@ -38,7 +38,8 @@ function copyPiece(
 /** Does the whole transfer if the object is in memory. */
 function tryAtOnce(object: Pageable, offset: number, bytes: Uint8Array, access: Access): boolean {
   const { connection } = object;
-  const pointer = connection.core.beginTransferHit(
+  try {
+const pointer = connection.core.beginTransferHit(
     object.record,
     object.generation,
     access,
@@ -49,6 +50,10 @@ function tryAtOnce(object: Pageable, offset: number, bytes: Uint8Array, access: 
   copyAt(object, offset, pointer, bytes, access);
   if (connection.core.endTransferHit() === Status.DoneOverBudget) tidy(connection);
   return true;
+} catch (error) {
+connection.core.abandon(0);
+throw error;
+}
 }
 
 /** The range must lie within the object. An empty one still fails if the object is gone. */
@@ -70,8 +75,7 @@ export function transferInPieces(
   for (let done = 0; done < bytes.length;) {
     const end = offset + bytes.length;
     const [request, member] = requestRange(object, Goal.Transfer, connection.mode, access, 0, offset + done, end, call);
-    complete(connection, request, call, [object]);
-    done += copyPiece(object, offset, request, member, bytes, done, access);
+    done += complete(connection, request, call, [object], undefined, () => copyPiece(object, offset, request, member, bytes, done, access));
   }
 }
 

@@ -20,6 +20,33 @@ export type Core = Exports;
 const MAX_STALLS_WITHOUT_BLOCKING = 500;
 const CHECKS_PER_TURN = 8;
 
+/** Exports that are called too often for `guarded`. Each either changes nothing, or has a handler at every call. */
+const UNGUARDED =
+  /^(abandon|interrupt|(un)?map(Buffer|Part)|(open|advance|close|narrow)Request|(add|pointerOf|lengthOf)Member|(begin|end)TransferHit|isAlive|copyBytes|valueOfFence|wantsService|currentJob|budgetOf)$/;
+
+/**
+ * The stack may overflow at any call inside the core, and the program may catch that and never call again. So no
+ * exception leaves an export without telling the core. See assembly/pager/interrupt.ts.
+ */
+function guarded(core: Core): Core {
+  const { interrupt } = core;
+  // The first call of a function compiles it, for which a full stack has no room.
+  interrupt();
+  core.abandon(0);
+  const guard =
+    (call: (...values: unknown[]) => unknown) =>
+    (...values: unknown[]): unknown => {
+      try {
+        return call(...values);
+      } catch (error) {
+        interrupt();
+        throw error;
+      }
+    };
+  const entries = Object.entries(core).map(([name, call]) => [name, UNGUARDED.test(name) ? call : guard(call as () => unknown)]);
+  return Object.freeze(Object.fromEntries(entries)) as Core;
+}
+
 export async function instantiate(
   module: WebAssembly.Module,
   memory: WebAssembly.Memory,
@@ -92,6 +119,7 @@ export class Binding {
         `A device serves at most ${MAX_THREADS - 1} threads at once. Close it on those that are done with it.`,
       );
     }
+    this.core = guarded(core);
     this.results = new Float64Array(this.buffer, core.scratch(), SCRATCH_TEXT_OFFSET / 8);
     this.command = new Int32Array(this.buffer, core.scratch() + SCRATCH_TEXT_OFFSET, MAX_TEXT_LENGTH / 2);
     this.text = new Uint16Array(this.buffer, core.scratch() + SCRATCH_TEXT_OFFSET, MAX_TEXT_LENGTH);

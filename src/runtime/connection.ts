@@ -99,6 +99,8 @@ export class Connection extends Binding {
     this.core = {
       ...(Object.fromEntries(Object.keys(this.core).map((name) => [name, refuse])) as unknown as Core),
       describeDevice: this.supervisor ? () => this.results.set(figures) : refuse,
+      abandon: nothing,
+      interrupt: nothing,
       indexOfRecord: nothing,
       isAlive: nothing,
       lastThreadId: nothing,

@@ -14,6 +14,8 @@ export interface WaitOptions {
 
 /** Something to wait for. */
 export interface Wait {
+  /** The core's request, which is given up if an exception ends the wait. */
+  readonly request?: number;
   /** Tries to make progress. Any status but `Wait`, `Poll`, `Queued` and `QueuedBehindSelf` ends the wait. */
   poll(waitedMs: number): Status;
   /** If only other threads or tasks can end it now: after how long this thread's leases count as stuck. Otherwise 0. */
@@ -127,6 +129,9 @@ export class Waiter {
         this.endSlice([timed], now - sliceStart);
         sliceStart = now;
       }
+    } catch (error) {
+      core.abandon(0);
+      throw error;
     } finally {
       core.endWaiting();
       if (timed.idleMs) core.endIdle();
@@ -143,7 +148,8 @@ export class Waiter {
     finish: (status: Status) => T,
     status = Status.Wait,
   ): Promise<T> {
-    return new Promise((resolve, reject) => {
+    let isListed = false;
+    const promise = new Promise<T>((resolve, reject) => {
       const { timeout, signal } = options ?? {};
       const giveUp = (): void => {
         if (!wait.isCommitted?.()) entry.end(entry.status);
@@ -156,7 +162,7 @@ export class Waiter {
         idleMs: 0,
         status,
         end: (status) => {
-          this.deferred.delete(entry);
+          if (!this.deferred.delete(entry)) return;
           clearTimeout(timer);
           stopListening?.();
           if (entry.idleMs) this.binding.core.endIdle();
@@ -167,11 +173,16 @@ export class Waiter {
           }
         },
       };
+      // The loop starts on an empty stack, where it cannot overflow.
+      if (!this.isLooping) void Promise.resolve().then(() => this.loop());
+      this.isLooping = true;
       this.deferred.add(entry);
+      isListed = true;
       // A call that waits several times may have been aborted between two of them.
       if (signal?.aborted) giveUp();
-      if (!this.isLooping) void this.loop();
     });
+    if (!isListed) this.binding.core.abandon(wait.request ?? 0);
+    return promise;
   }
 
   /** Ends every async call, because this thread is leaving the device. */
@@ -213,9 +224,10 @@ export class Waiter {
   private async loop(): Promise<void> {
     const { binding } = this;
     const { core } = binding;
+    this.isLooping = this.deferred.size > 0;
+    if (!this.isLooping) return;
     // A wait on an atomic does not keep a program alive.
     const keepAlive = setInterval(() => {}, MAX_TIMER_MS);
-    this.isLooping = true;
     core.beginWaiting();
     let sliceStart = performance.now();
     while (this.deferred.size) {
@@ -228,6 +240,7 @@ export class Waiter {
         sleepMs = this.pollDeferred(isNewSlice);
       } catch {
         // Only a lock that another thread will not let go of throws here. The next round tries again.
+        core.abandon(0);
       }
       if (isNewSlice) sliceStart = performance.now();
       if (!this.deferred.size) break;

@@ -49,8 +49,7 @@ it('queues of several threads copy correctly while their objects are paged and m
   expect(device.queryVideoMemoryInfo().currentUsage).toBe(0);
 });
 
-it('work goes on, or the device says why not, when the thread that runs it is terminated', async () => {
-  let survived = 0;
+it('work goes on when the thread that runs it is terminated', async () => {
   for (let attempt = 0; attempt < 6; attempt++) {
     const { device, queue, fence, record, buffer } = await testQueue({ manual: true }, { budget: 32 * MiB });
     const [source, middle, target] = [buffer(8 * MiB - KiB, 1), buffer(8 * MiB - KiB), buffer(8 * MiB - KiB)];
@@ -72,14 +71,7 @@ it('work goes on, or the device says why not, when the thread that runs it is te
     await said;
     await new Promise((resolve) => setTimeout(resolve, 2 + attempt));
     await worker.terminate();
-    try {
-      queue.step(Infinity, { timeout: 20_000 });
-    } catch (error) {
-      expect(error.message).toMatch(/died in the middle/);
-      continue;
-    }
+    queue.step(Infinity, { timeout: 20_000 });
     expect([fence.completedValue, differenceFromPattern(target, 1), middle.residency.leaseCount]).toEqual([1n, -1, 0]);
-    survived++;
   }
-  expect(survived).toBeGreaterThan(3);
 });

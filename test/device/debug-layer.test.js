@@ -264,7 +264,7 @@ it('changes no prototype or instance, and leaves other devices alone', async () 
   const observed = objectsOf(device);
   expect(prototypesOf(observed)).toEqual(before);
   expect(observed.map(Reflect.ownKeys)).toEqual(objects.map(Reflect.ownKeys));
-  // The exports of a Wasm instance are frozen, and a wrapped copy of them is not.
+  // The exports of the core are frozen, and a wrapped copy of them is not.
   expect(Object.isFrozen(device.connection.core)).toBe(true);
   objects[0].map()[0] = 1;
   objects[0].unmap(0, NOTHING);

@@ -160,7 +160,7 @@ describe('closing a device whose tables are no longer whole', () => {
     device
       .createPagedArray(Uint8Array, SIZE, { file, access: 'read-write', chunkLength: 100_000 })
       .write(99_999, Uint8Array.of(7, 8));
-    // As the next thread to take the lock does, when its holder has died in the middle of a change.
+    // As the next thread to take the lock does, if it finds the tables corrupt.
     new Int32Array(device.share().memory.buffer)[Word.Removal / 4] = Removal.Corrupt;
     return { file, device };
   }

@@ -4,10 +4,8 @@ import { hostBuffers, testDevice } from '../support/devices.js';
 import { startWorker } from '../support/workers.js';
 
 test('a kill while the policy is being told of uses leaves the device sound, with its priorities', async () => {
-  let survivals = 0,
-    device;
-  for (let kills = 0; kills < 60; kills++) {
-    if (!device || device.removedReason) device = await testDevice({ maxObjects: 200 });
+  const device = await testDevice({ maxObjects: 200 });
+  for (let kills = 0; kills < 20; kills++) {
     const buffers = hostBuffers(device, 100, 1);
     for (const buffer of buffers) buffer.write(0, Uint8Array.of(7));
     device.setResidencyPriority([buffers[0]], 5);
@@ -26,12 +24,9 @@ test('a kill while the policy is being told of uses leaves the device sound, wit
     await said;
     await worker.terminate();
     device.stats();
-    if (device.removedReason) continue;
-    survivals++;
     for (const buffer of buffers) expect(buffer.map()[0]).toBe(7);
     expect(buffers[0].residency.priority).toBe(5);
     device.validate();
     for (const buffer of buffers) buffer.destroy();
   }
-  expect(survivals).toBeGreaterThan(30);
 });

@@ -19,7 +19,6 @@ const ADAPTERS = ['uma', 'discrete', 'non-coherent-uma'];
 const BUDGET = 2 * MiB;
 /** Longer than this with no operation finished is a hang. */
 const STALL_MS = 20_000;
-const REMOVAL_NOTICE_MS = 5000;
 
 function setUp(device, random, file) {
   const heap = device.createHeap({ heapType: 'host', size: PLACED_SLOTS * 128 * KiB, resident: false });
@@ -75,8 +74,7 @@ function checkNothingLeaked(device, { heap, pool, array, table }, file, kills) {
 
 /**
  * Runs until `operations` are done and `kills` made. A kill terminates one more worker, or now and then the library's
- * own thread, at a random moment. Returns the figures; `isRemoved` says that a kill removed the device, which ends the
- * race.
+ * own thread, at a random moment. Returns the figures.
  */
 export async function race({ seed, workers, operations, kills = 0, store }) {
   const random = seededRandom(seed);
@@ -104,7 +102,7 @@ export async function race({ seed, workers, operations, kills = 0, store }) {
       isVictim,
     };
     const worker = new Worker(new URL('racer.js', import.meta.url), { workerData });
-    ours.add(worker.on('error', (error) => error.code === 'DXGI_ERROR_DEVICE_REMOVED' || (failure ??= error)));
+    ours.add(worker.on('error', (error) => (failure ??= error)));
     return { worker, exited: new Promise((resolve) => worker.once('exit', resolve)) };
   };
   const done = () => Atomics.load(table.controls, Control.Operations);
@@ -129,19 +127,13 @@ export async function race({ seed, workers, operations, kills = 0, store }) {
       if (done() > seen) [seen, since] = [done(), Date.now()];
       assert(Date.now() - since < STALL_MS, 'the workers hang');
     }
-    const isRemoved = Boolean(device.removedReason);
-    if (!isRemoved) Atomics.store(table.controls, Control.Stops, 1);
-    if (!failure)
-      await within(
-        isRemoved ? REMOVAL_NOTICE_MS : STALL_MS,
-        'a worker did not end',
-        Promise.all(survivors.map(({ exited }) => exited)),
-      );
+    assert.ifError(device.removedReason);
+    Atomics.store(table.controls, Control.Stops, 1);
+    if (!failure) await within(STALL_MS, 'a worker did not end', Promise.all(survivors.map(({ exited }) => exited)));
     if (failure) throw failure;
-    if (isRemoved) assert(killed > 0 && /died in the middle/.test(device.removedReason.message), device.removedReason);
-    else checkNothingLeaked(device, objects, file, killed);
+    checkNothingLeaked(device, objects, file, killed);
     const { bytesPagedIn, bytesMoved } = device.stats();
-    return { operations: done(), kills: killed, isRemoved, bytesPagedIn, bytesMoved };
+    return { operations: done(), kills: killed, bytesPagedIn, bytesMoved };
   } finally {
     process.off('worker', onWorker);
     await Promise.all([...ours].map((worker) => worker.terminate()));

@@ -128,7 +128,7 @@ function overwriteOwn() {
 /** A thread that waits for a fence runs whatever is queued. */
 function runOthersQueues() {
   const fence = device.createFence();
-  assert.throws(() => fence.wait(1, { timeout: isVictim ? 2 : 0 }), { code: /TIMEOUT|REMOVED|OUTOFMEMORY/ });
+  assert.throws(() => fence.wait(1, { timeout: isVictim ? 2 : 0 }), { code: /TIMEOUT|OUTOFMEMORY/ });
   fence.destroy();
 }
 

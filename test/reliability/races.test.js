@@ -19,9 +19,7 @@ test('they do so too when one thread does all the I/O', async () => {
 });
 
 test("killing workers, and the library's own thread, at random moments harms nobody else", async () => {
-  let kills = 0;
-  for (let seed = 0; kills < 40; seed++) kills += (await race({ seed, workers: 3, operations: 1000, kills: 20 })).kills;
-  expect(kills).toBeGreaterThanOrEqual(40);
+  for (const seed of [0, 1]) expect((await race({ seed, workers: 3, operations: 1000, kills: 20 })).kills).toBe(20);
 });
 
 test('the core still has the code that each planted bug replaces', () => {

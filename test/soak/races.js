@@ -7,7 +7,7 @@ import { steeredStore } from '../support/stores/steered.js';
 const { rounds, operations, kills, yieldSeed, bug } = JSON.parse(process.argv[2]);
 if (yieldSeed) await useCore(await buildTestCore(yieldSeed, bug), createDevice);
 
-const totals = { operations: 0, 'GiB paged in': 0, ...(kills && { kills: 0, removals: 0 }) };
+const totals = { operations: 0, 'GiB paged in': 0, ...(kills && { kills: 0 }) };
 for (let seed = 0; seed < rounds; seed++) {
   const figures = await race({
     seed,
@@ -19,6 +19,5 @@ for (let seed = 0; seed < rounds; seed++) {
   totals.operations += figures.operations;
   totals['GiB paged in'] += figures.bytesPagedIn / GiB;
   if (kills) totals.kills += figures.kills;
-  if (kills) totals.removals += Number(figures.isRemoved);
 }
 console.log(JSON.stringify(totals));

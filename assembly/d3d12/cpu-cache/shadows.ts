@@ -10,7 +10,7 @@
 //
 // Needs the lock, though a queue uses `device` without it for as long as it has the object pinned.
 import { CacheTrait, Kind, PAGE_BYTES } from '../../base/abi';
-import { allocateBlock, freeBlock } from '../../tables/arena';
+import { allocateBlock, freeBlock, keepBlock } from '../../tables/arena';
 import { SlowPath, bytesOf, takesSlowPath, layout, pageAt, pagesFor, setSlowPath, shared } from '../../tables/header';
 import { countOf } from '../../tables/gate';
 import { Record } from '../../tables/record';
@@ -146,4 +146,18 @@ export function areShadowsSound(): bool {
     }
   }
   return left == 0;
+}
+
+/** Their sum is derived on the way. */
+export function keepShadows(): void {
+  const state = shared();
+  keepBlock(state.shadowBuckets);
+  state.shadowedBytes = 0;
+  for (let bucket: u32 = 0; state.shadowBuckets && bucket < BUCKETS; bucket++) {
+    for (let shadow = load<Shadow | null>(state.shadowBuckets + ((<usize>bucket) << 2)); shadow; shadow = shadow!.next) {
+      keepBlock(changetype<usize>(shadow));
+      state.shadowedBytes += shadow.size;
+    }
+  }
+  setSlowPath(SlowPath.Stale, state.shadowedBytes != 0);
 }

@@ -124,6 +124,8 @@ export class Queue {
 @unmanaged
 export class Queues {
   firstBusy: Queue | null;
+  /** A queue that is on its way to the end of that list. */
+  joining: Queue | null;
   /** Some queue has stopped at a wait since a fence last changed. */
   isAnyBlocked: bool;
   lastTimestamp: u64;

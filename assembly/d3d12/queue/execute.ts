@@ -25,6 +25,13 @@ function roomInPage(offset: u64): u64 {
   return PAGE_BYTES - (offset & (PAGE_BYTES - 1));
 }
 
+/** The last piece is not counted: if its thread stops before the command is seen to be done, it is repeated. */
+@inline
+function advance(submission: Submission, amount: u64, isLast: bool): bool {
+  if (!isLast) submission.done += amount;
+  return isLast;
+}
+
 function copyPiece(submission: Submission, command: Command): bool {
   const targetOffset = command.target.offset + submission.done;
   const sourceOffset = command.source.offset + submission.done;
@@ -36,8 +43,7 @@ function copyPiece(submission: Submission, command: Command): bool {
   if (to && from) copyBytes(to, from, size);
   else if (to) fillBytes(to, 0, size);
   cost += size;
-  submission.done += size;
-  return <u64>size == left;
+  return advance(submission, size, <u64>size == left);
 }
 
 /** A surface's `space` is its reference, and its addresses are offsets in that object's memory. */
@@ -89,8 +95,7 @@ function copyBoxPiece(submission: Submission, command: Command): bool {
   copyBoxIn<Paged>(changetype<Paged>(0), target, source, rowBytes, rows, 1);
   if (trouble) return false;
   cost += min(rowBytes, PIECE_BYTES) * rows;
-  submission.done += rows;
-  return y + rows == height && z + 1 == depth;
+  return advance(submission, rows, y + rows == height && z + 1 == depth);
 }
 
 /** Targets are aligned to their size, so they lie in one page. */
@@ -140,8 +145,7 @@ function useViewPiece(submission: Submission, views: Reference): bool {
   if (pointer) memory.copy(changetype<usize>(view), pointer, REFERENCE_BYTES);
   // A null view has no size.
   if (trouble || (pointer && view.size && !usePiece(submission, view))) return false;
-  submission.done += VIEW_BYTES;
-  return submission.done == views.size;
+  return advance(submission, VIEW_BYTES, submission.done + VIEW_BYTES == views.size);
 }
 
 /** Does the next piece of the submission's command, and returns true if that completed it. See `trouble`. */

@@ -8,21 +8,23 @@ import { scratch, scratchText } from '../../tables/thread';
 import { Cause, FaultField } from './abi';
 import { FAULT, Queue, birthOf } from './command';
 
-const LABEL: usize = FAULT + FaultField.Count * 8;
+export const LABEL: usize = FAULT + FaultField.Count * 8;
 
 @inline
 function report(field: FaultField, value: f64): void {
   store<f64>(FAULT + ((<usize>field) << 3), value);
 }
 
-/** `when` is the low 32 bits of a count of submissions. The caller gives up the label, which is never freed. */
+/** `when` is the low 32 bits of a count of submissions. The caller has given up the label, which is never freed. */
 function reportOwner(kind: u32, label: usize, address: u64, when: u32): void {
   const now = shared().submissions;
   report(FaultField.Kind, kind);
   report(FaultField.Address, <f64>address);
   report(FaultField.Since, <f64>(now - <u64>(<u32>now - when)));
+  // If an earlier report of this fault was cut short, that one has the label.
+  if (label) store<usize>(LABEL, label);
+  label = load<usize>(LABEL);
   report(FaultField.NameLength, label ? load<u16>(label) : 0);
-  store<usize>(LABEL, label);
 }
 
 /** Looks among freed objects for this one or, with no record, for one that had the address `offset`. */
@@ -36,8 +38,9 @@ function reportTombstone(record: usize, birth: u32, offset: u64): void {
     )
       continue;
     report(FaultField.Cause, Cause.Destroyed);
-    reportOwner(<u32>tombstone.kind, tombstone.label, record ? tombstone.address + offset : offset, tombstone.freedAt);
+    const label = tombstone.label;
     tombstone.label = 0;
+    reportOwner(<u32>tombstone.kind, label, record ? tombstone.address + offset : offset, tombstone.freedAt);
     return;
   }
 }
@@ -54,9 +57,10 @@ export function fault(queue: Queue, cause: Cause, object: Record | null, birth: 
   report(FaultField.Kind, -1);
   report(FaultField.Address, object ? 0 : <f64>offset);
   if (object && object.role && birthOf(object.generation) == birth) {
-    reportOwner(object.kind, object.label, addressOf(object) + offset, object.evictedAt - 1);
-    if (!object.evictedAt || object.residencyCount) report(FaultField.Since, -1);
+    const label = object.label;
     object.label = 0;
+    reportOwner(object.kind, label, addressOf(object) + offset, object.evictedAt - 1);
+    if (!object.evictedAt || object.residencyCount) report(FaultField.Since, -1);
   } else {
     reportTombstone(changetype<usize>(object), birth, offset);
   }

@@ -5,7 +5,7 @@ import { enter, enterFor, enterUnlessRemoved, leave } from '../../pager/enter';
 import { shared } from '../../tables/header';
 import { leaveCreated } from '../../memory/objects';
 import { Record, asRecord, blame } from '../../tables/record';
-import { makeObject, releaseObject } from '../../pager/lifetime';
+import { doom, makeObject, releaseObject } from '../../pager/lifetime';
 import { addMember, openRequest } from '../../pager/requests';
 import { CellType, Member, Request, Stage, cellAt } from '../../tables/request';
 import { signal, wakeWaiters } from '../../tables/signals';
@@ -66,6 +66,7 @@ export function createFence(value: u64, nameLength: u32): usize {
 export function destroyFence(record: usize, generation: u32): void {
   if (!enter()) return;
   if (asRecord(record).isAt(generation)) {
+    doom(asRecord(record));
     setFence(asRecord(record), 0);
     releaseObject(asRecord(record));
   }

@@ -20,6 +20,7 @@ import { withoutBuffered } from '../write-combine/queue-view';
 import { Cause } from './abi';
 import { Queue, Reference, birthOf, persists } from './command';
 import { fault } from './fault';
+import { setInnerRequest } from '../../pager/interrupt';
 
 // Globals belong to one thread, and these last for one turn at a queue.
 /** Its first member pins the source's memory and its second the target's. Both change only under the lock. */
@@ -47,6 +48,7 @@ export function openPins(): bool {
   const request = openRequest(Goal.Transfer, Mode.Blocking);
   if (!request) return false;
   pins = changetype<Request>(request);
+  setInnerRequest(request);
   pins.stage = Stage.Granted;
   // They name no object until they pin one.
   if (addMember(request, 0, 0, Access.Read) && addMember(request, 0, 0, Access.Read)) return true;
@@ -56,6 +58,7 @@ export function openPins(): bool {
 
 export function closePins(): void {
   closeRequest(changetype<usize>(pins));
+  setInnerRequest(0);
 }
 
 @inline

@@ -1,45 +1,50 @@
 // Paging that a submission waits for. Its requests belong to no thread: whichever runs the queue advances them. Needs
 // the lock.
 import { Mode, Status, isFailure } from '../../base/abi';
-import { shared } from '../../tables/header';
 import { advanceLocked } from '../../pager/advance';
-import { endClaim, withdraw } from '../../pager/holds';
-import { Cell, Hold, Member, Request, returnCell } from '../../tables/request';
+import { claimMembers, endClaim, withdraw } from '../../pager/holds';
+import { Cell, Hold, Member, Request, assignCells, returnCell, returnCells } from '../../tables/request';
 import { needsTrim } from '../../tables/segment';
-import { lowerResidency, deriveState } from '../../pager/derive';
+import { deriveState, noteEvicted } from '../../pager/derive';
 import { wakeService, wakeWaiters } from '../../tables/signals';
 import { Submission } from './command';
+import { raiseOnce } from '../../pager/grant';
 
 export function handOver(request: Request, submission: Submission): void {
   submission.paging = request;
-  for (let cell = changetype<usize>(request); cell; cell = changetype<Cell>(cell).next)
-    changetype<Cell>(cell).thread = 0;
+  assignCells(request, 0);
 }
 
-/** Takes back the count that granting a request added to each member, and ends it. */
-function undo(request: Request): void {
-  for (let cell = request.next; cell;) {
-    const member = changetype<Member>(cell);
-    cell = member.next;
-    if (member.isAlive && member.memory.residencyCount) {
-      lowerResidency(member.memory);
-      deriveState(member.memory);
-    }
-    returnCell(member);
+/** Counts the members of an enqueued request as resident. It can be done again at any stage. */
+export function claimEnqueued(request: Request): void {
+  claimMembers(request);
+  for (let member = request.first; member; member = member!.following) {
+    if (!member.isAlive) continue;
+    raiseOnce(member);
+    deriveState(member.memory);
   }
-  returnCell(request);
+}
+
+/** Takes back the count that granting a request added to each member. */
+function undo(request: Request): void {
+  for (let member = request.first; member; member = member!.following) {
+    if (!member.isRaised || !member.isAlive || !member.memory.residencyCount) continue;
+    member.isRaised = false;
+    atomic.sub<u32>(member.memory.residency, 1);
+    noteEvicted(member.memory);
+    deriveState(member.memory);
+  }
 }
 
 /** Evicts what a managed submission has made resident. */
 export function releaseHeld(submission: Submission): void {
   submission.hasAdvanced = false;
   if (!submission.held) return;
-  shared().isMidChange = true;
   for (let request = submission.held; request; request = submission.held) {
-    submission.held = request.nextWaiter;
     undo(request);
+    submission.held = request.nextWaiter;
+    returnCells(request);
   }
-  shared().isMidChange = false;
   if (needsTrim()) wakeService();
   wakeWaiters();
 }
@@ -65,18 +70,15 @@ export function advancePaging(submission: Submission, mode: Mode): Status {
   request.mode = mode;
   const status = advanceLocked(request);
   if (status == Status.Done) {
-    shared().isMidChange = true;
     withdraw(request);
-    submission.paging = null;
     submission.isFailing = false;
     if (submission.isManaged) {
       request.nextWaiter = submission.held;
       submission.held = request;
-    } else {
-      // Its counts were raised when it was enqueued.
-      undo(request);
     }
-    shared().isMidChange = false;
+    submission.paging = null;
+    // An enqueued request's counts are the caller's to take back.
+    if (!submission.isManaged) returnCells(request);
   }
   if (!isFailure(status) || status == Status.Removed) return status;
   request.failed = null;

@@ -18,7 +18,7 @@ import { isPassable, setFence } from './fence';
 import { changeMappings } from './mappings';
 import { beginPiece, closePins, endWrite, openPins, releasePins, trouble, wanted, wantedGeneration } from './memory';
 import { advancePaging, handOver, releaseHeld } from './paging';
-import { linkTo, queueOf } from './submit';
+import { finishJoining, linkTo, queueOf } from './submit';
 
 const TURN_BYTES: i32 = 1 << 20;
 
@@ -132,11 +132,9 @@ function takeTurn(queue: Queue, mode: Mode, isSingle: bool): Status {
 
 function moveToEnd(queue: Queue): void {
   if (!queue.next) return;
-  const link = linkTo(queue);
-  const end = linkTo(null);
-  store<Queue | null>(link, queue.next);
-  store<Queue>(end, queue);
-  queue.next = null;
+  queues().joining = queue;
+  store<Queue | null>(linkTo(queue), queue.next);
+  finishJoining(queue);
 }
 
 function runAny(mode: Mode, mayRetry: bool, watch: Request | null, needsAll: bool): Status {

@@ -5,18 +5,16 @@ import { allocateBlock } from '../../tables/arena';
 import { shared } from '../../tables/header';
 import { leaveCreated } from '../../memory/objects';
 import { asRecord, blame } from '../../tables/record';
-import { makeObject, releaseObject } from '../../pager/lifetime';
+import { doom, makeObject, releaseObject } from '../../pager/lifetime';
 import { admit, refuseOverBudget } from '../../pager/admission';
-import { claimMembers } from '../../pager/holds';
 import { Request } from '../../tables/request';
-import { deriveState } from '../../pager/derive';
 import { signal } from '../../tables/signals';
 import { scratchText, setResult } from '../../tables/thread';
 import { Action, At, Cause, ListState, MANUAL } from './abi';
 import { Command, Queue, SUBMISSION_BYTES, Submission, pagingQueue, queues } from './command';
 import { refuseList } from './fault';
 import { listOf } from './list';
-import { handOver } from './paging';
+import { claimEnqueued, handOver } from './paging';
 
 @inline
 export function queueOf(record: usize): Queue {
@@ -40,6 +38,7 @@ export function destroyQueue(record: usize, generation: u32): bool {
   if (enterFor(record, generation)) return false;
   const queue = queueOf(record);
   const isBusy = queue.first != null;
+  doom(asRecord(record));
   if (isBusy) {
     asRecord(record).data = 0;
     queue.isOrphan = true;
@@ -58,6 +57,12 @@ export function linkTo(queue: Queue | null): usize {
   return link;
 }
 
+export function finishJoining(queue: Queue): void {
+  queue.next = null;
+  store<Queue>(linkTo(null), queue);
+  queues().joining = null;
+}
+
 function makeSubmission(length: u64): Submission | null {
   const submission = changetype<Submission | null>(
     length >> 30 ? <usize>0 : allocateBlock(SUBMISSION_BYTES + <usize>length),
@@ -73,18 +78,18 @@ function addCommands(submission: Submission, commands: usize, length: usize): vo
 
 /** Every submission comes through here. `Result.Submission` is its number, which counts those of all queues. */
 function push(queue: Queue, submission: Submission): Status {
-  const end = linkTo(null);
-  const last = queue.last;
+  const last = queue.first ? queue.last : null;
   submission.number = ++shared().submissions;
-  queue.last = submission;
   if (last) {
     last.next = submission;
   } else {
+    queues().joining = queue;
+    queue.runner = 0;
     queue.first = submission;
-    queue.next = null;
-    store<Queue>(end, queue);
+    finishJoining(queue);
     if (!queue.isManual) signal(Word.Work);
   }
+  queue.last = submission;
   setResult(Result.Submission, <f64>submission.number);
   return Status.Done;
 }
@@ -147,7 +152,7 @@ export function hasFinished(record: usize, generation: u32, number: f64): bool {
 function admitEnqueued(request: Request, deniesOverBudget: bool): Status {
   for (let member = request.first; member; member = member!.following) {
     if (!member.isAlive) return blame(Status.Destroyed, member.resource, member.generation);
-    // The count is raised twice for a moment, when the request is granted.
+    // Granting the request checks the count again, with its claims on top.
     if (member.memory.residencyCount >= (<u32>MAX_COUNT) >> 1)
       return blame(Status.CountOverflow, member.resource, member.generation);
   }
@@ -167,14 +172,8 @@ export function enqueueResident(requestPointer: usize, deniesOverBudget: bool): 
   const submission = makeSubmission(At.End);
   if (!submission) return leave(Status.OutOfArena);
   addCommands(submission, scratchText(), At.End);
-  shared().isMidChange = true;
-  claimMembers(request);
-  for (let member = request.first; member; member = member!.following) {
-    member.memory.residencyCount++;
-    deriveState(member.memory);
-  }
   handOver(request, submission);
   push(pagingQueue(), submission);
-  shared().isMidChange = false;
+  claimEnqueued(request);
   return leave(Status.Done);
 }

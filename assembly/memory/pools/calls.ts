@@ -6,11 +6,11 @@ import { initPartGates, partGatesBytes } from '../../tables/map-counts';
 import { leaveCreated } from '../objects';
 import { OPEN, gateHas } from '../../tables/gate';
 import { Flag, Record, asRecord } from '../../tables/record';
-import { adopt, makeObject } from '../../pager/lifetime';
+import { adopt, doomOwner, makeObject } from '../../pager/lifetime';
 import { markDirty } from '../../tables/page-table';
 import { setResult } from '../../tables/thread';
 import { freeLingering } from './release';
-import { PoolState, linkBefore, nextHeap, reserveRange, setNextHeap, stateOfHeap, tagFor } from './state';
+import { PoolState, linkBefore, nextHeap, reserveRange, setNextHeap, stateOfHeap } from './state';
 
 /** More than this is not zeroed under the lock. */
 const MAX_ZEROED_BYTES: u64 = 256 << 10;
@@ -73,6 +73,7 @@ export function allocateFromPool(
   if (!pool.isAt(poolGeneration)) return leave(<usize>Status.Destroyed);
   let heap = newHeap ? asRecord(newHeap) : nextHeap(pool);
   if (heap && newHeap) {
+    doomOwner(heap);
     if (!reserveRange(heap)) return leave(<usize>Status.OutOfArena);
     stateOfHeap(heap).pool = pool;
     stateOfHeap(heap).isDedicated = <u32>isDedicated;
@@ -99,7 +100,8 @@ export function allocateFromPool(
       resource.poolRange = range;
       resource.set(Flag.Pooled);
       adopt(heap, resource, space.offsetOf(range));
-      space.setTag(range, tagFor(resource, alignment));
+      resource.poolAlignment = alignment;
+      space.setTag(range, changetype<u32>(resource));
       if (partCount) initPartGates(resource, partCount);
       setResult(Result.StaleBytes, <f64>clearStale(heap, resource.offset, resource.offset + resource.size));
     } else {

@@ -6,7 +6,7 @@
 import { Result, Status } from '../../base/abi';
 import { copyBytes } from '../../base/copy';
 import { enter, leave } from '../../pager/enter';
-import { shared } from '../../tables/header';
+import { journal } from '../../tables/header';
 import { advanceTag, countOf, setOpen } from '../../tables/gate';
 import { Record, asRecord } from '../../tables/record';
 import { markDirty } from '../../tables/page-table';
@@ -14,29 +14,45 @@ import { deriveState } from '../../pager/derive';
 import { setResult } from '../../tables/thread';
 import { takeRange } from './calls';
 import { releaseHeap } from './release';
-import { alignmentOfTag, reserveRange, resourceOfTag, stateOfHeap } from './state';
+import { reserveRange, resourceIn, stateOfHeap } from './state';
 
 /** The last used range of the source that has been dealt with, or 0. */
 let cursor: u32 = 0;
 
 /** The resource's range has been freed, and `range` of `target` taken for it. */
-function relocate(tag: u32, target: Record, range: u32): void {
-  const resource = resourceOfTag(tag);
-  const source = resource.memory;
+function relocate(resource: Record, target: Record, range: u32): void {
+  const move = journal();
+  move.heap = changetype<usize>(target);
+  move.range = range;
+  move.from = resource.memory.pointer + <usize>resource.offset;
+  move.to = target.pointer + <usize>stateOfHeap(target).space.offsetOf(range);
+  move.arrived = 0;
+  move.moved = changetype<usize>(resource);
+  finishRelocation(resource);
+}
+
+/** Moves a resource as the journal says. No piece overlaps itself, so the one that was under way can be copied again. */
+export function finishRelocation(resource: Record): void {
+  const move = journal();
+  const target = asRecord(move.heap);
   const state = stateOfHeap(target);
-  const offset = state.space.offsetOf(range);
-  shared().isMidChange = true;
+  const offset = <u64>(move.to - target.pointer);
+  const size = <usize>resource.size;
   markDirty(target, offset, offset + resource.size);
-  copyBytes(target.pointer + <usize>offset, source.pointer + <usize>resource.offset, <usize>resource.size);
-  state.space.setTag(range, tag);
+  while (move.arrived < size) {
+    const piece = min(size - move.arrived, move.from > move.to ? move.from - move.to : size);
+    copyBytes(move.to + move.arrived, move.from + move.arrived, piece);
+    move.arrived += piece;
+  }
+  state.space.setTag(move.range, changetype<u32>(resource));
   state.usedBefore = max(state.usedBefore, offset + resource.size);
-  resource.poolRange = range;
+  resource.memory.childCount--;
+  target.childCount++;
+  resource.poolRange = move.range;
   resource.offset = offset;
   // Last: whoever sees the new heap, which may be open, must see the new offset too.
-  atomic.store<usize>(changetype<usize>(resource), changetype<usize>(target), offsetof<Record>('parent'));
-  source.childCount--;
-  target.childCount++;
-  shared().isMidChange = false;
+  atomic.store<usize>(changetype<usize>(resource), move.heap, offsetof<Record>('parent'));
+  move.moved = 0;
 }
 
 /**
@@ -52,19 +68,19 @@ function moveOne(source: Record, target: Record, maxBytes: f64): f64 {
       hole = range;
       continue;
     }
-    const tag = space.tagOf(range);
+    const resource = resourceIn(space, range);
     const size = space.sizeOf(range);
-    const alignment = alignmentOfTag(tag);
-    let taken = tag && source != target ? takeRange(target, size, alignment) : 0;
+    const alignment = resource ? resource.poolAlignment : 0;
+    let taken = resource != null && source != target ? takeRange(target, size, alignment) : 0;
     // Its offset is aligned, so a hole of one alignment or more holds an aligned offset below it.
-    if (taken || (tag && source == target && hole && space.sizeOf(hole) >= <u64>alignment)) {
+    if (taken || (resource != null && source == target && hole && space.sizeOf(hole) >= <u64>alignment)) {
       if (<f64>size > maxBytes) {
         if (taken) stateOfHeap(target).space.free(taken);
         return -1;
       }
       space.free(range);
       if (!taken) cursor = taken = space.allocateIn(space.next(cursor), size, alignment);
-      relocate(tag, target, taken);
+      relocate(changetype<Record>(resource), target, taken);
       return <f64>size;
     }
     cursor = range;

@@ -3,9 +3,9 @@ import { Kind, Role } from '../../base/abi';
 import { shared } from '../../tables/header';
 import { advanceTag } from '../../tables/gate';
 import { Flag, Record } from '../../tables/record';
-import { releaseObject } from '../../pager/lifetime';
+import { doom, doomOwner, releaseObject } from '../../pager/lifetime';
 import { CellType, Hold, Member, cellAt } from '../../tables/request';
-import { linkBefore, nextHeap, resourceOfTag, setNextHeap, stateOfHeap } from './state';
+import { HeapState, LINGERING, linkBefore, nextHeap, resourceIn, setNextHeap, stateOfHeap } from './state';
 
 /**
  * Whether a lease, a transfer or a queue may still use the bytes at `offset`, whose resource is dead. Once the tag has
@@ -22,6 +22,14 @@ function isStillHeld(heap: Record, offset: u64): bool {
   return false;
 }
 
+/** The tag goes first, or a recovery could take the free range for one that lingers. */
+@inline
+function freeRange(state: HeapState, range: u32): void {
+  state.space.setTag(range, 0);
+  state.space.free(range);
+  state.lingeringCount--;
+}
+
 /** Frees the ranges whose last lease has ended since their resource was destroyed. */
 export function freeLingering(heap: Record): void {
   const state = stateOfHeap(heap);
@@ -32,11 +40,10 @@ export function freeLingering(heap: Record): void {
       range = space.next(range);
       if (!range) break;
     }
-    if (space.tagOf(range) || isStillHeld(heap, space.offsetOf(range))) {
+    if (space.tagOf(range) != LINGERING || isStillHeld(heap, space.offsetOf(range))) {
       before = range;
     } else {
-      space.free(range);
-      state.lingeringCount--;
+      freeRange(state, range);
     }
   }
 }
@@ -45,12 +52,14 @@ export function freeLingering(heap: Record): void {
 export function releaseHeap(heap: Record): void {
   const state = stateOfHeap(heap);
   const space = state.space;
+  doom(heap);
   setNextHeap(linkBefore(state.pool, heap), state.next);
-  heap.clear(Flag.Pooled);
   for (let range = space.first(); range; range = space.next(range)) {
-    if (!space.isFree(range) && space.tagOf(range)) releaseObject(resourceOfTag(space.tagOf(range)));
+    const resource = resourceIn(space, range);
+    if (resource) releaseObject(resource);
   }
   releaseObject(heap);
+  heap.clear(Flag.Pooled);
 }
 
 /** One empty heap is kept, so that a program that hovers at a heap's edge does not create and destroy it in turns. */
@@ -66,13 +75,16 @@ function releaseAllocation(resource: Record): void {
   const heap = resource.memory;
   const state = stateOfHeap(heap);
   const range = resource.poolRange;
+  // It lingers until it is known that no lease holds it.
+  state.space.setTag(range, LINGERING);
+  state.lingeringCount++;
   releaseObject(resource);
-  if (isStillHeld(heap, state.space.offsetOf(range))) {
-    state.space.setTag(range, 0);
-    state.lingeringCount++;
-  } else {
-    state.space.free(range);
-  }
+  if (!isStillHeld(heap, state.space.offsetOf(range))) freeRange(state, range);
+  releaseIfUnused(heap);
+}
+
+@inline
+export function releaseIfUnused(heap: Record): void {
   if (!heap.childCount && !isSpare(heap)) releaseHeap(heap);
 }
 
@@ -83,6 +95,7 @@ export function releasePooled(object: Record): void {
   } else if (object.kind == <u8>Kind.Heap) {
     releaseHeap(object);
   } else {
+    doomOwner(object);
     for (let heap = nextHeap(object); heap; heap = nextHeap(object)) releaseHeap(heap);
     releaseObject(object);
   }

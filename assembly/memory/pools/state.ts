@@ -4,8 +4,7 @@
 //   pool.data -> PoolState        heap.data -> | HeapState | Allocator ... |        resource.poolRange -> a range
 import { Allocator, allocatorBytes } from '../../base/allocator';
 import { allocateBlock, freeBlock } from '../../tables/arena';
-import { INDEX_BITS } from '../../base/abi';
-import { Record, recordAt } from '../../tables/record';
+import { Record } from '../../tables/record';
 
 const FIRST_CAPACITY: u32 = 16;
 
@@ -20,7 +19,7 @@ export class HeapState extends PoolState {
   pool: Record;
   /** No allocation has ever reached past here, so the bytes beyond are zeros. */
   usedBefore: u64;
-  /** Ranges whose resource has been destroyed under a lease. Their tag is 0. */
+  /** Ranges whose resource has been destroyed under a lease. */
   lingeringCount: u32;
   /** It serves one allocation, and goes with it. */
   isDedicated: u32;
@@ -53,20 +52,12 @@ export function linkBefore(pool: Record, heap: Record | null): Record {
   return before;
 }
 
-/** A used range's tag holds its resource, and the alignment to keep when it moves. */
-@inline
-export function tagFor(resource: Record, alignment: u32): u32 {
-  return resource.index | (ctz(alignment) << INDEX_BITS);
-}
+/** A used range's tag is its resource, or this if that has been destroyed under a lease. */
+export const LINGERING: u32 = u32.MAX_VALUE;
 
-@inline
-export function resourceOfTag(tag: u32): Record {
-  return recordAt(tag & ((1 << INDEX_BITS) - 1));
-}
-
-@inline
-export function alignmentOfTag(tag: u32): u32 {
-  return 1 << (tag >> INDEX_BITS);
+/** Null for a range that is free or lingers. */
+export function resourceIn(space: Allocator, range: u32): Record | null {
+  return space.isFree(range) || space.tagOf(range) == LINGERING ? null : changetype<Record>(space.tagOf(range));
 }
 
 /** Makes sure that the heap's bookkeeping exists and can take one more range. Returns false if the arena is full. */
@@ -98,10 +89,10 @@ export function isHeapSound(heap: Record): bool {
     return false;
   }
   for (let range = space.first(); range; range = space.next(range)) {
-    if (space.isFree(range) || !space.tagOf(range)) continue;
-    const resource = resourceOfTag(space.tagOf(range));
+    const resource = resourceIn(space, range);
+    if (!resource) continue;
     if (resource.parent != heap || resource.poolRange != range || resource.offset != space.offsetOf(range))
       return false;
   }
-  return <bool>(state.pool.generation & 1);
+  return state.pool.isLive;
 }

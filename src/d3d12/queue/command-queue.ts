@@ -241,10 +241,12 @@ export function enqueueMakeResident(
   failByChance(connection, objects, call);
   beforePublishing(connection, true);
   const request = requestFor(connection, Goal.Resident, Mode.Async, objects, call);
-  stageFenceCommand(connection, Action.Signal, fence, checked);
+  try {
+stageFenceCommand(connection, Action.Signal, fence, checked);
   const status: Status = connection.core.enqueueResident(request, denyOverBudget);
-  if (status === Status.Done) return;
-  const error = failure(connection, status, call);
-  connection.core.closeRequest(request);
-  throw error;
+  if (status !== Status.Done) throw failure(connection, status, call);
+} catch (error) {
+connection.core.abandon(request);
+throw error;
+}
 }

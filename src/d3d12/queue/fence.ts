@@ -43,9 +43,14 @@ export class Fence extends DeviceObject {
     const { connection } = this;
     // With no other thread to run the queues, a loop that polls would never end.
     const isAlone = platform.dependsOnEventLoop && connection.supervisor?.isAlone;
-    if (isAlone && connection.core.runQueues(connection.mode, false) === Status.Run) {
+    try {
+if (isAlone && connection.core.runQueues(connection.mode, false) === Status.Run) {
       void connection.driver.run(connection.core.currentJob());
     }
+} catch (error) {
+connection.core.abandon(0);
+throw error;
+}
     const value = BigInt.asUintN(64, connection.core.valueOfFence(this.record));
     if (connection.removal) return 2n ** 64n - 1n;
     this.checkAlive('completedValue');
@@ -66,13 +71,11 @@ export class Fence extends DeviceObject {
    * It throws if the device is removed or the fence destroyed.
    */
   wait(value: FenceValue, options?: WaitOptions): void {
-    const wait = new FenceWait(this.connection, [this], [value], true, 'wait', options);
-    wait.finish(wait.block());
+    new FenceWait(this.connection, [this], [value], true, 'wait', options).run();
   }
 
   async waitAsync(value: FenceValue, options?: WaitOptions): Promise<void> {
-    const wait = new FenceWait(this.connection, [this], [value], true, 'waitAsync', options);
-    return wait.defer((status) => void wait.finish(status));
+    await new FenceWait(this.connection, [this], [value], true, 'waitAsync', options).run();
   }
 
   /** Ends the fence for every thread. Queues that wait for it go on, and threads that do get an error. */
@@ -83,7 +86,7 @@ export class Fence extends DeviceObject {
 
 /** The core knows of it from the start, so that no value can come and go unseen. */
 class FenceWait extends Work {
-  private readonly request: number;
+  readonly request: number;
 
   constructor(
     connection: Connection,
@@ -98,7 +101,8 @@ class FenceWait extends Work {
     for (const fence of fences) fence.checkAlive(call);
     this.request = connection.core.openWatch();
     if (!this.request) throw failure(connection, Status.OutOfCells, call);
-    for (let i = 0; i < fences.length; i++) {
+    try {
+for (let i = 0; i < fences.length; i++) {
       const status: Status = connection.core.watchFence(
         this.request,
         fences[i].record,
@@ -106,6 +110,19 @@ class FenceWait extends Work {
         checked[i],
       );
       if (status !== Status.Done) this.finish(status);
+    }
+} catch (error) {
+connection.core.abandon(this.request);
+throw error;
+}
+  }
+
+  run(): number | Promise<number> {
+    try {
+      return this.isAsync ? this.defer((status) => this.finish(status)) : this.finish(this.block());
+    } catch (error) {
+      this.connection.core.abandon(this.request);
+      throw error;
     }
   }
 
@@ -123,7 +140,7 @@ class FenceWait extends Work {
   }
 
   /** Returns the position of the fence that ended the wait, or throws. */
-  finish(status: Status): number {
+  private finish(status: Status): number {
     const first = this.close(status);
     this.fences.forEach((fence, i) => {
       if (this.needsAll || i === first) this.connection.observer?.onReached(fence, BigInt(this.values[i]), this.call);
@@ -183,8 +200,7 @@ export function waitForFences(
   values: readonly FenceValue[],
   options: MultipleWaitOptions,
 ): number {
-  const wait = waitForSeveral(connection, fences, values, options, 'waitForFences');
-  return wait.finish(wait.block());
+  return waitForSeveral(connection, fences, values, options, 'waitForFences').run() as number;
 }
 
 /** @internal */
@@ -194,6 +210,5 @@ export async function waitForFencesAsync(
   values: readonly FenceValue[],
   options: MultipleWaitOptions,
 ): Promise<number> {
-  const wait = waitForSeveral(connection, fences, values, options, 'waitForFencesAsync');
-  return wait.defer((status) => wait.finish(status));
+  return waitForSeveral(connection, fences, values, options, 'waitForFencesAsync').run();
 }

@@ -31,7 +31,8 @@ export abstract class Work implements Wait {
     const { connection, isAsync } = this;
     const { core } = connection;
     let end = isAsync ? performance.now() + ASYNC_WORK_MS : this.deadline;
-    for (let turns = 1; ; turns++) {
+    try {
+for (let turns = 1; ; turns++) {
       const status = (this.status = this.turn(isAsync ? Mode.Async : connection.mode));
       if (status === Status.Run) void connection.driver.run(core.currentJob());
       else if (status === Status.Blocked) return Status.Wait;
@@ -40,6 +41,10 @@ export abstract class Work implements Wait {
       if (turns === MAX_TURNS && connection.canBlock) end = 0;
       if (end < Infinity && performance.now() >= end) return status === Status.Wait ? status : Status.Poll;
     }
+} catch (error) {
+core.abandon(0);
+throw error;
+}
   }
 
   /** A thread that may not block spins while another does the work, which takes no longer than doing it itself. */

@@ -319,10 +319,15 @@ export class Resource extends Pageable {
   /** With no lock. Returns 0 if it takes a request. */
   private pinAtOnce(subresource: number): number {
     const { core } = this.connection;
-    if (!this.isBuffer) return this.pinTexture(subresource);
+    try {
+if (!this.isBuffer) return this.pinTexture(subresource);
     return this.role === Role.Pageable
       ? core.mapBuffer(this.record, this.generation)
       : core.mapPart(this.record, this.generation, 0, 0, this.size);
+} catch (error) {
+core.interrupt();
+throw error;
+}
   }
 
   /**
@@ -357,9 +362,14 @@ export class Resource extends Pageable {
   }
 
   private unpin(subresource: number): Status {
-    return this.isBuffer && this.role === Role.Pageable
+    try {
+return this.isBuffer && this.role === Role.Pageable
       ? this.connection.core.unmapBuffer(this.record, this.generation)
       : this.unpinPart(subresource);
+} catch (error) {
+this.connection.core.interrupt();
+throw error;
+}
   }
 
   /** Only what the CPU can reach has a gate for each subresource. */
@@ -376,8 +386,7 @@ export class Resource extends Pageable {
 
   private pinByRequest(subresource: number): number {
     const [request, member] = this.requestMap(subresource, this.connection.mode, 'map');
-    complete(this.connection, request, 'map', [this]);
-    return this.endMapRequest(request, member);
+    return complete(this.connection, request, 'map', [this], undefined, () => this.endMapRequest(request, member));
   }
 
   private requestMap(subresource: number, mode: Mode, call: string): [request: number, member: number] {

@@ -236,8 +236,8 @@ export function copyTexels(copy: TexelCopy, region = copy.box): void {
   if (isOneRun(copy))
     return transfer(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call);
   const [request, member] = ask(copy, region, connection.mode);
-  complete(connection, request, call, [texture]);
-  if (!finish(request, member, copy, region)) for (const half of halve(layout, region)) copyTexels(copy, half);
+  if (complete(connection, request, call, [texture], undefined, () => finish(request, member, copy, region))) return;
+  for (const half of halve(layout, region)) copyTexels(copy, half);
 }
 
 export async function copyTexelsAsync(

@@ -67,11 +67,14 @@ export class State {
    * itself.
    */
   locked<T>(action: () => T): T | undefined {
-    if (this.connection.removal || !this.tables.enter()) return undefined;
     try {
-      return action();
-    } finally {
+      if (this.connection.removal || !this.tables.enter()) return undefined;
+      const result = action();
       this.tables.unlock();
+      return result;
+    } catch (error) {
+      this.connection.core.interrupt();
+      throw error;
     }
   }
 

@@ -72,7 +72,12 @@ export class Walk<T extends TypedArray> {
         if (copy) this.lease = acquire(chunk.connection, { overwrite: [copy] }, this.wait);
         yield this.beginTurn(index, chunk, copy);
       } finally {
-        this.endTurn();
+        try {
+          this.endTurn();
+        } finally {
+          // If the stack had no room for that, nobody else could end the lease.
+          if (this.lease?.request) chunk.connection.core.abandon(this.lease.request);
+        }
       }
     }
   }

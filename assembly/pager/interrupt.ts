@@ -1,0 +1,55 @@
+// What a handler calls when an exception has thrown its thread out of the core, or out of a call of the library's.
+//
+// The stack may be all but full, so these call nothing: they only leave word for the lock's next holder (see reap.ts).
+import { Word } from '../base/abi';
+import { orphanLock } from '../tables/lock';
+import { CellType, Request } from '../tables/request';
+import { self, selfId } from '../tables/thread';
+import { undoHalfMap } from './map';
+import { Job, Task } from './job';
+
+/** The request that the core has opened for itself, for a transfer that hits or for a turn at a queue; or 0. */
+export let innerRequest: usize = 0;
+
+@inline
+export function setInnerRequest(request: usize): void {
+  innerRequest = request;
+}
+
+/** Does nothing if the request has been closed or handed to a queue. */
+@inline
+function disown(pointer: usize): void {
+  const request = changetype<Request>(pointer);
+  if (!pointer || <u32>request.thread != selfId || request.type != <u8>CellType.Request) return;
+  if (request.isCounted) self().leaseCount--;
+  request.type = <u8>CellType.Abandoned;
+  atomic.store<i32>(Word.Unreaped, 1);
+}
+
+@inline
+function letGo(): void {
+  disown(innerRequest);
+  innerRequest = 0;
+  undoHalfMap(self());
+  orphanLock();
+}
+
+/** For an exception out of any export. The thread's requests and its job stay, since the caller may go on with them. */
+export function interrupt(): void {
+  self().hasLeftQueues = true;
+  letGo();
+  atomic.store<i32>(Word.Unreaped, 1);
+}
+
+/** For an exception that ends a call: gives up its request, if it has one, and its job. Cheap if neither is left. */
+export function abandon(request: usize): void {
+  const thread = self();
+  const job = changetype<Job>(thread.job);
+  thread.parkedOn = 0;
+  if (thread.job && job.task != Task.None && job.owner == selfId) {
+    thread.hasLeftJobs = true;
+    atomic.store<i32>(Word.Unreaped, 1);
+  }
+  disown(request);
+  letGo();
+}

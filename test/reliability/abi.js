@@ -1,0 +1,6 @@
+// The core's constants, for code that the soak also runs, where nothing compiles TypeScript.
+import { readFileSync } from 'node:fs';
+import { transformSync } from 'esbuild';
+
+const { code } = transformSync(readFileSync(new URL('../../assembly/base/abi.ts', import.meta.url)), { loader: 'ts' });
+export const { INDEX_BITS, Result, ThreadRole, Word } = await import(`data:text/javascript,${encodeURIComponent(code)}`);

@@ -1,0 +1,391 @@
+// What stops.js stops. A scenario sets a world up through the first connection, and returns what the victim does in it.
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { KiB } from 'resheap';
+import { Word } from './abi.js';
+import { contentsOf, firstDifference, pattern } from '../support/patterns.js';
+
+const PAGE = 64 * KiB;
+export const WALL = 8 * PAGE;
+const HOST = { heapType: 'host', resident: false };
+
+export class World {
+  #expected = new Map();
+  #seed = 0;
+  /** These run after the stop, before the bytes are compared. */
+  afterwards = [];
+
+  constructor(owner, victim, file) {
+    Object.assign(this, { owner, device: victim.device, words: victim.words, file });
+    owner.setBudget(WALL);
+  }
+
+  /** Fills an object with bytes that it must keep, and returns the victim's wrapper of it. */
+  keep(object, bytes = pattern(object.size ?? object.length, ++this.#seed)) {
+    object.write(0, bytes);
+    return this.expect(object, bytes);
+  }
+
+  expect(object, bytes) {
+    const theirs = this.open(object);
+    this.#expected.set(theirs, { object, bytes });
+    return theirs;
+  }
+
+  open(object) {
+    return this.device.open(object.handle);
+  }
+
+  buffer(size, more) {
+    return this.keep(this.owner.createCommittedResource({ ...HOST, size, name: 'kept', ...more }));
+  }
+
+  /** The victim may destroy it or, given `value`, set any of its bytes to that. */
+  mayChange(theirs, value) {
+    Object.assign(this.#expected.get(theirs), { mayGo: value === undefined, value });
+    return theirs;
+  }
+
+  pageOut() {
+    this.owner.setBudget(0);
+    this.owner.trim();
+    this.owner.setBudget(WALL);
+  }
+
+  pool(sizes) {
+    const pool = this.owner.createPool({ ...HOST, heapSize: PAGE });
+    return [this.open(pool), ...sizes.map((size) => this.keep(pool.allocate(size)))];
+  }
+
+  fileArray() {
+    const options = { file: this.file, access: 'read-write', chunkLength: PAGE };
+    return this.owner.createPagedArray(Uint8Array, 2 * PAGE, options);
+  }
+
+  /** A manual queue, which the owner runs to its end afterwards. */
+  queue(record, options) {
+    const [queue, list, fence] = [this.owner.createCommandQueue({ manual: true }), this.owner.createCommandList(), this.owner.createFence()];
+    record(list, queue);
+    list.close();
+    queue.executeCommandLists([list], options);
+    queue.signal(fence, 1);
+    this.afterwards.push(() => {
+      queue.step(Infinity, { timeout: 5000 });
+      assert.equal(fence.completedValue, 1n);
+    });
+    return this.open(queue);
+  }
+
+  check() {
+    for (const step of this.afterwards) step();
+    const read = ({ object, bytes, mayGo }) => {
+      try {
+        assert(!object.residency?.leaseCount, `${object} is still leased`);
+        return object.read(0, new Uint8Array(bytes.length));
+      } catch (error) {
+        if (!mayGo || !/destroyed/.test(error.message)) throw error;
+      }
+    };
+    for (const entry of this.#expected.values()) {
+      const { object, bytes, value } = entry;
+      const actual = read(entry) ?? bytes;
+      let wrong = firstDifference(actual, bytes);
+      if (wrong >= 0 && value !== undefined) wrong = actual.findIndex((byte, at) => byte !== bytes[at] && byte !== value);
+      assert.equal(wrong, -1, `byte ${wrong} of ${object} is wrong`);
+      entry.bytes = actual;
+    }
+    // Whatever was seen must also be what the store gets.
+    const changed = [...this.#expected.values()].filter(({ value }) => value !== undefined);
+    if (changed.length) this.pageOut();
+    for (const entry of changed) assert.equal(firstDifference(read(entry), entry.bytes), -1, `${entry.object} changed later`);
+  }
+}
+
+const nines = (length) => new Uint8Array(length).fill(9);
+
+function fragmentedPool(world) {
+  const [pool, ...resources] = world.pool([1024, 9000, 30_000, 20_000, 20_000, 5000]);
+  for (const index of [0, 2, 4]) world.mayChange(resources[index]).destroy();
+  return pool;
+}
+
+export const SCENARIOS = {
+  'creating and destroying'(world) {
+    const doomed = world.mayChange(world.buffer(PAGE + 1));
+    world.pageOut();
+    const kept = world.buffer(100);
+    world.device.setResidencyPriority([kept], 5);
+    world.afterwards.push(() => assert.equal(kept.residency.priority, 5));
+    return () => {
+      const { device } = world;
+      device.createCommittedResource({ heapType: 'host', size: PAGE, name: 'new' });
+      doomed.destroy();
+      device.createPagedArray(Uint8Array, 3 * PAGE, { chunkLength: PAGE }).destroy();
+      device.createBarrier(1).wait();
+    };
+  },
+  'a heap that outlives its handle'(world) {
+    const heap = world.owner.createHeap({ ...HOST, size: 2 * PAGE });
+    const kept = world.keep(world.owner.createPlacedResource(heap, 0, { size: 500 }));
+    const theirs = world.open(heap);
+    return () => {
+      const placed = world.device.createPlacedResource(theirs, PAGE, { size: 100 });
+      placed.map();
+      placed.unmap();
+      placed.map();
+      theirs.destroy();
+      placed.destroy();
+      world.mayChange(kept).destroy();
+    };
+  },
+  paging(world) {
+    const [stored, resident] = [world.buffer(PAGE + 5), world.buffer(300)];
+    world.pageOut();
+    const dirty = world.buffer(PAGE + 9);
+    world.owner.setBudget(3 * PAGE);
+    return () => {
+      const { device } = world;
+      device.acquire({ write: [stored] }).release();
+      device.makeResident([resident]);
+      device.evict([resident]);
+      dirty.map();
+      dirty.unmap();
+      device.setResidencyPriority([dirty], 'low');
+      device.prefetch([stored]);
+      device.setBudget(PAGE);
+    };
+  },
+  'waiting for room'(world) {
+    const [wanted, held] = [world.buffer(100), world.buffer(100)];
+    world.pageOut();
+    const large = world.owner.createCommittedResource({ ...HOST, size: WALL - PAGE });
+    const leases = [world.owner.acquire({ read: [large] }), world.device.acquire({ read: [held] })];
+    world.afterwards.push(() => leases[0].release());
+    // A dead thread's lease has ended, and a live one's must have stayed.
+    const { threadsLost } = world.owner.stats();
+    world.afterwards.push(() => {
+      const isAlive = world.owner.stats().threadsLost === threadsLost;
+      assert.equal(held.residency.leaseCount, Number(isAlive));
+      if (isAlive) leases[1].release();
+    });
+    return () => {
+      try {
+        world.device.acquire({ read: [wanted] }, { timeout: 0 });
+      } catch (error) {
+        if (error.code !== 'DXGI_ERROR_WAIT_TIMEOUT') throw error;
+      }
+    };
+  },
+  windows(world) {
+    const [written, read] = [world.mayChange(world.buffer(PAGE + 100), 9), world.buffer(200)];
+    world.pageOut();
+    world.owner.setBudget(0);
+    return () => {
+      written.write(PAGE - 10, nines(20));
+      read.read(0, new Uint8Array(10));
+      world.device.trim();
+    };
+  },
+  'whole pages written'(world) {
+    const written = world.mayChange(world.buffer(PAGE + 100), 9);
+    world.pageOut();
+    return () => {
+      written.write(0, nines(PAGE + 10));
+      written.write(PAGE + 20, nines(10));
+    };
+  },
+  compaction(world) {
+    const gaps = [world.owner.createCommittedResource({ heapType: 'host', size: PAGE })];
+    world.buffer(2 * PAGE + 7, { resident: true });
+    gaps.push(world.owner.createCommittedResource({ heapType: 'host', size: PAGE }));
+    world.owner.createCommittedResource({ heapType: 'host', size: 3 * PAGE });
+    for (const gap of gaps) gap.destroy();
+    return () => world.device.createCommittedResource({ heapType: 'host', size: 2 * PAGE });
+  },
+  overwriting(world) {
+    const heap = world.owner.createHeap({ ...HOST, size: 2 * PAGE });
+    const place = (offset) => world.keep(world.owner.createPlacedResource(heap, offset, { size: 300 }));
+    const [whole, part] = [world.mayChange(world.buffer(PAGE + 50), 0), world.mayChange(place(0), 0)];
+    place(PAGE);
+    world.pageOut();
+    return () => world.device.acquire({ overwrite: [whole, part] }).release();
+  },
+  'pools growing and shrinking'(world) {
+    const [pool, , leased, freed] = world.pool([300, 700, 900]);
+    const lease = world.owner.acquire({ read: [world.owner.open(leased.handle)] });
+    const before = lease.view(world.owner.open(leased.handle)).slice();
+    const view = lease.view(world.owner.open(leased.handle));
+    const ours = world.owner.open(pool.handle);
+    world.afterwards.push(() => {
+      assert.equal(firstDifference(contentsOf(ours.allocate(600)), new Uint8Array(600)), -1);
+      assert.equal(firstDifference(view, before), -1, 'a leased range was given away');
+      lease.release();
+    });
+    return () => {
+      world.mayChange(leased).destroy();
+      world.mayChange(freed).destroy();
+      pool.allocate(500);
+      pool.allocate({ size: 100, dedicated: true }).destroy();
+    };
+  },
+  'destroying a pool'(world) {
+    const [pool, ...resources] = world.pool([30_000, 30_000, 30_000]);
+    for (const resource of resources) world.mayChange(resource);
+    return () => pool.destroy();
+  },
+  defragmenting(world) {
+    const pool = fragmentedPool(world);
+    return () => pool.defragment();
+  },
+  'arrays on one file'(world) {
+    const bytes = pattern(2 * PAGE, 1);
+    writeFileSync(world.file, bytes);
+    const array = world.fileArray();
+    const theirs = world.mayChange(world.expect(array, bytes), 9);
+    world.afterwards.push(() => {
+      array.flush();
+      assert.equal(firstDifference(readFileSync(world.file), array.read(0, new Uint8Array(array.length))), -1);
+    });
+    return () => {
+      theirs.write(5, nines(10));
+      const rival = world.device.createPagedArray(Uint8Array, 2 * PAGE, { file: world.file, chunkLength: PAGE });
+      rival.read(0, new Uint8Array(20));
+      world.device.acquire({ read: [rival.chunk(0)] }).release();
+      theirs.write(50, nines(10));
+      rival.destroy();
+      theirs.flush();
+    };
+  },
+  'submitting work'(world) {
+    const source = world.keep(world.owner.createCommittedResource({ heapType: 'host', size: 100 }), nines(100));
+    const target = world.mayChange(world.buffer(100, { resident: true }), 9);
+    const queue = world.queue(() => {});
+    const fence = world.open(world.owner.createFence(5));
+    return () => {
+      const list = world.device.createCommandList();
+      for (let i = 0; i < 6; i++) list.copyBufferRegion(target, i, source, i, 1);
+      list.close();
+      queue.executeCommandLists([list]);
+      fence.signal(1);
+      fence.wait(1);
+      fence.destroy();
+      const other = world.device.createCommandQueue({ manual: true });
+      other.signal(world.device.createFence(), 1);
+      other.destroy();
+    };
+  },
+  'running a queue that pages'(world) {
+    const bytes = pattern(PAGE + 9, 7);
+    const [source, target] = [0, 1].map(() => world.owner.createCommittedResource({ ...HOST, size: bytes.length }));
+    world.keep(source, bytes);
+    world.expect(target, bytes);
+    world.pageOut();
+    const queue = world.queue((list) => list.copyResource(target, source), { makeResident: true });
+    world.afterwards.push(() => assert.deepEqual([source, target].map(({ residency }) => residency.residencyCount), [0, 0]));
+    return () => queue.step(2);
+  },
+  'tiles and the CPU cache'(world) {
+    const { owner } = world;
+    const bytes = pattern(200, 3);
+    const source = owner.createCommittedResource({ heapType: 'upload', size: 200 });
+    const target = owner.createCommittedResource({ heapType: 'readback', size: 200 });
+    const [heap, sparse] = [owner.createHeap({ heapType: 'default', size: PAGE }), owner.createReservedResource({ size: PAGE })];
+    source.write(0, bytes);
+    const theirs = world.expect(target, bytes);
+    const queue = world.queue((list, queue) => {
+      queue.updateTileMappings(sparse, { heap, ranges: [{ heapOffset: 0 }] });
+      list.copyBufferRegion(sparse, 0, source, 0, 200);
+      list.copyBufferRegion(target, 0, sparse, 0, 200);
+    });
+    return () => {
+      queue.step(3);
+      theirs.read(0, new Uint8Array(200));
+    };
+  },
+  'enqueued residency'(world) {
+    const buffers = [world.buffer(100), world.buffer(200)];
+    const fence = world.owner.createFence();
+    const theirs = world.open(fence);
+    world.pageOut();
+    world.afterwards.push(() => {
+      world.owner.enqueueMakeResident([], fence, 2);
+      fence.wait(2, { timeout: 5000 });
+      const [first, second] = buffers.map(({ residency }) => residency.residencyCount);
+      assert(first === second && first <= 1, `the counts are ${first} and ${second}`);
+    });
+    return () => {
+      world.device.enqueueMakeResident(buffers, theirs, 1);
+      theirs.wait(1);
+    };
+  },
+  tracing(world) {
+    const buffer = world.buffer(10);
+    world.afterwards.push(() => world.owner.connection.core.startTrace(0));
+    return () => {
+      world.device.startTrace({ capacity: 10 });
+      buffer.read(0, new Uint8Array(5));
+      world.device.stopTrace();
+    };
+  },
+  textures(world) {
+    const desc = { ...HOST, dimension: 'texture2d', format: 'R8G8B8A8_UNORM', width: 8, height: 8 };
+    const texture = world.open(world.owner.createCommittedResource(desc));
+    world.buffer(10);
+    return () => {
+      texture.writeToSubresource(0, null, nines(8 * 64), 64, 8 * 64);
+      texture.mapOpaque();
+      texture.destroy();
+    };
+  },
+  'write-combining'(world) {
+    const upload = world.mayChange(world.buffer(300, { heapType: 'upload' }), 9);
+    return () => {
+      upload.mapTraced().setUint8(3, 9);
+      upload.unmap();
+    };
+  },
+  'destroying a file array'(world) {
+    const bytes = pattern(2 * PAGE, 2);
+    const array = world.fileArray();
+    array.write(0, bytes);
+    const theirs = world.open(array);
+    world.afterwards.push(() => {
+      array.destroy();
+      assert.equal(firstDifference(readFileSync(world.file), bytes), -1, 'the file lacks a write');
+    });
+    return () => theirs.destroy();
+  },
+  'recovery itself'(world) {
+    fragmentedPool(world);
+    const [source, target] = [0, 1].map(() => world.owner.open(world.buffer(10).handle));
+    world.pageOut();
+    world.buffer(10);
+    world.queue((list) => list.copyBufferRegion(target, 0, source, 0, 0), { makeResident: true });
+    world.fileArray();
+    return () => {
+      // As an exception leaves the lock.
+      while (Atomics.compareExchange(world.words, Word.Lock / 4, 0, 0x7fffffff));
+      world.device.stats();
+    };
+  },
+  'async calls'(world) {
+    const [written, read] = [world.mayChange(world.buffer(PAGE + 100), 9), world.buffer(200)];
+    const fence = world.open(world.owner.createFence(1));
+    world.pageOut();
+    const source = nines(PAGE + 10);
+    let calls = [];
+    return async () => {
+      try {
+        calls[0] = world.device.acquireAsync({ read: [read] });
+        calls[1] = written.writeAsync(0, source);
+        calls[2] = fence.waitAsync(1);
+      } finally {
+        // From here on the stack is empty.
+        await 0;
+        calls = await Promise.allSettled(calls);
+        calls[0]?.value?.release();
+      }
+      for (const { reason } of calls) if (reason) throw reason;
+    };
+  },
+};
