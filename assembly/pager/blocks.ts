@@ -21,7 +21,8 @@ export function keepAllBlocks(rebuilds: bool): void {
     keepBlock(threadAt(id).combiner);
     keepBlock(threadAt(id).pageCopy);
   }
-  for (let file = changetype<File | null>(shared().firstFile); file; file = file!.next) keepBlock(changetype<usize>(file));
+  for (let file = changetype<File | null>(shared().firstFile); file; file = file!.next)
+    keepBlock(changetype<usize>(file));
   keepBlock(shared().trace);
   Extension.keepBlocks();
 }

@@ -11,7 +11,16 @@ import { Request } from '../tables/request';
 import { segmentAt, totalFramedPages } from '../tables/segment';
 import { deriveState } from './derive';
 import { chooseVictim, isEvictable } from './eviction';
-import { closeWindowOf, frameMark, framedPagesOf, noteFramed, ownerOf, pointerOfFrames, seatAt, tryFrame } from './frames';
+import {
+  closeWindowOf,
+  frameMark,
+  framedPagesOf,
+  noteFramed,
+  ownerOf,
+  pointerOfFrames,
+  seatAt,
+  tryFrame,
+} from './frames';
 import { Page, bytesIn, framePointer, stateOf } from '../tables/page-table';
 import { pageOut } from './load-store';
 

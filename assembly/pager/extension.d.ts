@@ -17,7 +17,7 @@ declare namespace Extension {
   function finishMove(resource: Record): void;
   /** The object whose end is this live one's too, or null. */
   function ownerOf(object: Record): Record | null;
-  /** Early in a recovery: mends their own state, and marks their requests `KEPT`. It may not allocate, free or derive. */
+  /** Early in a recovery: mends their state, and marks their requests `KEPT`. It may not allocate, free or derive. */
   function repair(): void;
   /** Late in a recovery, when the tables are sound: finishes what was cut short. */
   function resume(): void;

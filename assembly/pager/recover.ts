@@ -7,7 +7,18 @@ import { POLICY_ENTRY_BYTES } from '../base/policy';
 import { Entry } from '../base/policy/entry';
 import { fileAddress, forgetAddresses } from '../tables/addresses';
 import {
-  SEGMENT_COUNT, SlowPath, WINDOW_COUNT, addToCounter, commit, counter, isRemoved, journal, layout, pageAt, setSlowPath, shared,
+  SEGMENT_COUNT,
+  SlowPath,
+  WINDOW_COUNT,
+  addToCounter,
+  commit,
+  counter,
+  isRemoved,
+  journal,
+  layout,
+  pageAt,
+  setSlowPath,
+  shared,
 } from '../tables/header';
 import { endPartMaps } from '../tables/map-counts';
 import { Charge, Flag, Record, asRecord, recordAt } from '../tables/record';
@@ -46,7 +57,9 @@ function decideLives(): void {
     const object = recordAt(index);
     if (object.isLive && hasDeadOwner(object)) stepGeneration(object);
     if (!object.isLive) object.set(Flag.Released);
-    object.clear(object.frameRange ? Flag.Counted | Flag.PrefetchQueued : Flag.Counted | Flag.PrefetchQueued | Flag.Windowed);
+    object.clear(
+      object.frameRange ? Flag.Counted | Flag.PrefetchQueued : Flag.Counted | Flag.PrefetchQueued | Flag.Windowed,
+    );
     object.childCount = object.claimCount = 0;
     object.job = 0;
     object.chargedPages = 0;

@@ -126,7 +126,7 @@ export class Shared {
   hasUnreportedWrite: bool;
 }
 
-/** What the lock's holder is in the middle of, for whoever has to finish it. The pointers are 0 while it is not held. */
+/** What the lock's holder is in the middle of, for whoever has to finish it. */
 @unmanaged
 export class Journal {
   /** Objects that are half made or half destroyed, and so must go: one that owns others, and one that may be its. */

@@ -40,7 +40,7 @@ export class Thread {
   patienceMs: u32;
   /** The memory that it has pinned for the map of a part, until the part's own gate counts that. */
   halfMapped: usize;
-  /** An exception has ended its part in its jobs and queues, or in its queues alone. The lock's next holder sees to it. */
+  /** An exception has ended its part in its jobs and queues, or in its queues alone. */
   hasLeftJobs: bool;
   hasLeftQueues: bool;
   /** Working space of the deadlock check. */

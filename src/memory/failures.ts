@@ -12,10 +12,7 @@ function explain(removal: Removal): [MemoryErrorCode, string] {
   const removed = 'DXGI_ERROR_DEVICE_REMOVED';
   if (removal === Removal.OwnerEnded) return [removed, 'the thread that created it has ended'];
   if (removal === Removal.StoreLost) return [removed, 'the thread that ran its store has ended'];
-  return [
-    removed,
-    removal === Removal.Corrupt ? 'its tables are corrupt' : 'it has been closed',
-  ];
+  return [removed, removal === Removal.Corrupt ? 'its tables are corrupt' : 'it has been closed'];
 }
 
 /** Why the device is gone, under the code that Direct3D's GetDeviceRemovedReason would give. */

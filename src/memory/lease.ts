@@ -61,13 +61,13 @@ export class Lease implements Disposable {
     this.request = 0;
     if (!request || !connection.isOpen) return;
     try {
-const after = connection.observer?.onRelease(this);
-    closeRequest(connection, request);
-    after?.();
-} catch (error) {
-connection.core.abandon(request);
-throw error;
-}
+      const after = connection.observer?.onRelease(this);
+      closeRequest(connection, request);
+      after?.();
+    } catch (error) {
+      connection.core.abandon(request);
+      throw error;
+    }
   }
 
   [Symbol.dispose](): void {
@@ -137,16 +137,16 @@ function requestLease(
   }
   let request = 0;
   try {
-request = openRequest(connection, Goal.Lease, mode, call);
-  for (let i = 0; i < objects.length; i++) {
-    members[i] = addMember(request, objects[i], members[i], call);
-    if (i >= read.length) connection.observer?.onWrite(objects[i], 0, objects[i].size);
+    request = openRequest(connection, Goal.Lease, mode, call);
+    for (let i = 0; i < objects.length; i++) {
+      members[i] = addMember(request, objects[i], members[i], call);
+      if (i >= read.length) connection.observer?.onWrite(objects[i], 0, objects[i].size);
+    }
+    return request;
+  } catch (error) {
+    connection.core.abandon(request);
+    throw error;
   }
-  return request;
-} catch (error) {
-connection.core.abandon(request);
-throw error;
-}
 }
 
 /** @internal */
@@ -162,13 +162,13 @@ export function acquire(
   const members: number[] = [];
   const request = requestLease(connection, set, connection.mode, call, objects, members);
   try {
-const status = connection.core.advanceRequest(request);
-  if (status !== Status.Done) completeSlowly(connection, request, status, call, objects, options);
-  return new Lease(connection, request, objects, members);
-} catch (error) {
-connection.core.abandon(request);
-throw error;
-}
+    const status = connection.core.advanceRequest(request);
+    if (status !== Status.Done) completeSlowly(connection, request, status, call, objects, options);
+    return new Lease(connection, request, objects, members);
+  } catch (error) {
+    connection.core.abandon(request);
+    throw error;
+  }
 }
 
 /** @internal */

@@ -1,6 +1,6 @@
 // Drives the core's requests: runs the jobs that they hand out, waits when they say so, and throws when they fail.
 //
-// Any call may overflow the stack, so whoever holds a request has a handler that calls `core.abandon`, and nothing else.
+// Any call may overflow the stack, so whoever holds a request has a handler that only calls `core.abandon`.
 import { Access, Goal, Mode, Result, Status, isDone, isWaiting, lacksRoom } from '../../assembly/base/abi.js';
 import type { Connection } from '../runtime/connection.js';
 import type { MemoryError } from '../base/memory-error.js';
@@ -40,12 +40,15 @@ export function tidy(connection: Connection): void {
   const { core } = connection;
   let request = 0;
   try {
-  request = core.openRequest(Goal.Tidy, connection.mode);
-  if (!request) return;
-  if (isWaiting(proceed(connection, request, core.advanceRequest(request))))
-    connection.waiter.block(new RequestWait(connection, request));
-  core.closeRequest(request);
-  } catch (error) { core.abandon(request); throw error; }
+    request = core.openRequest(Goal.Tidy, connection.mode);
+    if (!request) return;
+    if (isWaiting(proceed(connection, request, core.advanceRequest(request))))
+      connection.waiter.block(new RequestWait(connection, request));
+    core.closeRequest(request);
+  } catch (error) {
+    core.abandon(request);
+    throw error;
+  }
 }
 
 /** Goes on from `status` for as long as this thread has something to do for the request. */
@@ -142,9 +145,12 @@ export function complete<T>(
   finish: (status: Status) => T,
 ): T {
   try {
-  const status: Status = connection.core.advanceRequest(request);
-  return finish(isDone(status) ? status : completeSlowly(connection, request, status, call, objects, options));
-  } catch (error) { connection.core.abandon(request); throw error; }
+    const status: Status = connection.core.advanceRequest(request);
+    return finish(isDone(status) ? status : completeSlowly(connection, request, status, call, objects, options));
+  } catch (error) {
+    connection.core.abandon(request);
+    throw error;
+  }
 }
 
 export function completeSlowly(
@@ -172,27 +178,27 @@ export function completeAsync<T>(
 ): T | Promise<T> {
   const end = (status: Status): T => {
     try {
-if (!isDone(status)) throw closeFailed(connection, request, status, call, objects, options);
-    return finish();
-} catch (error) {
-connection.core.abandon(request);
-throw error;
-}
+      if (!isDone(status)) throw closeFailed(connection, request, status, call, objects, options);
+      return finish();
+    } catch (error) {
+      connection.core.abandon(request);
+      throw error;
+    }
   };
   try {
-const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
-  if (!isWaiting(status)) return end(status);
-  const wait = new RequestWait(connection, request, options?.timeout !== undefined);
-  return connection.waiter.defer(
-    wait,
-    options,
-    (last) => end(wait.hasGivenUp ? Status.QueuedBehindSelf : last),
-    status,
-  );
-} catch (error) {
-connection.core.abandon(request);
-throw error;
-}
+    const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
+    if (!isWaiting(status)) return end(status);
+    const wait = new RequestWait(connection, request, options?.timeout !== undefined);
+    return connection.waiter.defer(
+      wait,
+      options,
+      (last) => end(wait.hasGivenUp ? Status.QueuedBehindSelf : last),
+      status,
+    );
+  } catch (error) {
+    connection.core.abandon(request);
+    throw error;
+  }
 }
 
 /** Runs a request that leaves nothing to hold. */
@@ -232,13 +238,13 @@ export function requestFor(
 ): number {
   let request = 0;
   try {
-request = openRequest(connection, goal, mode, call);
-  for (const object of objects) addMember(request, object, Access.Read, call);
-  return request;
-} catch (error) {
-connection.core.abandon(request);
-throw error;
-}
+    request = openRequest(connection, goal, mode, call);
+    for (const object of objects) addMember(request, object, Access.Read, call);
+    return request;
+  } catch (error) {
+    connection.core.abandon(request);
+    throw error;
+  }
 }
 
 /** Opens a map or a transfer of bytes [begin, end) of one object. */
@@ -254,12 +260,12 @@ export function requestRange(
 ): [request: number, member: number] {
   let request = 0;
   try {
-request = openRequest(object.connection, goal, mode, call);
-  const member = addMember(request, object, access, call);
-  object.connection.core.narrowRequest(request, subresource, begin, end);
-  return [request, member];
-} catch (error) {
-object.connection.core.abandon(request);
-throw error;
-}
+    request = openRequest(object.connection, goal, mode, call);
+    const member = addMember(request, object, access, call);
+    object.connection.core.narrowRequest(request, subresource, begin, end);
+    return [request, member];
+  } catch (error) {
+    object.connection.core.abandon(request);
+    throw error;
+  }
 }

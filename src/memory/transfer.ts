@@ -39,21 +39,21 @@ function copyPiece(
 function tryAtOnce(object: Pageable, offset: number, bytes: Uint8Array, access: Access): boolean {
   const { connection } = object;
   try {
-const pointer = connection.core.beginTransferHit(
-    object.record,
-    object.generation,
-    access,
-    offset,
-    offset + bytes.length,
-  );
-  if (!pointer) return false;
-  copyAt(object, offset, pointer, bytes, access);
-  if (connection.core.endTransferHit() === Status.DoneOverBudget) tidy(connection);
-  return true;
-} catch (error) {
-connection.core.abandon(0);
-throw error;
-}
+    const pointer = connection.core.beginTransferHit(
+      object.record,
+      object.generation,
+      access,
+      offset,
+      offset + bytes.length,
+    );
+    if (!pointer) return false;
+    copyAt(object, offset, pointer, bytes, access);
+    if (connection.core.endTransferHit() === Status.DoneOverBudget) tidy(connection);
+    return true;
+  } catch (error) {
+    connection.core.abandon(0);
+    throw error;
+  }
 }
 
 /** The range must lie within the object. An empty one still fails if the object is gone. */
@@ -75,7 +75,9 @@ export function transferInPieces(
   for (let done = 0; done < bytes.length;) {
     const end = offset + bytes.length;
     const [request, member] = requestRange(object, Goal.Transfer, connection.mode, access, 0, offset + done, end, call);
-    done += complete(connection, request, call, [object], undefined, () => copyPiece(object, offset, request, member, bytes, done, access));
+    done += complete(connection, request, call, [object], undefined, () =>
+      copyPiece(object, offset, request, member, bytes, done, access),
+    );
   }
 }
 

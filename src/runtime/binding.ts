@@ -21,8 +21,29 @@ const MAX_STALLS_WITHOUT_BLOCKING = 500;
 const CHECKS_PER_TURN = 8;
 
 /** Exports that are called too often for `guarded`. Each either changes nothing, or has a handler at every call. */
-const UNGUARDED =
-  /^(abandon|interrupt|(un)?map(Buffer|Part)|(open|advance|close|narrow)Request|(add|pointerOf|lengthOf)Member|(begin|end)TransferHit|isAlive|copyBytes|valueOfFence|wantsService|currentJob|budgetOf)$/;
+const UNGUARDED: readonly (keyof Core)[] = [
+  'abandon',
+  'interrupt',
+  'mapBuffer',
+  'mapPart',
+  'unmapBuffer',
+  'unmapPart',
+  'openRequest',
+  'addMember',
+  'narrowRequest',
+  'advanceRequest',
+  'closeRequest',
+  'pointerOfMember',
+  'lengthOfMember',
+  'beginTransferHit',
+  'endTransferHit',
+  'isAlive',
+  'copyBytes',
+  'valueOfFence',
+  'wantsService',
+  'currentJob',
+  'budgetOf',
+];
 
 /**
  * The stack may overflow at any call inside the core, and the program may catch that and never call again. So no
@@ -43,7 +64,10 @@ function guarded(core: Core): Core {
         throw error;
       }
     };
-  const entries = Object.entries(core).map(([name, call]) => [name, UNGUARDED.test(name) ? call : guard(call as () => unknown)]);
+  const entries = Object.entries(core).map(([name, call]) => [
+    name,
+    UNGUARDED.includes(name as keyof Core) ? call : guard(call as () => unknown),
+  ]);
   return Object.freeze(Object.fromEntries(entries)) as Core;
 }
 

@@ -46,7 +46,9 @@ export async function buildSteppingCore() {
   if (!existsSync(path)) {
     const { default: binaryen } = await import('assemblyscript/binaryen');
     const parsed = binaryen.parseText(text);
-    parsed.setFeatures(binaryen.Features.MVP | binaryen.Features.Atomics | binaryen.Features.SIMD128 | binaryen.Features.BulkMemory);
+    parsed.setFeatures(
+      binaryen.Features.MVP | binaryen.Features.Atomics | binaryen.Features.SIMD128 | binaryen.Features.BulkMemory,
+    );
     mkdirSync(FOLDER, { recursive: true });
     writeFileSync(`${path}.${process.pid}`, parsed.emitBinary());
     renameSync(`${path}.${process.pid}`, path);

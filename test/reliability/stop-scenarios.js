@@ -64,7 +64,11 @@ export class World {
 
   /** A manual queue, which the owner runs to its end afterwards. */
   queue(record, options) {
-    const [queue, list, fence] = [this.owner.createCommandQueue({ manual: true }), this.owner.createCommandList(), this.owner.createFence()];
+    const [queue, list, fence] = [
+      this.owner.createCommandQueue({ manual: true }),
+      this.owner.createCommandList(),
+      this.owner.createFence(),
+    ];
     record(list, queue);
     list.close();
     queue.executeCommandLists([list], options);
@@ -90,14 +94,16 @@ export class World {
       const { object, bytes, value } = entry;
       const actual = read(entry) ?? bytes;
       let wrong = firstDifference(actual, bytes);
-      if (wrong >= 0 && value !== undefined) wrong = actual.findIndex((byte, at) => byte !== bytes[at] && byte !== value);
+      if (wrong >= 0 && value !== undefined)
+        wrong = actual.findIndex((byte, at) => byte !== bytes[at] && byte !== value);
       assert.equal(wrong, -1, `byte ${wrong} of ${object} is wrong`);
       entry.bytes = actual;
     }
     // Whatever was seen must also be what the store gets.
     const changed = [...this.#expected.values()].filter(({ value }) => value !== undefined);
     if (changed.length) this.pageOut();
-    for (const entry of changed) assert.equal(firstDifference(read(entry), entry.bytes), -1, `${entry.object} changed later`);
+    for (const entry of changed)
+      assert.equal(firstDifference(read(entry), entry.bytes), -1, `${entry.object} changed later`);
   }
 }
 
@@ -281,7 +287,12 @@ export const SCENARIOS = {
     world.expect(target, bytes);
     world.pageOut();
     const queue = world.queue((list) => list.copyResource(target, source), { makeResident: true });
-    world.afterwards.push(() => assert.deepEqual([source, target].map(({ residency }) => residency.residencyCount), [0, 0]));
+    world.afterwards.push(() =>
+      assert.deepEqual(
+        [source, target].map(({ residency }) => residency.residencyCount),
+        [0, 0],
+      ),
+    );
     return () => queue.step(2);
   },
   'tiles and the CPU cache'(world) {
@@ -289,7 +300,10 @@ export const SCENARIOS = {
     const bytes = pattern(200, 3);
     const source = owner.createCommittedResource({ heapType: 'upload', size: 200 });
     const target = owner.createCommittedResource({ heapType: 'readback', size: 200 });
-    const [heap, sparse] = [owner.createHeap({ heapType: 'default', size: PAGE }), owner.createReservedResource({ size: PAGE })];
+    const [heap, sparse] = [
+      owner.createHeap({ heapType: 'default', size: PAGE }),
+      owner.createReservedResource({ size: PAGE }),
+    ];
     source.write(0, bytes);
     const theirs = world.expect(target, bytes);
     const queue = world.queue((list, queue) => {

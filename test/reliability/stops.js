@@ -83,7 +83,8 @@ class Victim {
     const results = new Float64Array(this.words.buffer, this.core.scratch());
     for (let record = 0; (record = this.core.nextObject(record, -1));)
       // A heap whose handle is dead goes with its last resource.
-      if (results[Result.Generation] % 2) yield results[Result.Generation] * 2 ** INDEX_BITS + this.core.indexOfRecord(record);
+      if (results[Result.Generation] % 2)
+        yield results[Result.Generation] * 2 ** INDEX_BITS + this.core.indexOfRecord(record);
   }
 }
 
@@ -191,8 +192,13 @@ export async function overflowAtEveryDepth({ compilesFirst, only = '' }) {
     for (let spare = 0, fits = false; !fits; spare++, overflows += !fits) {
       fits = await trial(`${spare} frames from the end of the stack`, async (action) => {
         const outcome = atDepth(spare, action);
-        const error = outcome.error ?? (await Promise.resolve(outcome.result).then(() => {}, (error) => error));
-        if (error && !(/call stack|Stack overflow|no room/.test(error.message))) throw error;
+        const error =
+          outcome.error ??
+          (await Promise.resolve(outcome.result).then(
+            () => {},
+            (error) => error,
+          ));
+        if (error && !/call stack|Stack overflow|no room/.test(error.message)) throw error;
         return !error;
       });
     }

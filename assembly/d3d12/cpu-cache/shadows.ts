@@ -154,7 +154,11 @@ export function keepShadows(): void {
   keepBlock(state.shadowBuckets);
   state.shadowedBytes = 0;
   for (let bucket: u32 = 0; state.shadowBuckets && bucket < BUCKETS; bucket++) {
-    for (let shadow = load<Shadow | null>(state.shadowBuckets + ((<usize>bucket) << 2)); shadow; shadow = shadow!.next) {
+    for (
+      let shadow = load<Shadow | null>(state.shadowBuckets + ((<usize>bucket) << 2));
+      shadow;
+      shadow = shadow!.next
+    ) {
       keepBlock(changetype<usize>(shadow));
       state.shadowedBytes += shadow.size;
     }

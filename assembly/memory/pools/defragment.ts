@@ -31,7 +31,7 @@ function relocate(resource: Record, target: Record, range: u32): void {
   finishRelocation(resource);
 }
 
-/** Moves a resource as the journal says. No piece overlaps itself, so the one that was under way can be copied again. */
+/** Moves a resource as the journal says. No piece overlaps itself, so one that was under way can be redone. */
 export function finishRelocation(resource: Record): void {
   const move = journal();
   const target = asRecord(move.heap);

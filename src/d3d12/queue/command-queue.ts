@@ -242,11 +242,11 @@ export function enqueueMakeResident(
   beforePublishing(connection, true);
   const request = requestFor(connection, Goal.Resident, Mode.Async, objects, call);
   try {
-stageFenceCommand(connection, Action.Signal, fence, checked);
-  const status: Status = connection.core.enqueueResident(request, denyOverBudget);
-  if (status !== Status.Done) throw failure(connection, status, call);
-} catch (error) {
-connection.core.abandon(request);
-throw error;
-}
+    stageFenceCommand(connection, Action.Signal, fence, checked);
+    const status: Status = connection.core.enqueueResident(request, denyOverBudget);
+    if (status !== Status.Done) throw failure(connection, status, call);
+  } catch (error) {
+    connection.core.abandon(request);
+    throw error;
+  }
 }

@@ -44,13 +44,13 @@ export class Fence extends DeviceObject {
     // With no other thread to run the queues, a loop that polls would never end.
     const isAlone = platform.dependsOnEventLoop && connection.supervisor?.isAlone;
     try {
-if (isAlone && connection.core.runQueues(connection.mode, false) === Status.Run) {
-      void connection.driver.run(connection.core.currentJob());
+      if (isAlone && connection.core.runQueues(connection.mode, false) === Status.Run) {
+        void connection.driver.run(connection.core.currentJob());
+      }
+    } catch (error) {
+      connection.core.abandon(0);
+      throw error;
     }
-} catch (error) {
-connection.core.abandon(0);
-throw error;
-}
     const value = BigInt.asUintN(64, connection.core.valueOfFence(this.record));
     if (connection.removal) return 2n ** 64n - 1n;
     this.checkAlive('completedValue');
@@ -102,19 +102,19 @@ class FenceWait extends Work {
     this.request = connection.core.openWatch();
     if (!this.request) throw failure(connection, Status.OutOfCells, call);
     try {
-for (let i = 0; i < fences.length; i++) {
-      const status: Status = connection.core.watchFence(
-        this.request,
-        fences[i].record,
-        fences[i].generation,
-        checked[i],
-      );
-      if (status !== Status.Done) this.finish(status);
+      for (let i = 0; i < fences.length; i++) {
+        const status: Status = connection.core.watchFence(
+          this.request,
+          fences[i].record,
+          fences[i].generation,
+          checked[i],
+        );
+        if (status !== Status.Done) this.finish(status);
+      }
+    } catch (error) {
+      connection.core.abandon(this.request);
+      throw error;
     }
-} catch (error) {
-connection.core.abandon(this.request);
-throw error;
-}
   }
 
   run(): number | Promise<number> {

@@ -32,19 +32,19 @@ export abstract class Work implements Wait {
     const { core } = connection;
     let end = isAsync ? performance.now() + ASYNC_WORK_MS : this.deadline;
     try {
-for (let turns = 1; ; turns++) {
-      const status = (this.status = this.turn(isAsync ? Mode.Async : connection.mode));
-      if (status === Status.Run) void connection.driver.run(core.currentJob());
-      else if (status === Status.Blocked) return Status.Wait;
-      else if (status !== Status.Again && !(isAsync && status === Status.Wait)) return status;
-      // Other threads may keep the queues busy for ever, and the waiter has its rounds to make.
-      if (turns === MAX_TURNS && connection.canBlock) end = 0;
-      if (end < Infinity && performance.now() >= end) return status === Status.Wait ? status : Status.Poll;
+      for (let turns = 1; ; turns++) {
+        const status = (this.status = this.turn(isAsync ? Mode.Async : connection.mode));
+        if (status === Status.Run) void connection.driver.run(core.currentJob());
+        else if (status === Status.Blocked) return Status.Wait;
+        else if (status !== Status.Again && !(isAsync && status === Status.Wait)) return status;
+        // Other threads may keep the queues busy for ever, and the waiter has its rounds to make.
+        if (turns === MAX_TURNS && connection.canBlock) end = 0;
+        if (end < Infinity && performance.now() >= end) return status === Status.Wait ? status : Status.Poll;
+      }
+    } catch (error) {
+      core.abandon(0);
+      throw error;
     }
-} catch (error) {
-core.abandon(0);
-throw error;
-}
   }
 
   /** A thread that may not block spins while another does the work, which takes no longer than doing it itself. */

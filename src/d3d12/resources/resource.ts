@@ -320,14 +320,14 @@ export class Resource extends Pageable {
   private pinAtOnce(subresource: number): number {
     const { core } = this.connection;
     try {
-if (!this.isBuffer) return this.pinTexture(subresource);
-    return this.role === Role.Pageable
-      ? core.mapBuffer(this.record, this.generation)
-      : core.mapPart(this.record, this.generation, 0, 0, this.size);
-} catch (error) {
-core.interrupt();
-throw error;
-}
+      if (!this.isBuffer) return this.pinTexture(subresource);
+      return this.role === Role.Pageable
+        ? core.mapBuffer(this.record, this.generation)
+        : core.mapPart(this.record, this.generation, 0, 0, this.size);
+    } catch (error) {
+      core.interrupt();
+      throw error;
+    }
   }
 
   /**
@@ -363,13 +363,13 @@ throw error;
 
   private unpin(subresource: number): Status {
     try {
-return this.isBuffer && this.role === Role.Pageable
-      ? this.connection.core.unmapBuffer(this.record, this.generation)
-      : this.unpinPart(subresource);
-} catch (error) {
-this.connection.core.interrupt();
-throw error;
-}
+      return this.isBuffer && this.role === Role.Pageable
+        ? this.connection.core.unmapBuffer(this.record, this.generation)
+        : this.unpinPart(subresource);
+    } catch (error) {
+      this.connection.core.interrupt();
+      throw error;
+    }
   }
 
   /** Only what the CPU can reach has a gate for each subresource. */
