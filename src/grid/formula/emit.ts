@@ -6,7 +6,7 @@
 import type { TypedArrayClass } from '../../base/typed-arrays.js';
 import type { KernelContext } from '../kernel.js';
 import { Lanes } from './lanes.js';
-import type { Program, Value } from './program.js';
+import { type Program, type Value, argsOf, neededFor } from './program.js';
 import { ADD, F64, F64_ADD, F64_FROM_I32, GE, I32, LE, LT, Locals, SELECT, SHL, SUB, V128 } from './wasm.js';
 import { type Code, assemble, doWhile, get, imported, int, set, when } from './wasm.js';
 
@@ -109,12 +109,10 @@ class Group {
       ...pointer(box.outputs.get(name)!, 0),
       result: program.results.get(name)!,
     }));
-    const needed = new Set(this.#outputs.map(({ result }) => result));
-    for (const index of needed) argsOf(program.values[index]).forEach((arg) => needed.add(arg));
-
+    const results = this.#outputs.map(({ result }) => result);
     const stageOf: number[] = [];
     const lags = new Map<string, number>();
-    for (const index of [...needed].sort((a, b) => a - b)) {
+    for (const index of neededFor(program.values, results)) {
       const value = program.values[index];
       stageOf[index] = Math.max(ONCE, ...argsOf(value).map((arg) => stageOf[arg]));
       if (value.op === 'position') stageOf[index] = value.axis < box.counters.length ? EACH_ROW : EACH_CELL;
@@ -208,7 +206,6 @@ class Group {
   }
 }
 
-const argsOf = (value: Value): readonly number[] => ('args' in value ? value.args : []);
 const increase = (local: number, by: number): Code => set(local, get(local), int(by), ADD);
 
 export function emit(program: Program, layout: Layout): Uint8Array<ArrayBuffer> {

@@ -17,7 +17,7 @@ export type Value =
 
 /** The checked formulas of all the fields. It is plain data, so that a worker needs no parser. */
 export interface Program {
-  /** No two are the same, so whatever is written twice is computed once. */
+  /** All are needed. No two are the same, so whatever is written twice is computed once. */
   readonly values: readonly Value[];
   /** Each field's next value, as an index of `values`. */
   readonly results: ReadonlyMap<string, number>;
@@ -25,15 +25,24 @@ export interface Program {
   readonly radius: readonly number[];
 }
 
+export const argsOf = (value: Value): readonly number[] => ('args' in value ? value.args : []);
+
+/** The indices of the values that `results` need, themselves included, in order. */
+export function neededFor(values: readonly Value[], results: Iterable<number>): number[] {
+  const needed = new Set(results);
+  for (const index of needed) argsOf(values[index]).forEach((arg) => needed.add(arg));
+  return [...needed].sort((a, b) => a - b);
+}
+
 /** Collects values, and gives equal ones one index. */
 export class ValueTable {
-  readonly values: Value[] = [];
+  readonly #values: Value[] = [];
   readonly #indices = new Map<string, number>();
 
   add(value: Value): number {
     // JSON has no infinities or NaN, and no sign for zero.
     const key = value.op === 'number' ? `${value.number} ${1 / value.number}` : JSON.stringify(value);
-    if (!this.#indices.has(key)) this.#indices.set(key, this.values.push(value) - 1);
+    if (!this.#indices.has(key)) this.#indices.set(key, this.#values.push(value) - 1);
     return this.#indices.get(key)!;
   }
 
@@ -45,10 +54,22 @@ export class ValueTable {
     return this.#cheaper(op, args) ?? this.add({ op, args });
   }
 
+  /** Leaves out the values that no result needs. */
+  prune(results: ReadonlyMap<string, number>): Omit<Program, 'radius'> {
+    const needed = neededFor(this.#values, results.values());
+    const places = new Map(needed.map((index, place) => [index, place]));
+    const moved = (value: Value): Value =>
+      'args' in value ? { ...value, args: value.args.map((arg) => places.get(arg)!) } : value;
+    return {
+      values: needed.map((index) => moved(this.#values[index])),
+      results: new Map([...results].map(([name, index]) => [name, places.get(index)!])),
+    };
+  }
+
   /** The same bits for less work. On x86 a `min` takes eight instructions and a `select` three; these take one. */
   #cheaper(op: Operation, [a, b, mask]: number[]): number | undefined {
     const [first, second] = [a, b]
-      .map((index) => this.values[index])
+      .map((index) => this.#values[index])
       .map((it) => (it?.op === 'number' ? it.number : NaN));
     if (op === 'gt') return this.apply('lt', b, a);
     if (op === 'neg' && !Number.isNaN(first)) return this.number(-first);
@@ -60,7 +81,7 @@ export class ValueTable {
       if (Object.is(number, 0)) return this.apply('abs', this.apply('pmax', other, literal));
     }
     if (op === 'select') {
-      const test = this.values[mask];
+      const test = this.#values[mask];
       if (test.op === 'lt' && test.args[0] === a && test.args[1] === b) return this.apply('pmin', b, a);
       if (test.op === 'lt' && test.args[0] === b && test.args[1] === a) return this.apply('pmax', b, a);
       if (Object.is(second, 0)) return this.apply('and', a, mask);

@@ -20,13 +20,11 @@ export async function readFormula(
   }
   const scope = { fields: [...fields.keys()], constants: [...constants.keys()], params: Object.keys(params), axes };
   const sources = sourcesOf(formula, scope.fields);
-  // It is larger than all the rest of this entry point.
+  // It is large, and only this thread needs it.
   const acorn = await import('acorn');
   const table = new ValueTable();
-  const results = new Map(
-    sources.map((source) => [source.field, new Lowering(source, scope, table).lower(source.parse(acorn)).value]),
-  );
-  const { values } = table;
+  const lower = (source: Source): number => new Lowering(source, scope, table).lower(source.parse(acorn)).value;
+  const { values, results } = table.prune(new Map(sources.map((source) => [source.field, lower(source)])));
 
   for (const [name, value] of Object.entries(params)) {
     if (!values.some((used) => used.op === 'param' && used.name === name))

@@ -1,6 +1,7 @@
 // What the tests run, on the main thread or in a worker. Each returns plain data for the test to judge.
 export * from './blocks.js';
 export * from './names.js';
+export * from './formula.js';
 export * from './paging.js';
 export * from './queues.js';
 export * from './sources.js';

@@ -1,0 +1,1 @@
+export { measure } from '../support/formula-cases.js';
