@@ -30,7 +30,9 @@ class Victim {
       // Leaves no way for a dead thread's handlers to clear up.
       const guard = (name) => (request) => this.isDead || instance.exports[name](request);
       const join = (...values) => (this.id = instance.exports.join(...(this.joining = values)));
-      this.core = { ...instance.exports, abandon: guard('abandon'), interrupt: guard('interrupt'), join };
+      this.core = { ...instance.exports, join };
+      // A real overflow must find no frame of the test's in front of them.
+      if (module) Object.assign(this.core, { abandon: guard('abandon'), interrupt: guard('interrupt') });
       return { exports: this.core };
     };
     try {

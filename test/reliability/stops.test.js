@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { runProgram } from '../support/workers.js';
 import { stopAtEveryStep } from './stops.js';
 
 test('a thread may die at any step', async () => {
@@ -7,4 +8,13 @@ test('a thread may die at any step', async () => {
 
 test('an exception may end a call at the entry of any function', async () => {
   expect((await stopAtEveryStep({ dies: false })).stops).toBeGreaterThan(100);
+});
+
+test('the stack may overflow at any depth of any call', async () => {
+  // Node complains on its standard error of each promise that is rejected on a full stack.
+  const { stdout } = await runProgram(`
+    import { overflowAtEveryDepth } from './test/reliability/stops.js';
+    console.log(await overflowAtEveryDepth({ compilesFirst: true }).then(({ overflows }) => String(overflows), (error) => error));
+  `);
+  expect(stdout).toMatch(/^\d{3,}\n$/);
 });

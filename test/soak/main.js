@@ -9,6 +9,7 @@ import { runModel } from '../reliability/model.js';
 import { PLANTED_BUGS } from '../reliability/test-core.js';
 import { BASELINE_FLAGS } from '../support/baseline.js';
 import { FAULTS } from '../support/stores/faulty.js';
+import { overflowAtEveryDepth, stopAtEveryStep } from '../reliability/stops.js';
 
 const scale = Number(parseArgs({ options: { scale: { type: 'string', default: '1' } } }).values.scale);
 const RACES = fileURLToPath(new URL('races.js', import.meta.url));
@@ -34,6 +35,13 @@ report(
   ),
 );
 
+for (const dies of [true, false]) {
+  const { missed, ...figures } = await stopAtEveryStep({ dies, visits: Math.ceil(20 * scale) });
+  report(dies ? 'deaths at every step' : 'exceptions at every entry', figures);
+  if (dies) console.log(`functions that no scenario reaches: ${missed.map((name) => name.split('/').pop()).join(' ')}`);
+}
+report('stack overflows', await overflowAtEveryDepth({ compilesFirst: false }));
+
 const faults = { injected: 0, reported: 0 };
 for (const [kinds, inject] of [
   [FAULTS, injectIntoUserStore],
@@ -52,6 +60,7 @@ for (const [name, settings] of Object.entries({
   'races, baseline code': { operations: 20_000, isBaseline: true },
   'kills, baseline code': { operations: 1000, kills: 40, isBaseline: true },
   'kills, shipped core': { operations: 1000, kills: 40 },
+  'kills, beside one worker': { operations: 1000, kills: 300, workers: 1 },
   'kills, test core': { operations: 1000, kills: 40, yieldSeed: 3 },
 })) {
   report(

@@ -4,14 +4,14 @@ import { race } from '../reliability/race.js';
 import { buildTestCore, useCore } from '../reliability/test-core.js';
 import { steeredStore } from '../support/stores/steered.js';
 
-const { rounds, operations, kills, yieldSeed, bug } = JSON.parse(process.argv[2]);
+const { rounds, operations, kills, workers, yieldSeed, bug } = JSON.parse(process.argv[2]);
 if (yieldSeed) await useCore(await buildTestCore(yieldSeed, bug), createDevice);
 
 const totals = { operations: 0, 'GiB paged in': 0, ...(kills && { kills: 0 }) };
 for (let seed = 0; seed < rounds; seed++) {
   const figures = await race({
     seed,
-    workers: seed % 2 ? 8 : 4,
+    workers: workers ?? (seed % 2 ? 8 : 4),
     operations,
     kills,
     store: seed % 4 === 2 ? steeredStore().store : undefined,
