@@ -25,9 +25,12 @@ declare namespace WebAssembly {
 
 /**
  * Jest runs a CommonJS module among globals of its own: a copy of `process` that never exits, timers that may be fake
- * or jsdom's, and there no `structuredClone`. The library takes the thread's real ones.
+ * or jsdom's, and there no `fetch` or streams. The library takes the thread's real ones.
  */
-const REAL_GLOBALS = `const { process, performance, structuredClone, setTimeout, clearTimeout, setInterval, clearInterval } =
+const REAL_GLOBALS = `const {
+  process, performance, structuredClone, queueMicrotask, setImmediate, setTimeout, clearTimeout, setInterval, clearInterval,
+  fetch, AbortController, ReadableStream, WritableStream, TextEncoder, TextDecoder,
+} =
   require('node:vm').runInThisContext('globalThis');`;
 
 /** For `require`, where that cannot load an ES module. */

@@ -32,7 +32,7 @@ const permitted = (data, ...flags) => [
   ...flags,
 ];
 
-const ALL = ['^(alone|threaded)', 12];
+const ALL = ['^(alone|threaded)', 13];
 
 function expectFlushedAtExit(data) {
   expect(readFileSync(join(data, 'exit.txt'), 'utf8')).toBe('flushed');
@@ -46,7 +46,7 @@ describe.each([
   ['Node without /proc', (data) => [...withoutProc(data), ...NODE], ...ALL],
   // A memory store names no directory, but the working directory is writable.
   ['Node under --permission, with workers', (data) => permitted(data, '--allow-worker'), ...ALL],
-  ['Node under --permission, without', permitted, '^alone|module is refused', 7],
+  ['Node under --permission, without', permitted, '^alone|module is refused', 8],
 ])('%s', (_, commandFor, pattern, count) => {
   test("runs the README's example", async () => {
     const data = temporaryDirectory();
@@ -73,7 +73,7 @@ test("Bun refuses threads where /proc does not list them, since it leaves an end
   const data = temporaryDirectory();
   // Bun itself needs the rest of /proc, so the library alone is kept from this link.
   const output = await run(project, 'env', 'SMOKE_HIDES_THREADS=1', ...BUN, 'main.mjs', data, '^alone|ing is refused');
-  expect(output.match(/^ok /gm)).toHaveLength(8);
+  expect(output.match(/^ok /gm)).toHaveLength(9);
 });
 
 test.each(['node', 'jsdom'])('Jest passes the smoke suite under %s, with no flag', async (name) => {
@@ -85,6 +85,6 @@ test.each(['node', 'jsdom'])('Jest passes the smoke suite under %s, with no flag
     cacheDirectory: join(project, 'cache'),
   });
   const output = await run(project, 'env', `SMOKE_DIRECTORY=${data}`, tool('jest'), '--config', config, '--json');
-  expect(JSON.parse(output)).toMatchObject({ success: true, numPassedTests: 14 });
+  expect(JSON.parse(output)).toMatchObject({ success: true, numPassedTests: 15 });
   expectFlushedAtExit(data);
 });

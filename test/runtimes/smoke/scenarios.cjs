@@ -73,6 +73,12 @@ module.exports = ({ attachDevice, createDevice }, directory) => {
       for await (const { begin, data } of reader.chunksAsync()) chunks += data[0] === begin + 1;
       assert.equal(chunks, LENGTH / reader.chunkLength);
     }),
+    streams: withDevice(FILE_STORE, async (device) => {
+      const [from, to] = [0, 1].map(() => device.createPagedArray(Int32Array, LENGTH));
+      from.write(0, counting());
+      await from.readable().pipeTo(to.writable());
+      assertCounts(to.read(0, new Int32Array(LENGTH)));
+    }),
     'a queue': withDevice(FILE_STORE, async (device) => {
       const [queue, fence] = [device.createCommandQueue(), device.createFence()];
       queue.signal(fence, 1);
