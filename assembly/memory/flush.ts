@@ -12,7 +12,7 @@ import { Task, jobOf } from '../pager/job';
 import { Page, isWhollyDirty, setPages, stateOf } from '../tables/page-table';
 import { isDirty } from '../pager/load-store';
 import { describeTransfer } from '../pager/steps';
-import { setResult } from '../tables/thread';
+import { self, setResult } from '../tables/thread';
 import { File, Span, chunkCountOf, liveChunk, positionOf, slotAt, spanOf } from '../tables/array';
 import { dropIfUnused, nextRivalSpan } from '../pager/rivals';
 
@@ -103,6 +103,7 @@ export function beginSync(record: usize, generation: u32): u32 {
   if (!span) return 0;
   const file = changetype<File>(span.file);
   file.pendingSyncs++;
+  self().pendingSyncs++;
   setResult(Result.File, <f64>changetype<usize>(file));
   return leave(file.epoch++);
 }
@@ -130,6 +131,7 @@ export function endSync(
     file.syncedAt = max(file.syncedAt, epoch);
   }
   file.pendingSyncs--;
+  self().pendingSyncs--;
   dropIfUnused(file);
   if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
   if (isOvertaken && !hasFailed) return leave(Status.Again);

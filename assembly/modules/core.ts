@@ -10,6 +10,7 @@ export {
   sealPagedArray,
 } from '../memory/paged-array';
 export * from '../memory/flush';
+export * from '../memory/syncing';
 export { copyBytes } from '../base/copy';
 export { refreshMap } from '../d3d12/cpu-cache/calls';
 export * from '../memory/device';

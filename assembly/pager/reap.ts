@@ -84,6 +84,7 @@ function endRequests(id: u32): void {
 
 /** Releases all that the thread holds. */
 export function releaseThread(id: u32): void {
+  threadAt(id).pendingSyncs = 0;
   endJobs(id);
   closeAbandoned();
   endRequests(id);

@@ -22,6 +22,8 @@ export class Thread {
   /** This thread's share of `Word.Sleepers`. */
   sleepers: u32;
   leaseCount: u32;
+  /** Its syncs of files whose outcome it has yet to record. */
+  pendingSyncs: u32;
   freeCells: usize;
   freeCellCount: u32;
   /** The request in which the thread is blocked for want of budget. */

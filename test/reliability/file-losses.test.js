@@ -74,6 +74,31 @@ describe('after a failed sync', () => {
     expect(await second).toBe(7);
   });
 
+  test.each(['flush', 'flushAsync'])("a thread's first %s waits to hear of another's failure", async (call) => {
+    const { device, array } = await written();
+    pageEverythingOut(device);
+    const failing = failNextSync('fsync');
+    const first = array.flushAsync().catch((error) => error);
+    const { report } = await failing;
+    const { said, result } = startWorker(
+      device,
+      async (device, { handle, call }, { say }) => {
+        say();
+        return (async () => device.open(handle)[call]())().then(
+          () => 'returned',
+          (error) => error.message,
+        );
+      },
+      { handle: array.handle, call },
+    );
+    await said;
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    report();
+    expect(await result).toMatch(/bytes 0 to 65536 /);
+    expect(await first).toEqual(coded('E_FAIL', /bytes 0 to 65536 /));
+    await expect(array.close()).rejects.toEqual(coded('E_FAIL', /bytes 0 to 65536 /));
+  });
+
   test('writes that had left memory fail every flush, and the rest can be saved', async () => {
     const { file, device, array } = await written();
     pageEverythingOut(device);

@@ -8,7 +8,7 @@ import type { UserStore } from '../../runtime/platform/platform.js';
 import { type Subject, perform, performAsync } from '../requests.js';
 import { Trait } from '../heap-types.js';
 import type { ArrayDetail } from '../../runtime/stores/locator.js';
-import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
+import { LONG_PATIENCE_MS, type Wait, type WaitOptions, checkWaitOptions, gaveUp } from '../../runtime/waiting.js';
 import { salvage } from './salvage.js';
 
 /** What a flush needs of a paged array. */
@@ -22,8 +22,11 @@ interface Doom {
   readonly wasKnown: boolean;
 }
 
-/** A flush asks for a batch of chunks to be written, or for a file to be synced. It is told what a sync threw. */
-type Steps = Generator<Subject[] | UserStore, Doom | undefined, { cause: unknown } | undefined>;
+/**
+ * A flush asks for a wait, for a batch of chunks to be written, or for a file to be synced. It is told what a sync
+ * threw.
+ */
+type Steps = Generator<Wait | Subject[] | UserStore, Doom | undefined, { cause: unknown } | undefined>;
 
 /** Chunks written by one request of a flush. */
 const FLUSH_BATCH = 256;
@@ -59,6 +62,21 @@ function* unflushed(array: Flushable): Generator<Subject[]> {
   if (batch.length) yield batch;
 }
 
+/** Waits for the syncs of other threads that may have taken the report of a failure. See assembly/memory/syncing.ts. */
+function* othersSyncs({ connection, record, generation }: Flushable): Generator<Wait> {
+  let id = 1;
+  function poll(): Status {
+    id = connection.core.nextSyncingThread(record, generation, id);
+    return id ? Status.Poll : Status.Done;
+  }
+  if (poll() !== Status.Done) yield { poll };
+}
+
+function checkSettled({ connection }: Flushable, status: Status, call: string, options?: WaitOptions): void {
+  if (status === Status.Poll) throw gaveUp(connection, call, "the outcome of another thread's flush", options);
+  if (!connection.isOpen) throw deviceRemoved(connection);
+}
+
 /**
  * A removed device still flushes, as long as its tables are whole. The last flush lets a file go that had every write.
  */
@@ -75,6 +93,7 @@ function* stepsOf(array: Flushable, call: string, isAsync: boolean, isLast: bool
     } catch (error) {
       throw storeFailure(failed, error);
     }
+    if (file.mayMissFailure(isAsync)) yield* othersSyncs(array);
     const mark = core.beginFlush(record, generation, file.mayMissFailure(isAsync));
     yield* unflushed(array);
     const epoch = core.beginSync(record, generation);
@@ -112,6 +131,8 @@ export function flush(array: Flushable, isLast = false): MemoryError | undefined
     if (step.done) return judge(step.value, isLast);
     let failure;
     if (Array.isArray(step.value)) perform(array.connection, Goal.Flush, step.value, 'flush');
+    else if ('poll' in step.value)
+      checkSettled(array, array.connection.waiter.block(step.value, LONG_PATIENCE_MS), 'flush');
     else failure = attemptSync(step.value);
     step = steps.next(failure);
   }
@@ -135,7 +156,11 @@ async function flushInTurns(
     if (step.done) return judge(step.value, isLast);
     let failure;
     if (Array.isArray(step.value)) await performAsync(array.connection, Goal.Flush, step.value, 'flushAsync', options);
-    else
+    else if ('poll' in step.value) {
+      const limits = { ...options, timeout: options?.timeout ?? LONG_PATIENCE_MS };
+      const finish = (status: Status): void => checkSettled(array, status, 'flushAsync', limits);
+      await array.connection.waiter.defer(step.value, limits, finish, Status.Poll);
+    } else
       failure = await step.value.syncAsync().then(
         () => undefined,
         (cause: unknown) => ({ cause }),
