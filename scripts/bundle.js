@@ -44,10 +44,10 @@ const commonJs = (file) => ({
 
 const isPackage = (id) => !isAbsolute(id) && !/^[.#]/.test(id);
 
-async function serviceSource(platform) {
+async function serviceChunk(platform) {
   const input = resolve(COMPILED, 'runtime/service/main.js');
   const build = await rollup({ input, external: isPackage, plugins: [inlineParts(platform, true)] });
-  return (await build.generate({ format: platform === 'node' ? 'cjs' : 'es' })).output[0].code;
+  return (await build.generate({ format: platform === 'node' ? 'cjs' : 'es' })).output[0];
 }
 
 /** Resolves `#platform` and `#wasm/NAME`, and inlines the service thread's code as the string `#service-source`. */
@@ -65,7 +65,7 @@ function inlineParts(platform, omitsService = false) {
     },
     async load(id) {
       if (id !== '#service-source') return null;
-      return `export default ${JSON.stringify(omitsService ? '' : await serviceSource(platform))};`;
+      return `export default ${JSON.stringify(omitsService ? '' : (await serviceChunk(platform)).code)};`;
     },
   };
 }
@@ -93,6 +93,13 @@ const requireBuiltins = {
     return `import { builtin } from '\0require'; export default /* @__PURE__ */ builtin('${id.slice(1)}');`;
   },
 };
+
+/** Begins the library with the modules that the service thread repeats, since gzip looks back only 32 KiB. */
+function inOrderOf({ moduleIds, facadeModuleId }) {
+  const shared = moduleIds.filter((id) => isAbsolute(id) && id !== facadeModuleId);
+  const imports = shared.map((id) => `import ${JSON.stringify(id)};\n`).join('');
+  return { name: 'in-order', transform: (code, id) => (id === resolve(COMPILED, 'index.js') ? imports + code : null) };
+}
 
 async function write(input, plugins, output, options) {
   const build = await rollup({
@@ -149,11 +156,18 @@ async function bundleGrid(platform) {
 }
 
 export async function bundle() {
+  const service = await serviceChunk('browser');
   for (const platform of ['node', 'browser']) {
     const outputs = (name, output) => (platform === 'node' ? [output, commonJs(`dist/node/${name}.cjs`)] : output);
     const first = platform === 'browser' ? inlineLater : requireBuiltins;
     const options = { external: (id) => isPackage(id) && !/^(\0|node:)/.test(id) };
-    await write('index.js', [first, inlineParts(platform)], outputs('index', { dir: `dist/${platform}` }), options);
+    const order = first && inOrderOf(service);
+    await write(
+      'index.js',
+      [first, order, inlineParts(platform)],
+      outputs('index', { dir: `dist/${platform}` }),
+      options,
+    );
     await write(
       'device/debug/index.js',
       [first, inlineParts(platform, true)],
@@ -172,7 +186,7 @@ export async function bundle() {
     skipStripped,
   );
   copyFileSync('dist/index.d.ts', 'dist/index.d.cts');
-  await finishBrowserBundles(['dist/browser/index.js', 'dist/browser/debug.js'], await serviceSource('browser'));
+  await finishBrowserBundles(['dist/browser/index.js', 'dist/browser/debug.js'], service.code);
   for (const platform of ['node', 'browser']) await bundleGrid(platform);
   for (const [file, index] of [
     ['dist/grid.d.ts', './index.js'],

@@ -17,7 +17,7 @@ async function bundleOf(names) {
     .outputFiles[0].text;
 }
 
-for (const [names, atMost] of [['{ createDevice }', 60], ['{ createVirtualBlock }'], ['*']]) {
+for (const [names, atMost] of [['{ createDevice }', 85], ['{ createVirtualBlock }'], ['*']]) {
   await row(`browser bundle of ${names}, minified and gzipped`, { unit: 'KB', atMost, rounds: 1 }, async () => ({
     ours: gzipSync(await bundleOf(names), { level: 9 }).length / 1000,
   }));

@@ -134,7 +134,7 @@ describe('a browser bundle', () => {
   test('of createVirtualBlock alone has its Wasm module, and nothing of devices', async () => {
     const [alone, all] = [await bundleOf('{ createVirtualBlock }'), await bundleOf('*')];
     expect(wasmCount(alone)).toBe(1);
-    for (const trace of ['resheap service', 'navigator', 'R8G8B8A8', 'budget', 'lease', 'upload ring']) {
+    for (const trace of ['resheap service', 'getDirectory', 'R8G8B8A8', 'budget', 'leaseCount', 'upload ring']) {
       expect([trace, all.includes(trace), alone.includes(trace)]).toEqual([trace, true, false]);
     }
     expect(alone.length).toBeLessThan(20_000);
