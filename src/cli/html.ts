@@ -1,4 +1,5 @@
 // Self-contained pages. Whatever goes into an `html` template stays text, unless it came from `html` itself.
+import { createHash } from 'node:crypto';
 
 /** Markup that is safe to put into a page. */
 export class Html {
@@ -18,6 +19,21 @@ export function html(parts: TemplateStringsArray, ...values: Content[]): Html {
   return new Html(parts.reduce((markup, part, index) => markup + toMarkup(values[index - 1]) + part));
 }
 
+/** Data for the page's script. No text in it can end the element. */
+export function jsonScript(data: unknown): Html {
+  return new Html(`<script type="application/json">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>`);
+}
+
+const RIGHT_TO_LEFT =
+  /[\p{Bidi_Control}\u05be-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+/** Other isolates, and the ends of paragraphs. */
+const ENDS_ISOLATE = /[\u2066-\u2069\u2029\p{Cc}]/gu;
+
+/** Keeps a user's text from turning the words around it. Unlike `<bdi>`, this also works in a tooltip or a title. */
+export function isolate(text: string): string {
+  return RIGHT_TO_LEFT.test(text) ? `\u2068${text.replace(ENDS_ISOLATE, ' ')}\u2069` : text;
+}
+
 const BASE_STYLE = `
 :root { color-scheme: light dark; --text: #1c2128; --muted: #59636e; --rule: #d8dee4; --paper: #fff; }
 @media (prefers-color-scheme: dark) { :root { --text: #e6edf3; --muted: #9aa4af; --rule: #343b44; --paper: #11151a; } }
@@ -28,23 +44,24 @@ h2 { font-size: 1.1rem; margin-top: 2rem; }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem .6rem; border-bottom: 1px solid var(--rule); text-align: right; }
 th { color: var(--muted); font-weight: 600; }
-.muted { color: var(--muted); }
+.muted { color: var(--muted); } .wide { overflow-x: auto; } td, th { white-space: nowrap; }
 `;
 
-/** A whole page that loads nothing and runs no script. `style` is the program's own CSS, never a user's text. */
-export function page(title: string, style: string, body: Html): string {
+/** A whole page that loads nothing. `style` and `script` are the program's own, and no other script may run. */
+export function page(title: string, style: string, body: Html, script = ''): string {
+  const allowed = script && `; script-src 'sha256-${createHash('sha256').update(script).digest('base64')}'`;
   return html`<!doctype html>
     <html lang="en">
       <meta charset="utf-8" />
       <meta name="viewport" content="width=device-width, initial-scale=1" />
       <meta
         http-equiv="Content-Security-Policy"
-        content="default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+        content="default-src 'none'; style-src 'unsafe-inline'; img-src data:${allowed}"
       />
       <title>${title}</title>
       <style>
         ${new Html(BASE_STYLE + style)}
       </style>
-      ${body}
+      ${body}${new Html(script && `<script>${script}</script>`)}
     </html> `.markup;
 }

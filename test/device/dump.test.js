@@ -64,9 +64,9 @@ describe('dump', () => {
     ).toEqual({ 'grid[0]': 'stored', 'grid[1]': 'empty', mapped: 'pinned' });
     expect(Total).toEqual({
       BlockCount: 5,
-      BlockBytes: MiB + 192 * KiB + 10,
+      BlockBytes: MiB + 256 * KiB,
       AllocationCount: 7,
-      AllocationBytes: 320 * KiB + 366,
+      AllocationBytes: 384 * KiB + 356,
       UnusedRangeCount: 4,
     });
     expect(MemoryInfo.L1).toMatchObject({
@@ -75,6 +75,35 @@ describe('dump', () => {
     });
     await device.close();
     expect(() => device.dump()).toThrow(coded('DXGI_ERROR_DEVICE_REMOVED'));
+  });
+
+  it('counts padding, as the budget does', async () => {
+    const device = await testDevice({ budget: 32 * MiB });
+    for (let count = 0; count < 100; count++) device.createCommittedResource({ heapType: 'default', size: 100 });
+    device.createHeap({ heapType: 'default', size: 100_000, alignment: 4 * MiB });
+    device.createDescriptorHeap({ count: 3 });
+    const { Total, DefaultPools } = device.dump();
+    expect(Total.BlockBytes).toBe(103 * 64 * KiB);
+    expect(device.queryVideoMemoryInfo().currentUsage).toBe(Total.BlockBytes);
+    expect(DefaultPools.DEFAULT.Requested.slice(-2)).toEqual([
+      { Type: 'BUFFER', Size: 100 },
+      { Type: 'DESCRIPTOR_HEAP', Size: 96 },
+    ]);
+  });
+
+  it("has all that AMD's GpuMemDumpVis.py needs beyond the schema", async () => {
+    const device = await busyDevice();
+    for (const name of ['', '', 'constants']) device.createPool({ heapType: 'upload', name });
+    device.createQueryHeap({ count: 1 });
+    const target = { dimension: 'texture2d', format: 'R8_UNORM', width: 4, height: 4, allowRenderTarget: true };
+    device.createCommittedResource({ heapType: 'default', ...target });
+    const { DefaultPools, CustomPools } = device.dump();
+    expect(new Set(CustomPools.UPLOAD.map(({ Name }) => Name).filter(Boolean)).size).toBe(4);
+    const pools = [...Object.values(DefaultPools), ...CustomPools.UPLOAD];
+    for (const pool of pools)
+      expect(Object.keys(pool)).toEqual(expect.arrayContaining(['Blocks', 'DedicatedAllocations']));
+    const dedicated = pools.flatMap((pool) => pool.DedicatedAllocations.map(({ Type, Usage }) => `${Type} ${Usage}`));
+    expect(new Set(dedicated)).toEqual(new Set(['BUFFER 0', 'UNKNOWN 0', 'TEXTURE2D 1']));
   });
 
   it.skipIf(!hasSharedData)('is valid against the schema of D3D12MemoryAllocator', async () => {

@@ -2,7 +2,8 @@ import type { Command } from 'commander';
 
 const FORMAT = `
 A dump is the JSON of device.dump(), of D3D12MemoryAllocator's BuildStatsString or of
-VulkanMemoryAllocator's vmaBuildStatsString, in UTF-8 or UTF-16. Limit: a file of 256 MiB.
+VulkanMemoryAllocator's vmaBuildStatsString (2.x or 3.x), or of either's virtual block.
+It may be UTF-8 or UTF-16, and gzipped. Limit: 256 MiB.
 
 Example:
   resheap report dump.json --output memory.html`;

@@ -30,29 +30,44 @@ function groupsOf(ranges: Range[], leastBytes: number): Range[][] {
   return groups;
 }
 
-function cellOf(group: Range[], scale: number, hasOffsets: boolean): Html {
+export const isAway = ({ residency }: Range): boolean => residency === 'stored' || residency === 'empty';
+
+const styleOf = (range: Range): string => `${kindOf(range)}${isAway(range) ? ' away' : ''}`;
+const bytesOf = (ranges: Range[]): number => sumOf(ranges, ({ size }) => size);
+
+function titleOf(group: Range[], used: Range[], hasOffsets: boolean): string {
+  const [first] = group,
+    away = bytesOf(used.filter(isAway));
+  const facts =
+    group.length > 1
+      ? [plural(used.length, 'allocation'), formatBytes(bytesOf(used)), away && `${formatBytes(away)} not in memory`]
+      : [first.name, first.type, formatBytes(first.size), !hasOffsets && first.residency];
+  return `${facts.filter(Boolean).join(', ')}${hasOffsets ? ` at ${first.offset}` : ''}`;
+}
+
+/** A group is as tall as it is full, and has a layer for each style among its members, as thick as their share. */
+function cellOf(group: Range[], scale: number, hasOffsets: boolean): Html[] {
   const [first] = group,
     last = group[group.length - 1],
     size = last.offset + last.size - first.offset;
-  const used = group.filter((range) => kindOf(range) !== 'free'),
-    usedBytes = sumOf(used, (range) => range.size);
-  const largest = used.reduce((best, range) => (range.size > best.size ? range : best), used[0] ?? first);
-  const what =
-    group.length > 1
-      ? `${plural(used.length, 'allocation')}, ${formatBytes(usedBytes)}`
-      : [first.name, first.type, formatBytes(size), !hasOffsets && first.residency].filter(Boolean).join(', ');
-  const isAway = !hasOffsets && /^(stored|empty)$/.test(largest.residency);
-  // A group is as tall as it is full.
-  const height = used.length ? Math.max(15, Math.round((100 * usedBytes) / (size || 1))) : 100;
-  const width = size * scale,
-    gap = group.length === 1 && width >= MIN_WIDTH ? 0.8 : 0;
-  const style = `${kindOf(largest)}${isAway ? ' away' : ''}`;
+  const used = group.filter((range) => kindOf(range) !== 'free');
+  const drawn = used.length ? used : group;
+  const layers = new Map<string, number>();
+  for (const range of drawn) layers.set(styleOf(range), (layers.get(styleOf(range)) ?? 0) + range.size);
+  const bytes = bytesOf(drawn) || 1;
+  const height = Math.max(15, (100 * bytes) / (size || 1));
+  const gap = group.length === 1 && size * scale >= MIN_WIDTH ? 0.8 : 0;
   const x = (first.offset * scale).toFixed(1),
-    drawnWidth = Math.max(1, width - gap).toFixed(1);
-  const title = `${what}${hasOffsets ? ` at ${first.offset}` : ''}`;
-  return html`<rect class="${style}" x="${x}" y="${100 - height}" width="${drawnWidth}" height="${height}"
-    ><title>${title}</title></rect
-  >`;
+    width = Math.max(1, size * scale - gap).toFixed(1);
+  const title = titleOf(group, used, hasOffsets);
+  let top = 100;
+  return [...layers].sort().map(([style, share]) => {
+    const thickness = (height * share) / bytes;
+    const y = (top -= thickness).toFixed(1);
+    return html`<rect class="${style}" x="${x}" y="${y}" width="${width}" height="${thickness.toFixed(1)}"
+      ><title>${title}</title></rect
+    >`;
+  });
 }
 
 /** `ranges` are in order. Without `hasOffsets` they only lie side by side for the picture. */

@@ -1,12 +1,12 @@
-// The page for a dump: totals, budgets, residency, a map of each heap and the largest allocations.
+// The page for a dump: totals, budgets, residency, every allocation, and the heaps as a ranking and as maps.
 import type { DumpStats } from '../../device/reports/dump-format.js';
 import { formatBytes } from '../../base/units.js';
-import { type Content, type Html, html, page } from '../html.js';
+import { type Content, type Html, html, isolate, page } from '../html.js';
 import { type Block, type Dump, type Pool, type Range, sumOf } from './dump.js';
-import { KINDS, kindOf, mapOf, plural } from './map.js';
+import { LIST_SCRIPT, LIST_STYLE, listOf } from './list.js';
+import { KINDS, isAway, kindOf, mapOf, plural } from './map.js';
 
 const MAX_MAPS = 400;
-const MAX_LARGEST = 20;
 
 const RESIDENCIES = {
   resident: 'made resident',
@@ -25,8 +25,7 @@ const STYLE = `
 .figures div { border: 1px solid var(--rule); border-radius: 6px; padding: .6rem .8rem; color: var(--muted); font-size: 13px; }
 .figures b { display: block; font-size: 1.35rem; color: var(--text); }
 h3 { font-size: 1rem; margin: 1.5rem 0 0; overflow-wrap: anywhere; }
-.wide { overflow-x: auto; } td, th { white-space: nowrap; }
-.text { text-align: left; } td.text { white-space: normal; overflow-wrap: anywhere; min-width: 6rem; unicode-bidi: plaintext; }
+.text { text-align: left; } td.text { white-space: normal; overflow-wrap: anywhere; min-width: 6rem; }
 td span { white-space: nowrap; }
 .map, .bar { background: color-mix(in srgb, var(--rule) 55%, transparent); border-radius: 3px; overflow: hidden; }
 .map { display: block; width: 100%; height: 28px; } .map rect { fill: var(--ink); } .map rect:hover { fill: var(--text); }
@@ -37,10 +36,10 @@ td span { white-space: nowrap; }
 .key.free { background: var(--rule); } .note { border-left: 3px solid #c9a227; padding-left: .75rem; }
 `;
 
-const percent = (part: number, whole: number): string => `${Number((whole ? (100 * part) / whole : 0).toFixed(1))}%`;
+const share = (part: number, whole: number): number => Number((whole ? (100 * part) / whole : 0).toFixed(1));
+const percent = (part: number, whole: number): string => `${share(part, whole)}%`;
 const exact = (value: number): string => value.toLocaleString('en-US');
-const names = new Intl.Collator('en', { numeric: true });
-const bySize = (a: Range, b: Range): number => b.size - a.size || names.compare(a.name, b.name);
+const bySize = (a: Range, b: Range): number => b.size - a.size;
 const key = (kind: string, text: string): Html => html`<span><i class="key ${kind}"></i>${text}</span>`;
 const bar = (kind: string, part: number, whole: number): Html =>
   html`<div class="bar"><i class="${kind}" style="width: ${percent(Math.min(part, whole), whole)}"></i></div>`;
@@ -75,7 +74,7 @@ function tableOf(title: string, heading: string[], textColumns: number, rows: Co
   const align = (column: number): string => (column < textColumns ? 'text' : '');
   return rows.length
     ? html`<h2>${title}</h2>
-        <div class="wide">
+        <div class="wide" tabindex="0" role="group" aria-label="${title}">
           <table>
             <tr>
               ${heading.map((cell, column) => html`<th class="${align(column)}">${cell}</th>`)}
@@ -141,7 +140,7 @@ function blockFigure(block: Block): Html {
   const { label, size, freeBytes, ranges, aliases } = block;
   const isListed = ranges.length > 0;
   return figureOf(
-    html`<span><bdi>${label}</bdi>&ensp;${residencyKey(block.residency)}</span>`,
+    html`<span>${label}&ensp;${residencyKey(block.residency)}</span>`,
     [
       `${formatBytes(size - freeBytes)} of ${formatBytes(size)}`,
       plural(block.allocationCount, 'allocation'),
@@ -165,18 +164,57 @@ function dedicatedFigure(dedicated: Range[]): Content {
     : '';
 }
 
-function heapsOf(pools: Pool[], blocks: Block[]): Content {
+/** The most fragmented first. A heap whose ranges the dump does not list has figures of -1. */
+function rank(pools: Pool[]): { block: Block; place: string; largest: number; fragmented: number }[] {
+  const heaps = pools.flatMap(({ label, blocks }) =>
+    blocks.map((block) => {
+      const largest = block.ranges.length ? largestFree(block) : -1;
+      const fragmented = largest < 0 ? -1 : share(block.freeBytes - largest, block.freeBytes);
+      return { block, place: `${label}, ${block.label}`, largest, fragmented };
+    }),
+  );
+  return heaps.sort(
+    (a, b) => b.fragmented - a.fragmented || b.block.freeBytes - a.block.freeBytes || b.block.size - a.block.size,
+  );
+}
+
+function rankingOf(pools: Pool[]): Content {
+  const heaps = rank(pools);
+  if (!heaps.length) return '';
+  const list = listOf(
+    'heaps',
+    heaps,
+    [
+      { title: 'heap', valueOf: ({ place }) => place },
+      { title: 'residency', valueOf: ({ block }) => block.residency },
+      { title: 'bytes', valueOf: ({ block }) => block.size },
+      { title: 'free', valueOf: ({ block }) => block.freeBytes },
+      { title: 'largest free', valueOf: ({ largest }) => largest },
+      { title: 'fragmented', valueOf: ({ fragmented }) => fragmented, unit: '%' },
+    ],
+    'fragmented',
+  );
+  return html`<h2>Heaps by fragmentation</h2>
+    ${list}`;
+}
+
+function mapsOf(pools: Pool[], blocks: Block[]): Content {
   if (!pools.length) return '';
-  const drawn = new Set(blocks.toSorted((a, b) => b.size - a.size).slice(0, MAX_MAPS));
-  const hasAway = pools.some(({ dedicated }) => dedicated.some(({ residency }) => /^(stored|empty)$/.test(residency)));
+  const drawn = new Set(
+    rank(pools)
+      .slice(0, MAX_MAPS)
+      .map(({ block }) => block),
+  );
+  const hasAway =
+    pools.some(({ dedicated }) => dedicated.some(isAway)) || blocks.some(({ ranges }) => ranges.some(isAway));
   const omission = html`<p class="note">
-    The largest ${MAX_MAPS} of ${exact(blocks.length)} heaps are drawn. The totals count them all.
+    The ${MAX_MAPS} most fragmented of ${exact(blocks.length)} heaps are drawn. The lists and totals have them all.
   </p>`;
-  return html`<h2>Heaps</h2>
+  return html`<h2>Maps</h2>
     <div class="legend">
       ${[...KINDS, 'free'].map((kind) => key(kind, kind))}${hasAway ? key('buffer away', 'faded: not in memory') : ''}
       <span class="muted"
-        >Point at a range for its name. Small ranges are merged, and drawn as tall as they are full.</span
+        >Point at a range for its name. Small ranges are merged, and drawn as tall as they are full, in layers.</span
       >
     </div>
     ${drawn.size < blocks.length ? omission : ''}
@@ -187,7 +225,7 @@ function heapsOf(pools: Pool[], blocks: Block[]): Content {
     )}`;
 }
 
-function largestOf(pools: Pool[]): Content {
+function allocationsOf(pools: Pool[]): Content {
   const all = pools.flatMap(({ label, blocks, dedicated }) => [
     ...blocks.flatMap((block) => {
       // What juts out of another resource is the end of an alias, which is listed whole.
@@ -196,24 +234,35 @@ function largestOf(pools: Pool[]): Content {
       const own = block.ranges.filter(
         (range) => kindOf(range) !== 'free' && !((tails.get(identify(range)) ?? Infinity) < range.offset),
       );
-      return [...own, ...block.aliases].map((range) => ({ range, place: `${label}, ${block.label}` }));
+      return [...own, ...block.aliases].map((range) => ({
+        range,
+        place: `${label}, ${block.label}`,
+        offset: range.offset,
+      }));
     }),
-    ...dedicated.map((range) => ({ range, place: `${label}, dedicated` })),
+    ...dedicated.map((range) => ({ range, place: `${label}, dedicated`, offset: -1 })),
   ]);
-  const rows = all
-    .sort((a, b) => bySize(a.range, b.range))
-    .slice(0, MAX_LARGEST)
-    .map(({ range, place }) => [
-      range.name || html`<span class="muted">unnamed</span>`,
-      place,
-      key(kindOf(range), range.type),
-      residencyKey(range.residency),
-      formatBytes(range.size),
-    ]);
-  return tableOf('Largest allocations', ['name', 'where', 'type', '', 'size'], 4, rows);
+  if (!all.length) return '';
+  const list = listOf(
+    'allocations',
+    all.sort((a, b) => bySize(a.range, b.range)),
+    [
+      { title: 'name', valueOf: ({ range }) => range.name || '(unnamed)' },
+      { title: 'where', valueOf: ({ place }) => place },
+      { title: 'type', valueOf: ({ range }) => range.type },
+      { title: 'residency', valueOf: ({ range }) => range.residency },
+      { title: 'offset', valueOf: ({ offset }) => offset },
+      { title: 'padding', valueOf: ({ range }) => range.padding || -1 },
+      { title: 'bytes', valueOf: ({ range }) => range.size },
+    ],
+    'bytes',
+  );
+  return html`<h2>Allocations</h2>
+    ${list}`;
 }
 
-export function pageOf(name: string, dump: Dump): string {
+export function pageOf(fileName: string, dump: Dump): string {
+  const name = isolate(fileName);
   const { totals, pools } = dump,
     blocks = pools.flatMap((pool) => pool.blocks);
   const figures = [
@@ -228,13 +277,16 @@ export function pageOf(name: string, dump: Dump): string {
     ],
     [fragmentationOf(blocks), "fragmented: free, but outside its heap's largest free range"],
   ];
+  const padding = sumOf(pools, ({ dedicated }) => sumOf(dedicated, (range) => range.padding));
+  if (padding) figures.push([formatBytes(padding), 'padding: dedicated allocations take whole pages of 64 KiB']);
   return page(
     `Memory: ${name}`,
-    STYLE,
+    STYLE + LIST_STYLE,
     html`<h1>Memory: ${name}</h1>
-      <p class="muted"><bdi>${dump.source}</bdi>. ${summaryOf(totals)}</p>
+      <p class="muted">${dump.source}. ${summaryOf(totals)}</p>
       ${dump.notes.map((note) => html`<p class="note">${note}</p>`)}
       <div class="figures">${figures.map(([value, meaning]) => html`<div><b>${value}</b>${meaning}</div>`)}</div>
-      ${budgetsOf(dump)}${residencyOf(dump)}${heapsOf(pools, blocks)}${largestOf(pools)}`,
+      ${budgetsOf(dump)}${residencyOf(dump)}${allocationsOf(pools)}${rankingOf(pools)}${mapsOf(pools, blocks)}`,
+    LIST_SCRIPT,
   );
 }

@@ -1,6 +1,7 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
-import { parse } from 'node:path';
-import { MiB, formatBytes } from '../../base/units.js';
+import { writeFile } from 'node:fs/promises';
+import { basename, parse } from 'node:path';
+import { MiB } from '../../base/units.js';
+import { isSameFile, readInput } from '../input.js';
 import { type Dump, readDump } from './dump.js';
 import { pageOf, summaryOf } from './page.js';
 
@@ -14,14 +15,8 @@ function decode(file: Buffer): string {
   return new TextDecoder(encoding).decode(file).replace(/\0$/, '');
 }
 
-function load(path: string): Dump {
-  const found = statSync(path, { throwIfNoEntry: false });
-  if (!found || found.isDirectory())
-    throw new Error(`${path} ${found ? 'is a directory, not a memory dump' : 'does not exist'}.`);
-  const { size } = found;
-  if (size > MAX_FILE_BYTES)
-    throw new Error(`${path} has ${formatBytes(size)}, and the limit is ${formatBytes(MAX_FILE_BYTES)}.`);
-  const file = readFileSync(path);
+async function load(path: string): Promise<Dump> {
+  const file = await readInput(path, 'a memory dump', MAX_FILE_BYTES);
   try {
     return readDump(JSON.parse(decode(file)));
   } catch (error) {
@@ -31,12 +26,10 @@ function load(path: string): Dump {
   }
 }
 
-export function run(path: string, output = `${parse(path).name}.html`): void {
-  const dump = load(path);
-  const [source, target] = [statSync(path), statSync(output, { throwIfNoEntry: false })];
-  if (target?.ino === source.ino && target.dev === source.dev) {
+export async function run(path: string, output = `${parse(path.replace(/\.gz$/i, '')).name}.html`): Promise<void> {
+  const dump = await load(path);
+  if (await isSameFile(path, output))
     throw new Error(`The page would replace ${path}. Name another file with --output.`);
-  }
-  writeFileSync(output, pageOf(parse(path).base, dump));
+  await writeFile(output, pageOf(basename(path), dump));
   console.log([summaryOf(dump.totals), ...dump.notes, `Wrote ${output}`].join('\n'));
 }

@@ -15,9 +15,12 @@ export interface DumpStats {
 }
 
 export interface DumpAllocation {
-  /** Such as `'BUFFER'` or `'TEXTURE2D'`; `'FREE'` for a free range. */
+  /** Such as `'BUFFER'` or `'TEXTURE2D'`; `'FREE'` for a free range; `'UNKNOWN'` for a descriptor or query heap. */
   Type: string;
+  /** What has memory of its own takes whole pages. */
   Size: number;
+  /** Its `D3D12_RESOURCE_FLAGS`. */
+  Usage?: number;
   Name?: string;
   /** In a block. */
   Offset?: number;
@@ -45,6 +48,8 @@ export interface DumpPool {
   Blocks?: Record<string, DumpBlock>;
   /** Committed resources, chunks of paged arrays, descriptor heaps and query heaps. */
   DedicatedAllocations?: DumpAllocation[];
+  /** For each of those, in order: its exact type, and its size without padding. */
+  Requested?: DumpAllocation[];
 }
 
 /** What `device.dump()` returns: plain data, for `JSON.stringify` and then `resheap report`. */

@@ -1,5 +1,5 @@
 // Describes every heap and resource. Other threads run on meanwhile; the totals always agree with what is listed.
-import { Kind, ObjectField, PoolField, Result, Role, Status } from '../../../assembly/base/abi.js';
+import { Kind, ObjectField, PAGE_BYTES, PoolField, Result, Role, Status } from '../../../assembly/base/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { nameOf, nounOf } from '../../memory/describe.js';
 import { deviceRemoved } from '../../memory/failures.js';
@@ -24,7 +24,10 @@ const noStats = (): DumpStats => ({
   UnusedRangeCount: 0,
 });
 
-function blockOf({ entry: { Size: TotalBytes, Name }, residency }: Memory, placed: DumpAllocation[]): DumpBlock {
+/** In the order of their bits. */
+const RESOURCE_FLAGS = ['allowRenderTarget', 'allowDepthStencil', 'allowUnorderedAccess'];
+
+function blockOf({ entry: { Name }, residency }: Memory, TotalBytes: number, placed: DumpAllocation[]): DumpBlock {
   const Suballocations: DumpAllocation[] = [],
     Aliases: DumpAllocation[] = [];
   let end = 0,
@@ -89,15 +92,24 @@ export function dump(connection: Connection): MemoryDump {
     if (!core.identifyObject(record, generation)) continue;
     const { [ObjectField.Role]: role, [ObjectField.Kind]: kind, [ObjectField.Traits]: traits } = results;
     const { [ObjectField.Size]: Size, [ObjectField.Offset]: Offset, [ObjectField.ParentRecord]: parent } = results;
-    const dimension =
-      kind === Kind.Texture && /texture\dd/.exec(connection.labelOf(record, generation)?.detail ?? '')?.[0];
-    const entry = { Type: constantCase(dimension || nounOf(kind)), Size, ...(Name && { Name }) };
+    const isResource = kind === Kind.Buffer || kind === Kind.Texture;
+    const desc = JSON.parse((isResource && connection.labelOf(record, generation)?.detail) || '{}');
+    const Usage = RESOURCE_FLAGS.reduce((bits, flag, bit) => bits | (desc[flag] << bit), 0);
+    const entry = { Type: constantCase(desc.dimension ?? nounOf(kind)), Size, Usage, ...(Name && { Name }) };
     if (role === Role.Placed) {
       if (!placedIn.has(parent)) placedIn.set(parent, []);
       placedIn.get(parent)!.push({ Offset, ...entry });
     } else if (kind === Kind.Pool) {
-      const pool = { ...(Name && { Name }), PreferredBlockSize: Size };
-      (CustomPools[constantCase(heapPropertiesOf(traits).type)] ??= []).push(pool);
+      // AMD's GpuMemDumpVis.py tells pools apart by name, and needs every list, even an empty one.
+      const pools = (CustomPools[constantCase(heapPropertiesOf(traits).type)] ??= []);
+      const isUnique = Name && !pools.some((other) => other.Name === Name);
+      const pool = {
+        Name: isUnique ? Name : `${Name ?? ''}#${pools.length}`,
+        PreferredBlockSize: Size,
+        Blocks: {},
+        DedicatedAllocations: [],
+      };
+      pools.push(pool);
       let [at, atGeneration] = [record, generation];
       while (core.describeNextHeap(at, atGeneration) === Status.Again) {
         [at, atGeneration] = [results[PoolField.Record], results[PoolField.Generation]];
@@ -112,17 +124,24 @@ export function dump(connection: Connection): MemoryDump {
   for (const memory of memories) {
     const { type, memoryPool } = heapPropertiesOf(memory.traits),
       { entry } = memory;
-    const pool = poolOf.get(memory.record) ?? (DefaultPools[constantCase(type)] ??= {});
+    const pool =
+      poolOf.get(memory.record) ??
+      (DefaultPools[constantCase(type)] ??= { Blocks: {}, DedicatedAllocations: [], Requested: [] });
+    const Size = Math.ceil(entry.Size / PAGE_BYTES) * PAGE_BYTES;
     // What a heap held before its record was reused, during the walk, may not fit it.
     const placed = (placedIn.get(memory.record) ?? []).filter(({ Offset, Size }) => Offset! + Size <= entry.Size);
-    const block = memory.kind === Kind.Heap ? blockOf(memory, placed) : undefined;
-    if (block) (pool.Blocks ??= {})[Total.BlockCount] = block;
-    else (pool.DedicatedAllocations ??= []).push({ ...entry, CustomData: memory.residency });
+    const block = memory.kind === Kind.Heap ? blockOf(memory, Size, placed) : undefined;
+    if (block) pool.Blocks![Total.BlockCount] = block;
+    else {
+      const Type = entry.Type.endsWith('HEAP') ? 'UNKNOWN' : entry.Type;
+      pool.DedicatedAllocations!.push({ ...entry, Type, Size, CustomData: memory.residency });
+      pool.Requested?.push({ Type: entry.Type, Size: entry.Size });
+    }
     for (const stats of [Total, MemoryInfo[memoryPool].Stats]) {
       stats.BlockCount++;
-      stats.BlockBytes += entry.Size;
+      stats.BlockBytes += Size;
       stats.AllocationCount += block?.Allocations ?? 1;
-      stats.AllocationBytes += entry.Size - (block?.UnusedBytes ?? 0);
+      stats.AllocationBytes += Size - (block?.UnusedBytes ?? 0);
       stats.UnusedRangeCount += block?.UnusedRanges ?? 0;
     }
   }
