@@ -1,4 +1,4 @@
-import { parseSize } from '../sizes.js';
+import { parseSize, wholePartOf } from '../sizes.js';
 import type { Trace } from './trace.js';
 
 /** A budget as the user gave it, which takes its value once the trace is known. */
@@ -15,7 +15,7 @@ export function parseBudgets(list: string): Budget[] {
     if (percent !== undefined) {
       if (Number(percent) > 100)
         throw new Error(`A budget of ${percent}% is more than all the objects: 100% is the most.`);
-      return ({ footprint }) => Math.floor((footprint * Number(percent)) / 100);
+      return ({ footprint }) => wholePartOf((footprint * Number(percent)) / 100);
     }
     const size = parseSize(text, 'A budget that is not a percentage (50%)');
     return ({ unit }) => {

@@ -1,12 +1,8 @@
 // The page with the curve of what is paged in against the budget.
-import { html, page, type Html } from '../html.js';
+import { html, isolate, page, type Html } from '../html.js';
 import type { Outcome } from './simulator.js';
-import { formatAmount, notesOf, summaryOf, tableOf } from './table.js';
+import { columnsOf, formatAmount, notesOf, summaryOf, tableOf } from './table.js';
 import type { Trace } from './trace.js';
-
-const WIDTH = 960,
-  HEIGHT = 440;
-const PLOT = { left: 84, right: WIDTH - 32, top: 16, bottom: HEIGHT - 52 };
 
 /** In the order of drawing. They differ in stroke as well as colour, and often lie on one another. */
 const SERIES = [
@@ -19,11 +15,23 @@ const STYLE = `
 .lru { --ink: #d9730d; --width: 2; } .pagedIn { --ink: #2f7de1; --width: 3; }
 .optimum { --ink: var(--text); --width: 1.25; --dash: 4 4; }
 .series { fill: none; stroke: var(--ink); stroke-width: var(--width); stroke-dasharray: var(--dash, none); stroke-linejoin: round; }
-.chart { width: 100%; min-width: 36rem; } .wide { overflow-x: auto; } td, th { white-space: nowrap; }
-.chart text { fill: var(--muted); font-size: 13px; } .grid { stroke: var(--rule); }
+.series { vector-effect: non-scaling-stroke; }
+.chart { position: relative; height: min(24rem, 70vw); margin: 1rem 1.5rem 7rem 4.25rem; font-size: 13px; }
+.chart > *, .point > * { position: absolute; } .chart .point { position: static; }
+.chart svg { width: 100%; height: 100%; overflow: visible; } .grid { stroke: var(--rule); }
+.x, .y, .axis { color: var(--muted); white-space: nowrap; } .y { right: calc(100% + .5rem); transform: translateY(-50%); }
+.x { top: calc(100% + .25rem); transform: translateX(-50%); } .axis { top: calc(100% + 1.5rem); width: 100%; text-align: center; }
 .asked { fill: var(--paper); stroke: var(--ink); stroke-width: 2; }
-.tooltip rect { fill: transparent; } .tooltip g { visibility: hidden; pointer-events: none; } .tooltip:hover g { visibility: visible; }
-.tooltip line { stroke: var(--muted); } .tooltip g text { fill: var(--text); paint-order: stroke; stroke: var(--paper); stroke-width: 5; }
+.point input { appearance: none; opacity: 0; margin: 0; height: 100%; cursor: crosshair; }
+.point i { height: 100%; border-left: 1px solid var(--muted); pointer-events: none; }
+.point span { top: calc(100% + 3.25rem); left: -4.25rem; right: -1.5rem; font-size: 15px; text-align: center; }
+.point input ~ * { visibility: hidden; } .point :checked ~ * { visibility: visible; }
+.chart:has(:focus-visible) { outline: 2px solid Highlight; outline-offset: 2px; }
+@media (hover: hover) {
+  .chart:has(input:hover):not(:has(:focus-visible)) input ~ * { visibility: hidden; }
+  .chart:has(input:hover):not(:has(:focus-visible)) input:hover ~ * { visibility: visible; }
+}
+@media (max-width: 44rem) { .x.minor { display: none; } }
 .legend { display: flex; flex-wrap: wrap; gap: .25rem 1.5rem; margin: 1.5rem 0 .5rem; }
 `;
 
@@ -36,67 +44,59 @@ function ticksTo(max: number, { unit }: Trace): number[] {
   return Array.from({ length: Math.ceil(max / step) + 1 }, (_, index) => index * step);
 }
 
+/**
+ * Lengths are percentages and words are HTML, so the chart takes any width and its text keeps its size. Each point is a
+ * radio button, which gives arrow keys, touch and a screen reader with no script.
+ */
 function chartOf(trace: Trace, curve: Outcome[], asked: Outcome[]): Html {
   const amount = (value: number): string => formatAmount(value, trace);
   const yTicks = ticksTo(trace.requested, trace),
     xTicks = ticksTo(trace.footprint, trace).filter((tick) => tick <= trace.footprint);
-  const round = (value: number): number => Math.round(value * 10) / 10;
-  const x = (budget: number): number => round(PLOT.left + ((PLOT.right - PLOT.left) * budget) / trace.footprint);
-  const y = (value: number): number =>
-    round(PLOT.bottom - ((PLOT.bottom - PLOT.top) * value) / yTicks[yTicks.length - 1]);
+  const round = (value: number): number => Math.round(value * 100) / 100;
+  const x = (budget: number): number => round(100 * Math.min(1, budget / trace.footprint));
+  const y = (value: number): number => round(100 - (100 * value) / yTicks[yTicks.length - 1]);
+  const chosen = curve.find(({ budget }) => budget === asked[0].budget) ?? curve.at(-1);
 
-  const tooltips = curve.map((point, index) => {
-    const from = x((point.budget + curve[Math.max(0, index - 1)].budget) / 2);
-    const to = x((point.budget + curve[Math.min(curve.length - 1, index + 1)].budget) / 2);
-    const isLeft = x(point.budget) < WIDTH * 0.7;
-    const lines = [
-      ['budget', point.budget],
-      ['resheap', point.pagedIn],
-      ['LRU', point.lru],
-      ['optimum', point.optimum],
-    ] as const;
-    return html`<g class="tooltip"
-      ><rect x="${from}" y="${PLOT.top}" width="${round(to - from)}" height="${PLOT.bottom - PLOT.top}" />
-      <g text-anchor="${isLeft ? 'start' : 'end'}"
-        ><line x1="${x(point.budget)}" x2="${x(point.budget)}" y1="${PLOT.top}" y2="${PLOT.bottom}" /> ${lines.map(
-          ([name, value], row) =>
-            html`<text x="${x(point.budget) + (isLeft ? 8 : -8)}" y="${PLOT.top + 18 * (row + 1)}"
-              >${name} ${amount(value)}</text
-            >`,
-        )}</g
-      ></g
-    >`;
+  const points = curve.map((point, index) => {
+    const { budget, pagedIn, lru, optimum } = point;
+    const from = x((budget + curve[Math.max(0, index - 1)].budget) / 2);
+    const to = x((budget + curve[Math.min(curve.length - 1, index + 1)].budget) / 2);
+    const text = `At ${amount(budget)}: resheap ${amount(pagedIn)}, LRU ${amount(lru)}, optimum ${amount(optimum)}`;
+    const place = `left: ${from}%; width: ${round(to - from)}%`;
+    return html`<div class="point">
+      <input type="radio" name="budget" aria-label="${text}" style="${place}" ${point === chosen ? 'checked' : ''} />
+      <i style="left: ${x(budget)}%"></i><span aria-hidden="true">${text}</span>
+    </div>`;
   });
+  const lines = SERIES.map(
+    ([key]) => html`<polyline class="series ${key}" points="${curve.map((at) => `${x(at.budget)},${y(at[key])} `)}" />`,
+  );
+  const step = Math.ceil(xTicks.length / 4);
 
-  return html`<svg class="chart" viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="Paged in against the budget">
-    ${yTicks.map(
-      (tick) =>
-        html`<line class="grid" x1="${PLOT.left}" x2="${PLOT.right}" y1="${y(tick)}" y2="${y(tick)}" />
-          <text x="${PLOT.left - 8}" y="${y(tick) + 4}" text-anchor="end">${amount(tick)}</text>`,
-    )}
-    ${xTicks.map(
-      (tick) =>
-        html`<line class="grid" x1="${x(tick)}" x2="${x(tick)}" y1="${PLOT.bottom}" y2="${PLOT.bottom + 5}" />
-          <text x="${x(tick)}" y="${PLOT.bottom + 20}" text-anchor="middle">${amount(tick)}</text>`,
-    )}
-    <text x="${(PLOT.left + PLOT.right) / 2}" y="${HEIGHT - 8}" text-anchor="middle">
-      budget${trace.unit === 'objects' ? ', in objects' : ''}
-    </text>
-    ${SERIES.map(([key]) => html`<polyline class="series ${key}" points="${curve.map((at) => `${x(at.budget)},${y(at[key])} `)}" />`)}
-    ${asked.map((at) => html`<circle class="asked pagedIn" cx="${x(Math.min(at.budget, trace.footprint))}" cy="${y(at.pagedIn)}" r="4.5" />`)}
-    ${tooltips}
-  </svg>`;
+  return html`<div class="chart" role="radiogroup" aria-label="Paged in against the budget">
+    <svg aria-hidden="true">
+      ${yTicks.map((tick) => html`<line class="grid" x2="100%" y1="${y(tick)}%" y2="${y(tick)}%" />`)}
+      <svg viewBox="0 0 100 100" preserveAspectRatio="none">${lines}</svg>
+      ${asked.map((at) => html`<circle class="asked pagedIn" cx="${x(at.budget)}%" cy="${y(at.pagedIn)}%" r="4.5" />`)}
+    </svg>
+    ${yTicks.map((tick) => html`<span class="y" style="top: ${y(tick)}%">${amount(tick)}</span>`)}
+    ${xTicks.map((tick, index) => html`<span class="x ${index % step ? 'minor' : ''}" style="left: ${x(tick)}%">${amount(tick)}</span>`)}
+    <span class="axis">budget${trace.unit === 'objects' ? ', in objects' : ''} (point, tap, or use ← →)</span>
+    ${points}
+  </div>`;
 }
 
 /** `curve` runs from no budget to the footprint, in order. `asked` are the budgets for the table. */
 export function pageOf(name: string, trace: Trace, curve: Outcome[], asked: Outcome[]): string {
   const [heading, ...rows] = tableOf(trace, asked);
-  const title = `${trace.unit === 'bytes' ? 'Bytes' : 'Objects'} paged in: ${name}`;
+  const title = `${trace.unit === 'bytes' ? 'Bytes' : 'Objects'} paged in: ${isolate(name)}`;
   return page(
     title,
     STYLE,
     html`<h1>${title}</h1>
-      <p class="muted">${summaryOf(trace)} Memory starts empty, so the first access to each object counts.</p>
+      <p class="muted">
+        ${summaryOf(trace)} ${columnsOf(trace)} Memory starts empty, so the first access to each object counts.
+      </p>
       <div class="legend">
         ${SERIES.map(
           ([key, label]) =>
@@ -105,9 +105,9 @@ export function pageOf(name: string, trace: Trace, curve: Outcome[], asked: Outc
             >`,
         )}
       </div>
-      <div class="wide">${chartOf(trace, curve, asked)}</div>
+      ${chartOf(trace, curve, asked)}
       <h2>At the marked budgets</h2>
-      <div class="wide">
+      <div class="wide" tabindex="0" role="group" aria-label="The marked budgets">
         <table>
           <tr>
             ${heading.map((cell) => html`<th>${cell}</th>`)}

@@ -1,33 +1,36 @@
-import { stat, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
+import { isSameFile } from '../input.js';
 import { parseSize } from '../sizes.js';
 import { curveBudgets, parseBudgets } from './budgets.js';
+import type { ColumnChoice } from './columns.js';
 import { pageOf } from './page.js';
 import { createSimulator, type Outcome } from './simulator.js';
-import { notesOf, summaryOf, tableOf } from './table.js';
+import { columnsOf, notesOf, summaryOf, tableOf } from './table.js';
 import { readTrace, type Trace } from './trace.js';
 
-export interface ReplayOptions {
+export interface ReplayOptions extends ColumnChoice {
   budget?: string;
   objectSize?: string;
   json?: boolean;
   html?: string;
 }
 
-async function isSameFile(a: string, b: string): Promise<boolean> {
-  const [first, second] = await Promise.all([a, b].map((path) => stat(path, { bigint: true }).catch(() => undefined)));
-  return first !== undefined && first.dev === second?.dev && first.ino === second.ino;
-}
-
 function textOf(name: string, trace: Trace, outcomes: Outcome[]): string {
   const table = tableOf(trace, outcomes);
   const widths = table[0].map((_, column) => Math.max(...table.map((row) => row[column].length)));
   const rows = table.map((row) => row.map((cell, column) => cell.padStart(widths[column])).join('   '));
-  return [`${name}: ${summaryOf(trace)}`, rows.join('\n'), ...notesOf(trace, outcomes)].join('\n\n');
+  return [`${name}: ${summaryOf(trace)}\n${columnsOf(trace)}`, rows.join('\n'), ...notesOf(trace, outcomes)].join(
+    '\n\n',
+  );
 }
 
-function jsonOf({ ids, sizes, unit, footprint, requested }: Trace, budgets: Outcome[]): string {
-  return JSON.stringify({ unit, accesses: ids.length, objects: sizes.length, footprint, requested, budgets }, null, 2);
+function jsonOf({ ids, sizes, unit, footprint, requested, layout }: Trace, budgets: Outcome[]): string {
+  const [object, size] = [layout.objectColumn, layout.sizeColumn].map((column) =>
+    column < 0 ? null : { number: column + 1, name: layout.heading?.[column] ?? null },
+  );
+  const counts = { accesses: ids.length, objects: sizes.length };
+  return JSON.stringify({ unit, columns: { object, size }, ...counts, footprint, requested, budgets }, null, 2);
 }
 
 export async function run(path: string, options: ReplayOptions): Promise<void> {
@@ -38,7 +41,7 @@ export async function run(path: string, options: ReplayOptions): Promise<void> {
     throw new Error(`--html would overwrite the trace ${path}. Name another file.`);
   }
 
-  const trace = await readTrace(path, objectSize);
+  const trace = await readTrace(path, options, objectSize);
   const simulate = await createSimulator(trace);
   const outcomes = budgets.map((budget) => budget(trace)).map(simulate);
   console.log(options.json ? jsonOf(trace, outcomes) : textOf(basename(path), trace, outcomes));

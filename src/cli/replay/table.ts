@@ -1,5 +1,7 @@
 // The words and figures that the terminal and the page share.
 import { formatBytes } from '../../base/units.js';
+import { isolate } from '../html.js';
+import { describeColumn } from './columns.js';
 import type { Outcome } from './simulator.js';
 import type { Trace } from './trace.js';
 
@@ -12,6 +14,11 @@ export function summaryOf(trace: Trace): string {
   const counts = `${formatCount(trace.ids.length)} accesses to ${formatCount(trace.sizes.length)} objects`;
   if (trace.unit === 'objects') return `${counts}. It has no sizes, so figures count objects.`;
   return `${counts}, which take ${formatBytes(trace.footprint)}.`;
+}
+
+export function columnsOf({ layout }: Trace): string {
+  const [objects, sizes] = [layout.objectColumn, layout.sizeColumn].map((at) => isolate(describeColumn(layout, at)));
+  return `Objects are read from ${objects}, and sizes from ${layout.sizeColumn < 0 ? 'no column' : sizes}.`;
 }
 
 /** A heading, then a row for each budget. */

@@ -1,11 +1,11 @@
 // Reads a trace file.
-import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { CsvError, parse } from 'csv-parse';
-import { MiB, formatBytes } from '../../base/units.js';
-import { cellsOf, csvOptions, findLayout } from './columns.js';
+import { MiB } from '../../base/units.js';
+import { readInput } from '../input.js';
+import { type ColumnChoice, type Layout, cellsOf, csvOptions, findLayout } from './columns.js';
+import { doubtsOf } from './doubts.js';
 import { readSize, withoutExponent } from './numbers.js';
 
 export interface Trace {
@@ -18,29 +18,17 @@ export interface Trace {
   /** The size of all objects, and of all accesses. */
   footprint: number;
   requested: number;
+  layout: Layout;
 }
 
 const MAX_FILE_BYTES = 128 * MiB;
 const MAX_OBJECTS = 2 ** 22;
 const SPREADSHEET_ERROR = /^#(N\/A|[A-Z/0]+[!?])$/;
 
-async function readWithinLimit(path: string): Promise<Buffer> {
-  const tooLarge = new Error(
-    `${path} is larger than the limit of ${formatBytes(MAX_FILE_BYTES)}. Replay a part of it.`,
-  );
-  const status = await stat(path).catch((error: NodeJS.ErrnoException) => {
-    throw error.code === 'ENOENT' ? new Error(`${path} does not exist.`) : error;
-  });
-  if (status.isDirectory()) throw new Error(`${path} is a directory, not a trace.`);
-  if (status.size > MAX_FILE_BYTES) throw tooLarge;
-  // A pipe has no size until it is read.
-  const parts: Buffer[] = [];
-  let length = 0;
-  for await (const part of createReadStream(path, { highWaterMark: MiB }) as AsyncIterable<Buffer>) {
-    if ((length += part.length) > MAX_FILE_BYTES) throw tooLarge;
-    parts.push(part);
-  }
-  return Buffer.concat(parts);
+/** No text has a zero byte, unless it is UTF-16, which the parser knows by its byte order mark. */
+function checkIsText(path: string, file: Buffer): void {
+  if ((file[0] === 0xff && file[1] === 0xfe) || !file.subarray(0, 65536).includes(0)) return;
+  throw new Error(`${path} is a binary file, or text in neither UTF-8 nor UTF-16LE. Save the trace as CSV in UTF-8.`);
 }
 
 /** Counts lines itself: the parser's own record of them would double its time. */
@@ -74,14 +62,17 @@ function* slicesOf(file: Buffer): Generator<Buffer> {
 const quote = (text: string): string => JSON.stringify(text.length > 40 ? `${text.slice(0, 40)}…` : text);
 
 /** An object is an id with a size: the same id with another size is another object. */
-export async function readTrace(path: string, objectSize?: number): Promise<Trace> {
-  const file = await readWithinLimit(path);
+export async function readTrace(path: string, choice: ColumnChoice, objectSize?: number): Promise<Trace> {
+  const file = await readInput(path, 'a trace', MAX_FILE_BYTES);
+  checkIsText(path, file);
   const failAt = (line: number, problem: string): never => {
     throw new Error(`${path}, line ${line}: ${problem}.`);
   };
-  const { delimiter, heading, rowsToSkip, columnCount, objectColumn, sizeColumn } = findLayout(file, failAt);
+  const layout = findLayout(file, choice, failAt);
+  const { delimiter, heading, rowsToSkip, columnCount, objectColumn, sizeColumn } = layout;
+  const doubts = doubtsOf(layout, choice.objectColumn !== undefined, choice.sizeColumn !== undefined);
   if (sizeColumn >= 0 && objectSize !== undefined)
-    throw new Error(`${path} has sizes of its own: leave out --object-size.`);
+    throw new Error(`${path} has sizes of its own: leave out --object-size, or add --size-column none.`);
 
   // An access takes two bytes or more, and the pages that stay unused cost nothing.
   const ids = new Uint32Array((file.length >> 1) + 1),
@@ -103,7 +94,7 @@ export async function readTrace(path: string, objectSize?: number): Promise<Trac
     const [map, key] = first ? [bySizeAndName, `${size} ${name}`] : [byName, name];
     const known = first && map.get(key);
     if (known) return known;
-    if (/[\0\ufffd]/.test(name)) fail('this is not UTF-8 text. Save the trace as CSV in UTF-8');
+    if (/[\0\ufffd]/.test(name)) fail('this is binary data, or text that is not UTF-8. Save the trace as CSV in UTF-8');
     if (SPREADSHEET_ERROR.test(name)) fail(`${quote(name)} is a spreadsheet's error, not an object`);
     const plain =
       withoutExponent(name) ?? fail(`a spreadsheet has rounded the id ${quote(name)}. Format the column as text`);
@@ -129,6 +120,7 @@ export async function readTrace(path: string, objectSize?: number): Promise<Trac
     if (size === requested && /^(grand )?(total|sum):?$/i.test(name)) return;
     if ((requested += size) > Number.MAX_SAFE_INTEGER) fail('the sizes add up to more than the limit of 2^53 bytes');
     ids[length++] = idOf(name, size);
+    for (const doubt of doubts) doubt.see(cells, size);
   }
 
   await forEachRecord(file, delimiter, failAt, (record, row, firstLine) => {
@@ -137,6 +129,8 @@ export async function readTrace(path: string, objectSize?: number): Promise<Trac
     if (row >= rowsToSkip && cells.length > 0) addAccess(cells);
   });
   if (length === 0) throw new Error(`${path} has no accesses.`);
+  const ambiguity = doubts.map((doubt) => doubt.verdict()).find(Boolean);
+  if (ambiguity) throw new Error(`${path}: ${ambiguity}.`);
   if (
     !heading &&
     firstWord &&
@@ -150,5 +144,5 @@ export async function readTrace(path: string, objectSize?: number): Promise<Trac
     );
   }
   const unit = sizeColumn < 0 && objectSize === undefined ? 'objects' : 'bytes';
-  return { ids: ids.subarray(0, length), sizes, unit, footprint, requested };
+  return { ids: ids.subarray(0, length), sizes, unit, footprint, requested, layout };
 }
