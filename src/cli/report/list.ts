@@ -104,12 +104,12 @@ function animate(list: Element, textOf: typeof cellText): void {
 
 export const LIST_SCRIPT = `for (const list of document.querySelectorAll('.list')) (${animate})(list, ${cellText});`;
 
-const collator = new Intl.Collator('en', { numeric: true });
+export const byText = new Intl.Collator('en', { numeric: true }).compare;
 
 function pack<T>({ valueOf, unit }: Column<T>, items: readonly T[]): PackedColumn {
   const values = items.map(valueOf);
   if (typeof values[0] === 'number') return { values: values as number[], unit };
-  const texts = [...new Set(values as string[])].sort(collator.compare);
+  const texts = [...new Set(values as string[])].sort(byText);
   const positions = new Map(texts.map((text, position) => [text, position]));
   return { values: values.map((text) => positions.get(text as string)!), texts };
 }

@@ -3,7 +3,7 @@ import type { DumpStats } from '../../device/reports/dump-format.js';
 import { formatBytes } from '../../base/units.js';
 import { type Content, type Html, html, isolate, page } from '../html.js';
 import { type Block, type Dump, type Pool, type Range, sumOf } from './dump.js';
-import { LIST_SCRIPT, LIST_STYLE, listOf } from './list.js';
+import { LIST_SCRIPT, LIST_STYLE, byText, listOf } from './list.js';
 import { KINDS, isAway, kindOf, mapOf, plural } from './map.js';
 
 const MAX_MAPS = 400;
@@ -34,12 +34,13 @@ td span { white-space: nowrap; }
 .caption, .legend { overflow-wrap: anywhere; } .legend { display: flex; flex-wrap: wrap; gap: .25rem 1.25rem; font-size: 13px; }
 .key { display: inline-block; width: .7em; height: .7em; border-radius: 2px; background: var(--ink); margin-right: .4em; }
 .key.free { background: var(--rule); } .note { border-left: 3px solid #c9a227; padding-left: .75rem; }
+@media (max-width: 44rem) { .wide .bar { display: none; } .wide :is(td, th) { padding-inline: .25rem; min-width: 0; } .wide { font-size: 13px; } }
 `;
 
 const share = (part: number, whole: number): number => Number((whole ? (100 * part) / whole : 0).toFixed(1));
 const percent = (part: number, whole: number): string => `${share(part, whole)}%`;
 const exact = (value: number): string => value.toLocaleString('en-US');
-const bySize = (a: Range, b: Range): number => b.size - a.size;
+const bySize = (a: Range, b: Range): number => b.size - a.size || byText(a.name, b.name);
 const key = (kind: string, text: string): Html => html`<span><i class="key ${kind}"></i>${text}</span>`;
 const bar = (kind: string, part: number, whole: number): Html =>
   html`<div class="bar"><i class="${kind}" style="width: ${percent(Math.min(part, whole), whole)}"></i></div>`;
