@@ -23,6 +23,8 @@ export const FIRST_ADDRESS = LARGE_ALIGNMENT;
 /** A handle is generation * 2^INDEX_BITS + index. */
 export const INDEX_BITS = 22;
 export const MAX_THREADS = 512;
+/** The most objects that one pass keeps on their way in. */
+export const MAX_DEPTH = 64;
 export const MAX_BATCH = 65536;
 /** The most that a map or residency count can reach. */
 export const MAX_COUNT = 0xffffff;
@@ -60,6 +62,8 @@ export const enum Word {
   LineName = 456,
   /** Writes to sources that have timed out, and may still land. */
   LateWrites = 464,
+  /** Goes up when a read that is under way may have become unwanted. */
+  Forsaken = 468,
   Lock = 512,
   /** The top of the stack of objects whose gates changed without the lock. */
   Touched = 640,
@@ -220,7 +224,6 @@ export const enum Status {
   /** Another array holds the same bytes of a file. */
   Aliased,
   StoreFailed,
-  StoreFull,
   CountOverflow,
   CountUnderflow,
   OutOfObjects,
@@ -299,6 +302,23 @@ export const enum HolderField {
   NextFrame,
 }
 
+/** What the service thread has room for, beside the I/O that it has under way. */
+export const enum Room {
+  Any,
+  /** Only what somebody waits for. */
+  Urgent,
+  None,
+}
+
+/** What kind of call a latency was measured on. */
+export const enum Sample {
+  Quiet,
+  /** It began among many others. */
+  Crowded,
+  /** It returned no promise. */
+  Blocking,
+}
+
 export const enum Transfer {
   /** The job is complete. */
   None,
@@ -306,6 +326,8 @@ export const enum Transfer {
   Write,
   /** No I/O this time; ask again. */
   Pause,
+  /** The store has no room for the next page, so the job must fail. */
+  Full,
 }
 
 /** Positions of the results of `nextTransfer`. */

@@ -59,7 +59,7 @@ export function describeDevice(): void {
   const isLocked = enter();
   for (let which = 0; which < Counter.Count; which++) setResult(which, <f64>counter(which));
   setResult(Counter.FramedBytes, <f64>bytesOf(totalFramedPages()));
-  setResult(Counter.StoreBytes, <f64>(layout().storeSpace.usedSize << PAGE_SHIFT));
+  setResult(Counter.StoreBytes, <f64>((<u64>shared().usedSlots) << PAGE_SHIFT));
   if (isLocked) unlock();
 }
 

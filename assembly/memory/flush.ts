@@ -3,14 +3,14 @@
 // After a failed sync the system may have dropped any write since the last good one, and it says so only once. So a
 // chunk that has stayed in memory since then is written again, and one that has not is lost: reading it back would
 // prove nothing.
-import { Result, Status, SyncField } from '../base/abi';
+import { Mode, Result, Status, SyncField } from '../base/abi';
 import { enter, leave } from '../pager/enter';
-import { bytesOf, journal, pagesFor } from '../tables/header';
-import { Record, asRecord } from '../tables/record';
+import { bytesOf, isRemoved, journal, pagesFor } from '../tables/header';
+import { Flag, Record, asRecord } from '../tables/record';
 import { endOfFramedPages, firstFramedPage } from '../pager/frames';
-import { Task, jobOf } from '../pager/job';
+import { Task, backgroundRequest, jobOf } from '../pager/job';
 import { Page, isWhollyDirty, setPages, stateOf } from '../tables/page-table';
-import { isDirty } from '../pager/load-store';
+import { isDirty, writeBack } from '../pager/load-store';
 import { describeTransfer } from '../pager/steps';
 import { self, setResult } from '../tables/thread';
 import { File, Span, chunkCountOf, liveChunk, positionOf, slotAt, spanOf } from '../tables/array';
@@ -49,6 +49,8 @@ export function nextUnflushedChunk(record: usize, generation: u32, index: u32): 
   for (const count = chunkCountOf(span.array); index < count; index++) {
     const chunk = liveChunk(span.array, index);
     if (!chunk || !(chunk.job || isDirty(chunk))) continue;
+    // A flush's request waits for one write at a time, so those to a source are all started here.
+    if (chunk.has(Flag.Remote) && !chunk.job && !isRemoved()) writeBack(chunk, false, backgroundRequest(Mode.Async));
     setResult(Result.Record, <f64>changetype<usize>(chunk));
     setResult(Result.Generation, chunk.generation);
     return leave(<i32>index);

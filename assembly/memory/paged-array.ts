@@ -32,6 +32,7 @@ function addChunk(array: Record, index: u32, backing: Backing, segment: u32): bo
   chunk.traits = array.traits;
   chunk.segment = <u8>segment;
   if (backing >= Backing.Remote || (backing == Backing.Store && layout().storeIsRemote)) chunk.set(Flag.Remote);
+  if (backing == Backing.RemoteChunks) chunk.set(Flag.Whole);
   if (backing != Backing.Store) {
     chunk.set(Flag.Backed | Flag.HasPages);
     memory.fill(entryOf(chunk, 0), <u8>Page.Stored, chunk.pageCount);

@@ -37,6 +37,8 @@ export { moveAllocations } from '../memory/pools/defragment';
 export * from '../d3d12/queue/calls';
 export * from '../pager/requests';
 export * from '../memory/barrier';
+export { attachSource } from '../tables/attachments';
+export * from '../pager/hints';
 export { beginWaiting, endWaiting, signal, sleep } from '../tables/signals';
 export { join, lastThreadId, markDead, lifeDescriptorOf, scratch, tokenOfThread } from '../tables/thread';
 export * from '../d3d12/write-combine/calls';

@@ -1,5 +1,5 @@
 // Paging that nobody waits for: prefetching, trimming to the budget, and writing ahead of need. Needs the lock.
-import { Counter, Mode, Role, Status } from '../base/abi';
+import { Counter, MAX_DEPTH, Mode, Role, Room, Status } from '../base/abi';
 import {
   MAX_PREFETCHES,
   SEGMENT_COUNT,
@@ -9,21 +9,24 @@ import {
   layout,
   shared,
 } from '../tables/header';
-import { Charge, Flag, Record, asRecord, recordAt } from '../tables/record';
+import { Charge, Flag, Record, recordAt } from '../tables/record';
 import { Request } from '../tables/request';
 import { Segment, segmentAt, segmentOf } from '../tables/segment';
 import { deriveState } from './derive';
-import { wakeService } from '../tables/signals';
+import { wakeService, wakeWaiters } from '../tables/signals';
 import { self } from '../tables/thread';
 import { frame } from './compaction';
+import { depthAhead } from './depth';
 import { makeRoom, prefetchStamp } from './eviction';
-import { Task, awaitAnyJob, backgroundRequest } from './job';
-import { isDirty, loadPages, writeBack } from './load-store';
+import { Job, Task, awaitAnyJob, backgroundRequest, forsake, isWanted, jobOf, priorityOf, unqueue } from './job';
+import { cancelJob, isDirty, loadPages, writeBack } from './load-store';
 
 /** A thread's misses must repeat an earlier order this many times running before the next ones are fetched unasked. */
 const FORESEEN_MISSES_NEEDED: u32 = 3;
-const MAX_GUESSES: u32 = 4;
-const MAX_PREFETCHES_AHEAD: u32 = 8;
+/** Guesses run further ahead of a slow store each time that so many more have been right. */
+const FORESEEN_MISSES_PER_STEP: u32 = 16;
+/** A prefetch of higher priority passes at most so many others. */
+const MAX_PASSED: u32 = 256;
 /** Below this, handing I/O to another thread costs more than doing it. */
 const MIN_BACKGROUND_PAGES: u32 = 4;
 
@@ -35,6 +38,7 @@ function prefetchSlot(position: u32): usize {
 /** Asks for an object to be paged in when there is time and room. */
 export function queuePrefetch(memory: Record): void {
   const state = shared();
+  if (memory.job) jobOf(memory).isForsaken = false;
   const isThere = memory.isFramed && !memory.missingPages;
   if (
     isThere ||
@@ -47,20 +51,23 @@ export function queuePrefetch(memory: Record): void {
   wakeService();
 }
 
-function takeBack(memory: Record): void {
+export function takeBack(memory: Record): void {
   memory.clear(Flag.PrefetchQueued);
   if (!memory.has(Flag.Prefetched)) return;
+  forsake(memory);
   segmentOf(memory).removePrefetched(memory);
   deriveState(memory);
 }
 
 /** Prefetches the objects that followed this one last time or, when that has proved wrong, takes that back. */
 function guessAfter(object: Record, isWrong: bool): void {
-  // What is fetched early displaces something useful, so keep it to a sliver of the budget.
-  let allowance = <i32>(segmentOf(object).budgetPages >> 5);
-  let guess = object.nextMiss;
-  for (let count: u32 = 0; guess && guess.role == <u8>Role.Pageable && count < MAX_GUESSES; count++) {
-    allowance -= guess.pageCount;
+  // A guess may be wrong, so it gets less of the budget than a sweep would.
+  const least = depthAhead(object, 0, MAX_DEPTH);
+  const most = max(least * object.pageCount, segmentOf(object).budgetPages >> 3);
+  const depth = depthAhead(object, self().foreseenMisses / FORESEEN_MISSES_PER_STEP, MAX_DEPTH);
+  let allowance = <i32>min(depth * object.pageCount, most);
+  for (let guess = object.nextMiss; guess && guess.role == <u8>Role.Pageable;) {
+    allowance -= max<u32>(1, guess.pageCount);
     if (allowance < 0) break;
     const next = guess.nextMiss;
     if (isWrong) takeBack(guess);
@@ -71,7 +78,7 @@ function guessAfter(object: Record, isWrong: bool): void {
 
 /** Learns the order in which this thread needs objects paged in, and runs ahead of it once it repeats. */
 export function noteMiss(object: Record): void {
-  if (layout().isLru || object.pageCount < MIN_BACKGROUND_PAGES) return;
+  if (layout().isLru || (object.pageCount < MIN_BACKGROUND_PAGES && !object.has(Flag.Remote))) return;
   const thread = self();
   const last = changetype<Record | null>(thread.lastMiss);
   thread.lastMiss = changetype<usize>(object);
@@ -110,10 +117,29 @@ function runPrefetch(object: Record, request: Request): Status {
   return object.isFramed ? loadPages(Task.Load, object, 0, object.pageCount, 0, 0, request) : Status.Done;
 }
 
+/** Brings the next prefetch to the head of the queue, and keeps the order of the others. */
+function promoteFirstInPriority(): Record {
+  const head = shared().prefetchHead;
+  let best = load<Record>(prefetchSlot(head));
+  if (!best.has(Flag.PrefetchQueued)) return best;
+  let bestAt: u32 = 0;
+  let bestPriority = priorityOf(best);
+  for (let ahead: u32 = 1, count = min(shared().prefetchTail - head, MAX_PASSED); ahead < count; ahead++) {
+    const object = load<Record>(prefetchSlot(head + ahead));
+    if (!object.has(Flag.PrefetchQueued) || priorityOf(object) <= bestPriority) continue;
+    best = object;
+    bestAt = ahead;
+    bestPriority = priorityOf(object);
+  }
+  for (; bestAt; bestAt--) store<usize>(prefetchSlot(head + bestAt), load<usize>(prefetchSlot(head + bestAt - 1)));
+  store<Record>(prefetchSlot(head), best);
+  return best;
+}
+
 function runPrefetches(request: Request): Status {
   const state = shared();
   for (; state.prefetchHead != state.prefetchTail; state.prefetchHead++) {
-    const object = asRecord(load<usize>(prefetchSlot(state.prefetchHead)));
+    const object = promoteFirstInPriority();
     // Freeing a record clears its flags, so a queued prefetch does not outlive its object.
     if (!object.has(Flag.PrefetchQueued)) continue;
     if (!object.has(Flag.Retired) && !state.isFailing) {
@@ -131,7 +157,7 @@ function runPrefetches(request: Request): Status {
  */
 function makeRoomForPrefetches(request: Request): Status {
   const state = shared();
-  const count = min(state.prefetchTail - state.prefetchHead, MAX_PREFETCHES_AHEAD);
+  const count = min(state.prefetchTail - state.prefetchHead, <u32>MAX_DEPTH);
   for (let index: u32 = 0; count && index < SEGMENT_COUNT; index++) {
     const segment = segmentAt(index);
     let pages: u32 = 0;
@@ -160,14 +186,30 @@ export function helpInBackground(mode: Mode): Status {
   return awaitAnyJob(request) == Status.Run || runPrefetches(request) == Status.Run ? Status.Run : Status.Wait;
 }
 
+function dropUnwantedJobs(): void {
+  for (let job = changetype<Job | null>(shared().firstQueuedJob); job;) {
+    const next = job.next;
+    if (!isWanted(job)) {
+      unqueue(job);
+      cancelJob(job);
+      wakeWaiters();
+    }
+    job = next;
+  }
+}
+
 /** For the service thread: returns `Run` if there is anything to do, and else `Wait`. */
-export function findBackgroundJob(): Status {
+export function findBackgroundJob(room: Room): Status {
   const state = shared();
   const request = backgroundRequest(Mode.Service);
-  if (awaitAnyJob(request) == Status.Run) return Status.Run;
-  if (isRemoved()) return Status.Wait;
+  dropUnwantedJobs();
+  if (room != Room.None && awaitAnyJob(request, room == Room.Urgent) == Status.Run) return Status.Run;
+  if (room != Room.Any || isRemoved()) return Status.Wait;
   if (makeRoomForPrefetches(request) == Status.Run || runPrefetches(request) == Status.Run) return Status.Run;
   if (state.isFailing) return Status.Wait;
+  if (state.pagesAhead && makeRoom(segmentAt(state.segmentAhead), state.pagesAhead, request) == Status.Run)
+    return Status.Run;
+  state.pagesAhead = 0;
   const cleans = state.mayCleanAhead;
   state.mayCleanAhead = false;
   for (let index: u32 = 0; index < SEGMENT_COUNT; index++) {

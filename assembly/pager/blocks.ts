@@ -5,6 +5,7 @@ import { beginKeeping, keepBlock } from '../tables/arena';
 import { File } from '../tables/array';
 import { shared } from '../tables/header';
 import { Flag, recordAt } from '../tables/record';
+import { keepLeaves } from '../tables/store-slots';
 import { lastThreadId, threadAt } from '../tables/thread';
 
 /** Needs the lock. */
@@ -23,6 +24,7 @@ export function keepAllBlocks(rebuilds: bool): void {
   }
   for (let file = changetype<File | null>(shared().firstFile); file; file = file!.next)
     keepBlock(changetype<usize>(file));
+  keepLeaves();
   keepBlock(shared().trace);
   Extension.keepBlocks();
 }

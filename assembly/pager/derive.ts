@@ -7,6 +7,7 @@ import { countOf, isPinned, setOpen } from '../tables/gate';
 import { Charge, Flag, Record } from '../tables/record';
 import { dropFrames, framedPagesOf } from './frames';
 import { entryOf } from '../tables/page-table';
+import { freeSlots } from '../tables/store-slots';
 import { segmentOf } from '../tables/segment';
 
 /** Call after any change to an object's counts, frames, job or life. May free the record. */
@@ -88,12 +89,12 @@ function freeRecord(object: Record): void {
     Extension.beforeFree(object);
     recharge(object, Charge.Cached, 0);
     if (object.has(Flag.InPolicy)) segmentOf(object).policy.forget(object.index);
+    freeSlots(object);
     if (object.has(Flag.HasPages)) memory.fill(entryOf(object, 0), 0, object.pageCount);
   }
   if (object.role != <u8>Role.Plain) leaveTombstone(object);
   // From here on, a recovery takes all that it had for free.
   object.role = <u8>Role.Free;
-  if (object.storeRange) layout().storeSpace.free(object.storeRange);
   if (object.addressRange) {
     unfileAddress(object);
     layout().addressSpace.free(object.addressRange);
@@ -107,7 +108,8 @@ function freeRecord(object: Record): void {
 
 export function listAsFree(object: Record): void {
   object.flags = 0;
-  object.addressRange = object.storeRange = 0;
+  object.addressRange = 0;
+  object.hasSlots = false;
   object.label = object.data = 0;
   object.parent = object.nextMiss = null;
   // A record that has been through every generation is not used again, so no stale handle ever comes back to life.

@@ -17,14 +17,15 @@ export function noteFailure(job: Job, textLength: u32): void {
   state.failureTextLength = min(textLength, <u32>FAILURE_TEXT_LENGTH);
   memory.copy(FAILURE_TEXT, scratchText(), (<usize>state.failureTextLength) << 1);
   addToCounter(Counter.StoreFailures, 1);
-  if (job.task == Task.Write) state.failedWrites++;
+  // A store that is full needs no second failure to prove that it lasts.
+  if (job.task == Task.Write) state.failedWrites += job.isFull ? 2 : 1;
   if (request) {
     request.failed = object;
     request.failedGeneration = object.generation;
   } else if (job.task != Task.Write) {
     object.set(Flag.ReadFailed);
     if (!state.isFailing) state.hasUnreportedRead = true;
-  } else if (!state.isFailing) {
+  } else if (!state.isFailing && !job.isFull) {
     state.hasUnreportedWrite = true;
   }
   state.isFailing = true;

@@ -43,7 +43,7 @@ function beginReceiving(request: Request): void {
     return;
   }
   const job = makeJob(Task.Receive, memory, first, end, request);
-  job.owner = selfId;
+  job.owner = <u16>selfId;
   request.receiver = changetype<usize>(job);
   for (let page = first; page < end; page++) store<u8>(frameMark(framePointer(memory, page)), 1);
   // Pages that are loaded change as soon as the caller writes, even if it never finishes.

@@ -4,11 +4,20 @@ import { Counter, Goal, Mode, Service, Status, Word } from '../base/abi';
 import { BACKGROUND_REQUEST, JOBS, JOB_BYTES, addToCounter, isRemoved, shared } from '../tables/header';
 import { Flag, Record } from '../tables/record';
 import { Request } from '../tables/request';
+import { NORMAL_PRIORITY } from '../base/policy/entry';
+import { arrayOf } from '../tables/array';
+import { isAttached } from '../tables/attachments';
+import { isPinned } from '../tables/gate';
+import { segmentOf } from '../tables/segment';
 import { wakeService } from '../tables/signals';
 import { self, selfId } from '../tables/thread';
 
-/** With one running job per thread and the service thread's few, this keeps the job table from filling. */
+/** With one running job per thread and the service thread's own, these keep the job table from filling. */
 const MAX_QUEUED_JOBS: u32 = 256;
+/** Further places, for blocked callers and for objects of high priority. */
+const URGENT_PLACES: u32 = 96;
+/** Added to the rank of a job that somebody waits for. */
+const URGENT: u64 = 1 << 33;
 
 export const enum Task {
   None,
@@ -26,7 +35,11 @@ export const enum Task {
 export class Job {
   task: Task;
   /** The thread that runs it, or 0 while it is queued. */
-  owner: u32;
+  owner: u16;
+  /** Whoever asked for this read has gone, or has taken the hint back. */
+  isForsaken: bool;
+  /** It has found the store full. */
+  isFull: bool;
   object: Record;
   /** Who is told if it fails: null in the background. */
   request: Request | null;
@@ -42,7 +55,7 @@ export class Job {
   /** If not 0, the object is paged out afterwards, and these pages count as leaving until then. */
   leavingPages: u16;
   transferCount: u16;
-  /** Where the object's first byte lies in the store or backing. */
+  /** Where the object's first byte lies in its backing. */
   base: u64;
   movedBytes: u32;
   /** The generation of the array that backs the object. */
@@ -72,15 +85,48 @@ export function backgroundRequest(mode: Mode): Request {
 
 function canDoIo(request: Request, object: Record): bool {
   if (request.mode == Mode.Service) return true;
+  const isServed = atomic.load<i32>(Word.Service) != Service.Dead;
   // A removed device, which still flushes, starts no service thread.
-  return (
-    !object.has(Flag.Remote) &&
-    (request.mode != Mode.Async || isRemoved() || atomic.load<i32>(Word.Service) == Service.Dead)
-  );
+  if (!object.has(Flag.Remote)) return request.mode != Mode.Async || isRemoved() || !isServed;
+  if (!object.has(Flag.Backed)) return false;
+  // A flush that nobody is left to serve must fail rather than wait.
+  return (isRemoved() && !isServed) || (request.mode != Mode.Async && isAttached(arrayOf(object)));
+}
+
+@inline
+export function priorityOf(object: Record): u32 {
+  return segmentOf(object).policy.priorityOf(object.index);
 }
 
 export function canStartIo(request: Request, object: Record): bool {
-  return canDoIo(request, object) || shared().queuedJobs < MAX_QUEUED_JOBS;
+  const queued = shared().queuedJobs;
+  if (queued < MAX_QUEUED_JOBS || canDoIo(request, object)) return true;
+  const isUrgent = request.mode == Mode.Blocking || priorityOf(object) > NORMAL_PRIORITY;
+  return isUrgent && request.goal != Goal.Background && queued < MAX_QUEUED_JOBS + URGENT_PLACES;
+}
+
+function isAwaited(job: Job): bool {
+  const object = job.object;
+  return job.request != null || (object.claimCount | object.residencyCount) != 0 || isPinned(object);
+}
+
+/** May be asked without the lock, by the job's owner: if it is wrong, whoever wants the pages starts another job. */
+export function isWanted(job: Job): bool {
+  return job.task == Task.Write || !(job.isForsaken || job.object.has(Flag.Retired)) || isAwaited(job);
+}
+
+/** Lets the service thread drop an object's read, unless somebody else wants it. */
+export function forsake(object: Record): void {
+  if (!object.job) return;
+  jobOf(object).isForsaken = true;
+  atomic.add<u32>(Word.Forsaken, 1);
+  wakeService();
+}
+
+/** Writes go first, since they make room; then what is awaited; and among equals, the higher priority. */
+function rankOf(job: Job): u64 {
+  if (job.task == Task.Write) return URGENT << 1;
+  return (isAwaited(job) ? URGENT : 1) + priorityOf(job.object);
 }
 
 export function makeJob(task: Task, object: Record, first: u32, end: u32, request: Request): Job {
@@ -89,6 +135,7 @@ export function makeJob(task: Task, object: Record, first: u32, end: u32, reques
   state.freeJobs = changetype<usize>(job.next);
   state.activeJobs++;
   job.owner = 0;
+  job.isForsaken = job.isFull = false;
   job.object = object;
   job.request = null;
   job.next = null;
@@ -126,7 +173,7 @@ export function listFreeJob(job: Job): void {
 }
 
 export function runHere(job: Job): Status {
-  job.owner = selfId;
+  job.owner = <u16>selfId;
   self().job = changetype<usize>(job);
   return Status.Run;
 }
@@ -146,6 +193,11 @@ export function dispatch(job: Job, request: Request): Status {
 /** Waits for a job, or takes it over if it has not begun. */
 export function awaitJob(job: Job, request: Request): Status {
   if (job.owner || !canDoIo(request, job.object)) return Status.Wait;
+  unqueue(job);
+  return runHere(job);
+}
+
+export function unqueue(job: Job): void {
   const state = shared();
   let before: Job | null = null;
   for (let queued = changetype<Job>(state.firstQueuedJob); queued != job; queued = changetype<Job>(queued.next))
@@ -155,15 +207,19 @@ export function awaitJob(job: Job, request: Request): Status {
   if (!job.next) state.lastQueuedJob = changetype<usize>(before);
   job.next = null;
   state.queuedJobs--;
-  return runHere(job);
 }
 
-/** Takes over the oldest queued job that this thread can do, if any. */
-export function awaitAnyJob(request: Request): Status {
+/** Takes over the first in rank of the queued jobs that this thread can do, if any. */
+export function awaitAnyJob(request: Request, isOnlyUrgent: bool = false): Status {
+  let best: Job | null = null;
+  let bestRank: u64 = isOnlyUrgent ? URGENT - 1 : 0;
   for (let job = changetype<Job | null>(shared().firstQueuedJob); job; job = job!.next) {
-    if (canDoIo(request, job.object)) return awaitJob(job, request);
+    const rank = rankOf(job);
+    if (rank <= bestRank || !canDoIo(request, job.object)) continue;
+    best = job;
+    bestRank = rank;
   }
-  return Status.Wait;
+  return best ? awaitJob(best, request) : Status.Wait;
 }
 
 /** Lets a request's jobs go on without it. */

@@ -1,13 +1,12 @@
 // Starts and finishes the paging of one object. Needs the lock.
-import { Counter, Goal, PAGE_SHIFT, Result, Status } from '../base/abi';
+import { Counter, Goal, Status } from '../base/abi';
 import { noteWritten } from '../tables/array';
-import { SlowPath, addToCounter, bytesOf, layout, setSlowPath, shared } from '../tables/header';
+import { SlowPath, addToCounter, setSlowPath, shared } from '../tables/header';
 import { shut } from '../tables/gate';
-import { Flag, Record, blame } from '../tables/record';
+import { Flag, Record } from '../tables/record';
 import { Request } from '../tables/request';
 import { needsTrim, segmentOf } from '../tables/segment';
 import { noteAbsence, deriveState } from './derive';
-import { setResult } from '../tables/thread';
 import { owesReport, reportFailure } from './failure';
 import { dropFrames, endOfFramedPages, firstFramedPage, framedPagesOf } from './frames';
 import { Job, Task, canStartIo, dispatch, freeJob, makeJob, runHere } from './job';
@@ -23,12 +22,9 @@ export function isDirty(object: Record): bool {
 
 function locate(job: Job): void {
   const object = job.object;
-  if (object.has(Flag.Backed)) {
-    job.base = object.offset;
-    job.backingGeneration = changetype<Record>(object.parent).generation;
-  } else if (object.storeRange) {
-    job.base = bytesOf(<u32>layout().storeSpace.offsetOf(object.storeRange));
-  }
+  if (!object.has(Flag.Backed)) return;
+  job.base = object.offset;
+  job.backingGeneration = changetype<Record>(object.parent).generation;
 }
 
 /** Counts the pages of [first, end), less [firstSkipped, endSkipped), whose `mask` bits equal `value`. */
@@ -60,6 +56,11 @@ export function loadPages(
   request: Request,
 ): Status {
   if (!object.missingPages) return Status.Done;
+  // Unless all of such a chunk is about to be replaced, all of it will have to be read.
+  if (object.has(Flag.Whole) && object.isFramed && (firstSkipped || endSkipped < object.pageCount)) {
+    first = firstSkipped = endSkipped = 0;
+    end = object.pageCount;
+  }
   const needsIo =
     object.has(Flag.HasPages) &&
     countAround(object, first, end, firstSkipped, endSkipped, Page.Loaded | Page.Stored, Page.Stored) > 0;
@@ -84,19 +85,12 @@ export function writeBack(object: Record, leaves: bool, request: Request): Statu
   if (request.goal == Goal.Background && shared().isFailing) return Status.StoreFailed;
   if (owesReport(request, object, true)) return reportFailure(object, object.generation);
   if (!canStartIo(request, object)) return Status.Wait;
-  if (!object.has(Flag.Backed) && !object.storeRange) {
-    object.storeRange = layout().storeSpace.allocate(object.pageCount, 1);
-    if (!object.storeRange) {
-      setResult(Result.NeededBytes, <f64>bytesOf(object.pageCount));
-      setResult(Result.LimitBytes, <f64>(layout().storeSpace.size << PAGE_SHIFT));
-      return blame(Status.StoreFull, object, object.generation);
-    }
-  }
   const job = makeJob(Task.Write, object, firstFramedPage(object), endOfFramedPages(object), request);
   const isShut = shut(object);
   collectDirty(object, isShut);
+  const taken = object.has(Flag.Whole) ? Page.Dirty | Page.Loaded : Page.Dirty;
   for (let page = job.page; page < job.endPage; page++) {
-    if (stateOf(object, page) & Page.Dirty) setPages(object, page, page + 1, Page.Writing);
+    if (stateOf(object, page) & taken) setPages(object, page, page + 1, Page.Writing);
   }
   if (isShut) clearPages(object, job.page, job.endPage, Page.Dirty);
   if (leaves) {

@@ -58,7 +58,7 @@ let lockedTransfers: u32 = 0;
 
 /** Whether this thread has by now spent as much on locked transfers as it would cost to load the rest of the object. */
 export function isWorthLoadingAll(memory: Record): bool {
-  if (!memory.isFramed || (memory.has(Flag.Remote) && (memory.storeRange || memory.has(Flag.Backed)))) return false;
+  if (!memory.isFramed || (memory.has(Flag.Remote) && (memory.hasSlots || memory.has(Flag.Backed)))) return false;
   if (!memory.missingPages || ++lockedTransfers < LOCKED_TRANSFERS_PER_PAGE * memory.missingPages) return false;
   lockedTransfers = 0;
   return true;

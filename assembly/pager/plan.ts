@@ -7,6 +7,7 @@ import { GENERATION_MASK } from './lifetime';
 import { WINDOW_PAGES } from './frames';
 import { POLICY_BYTES, POLICY_ENTRY_BYTES, Policy } from '../base/policy';
 import { segmentAt } from '../tables/segment';
+import { SLOT_BITS_BYTES, SLOT_DIRECTORY_BYTES } from '../tables/store-slots';
 import { CELL_BYTES, OBJECTS, SEGMENT_COUNT, WINDOW_COUNT, layout } from '../tables/header';
 
 const MAX_FRAMES: u32 = MAX_WASM_PAGES;
@@ -46,7 +47,9 @@ function plan(maxObjects: u32, addressPages: u32, storePages: u32, isLru: bool):
   tables.frameOwners = take(MAX_FRAMES * 4);
   tables.frameMarks = take(MAX_FRAMES);
   tables.addressSpace = takeAllocator(addressPages, maxObjects);
-  tables.storeSpace = takeAllocator(storePages, maxObjects);
+  tables.slotDirectory = take(SLOT_DIRECTORY_BYTES);
+  tables.slotBits = take(SLOT_BITS_BYTES);
+  tables.maxSlots = storePages;
   tables.frameSpace = takeAllocator(0, MAX_FRAMES);
   tables.arenaSpace = takeAllocator(arenaBytes >> 3, maxObjects + (maxObjects >> 2) + 65536);
   tables.policyEntries = take(<usize>(maxObjects + 1) * POLICY_ENTRY_BYTES);

@@ -25,6 +25,7 @@ import { Charge, Flag, Record, asRecord, recordAt } from '../tables/record';
 import { CellType, Hold, KEPT, Member, Request, cellAt, returnCell } from '../tables/request';
 import { noteBudgetState, segmentAt, segmentOf } from '../tables/segment';
 import { removeDevice, signal } from '../tables/signals';
+import { countSlots, forgetSlots } from '../tables/store-slots';
 import { linkWaiter } from './admission';
 import { keepAllBlocks } from './blocks';
 import { finishMove } from './compaction';
@@ -128,7 +129,7 @@ function relistObject(object: Record): void {
   if (!object.isLive && !object.childCount && !object.has(Flag.Retired)) closeForGood(object);
   if (object.addressRange) fileAddress(object);
   tables.addressSpace.keep(object.addressRange);
-  tables.storeSpace.keep(object.storeRange);
+  countSlots(object, true);
   if (object.has(Flag.InPolicy)) forgetUses(object);
   if (object.has(Flag.Prefetched)) segmentOf(object).addPrefetched(object);
   if (object.has(Flag.Windowed)) windowAt(object.frameRange).object = object;
@@ -144,7 +145,7 @@ function relistObject(object: Record): void {
 function relistObjects(): void {
   const tables = layout();
   tables.addressSpace.beginRebuild();
-  tables.storeSpace.beginRebuild();
+  forgetSlots();
   tables.frameSpace.beginRebuild();
   tables.arenaSpace.beginRebuild();
   forgetAddresses();
@@ -156,7 +157,6 @@ function relistObjects(): void {
   }
   keepAllBlocks(true);
   tables.addressSpace.endRebuild();
-  tables.storeSpace.endRebuild();
   tables.frameSpace.endRebuild();
   tables.arenaSpace.endRebuild();
 }

@@ -1,13 +1,12 @@
 // The life of a request, as the binding sees it: open, add members, advance until it is done, close.
-import { Access, Goal, Mode, Status, Word, isDone } from '../base/abi';
+import { Access, Goal, Mode, Room, Status, Word, isDone } from '../base/abi';
 import { owesRivals, updateRivals } from './coherence';
 import { enter, leave } from './enter';
 import { CELL_BYTES, shared } from '../tables/header';
-import { OPEN, gateHas } from '../tables/gate';
 import { Flag, asRecord } from '../tables/record';
-import { findBackgroundJob, queuePrefetch } from './background';
+import { findBackgroundJob } from './background';
 import { noteFailure } from './failure';
-import { Job } from './job';
+import { Job, forsake } from './job';
 import { endJob } from './load-store';
 import { unlock } from '../tables/lock';
 import { wakeService, wakeWaiters } from '../tables/signals';
@@ -157,12 +156,12 @@ export function endIdle(): void {
  * will write nothing, so that what is in the device can be saved elsewhere. A lease does so only for a full store: it
  * passes the budget.
  */
-export function spareStore(requestPointer: usize, failure: Status, isFull: bool): bool {
+export function spareStore(requestPointer: usize, isFull: bool): bool {
   const request = changetype<Request>(requestPointer);
   let mayRetry = !request.sparesStore && (request.goal == Goal.Transfer || (request.goal == Goal.Lease && isFull));
   for (let member = request.first; member; member = member!.following)
     if (member.access != Access.Read) mayRetry = false;
-  if (!mayRetry || !(failure == Status.StoreFull || shared().failedWrites > 1) || !enter()) return false;
+  if (!mayRetry || shared().failedWrites < 2 || !enter()) return false;
   withdraw(request);
   request.failed = null;
   request.sparesStore = true;
@@ -225,6 +224,9 @@ export function closeRequest(requestPointer: usize): Status {
   } else if (enter()) {
     if (request.receiver) endReceiving(request);
     if (isGranted && owesRivals(request)) updateRivals(request.only);
+    // A sync call that gives up is likely to be made again, and to want what it has started.
+    for (let member = request.first; member && !isGranted && request.mode == Mode.Async; member = member!.following)
+      if (member.hold != <u8>Hold.Nothing) forsake(member.memory);
     withdraw(request);
     deriveTouched();
     status = leave(needsTrim() ? Status.DoneOverBudget : Status.Done);
@@ -276,19 +278,9 @@ export function finishJob(jobPointer: usize, failureLength: u32): void {
 }
 
 /** For the service thread. Returns `Run`, `Removed`, or `Wait`, after which `Word.Work` changes when there is more. */
-export function takeBackgroundJob(): Status {
+export function takeBackgroundJob(room: Room): Status {
   if (!enter()) return Status.Removed;
-  const status = findBackgroundJob();
+  const status = findBackgroundJob(room);
   store<bool>(Word.ServiceAsleep, status == Status.Wait);
   return leave(status);
-}
-
-/** Returns `Done` if the object is in memory, `Wait` if it has been left to the service thread, or a failure. */
-export function prefetch(record: usize, generation: u32): Status {
-  const resource = asRecord(record);
-  if (gateHas(resource.memory.leases, OPEN) && resource.isAt(generation)) return Status.Done;
-  if (!enter()) return Status.Removed;
-  if (!resource.isAt(generation)) return leave(Status.Destroyed);
-  queuePrefetch(resource.memory);
-  return leave(Status.Wait);
 }

@@ -1,10 +1,13 @@
-// Turns a job into transfers, each a run of neighbouring pages. Only the job's owner calls this, and holds no lock.
+// Turns a job into transfers, each a run of neighbouring pages. Only the job's owner calls this, without the lock.
 import { Transfer, TransferField } from '../base/abi';
 import { fillBytes, isAllZero } from '../base/copy';
 import { bytesOf } from '../tables/header';
 import { Flag, Record } from '../tables/record';
 import { yieldPoint } from '../tables/yield-point';
 import { setResult } from '../tables/thread';
+import { unlock } from '../tables/lock';
+import { slotOf, takeSlot } from '../tables/store-slots';
+import { enter } from './enter';
 import { endOfOwnBytes, firstOwnByte, frameMark } from './frames';
 import { Job, Task } from './job';
 import { Page, bytesIn, clearPages, framePointer, setPages, stateOf } from '../tables/page-table';
@@ -20,7 +23,7 @@ export function nextTransfer(jobPointer: usize): Transfer {
   if (job.transferPages) completeTransfer(job, isWrite);
   yieldPoint();
 
-  const limit = min(job.endPage, job.page + MAX_STEP_PAGES);
+  const limit = object.has(Flag.Whole) ? job.endPage : min(job.endPage, job.page + MAX_STEP_PAGES);
   while (job.page < limit && !needsTransfer(job, job.page)) {
     doWithoutIo(job, job.page);
     job.page++;
@@ -29,11 +32,33 @@ export function nextTransfer(jobPointer: usize): Transfer {
 
   let end = job.page + 1;
   while (end < limit && needsTransfer(job, end)) end++;
+  let base = job.base;
+  if (!object.has(Flag.Backed)) {
+    if (isWrite && !takeSlots(job, end)) return Transfer.Full;
+    const slot = slotOf(object, job.page);
+    let length: u32 = 1;
+    while (job.page + length < end && slotOf(object, job.page + length) == slot + length) length++;
+    end = job.page + length;
+    // May wrap below zero; adding the page's offset wraps back.
+    base = bytesOf(slot) - bytesOf(job.page);
+  }
   job.transferPages = <u16>(end - job.page);
   // Even a failed read may leave bytes behind.
   if (!isWrite) memory.fill(frameMark(framePointer(object, job.page)), 1, job.transferPages);
-  describeTransfer(object, job.base, job.backingGeneration, job.page, end, isWrite);
+  describeTransfer(object, base, job.backingGeneration, job.page, end, isWrite);
   return isWrite ? Transfer.Write : Transfer.Read;
+}
+
+/** Gives slots to as many as it can of the job's pages up to `end`. Returns whether the first has one. */
+function takeSlots(job: Job, end: u32): bool {
+  let page = job.page;
+  while (page < end && slotOf(job.object, page) >= 0) page++;
+  if (page < end && enter()) {
+    while (page < end && takeSlot(job.object, page)) page++;
+    unlock();
+  }
+  job.isFull = page == job.page;
+  return !job.isFull;
 }
 
 /** Fills in the `TransferField` results for pages [first, end) of an object whose first byte lies at `base`. */

@@ -5,6 +5,7 @@ import { OPEN, countOf, gateHas } from '../tables/gate';
 import { Charge, Flag, RECORD_SHIFT, Record, recordAt } from '../tables/record';
 import { endOfFramedPages, firstFramedPage, framedPagesOf, ownerOf, windowAt } from './frames';
 import { Job, Task, jobAt, jobOf } from './job';
+import { countSlots } from '../tables/store-slots';
 import { Page, countPages } from '../tables/page-table';
 import { CellType, Hold, Member, Request, Stage, cellAt } from '../tables/request';
 import { segmentAt, segmentOf } from '../tables/segment';
@@ -31,7 +32,7 @@ function checkPages(object: Record): Broken {
   ) {
     return Broken.PageTable;
   }
-  if (!object.storeRange && !object.has(Flag.Backed) && countPages(object, 0, pageCount, Page.Stored, Page.Stored)) {
+  if (!object.hasSlots && !object.has(Flag.Backed) && countPages(object, 0, pageCount, Page.Stored, Page.Stored)) {
     return Broken.PageTable;
   }
   if (object.job)
@@ -89,7 +90,7 @@ function checkObjects(): Broken {
     live++;
     addressed += <u32>(object.addressRange != 0);
     framed += <u32>object.isFramed;
-    stored += <u32>(object.storeRange != 0);
+    stored += countSlots(object, false);
     jobs += <u32>(object.job != 0);
     unclaimedChildren += object.childCount - <u32>(object.parent != null && !object.has(Flag.Released));
     const broken = object.role == <u8>Role.Pageable ? checkPageable(object) : Broken.Nothing;
@@ -106,7 +107,7 @@ function checkObjects(): Broken {
   const isAllAccounted =
     addressed == tables.addressSpace.allocationCount &&
     framed == tables.frameSpace.allocationCount &&
-    stored == tables.storeSpace.allocationCount;
+    stored == shared().usedSlots;
   return isAllAccounted ? Broken.Nothing : Broken.Allocator;
 }
 
@@ -204,11 +205,7 @@ function checkRequests(): Broken {
 
 export function findBroken(): Broken {
   const tables = layout();
-  const spacesHold =
-    tables.addressSpace.validate() &&
-    tables.frameSpace.validate() &&
-    tables.storeSpace.validate() &&
-    tables.arenaSpace.validate();
+  const spacesHold = tables.addressSpace.validate() && tables.frameSpace.validate() && tables.arenaSpace.validate();
   if (!spacesHold) return Broken.Allocator;
   let broken = Extension.isSound() ? checkJobs() : Broken.Lists;
   if (!broken) broken = checkObjects();

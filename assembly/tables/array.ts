@@ -20,7 +20,7 @@ export class File {
   pendingSyncs: u32;
 }
 
-/** The bytes [begin, end) of a file that an array stands for. All zeros if it has no file. */
+/** The bytes [begin, end) of a file that an array stands for. It may have no file. */
 @unmanaged
 export class Span {
   begin: u64;
@@ -36,6 +36,8 @@ export class Span {
   writtenAt: u32;
   flushedAt: u32;
   rivalCount: u32;
+  /** See pager/depth.ts. */
+  latencyMs: f32;
   isWritable: bool;
   /** A caller has been told that no flush of it can succeed. */
   isDoomed: bool;

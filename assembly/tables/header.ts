@@ -34,6 +34,7 @@ export const QUEUES_BYTES: usize = 256;
 export const THREAD_BYTES: usize = 128;
 export const MAX_JOBS: u32 = 1024;
 export const JOB_BYTES: usize = 64;
+export const MAX_ATTACHMENTS: u32 = 64;
 export const MAX_PREFETCHES: u32 = 65536;
 
 /** Each region starts on a pair of cache lines of its own. */
@@ -50,7 +51,8 @@ export const FAILURE_TEXT: usize = QUEUES + QUEUES_BYTES;
 export const THREADS: usize = (FAILURE_TEXT + FAILURE_TEXT_LENGTH * 2 + ROUND) & ~ROUND;
 export const JOBS: usize = THREADS + <usize>MAX_THREADS * THREAD_BYTES;
 export const PREFETCH_QUEUE: usize = JOBS + <usize>MAX_JOBS * JOB_BYTES;
-export const SCRATCH: usize = PREFETCH_QUEUE + MAX_PREFETCHES * sizeof<usize>();
+export const ATTACHMENTS: usize = PREFETCH_QUEUE + MAX_PREFETCHES * sizeof<usize>();
+export const SCRATCH: usize = ATTACHMENTS + MAX_THREADS * MAX_ATTACHMENTS * 8;
 /** The first table whose size depends on the device's options. */
 export const OBJECTS: usize = (SCRATCH + MAX_THREADS * SCRATCH_BYTES + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1);
 
@@ -73,8 +75,11 @@ export class Layout {
   frameMarks: usize;
   frames: usize;
   windowFrames: usize;
+  /** See store-slots.ts. */
+  slotDirectory: usize;
+  slotBits: usize;
+  maxSlots: u32;
   addressSpace: Allocator;
-  storeSpace: Allocator;
   frameSpace: Allocator;
   arenaSpace: Allocator;
   /** Only the service thread reaches the store. */
@@ -107,6 +112,16 @@ export class Shared {
   placedPages: u32;
   /** A miss has needed room, so the service thread may write the next victim ahead of need. */
   mayCleanAhead: bool;
+  /** A pass that overwrites would like so many pages of a segment to be free. */
+  pagesAhead: u32;
+  segmentAhead: u32;
+  /** Of the store; see pager/depth.ts. */
+  latencyMs: f32;
+  /** See store-slots.ts. No slot below `firstFreeSlot` is free. */
+  usedSlots: u32;
+  firstFreeSlot: u32;
+  slotHighWater: u32;
+  leafHighWater: u32;
   trace: usize;
   /** The users' files that arrays are on. */
   firstFile: usize;

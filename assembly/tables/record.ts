@@ -36,6 +36,8 @@ export const enum Flag {
   Sealed = 8192,
   /** A chunk that shares bytes of a file with another array's. Its gates stay closed. */
   Aliased = 16384,
+  /** A chunk whose source takes only whole chunks. */
+  Whole = 32768,
 }
 
 /** Which of its segment's totals an object's pages count towards. */
@@ -79,7 +81,8 @@ export class Record {
   addressRange: u32;
   /** Its range of frames or, if windowed, its window. */
   frameRange: u32;
-  storeRange: u32;
+  /** Some of its pages may have slots in the store. */
+  hasSlots: bool;
   job: usize;
   /** Arena blocks: its name and description, and whatever its kind keeps. */
   label: usize;

@@ -35,11 +35,8 @@ function isFull(cause: unknown): boolean {
 }
 
 /** Call as `failure`. */
-export function isStoreFull(connection: Connection, status: Status): boolean {
-  return (
-    status === Status.StoreFull ||
-    isFull(parseFailure(connection.readText(0, connection.results[Result.FailureLength])))
-  );
+export function isStoreFull(connection: Connection): boolean {
+  return isFull(parseFailure(connection.readText(0, connection.results[Result.FailureLength])));
 }
 
 /** A full disk is out of memory; anything else that a store or file throws is a plain failure. */
@@ -100,11 +97,6 @@ export function failure(connection: Connection, status: Status, call: string): M
       return storeFailure(
         `${call} failed because ${object()} could not be paged`,
         causeOfStoreFailure(connection, text),
-      );
-    case Status.StoreFull:
-      return outOfMemory(
-        `${call} must page out ${object()} (${formatBytes(needed)}), but the store of ${formatBytes(allowed)} has no room. ` +
-          'Give it a larger size.',
       );
     case Status.CountOverflow:
       return invalidArgument(`${call} would take a count of ${object()} past its limit of ${MAX_COUNT}.`);

@@ -56,8 +56,8 @@ function proceed(connection: Connection, request: number, status: Status, waited
   const { core } = connection;
   for (; ; status = core.advanceWaitingRequest(request, waitedMs)) {
     if (status === Status.Run) void connection.driver.run(core.currentJob());
-    else if (status === Status.StoreFull || status === Status.StoreFailed) {
-      if (!core.spareStore(request, status, isStoreFull(connection, status))) break;
+    else if (status === Status.StoreFailed) {
+      if (!core.spareStore(request, isStoreFull(connection))) break;
     } else if (status !== Status.Again) break;
   }
   if (core.wantsService()) connection.needService();

@@ -1,8 +1,9 @@
 // Carries out the core's jobs on this thread.
-import { Transfer, TransferField } from '../../assembly/base/abi.js';
+import { Sample, Transfer, TransferField } from '../../assembly/base/abi.js';
 import type { Binding } from './binding.js';
 import type { PageStore } from './platform/platform.js';
 import { describeFailure } from './stores/failure-text.js';
+import { after } from './stores/guard.js';
 import type { ArrayDetail, OpenLocator, Locator } from './stores/locator.js';
 
 /** This thread's part in the arrays that have a source. */
@@ -23,10 +24,20 @@ interface Backing {
   readonly isSource: boolean;
 }
 
+/** The reason with which a job is aborted when nobody wants it any more. */
+export const UNWANTED = /* @__PURE__ */ Object.assign(/* @__PURE__ */ new Error('The call is no longer wanted.'), {
+  name: 'AbortError',
+});
+const FULL = 'the store has no room. Give it a larger size';
+/** A call that starts beside so many others may have to queue behind them. */
+const CROWD = 4;
+
 export class Driver {
   /** The last error that this thread's own I/O met, and its text. */
   lastFailure?: { readonly error: unknown; readonly text: string };
   sources?: Sources;
+  private pendingCount = 0;
+  private wasPending = false;
   private readonly backings = new Map<number, Backing>();
 
   constructor(
@@ -42,20 +53,21 @@ export class Driver {
   }
 
   /**
-   * Runs a job to its end. It never fails: the core takes a failure to the right caller. Only remote stores make it
-   * async.
+   * Runs a job to its end. It never fails: the core takes a failure to the right caller. Only a remote store makes it
+   * async, or one that is given `cancel`.
    */
-  run(job: number): void | Promise<void> {
+  run(job: number, cancel?: AbortController): void | Promise<void> {
     const { core } = this.binding;
     try {
       for (let transfer; (transfer = core.nextTransfer(job)) !== Transfer.None;) {
-        const pending =
-          transfer === Transfer.Pause ? undefined : this.transfer(transfer === Transfer.Write ? 'write' : 'read');
-        if (pending)
-          return pending.then(
-            () => this.run(job),
-            (error) => this.fail(job, error),
-          );
+        if (transfer === Transfer.Pause) continue;
+        if (transfer === Transfer.Full) throw Object.assign(new Error(FULL), { code: 'ENOSPC' });
+        const start = cancel ? performance.now() : 0;
+        const pending = this.transfer(transfer === Transfer.Write ? 'write' : 'read', cancel);
+        if (pending) return this.resume(job, pending, start, cancel);
+        // Those before it may have been slow only because the store had to be opened.
+        if (cancel && this.wasPending) core.noteLatency(job, performance.now() - start, Sample.Blocking);
+        this.wasPending = false;
       }
     } catch (error) {
       return this.fail(job, error);
@@ -63,17 +75,30 @@ export class Driver {
     core.finishJob(job, 0);
   }
 
+  private async resume(job: number, pending: Promise<void>, start: number, cancel?: AbortController): Promise<void> {
+    const sample = this.pendingCount++ < CROWD ? Sample.Quiet : Sample.Crowded;
+    try {
+      await pending;
+      this.wasPending = true;
+      if (cancel) this.binding.core.noteLatency(job, performance.now() - start, sample);
+    } catch (error) {
+      // A job that ends early with no failure leaves the rest of its pages for another.
+      return cancel?.signal.reason === UNWANTED ? this.binding.core.finishJob(job, 0) : this.fail(job, error);
+    } finally {
+      this.pendingCount--;
+    }
+    return this.run(job, cancel);
+  }
+
   /** Carries out the transfer that the core has just described. */
-  transfer(verb: 'read' | 'write'): void | Promise<void> {
+  transfer(verb: 'read' | 'write', cancel?: AbortController): void | Promise<void> {
     const { buffer, results } = this.binding;
     const bytes = new Uint8Array(buffer, results[TransferField.Pointer], results[TransferField.Length]);
     const offset = results[TransferField.Offset];
     if (!results[TransferField.Record])
-      return (this.store ??= this.open(this.locator) as PageStore)[verb](offset, bytes);
+      return (this.store ??= this.open(this.locator) as PageStore)[verb](offset, bytes, cancel);
     const { store, offset: base } = this.backingOf(results[TransferField.Record], results[TransferField.Generation]);
-    return store instanceof Promise
-      ? store.then((opened) => opened[verb](base + offset, bytes))
-      : store[verb](base + offset, bytes);
+    return after(store, (opened) => opened[verb](base + offset, bytes, cancel));
   }
 
   private fail(job: number, error: unknown): void {

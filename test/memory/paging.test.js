@@ -102,7 +102,7 @@ test.each([0, MiB])('read and write stream through more than maxMemory under a b
   expect(device.stats().bytesInMemory).toBeLessThanOrEqual(budget);
 });
 
-test('addresses and file offsets above 2^32 work', async () => {
+test('addresses and offsets above 2^32 work', async () => {
   const device = await testDevice();
   const [first, second] = hostBuffers(device, 2, 5 * GiB);
   const places = [first, second].flatMap((buffer) =>
@@ -116,7 +116,7 @@ test('addresses and file offsets above 2^32 work', async () => {
     ),
   ).toEqual(Array(8).fill(-1));
   expect(second.gpuAddress).toBeGreaterThan(2 ** 32);
-  expect(device.stats().bytesInStore).toBe(10 * GiB);
+  expect(device.stats().bytesInStore).toBe(12 * 64 * KiB);
 });
 
 test('frames across and above 2^31 work', async () => {

@@ -16,6 +16,7 @@ const smallDisk = (code) => ({
 
 const STORES = {
   'a memory store': { type: 'memory', size: 4 * MiB },
+  'a file with a cap': { type: 'file', size: 4 * MiB },
   'a full disk': smallDisk('ENOSPC'),
   'a failing disk': smallDisk('EIO'),
 };

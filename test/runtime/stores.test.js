@@ -34,14 +34,14 @@ test.each(Object.keys(STORES))('%s serves blocking calls, async calls and worker
   expect(device.stats().bytesPagedIn).toBeGreaterThan(9 * 700 * KiB);
 });
 
-test('shared buffers serve offsets past 4 GiB, and say when they are full', async () => {
-  const device = await testDevice({ budget: 0, store: { type: 'memory', size: 5 * GiB } });
+test.each(['memory', 'file'])('a %s store is charged for the pages written, and says when it is full', async (type) => {
+  const device = await testDevice({ budget: 0, store: { type, size: MiB + 64 * KiB } });
   const huge = hostBuffer(device, 5 * GiB);
   huge.write(4 * GiB - 5000, pattern(MiB, 1));
   expect(firstDifference(huge.read(4 * GiB - 5000, new Uint8Array(MiB)), pattern(MiB, 1))).toBe(-1);
   const extra = hostBuffer(device, KiB, { name: 'extra' });
   extra.write(0, pattern(KiB, 2));
-  expect(() => device.trim()).toThrow(coded('E_OUTOFMEMORY', /'extra'.*store of 5 GiB/));
+  expect(() => device.trim()).toThrow(coded('E_OUTOFMEMORY', /'extra'.*larger size/));
   huge.destroy();
   device.trim();
   expect(differenceFromPattern(extra, 2)).toBe(-1);
@@ -117,6 +117,24 @@ test("a failed prefetch surfaces at the object's next use, once", async () => {
   expect(differenceFromPattern(a, 0)).toBe(-1);
 });
 
+test.each([
+  ['a flipped bit', 'page[12345] ^= 16'],
+  ['a flipped bit in a last odd byte', 'page[page.length - 1] ^= page.length % 2'],
+  ['a stale page', 'if (pages.has(offset)) return'],
+])("%s in the user's store is an error", async (_, damage) => {
+  const url = `data:text/javascript,const pages = new Map();
+    const each = (move) => (offset, bytes) => { for (let at = 0; at < bytes.length; at += 65536) move(offset + at, bytes.subarray(at, at + 65536)); return bytes.length; };
+    export default () => ({ read: each((offset, page) => page.set(pages.get(offset))), write: each((offset, page) => { ${encodeURIComponent(damage)}; pages.set(offset, page); }) })`;
+  const device = await testDevice({ store: { type: 'module', url } });
+  const buffer = hostBuffer(device, 100 * KiB + 1);
+  for (const seed of [1, 2]) {
+    buffer.write(0, pattern(buffer.size, seed));
+    pageEverythingOut(device);
+  }
+  const cause = expect.objectContaining({ code: 'EBADMSG' });
+  expect(() => buffer.map()).toThrow(expect.objectContaining({ code: 'E_FAIL', cause }));
+});
+
 test("closing the device closes the user's store", async () => {
   const { device, controls } = await steered();
   await device.close();
@@ -153,6 +171,21 @@ describe.skipIf(process.platform !== 'linux')('the store file', () => {
     expect([mode & 0o777, nlink, size, readdirSync(directory)]).toEqual([0o600, 0, MiB, []]);
     await device.close();
     expect(descriptorsIn(directory)).toEqual([]);
+  });
+
+  test('grows by the pages written, however scattered, and uses the room of destroyed objects again', async () => {
+    const directory = temporaryDirectory();
+    const device = await testDevice({ budget: 4 * MiB, store: { type: 'file', directory } });
+    for (const skew of [0, 300 * KiB]) {
+      const array = device.createPagedArray(Uint8Array, 200 * MiB, { chunkLength: MiB });
+      for (let i = 0; i < 200; i++) array.write(i * MiB + skew, Uint8Array.of(i + 1));
+      pageEverythingOut(device);
+      for (let i = 0; i < 200; i++) expect(array.read(i * MiB + skew, new Uint8Array(1))[0]).toBe(i + 1);
+      expect([statSync(descriptorsIn(directory)[0]).size, device.stats().bytesInStore]).toEqual(
+        Array(2).fill(200 * 64 * KiB),
+      );
+      array.destroy();
+    }
   });
 
   test('is gone after kill -9', async () => {

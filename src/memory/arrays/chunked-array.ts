@@ -9,12 +9,29 @@ import { Trait } from '../heap-types.js';
 import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import { type ChunkOptions, Walk } from './chunks.js';
 import { destroyArray, flush, flushAsync, flushUnlessEnded } from './flush.js';
+import { Lookahead } from './lookahead.js';
 import { refuseIndexing } from './indexing.js';
 import { attachSource, destroyAndSettle } from './sources.js';
 import type { OpenSource } from '../../runtime/stores/store.js';
 import { type ArrayStreamOptions, readable, writable } from './streams.js';
 import { type Chunk, guardTurns } from './turn.js';
 import { Pageable, PlainBuffer } from '../pageable.js';
+
+type Piece = [chunk: Pageable, offset: number, bytes: Uint8Array];
+
+function* withLookahead(pieces: Piece[], reads: boolean): Generator<Piece> {
+  // Of the last chunk, only some pages may be needed.
+  const ahead = new Lookahead({ chunk: (index) => pieces[index][0] }, pieces.length - 2, 0);
+  try {
+    for (const [index, piece] of pieces.entries()) {
+      ahead.beginWait();
+      yield piece;
+      ahead.advance(index, piece[0], reads);
+    }
+  } finally {
+    ahead.end();
+  }
+}
 
 let isGuarded = false;
 
@@ -204,13 +221,14 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
     }
   }
 
+  /** The pieces in turn, with those to come on their way if the store is slow. */
+  private piecesOf(begin: number, data: unknown, access: Access, call: string): Iterable<Piece> {
+    const pieces = this.split(begin, data, access, call);
+    return pieces.length > 2 ? withLookahead(pieces, access === Access.Read) : pieces;
+  }
+
   /** Splits a range at the chunks' edges. */
-  private piecesOf(
-    begin: number,
-    data: unknown,
-    access: Access,
-    call: string,
-  ): [chunk: Pageable, offset: number, bytes: Uint8Array][] {
+  private split(begin: number, data: unknown, access: Access, call: string): Piece[] {
     const { chunkLength, type } = this;
     const given = ArrayBuffer.isView(data) ? (data as T)[Symbol.toStringTag] : undefined;
     if (given !== type.name) {
@@ -225,7 +243,7 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
     if (access === Access.Write && this.isReadOnly)
       throw invalidArgument(`${call} cannot change ${this}, which is read-only.`);
     this.checkAlive(call);
-    const pieces: [Pageable, number, Uint8Array][] = [];
+    const pieces: Piece[] = [];
     const elementBytes = type.BYTES_PER_ELEMENT;
     for (let done = 0; done < length;) {
       const index = Math.floor((begin + done) / chunkLength);

@@ -1,9 +1,10 @@
 // Walks a range of a paged array, one leased chunk at a time, prefetching as it goes.
-import { Status } from '../../../assembly/base/abi.js';
+import { MAX_DEPTH } from '../../../assembly/base/abi.js';
 import { checkChoice, checkInteger } from '../../base/checks.js';
 import type { TypedArray, TypedArrayClass } from '../../base/typed-arrays.js';
 import { type Lease, type LeaseSet, acquire, acquireAsync } from '../lease.js';
 import type { WaitOptions } from '../../runtime/waiting.js';
+import { Lookahead } from './lookahead.js';
 import { StandIn } from './stand-in.js';
 import { type Chunk, Turn } from './turn.js';
 import { Pageable } from '../pageable.js';
@@ -26,12 +27,6 @@ export interface Chunked<T extends TypedArray> {
 }
 
 const ACCESSES = ['read', 'write', 'overwrite'] as const;
-/** Bytes fetched early displace others, so they are kept to this share of the budget. */
-const PREFETCH_SHARE = 1 / 32;
-/** Enough to keep two threads busy: four misses, or more of those that are over in microseconds. */
-const MISSES_AHEAD = 4;
-const BYTES_AHEAD = 1024 * 1024;
-const MAX_CHUNKS_AHEAD = 32;
 
 /** @internal */
 export class Walk<T extends TypedArray> {
@@ -41,9 +36,7 @@ export class Walk<T extends TypedArray> {
   private readonly begin: number;
   private readonly end: number;
   private readonly wait: WaitOptions | undefined;
-  /** The chunks ahead that were not in memory, and the next to look at. */
-  private readonly awaited: number[] = [];
-  private horizon: number;
+  private readonly ahead: Lookahead;
   private readonly standIn: StandIn | undefined;
   private lease: Lease | undefined = undefined;
   private turn: Turn<T> | undefined = undefined;
@@ -59,21 +52,24 @@ export class Walk<T extends TypedArray> {
     this.end = checkInteger('end', end, begin, array.length);
     this.first = Math.floor(begin / array.chunkLength);
     this.last = begin === end ? -1 : Math.floor((end - 1) / array.chunkLength);
-    this.horizon = this.first + 1;
+    this.ahead = new Lookahead(array, this.last, MAX_DEPTH);
     this.standIn = array.isReadOnly && options.access === undefined ? new StandIn() : undefined;
   }
 
   *[Symbol.iterator](): Generator<Chunk<T>, void, undefined> {
     for (let index = this.first; index <= this.last; index++) {
       const chunk = this.array.chunk(index);
+      let goesOn = false;
       try {
+        this.ahead.beginWait();
         this.lease = acquire(chunk.connection, this.setFor(index, chunk), this.wait);
         const copy = this.standIn?.replace(chunk, this.lease);
         if (copy) this.lease = acquire(chunk.connection, { overwrite: [copy] }, this.wait);
         yield this.beginTurn(index, chunk, copy);
+        goesOn = true;
       } finally {
         try {
-          this.endTurn();
+          this.endTurn(goesOn);
         } finally {
           // If the stack had no room for that, nobody else could end the lease.
           if (this.lease?.request) chunk.connection.core.abandon(this.lease.request);
@@ -85,13 +81,16 @@ export class Walk<T extends TypedArray> {
   async *[Symbol.asyncIterator](): AsyncGenerator<Chunk<T>, void, undefined> {
     for (let index = this.first; index <= this.last; index++) {
       const chunk = this.array.chunk(index);
+      let goesOn = false;
       try {
+        this.ahead.beginWait();
         this.lease = await acquireAsync(chunk.connection, this.setFor(index, chunk), this.wait);
         const copy = this.standIn?.replace(chunk, this.lease);
         if (copy) this.lease = await acquireAsync(chunk.connection, { overwrite: [copy] }, this.wait);
         yield this.beginTurn(index, chunk, copy);
+        goesOn = true;
       } finally {
-        this.endTurn();
+        this.endTurn(goesOn);
       }
     }
   }
@@ -111,7 +110,7 @@ export class Walk<T extends TypedArray> {
     const { array } = this;
     const lease = this.lease!;
     if (copy) this.standIn!.fill(lease.view(copy));
-    if (this.access !== 'overwrite') this.prefetchAfter(index, chunk);
+    this.ahead.advance(index, chunk, this.access !== 'overwrite');
     const start = index * array.chunkLength;
     const begin = Math.max(start, this.begin);
     const end = Math.min(start + array.chunkLength, this.end);
@@ -124,36 +123,13 @@ export class Walk<T extends TypedArray> {
   }
 
   /** Also ends a turn that failed to begin. */
-  private endTurn(): void {
+  private endTurn(goesOn: boolean): void {
     this.turn?.finish();
     try {
       this.standIn?.end();
     } finally {
       this.lease?.release();
-    }
-  }
-
-  /** Keeps a few misses in flight, looking past the chunks that are in memory. */
-  private prefetchAfter(index: number, current: Pageable): void {
-    const { awaited } = this;
-    const { connection } = current;
-    const { core } = connection;
-    while (awaited[0] <= index) awaited.shift();
-    const affordable = core.budgetOf(current.record) / current.size;
-    const depth =
-      affordable < 3
-        ? 0
-        : Math.min(Math.max(MISSES_AHEAD, BYTES_AHEAD / current.size), Math.ceil(affordable * PREFETCH_SHARE));
-    const limit = Math.min(this.last, index + MAX_CHUNKS_AHEAD);
-    for (
-      this.horizon = Math.max(this.horizon, index + 1);
-      this.horizon <= limit && awaited.length < depth;
-      this.horizon++
-    ) {
-      const { record, generation } = this.array.chunk(this.horizon);
-      if (core.prefetch(record, generation) !== Status.Wait) continue;
-      awaited.push(this.horizon);
-      connection.needService();
+      if (!goesOn) this.ahead.end();
     }
   }
 }

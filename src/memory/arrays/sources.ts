@@ -27,6 +27,7 @@ export async function attachSource(array: DeviceObject, open: unknown): Promise<
     throw new MemoryError('E_FAIL', `attachSource of ${array} failed: ${(cause as Error)?.message}.`, { cause });
   }
   array.checkAlive('attachSource');
+  array.connection.core.attachSource(array.record, array.generation);
 }
 
 /** Resolves once its source is closed, so that the same file can be opened again. */

@@ -4,10 +4,10 @@ import { type Bytes, toBytes } from '../../runtime/copy.js';
 import { checkInteger, checkOptions } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
 import type { TypedArray } from '../../base/typed-arrays.js';
-import { prefetch } from '../residency.js';
 import { detached, transferAsync } from '../transfer.js';
 import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import { MiB } from '../../base/units.js';
+import { Lookahead } from './lookahead.js';
 import type { Chunked } from './chunks.js';
 import { onAbort } from '../../runtime/abort.js';
 
@@ -28,6 +28,7 @@ class Cursor {
   readonly wait: WaitOptions;
   readonly size: number;
   left: number;
+  readonly ahead: Lookahead;
   private readonly end: number;
   private readonly chunkBytes: number;
 
@@ -47,6 +48,7 @@ class Cursor {
     this.end = checkInteger('end', end, begin, array.length) * elementBytes;
     this.left = this.size = this.end - begin * elementBytes;
     this.chunkBytes = array.chunkLength * elementBytes;
+    this.ahead = new Lookahead(array, Math.ceil(this.end / this.chunkBytes) - 1, 1);
     checkWaitOptions((this.wait = { timeout, signal }));
     array.checkAlive(call);
   }
@@ -59,8 +61,9 @@ class Cursor {
     const index = Math.floor(position / chunkBytes);
     const chunk = array.chunk(index);
     const length = Math.min(bytes.length, this.leftInChunk);
-    if (access === Access.Read && this.left > this.leftInChunk) prefetch(chunk.connection, [array.chunk(index + 1)]);
+    this.ahead.beginWait();
     await transferAsync(chunk, position % chunkBytes, bytes.subarray(0, length), access, this.call, this.wait);
+    this.ahead.advance(index, chunk, access === Access.Read);
     this.left -= length;
     return length;
   }
@@ -81,6 +84,7 @@ export function readable(array: Streamed, options: ArrayStreamOptions): Readable
         await cursor.move(piece, Access.Read);
         controller.enqueue(piece);
       },
+      cancel: () => cursor.ahead.end(),
     },
     { highWaterMark: 0 },
   );

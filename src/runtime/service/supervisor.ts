@@ -1,7 +1,7 @@
 // Starts the service thread when it is first needed, and again if it dies. It is always a child of the thread that
 // created the device: a worker's child would be killed, in the middle of anything, when that worker ended.
 import { platform, startService } from '#platform';
-import { Removal, Service, Status, Word, endsTables } from '../../../assembly/base/abi.js';
+import { Removal, Room, Service, Status, Word, endsTables } from '../../../assembly/base/abi.js';
 import type { Binding } from '../binding.js';
 import type { SharedDevice } from '../shared-device.js';
 import { Driver } from '../driver.js';
@@ -62,7 +62,8 @@ export class Supervisor {
     const isLate = binding.load(Word.Service) === Service.Started && performance.now() - this.startedAt > START_MS;
     // A store that only the service thread reaches has a time limit of its own.
     if (!binding.canBlock || isRemote(this.shared.settings.store) || !(isLate || this.starts > MAX_STARTS)) return;
-    while (binding.core.takeBackgroundJob() === Status.Run) void this.standInDriver().run(binding.core.currentJob());
+    while (binding.core.takeBackgroundJob(Room.Any) === Status.Run)
+      void this.standInDriver().run(binding.core.currentJob());
   }
 
   /** Call once the device is closed. */

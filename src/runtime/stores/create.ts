@@ -37,20 +37,22 @@ export async function createStore(options: StoreOptions, owner: Liveness): Promi
   checkChoice('store.type', checkObject('store', options).type, ['file', 'memory', 'module']);
   const size = 2 ** ADDRESS_BITS;
   if (options.type === 'module') return { locator: moduleLocator('store', options), size };
+  const pages =
+    checkInteger('store.size', options.type === 'file' ? (options.size ?? size) : options.size, 1, size) / PAGE_BYTES;
   if (options.type === 'memory') {
-    const bytes = Math.ceil(checkInteger('store.size', options.size, 1, size) / PAGE_BYTES) * PAGE_BYTES;
+    const bytes = Math.ceil(pages) * PAGE_BYTES;
     try {
       return { locator: { type: 'memory', buffers: allocateBuffers(bytes) }, size: bytes };
     } catch (cause) {
       throw outOfMemory(`The system refused a memory store of ${formatBytes(bytes)}.`, { cause });
     }
   }
-  const { directory } = checkOptions('store', options, ['type', 'directory']);
+  const { directory } = checkOptions('store', options, ['type', 'directory', 'size']);
   if (directory !== undefined && typeof directory !== 'string') {
     throw invalidArgument(`store.directory must be a path, not ${show(directory)}.`);
   }
   try {
-    return { ...(await platform.createStoreFile(directory, owner)), size };
+    return { ...(await platform.createStoreFile(directory, owner)), size: Math.floor(pages) * PAGE_BYTES };
   } catch (cause) {
     const message = `The store's file cannot be created: ${(cause as Error).message}. Name another store.directory.`;
     throw new MemoryError(directory === undefined ? 'E_FAIL' : 'E_INVALIDARG', message, { cause });

@@ -77,6 +77,7 @@ export function callStore(
 ): void | Promise<void> {
   const { length } = bytes;
   const { signal } = cancel;
+  signal.throwIfAborted();
   const what = `the store's ${verb} of ${length} bytes at offset ${offset}`;
   const work = store[verb]!(offset, bytes, { signal });
   const done = after(within(timeoutMs, what, work, cancel, isPatient), (count) => {

@@ -84,7 +84,7 @@ export type Source =
 /** Where evicted data goes. */
 export type StoreOptions =
   /** The default: a private file that nothing outlives. In Node it is in `directory`; in a browser, in OPFS. */
-  | { type: 'file'; directory?: string }
+  | { type: 'file'; directory?: string; /** The most bytes that it may grow to. */ size?: number }
   /** Shared buffers of `size` bytes in all, outside Wasm's 4 GiB. They cost memory only as they fill. */
   | { type: 'memory'; size: number }
   | ({ type: 'module' } & StoreModule);

@@ -1,20 +1,30 @@
 // A source over a SharedArrayBuffer, which logs its calls. As a worker's program, it serves that source.
-import { threadId, workerData } from 'node:worker_threads';
+import { workerData } from 'node:worker_threads';
 import { serveSource } from 'resheap';
 
-export const Slot = { Reads: 0, Writes: 1, Flushes: 2, Closes: 3, PartCalls: 4, BlockingCalls: 5, FailsFlush: 6 };
+export const Slot = {
+  Reads: 0,
+  Writes: 1,
+  Flushes: 2,
+  Closes: 3,
+  PartCalls: 4,
+  BlockingCalls: 5,
+  FailsFlush: 6,
+  MostInFlight: 7,
+};
 
 /** Writes reach `durable` only at a flush. */
 export function sharedBytes(contents, more = {}) {
   const [cached, durable] = [0, 1].map(() => new Uint8Array(new SharedArrayBuffer(contents.length)));
   for (const bytes of [cached, durable]) bytes.set(contents);
-  const [counts, threads] = [8, 1024].map((length) => new Int32Array(new SharedArrayBuffer(length * 4)));
-  return { cached, durable, counts, threads, ...more };
+  const counts = new Int32Array(new SharedArrayBuffer(32));
+  return { cached, durable, counts, ...more };
 }
 
 export const url = import.meta.url;
 
-export default function open({ cached, durable, counts, threads, delayMs, borrows }, info) {
+export default function open({ cached, durable, counts, delayMs, borrows }, info) {
+  let inFlight = 0;
   const call = (slot, move) => (offset, bytes) => {
     const start = offset - info.offset;
     const isChunk =
@@ -22,10 +32,10 @@ export default function open({ cached, durable, counts, threads, delayMs, borrow
     Atomics.add(counts, slot, 1);
     Atomics.add(counts, Slot.PartCalls, +!isChunk);
     Atomics.add(counts, Slot.BlockingCalls, +info.isBlocking);
-    Atomics.store(threads, threadId % threads.length, 1);
     const finish = () => (move(cached.subarray(offset, offset + bytes.length), bytes), bytes.length);
     if (delayMs === undefined || info.isBlocking) return finish();
-    return new Promise((resolve) => setTimeout(resolve, delayMs)).then(finish);
+    counts[Slot.MostInFlight] = Math.max(counts[Slot.MostInFlight], ++inFlight);
+    return new Promise((resolve) => setTimeout(resolve, delayMs)).then(() => (inFlight--, finish()));
   };
   return {
     borrows,

@@ -1,10 +1,10 @@
 // Reading and writing a descriptor, and the file that a device pages to.
 import fs from 'node:fs';
 import { basename } from 'node:path';
-import { moveAll } from '../move-all.js';
 import { type Liveness, type FileLocator, type OpenFile, type PageStore, IMMORTAL } from '../platform.js';
 import { attempt } from './attempt.js';
 import { identityOf, namesOf, openChecked, statOf } from './descriptors.js';
+import { fileMover } from './file-mover.js';
 import { isAlive } from './liveness.js';
 import { diskDirectory, uniquePath } from './temp-directory.js';
 
@@ -21,21 +21,7 @@ interface StoreLocator extends FileLocator {
 
 /** Closing it leaves the descriptor open. */
 export function fileStore(file: { readonly descriptor: number }, check?: (isWrite: boolean) => void): PageStore {
-  return {
-    read(offset, bytes) {
-      check?.(false);
-      moveAll('read', offset, bytes.length, (done) =>
-        fs.readSync(file.descriptor, bytes, done, bytes.length - done, offset + done),
-      );
-    },
-    write(offset, bytes) {
-      check?.(true);
-      moveAll('write', offset, bytes.length, (done) =>
-        fs.writeSync(file.descriptor, bytes, done, bytes.length - done, offset + done),
-      );
-    },
-    close() {},
-  };
+  return { read: fileMover('read', file, check), write: fileMover('write', file, check), close() {} };
 }
 
 export async function createStoreFile(
