@@ -1,26 +1,7 @@
 // mmap read|write PATH BYTES THREADS               one float of each cache line of a file; prints ns for the pass
 // mmap heat PATH|- ROWS COLUMNS STEPS THREADS      5-point heat on two float grids, in a new file or (-) in RAM;
 //                                                  prints ns per cell update
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-#include <string>
-#include "timing.h"
-
-static float* mapFloats(const std::string& path, size_t bytes, bool isNew) {
-  const bool isFile = path != "-";
-  const int file = isFile ? open(path.c_str(), isNew ? O_RDWR | O_CREAT | O_EXCL : O_RDWR, 0600) : -1;
-  require(!isFile || (file >= 0 && (!isNew || !(unlink(path.c_str()) || ftruncate(file, bytes)))), "opening the file");
-  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, isFile ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
-  require(start != MAP_FAILED, "mmap");
-  return static_cast<float*>(start);
-}
-
-template <class Work> static double nsOf(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
-}
+#include "mapping.h"
 
 static double sweep(float* data, size_t length, bool writes, int threads) {
   double sum = 0;

@@ -19,6 +19,7 @@ const words = (text) => text?.split(/\s+/).filter(Boolean) ?? [];
 const DRIVERS = {
   memcpy: { needs: 'a C++ compiler (CXX)' },
   mmap: { needs: 'a C++ compiler (CXX) with OpenMP', flags: () => ['-fopenmp'] },
+  stencil: { needs: 'a C++ compiler (CXX) with OpenMP', flags: () => ['-fopenmp'] },
   vma: { needs: 'vk_mem_alloc.h and the Vulkan headers (add -I to CXXFLAGS)' },
   vkd3d: {
     needs: 'libvkd3d-dev and lavapipe',
@@ -73,6 +74,7 @@ export function nativeFrom(input, name, ...parameters) {
  *   native('memcpy', 'pitched', rowBytes, rows, sourcePitch, targetPitch)
  *   native('mmap', 'read' | 'write', path, bytes, threads)         ns for a whole pass
  *   native('mmap', 'heat', path | '-', rows, columns, steps, threads)    ns per cell update
+ *   native('stencil', case, path | '-', planes, rows, columns, steps, threads)    ns per cell update
  *   native('vkd3d', 'map' | 'committed' | 'placed' | 'copy')
  */
 export const native = (name, ...parameters) => nativeFrom(undefined, name, ...parameters);
