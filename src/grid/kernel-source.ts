@@ -42,3 +42,9 @@ export async function kernelSourceOf(
     return formulaSource(kernel as Formula, signature, params);
   throw invalidArgument(`kernel must be a formula, a function, a module or a module's URL, not ${show(kernel)}.`);
 }
+
+/** Only of a formula can it be known that it does not. */
+export function readsNeighboursOf(source: KernelSource, grid: string): boolean {
+  if (source.kind !== 'formula') return true;
+  return source.program.values.some((value) => value.op === 'read' && value.grid === grid && value.offsets.some(Boolean));
+}

@@ -25,18 +25,20 @@ export interface Demand extends Problem {
 }
 
 // Nanoseconds. They need only be right to a factor of two, since the best plans differ little.
-const COPY_BYTE = 0.15;
-const FRESH_BYTE = 0.3;
+const COPY_BYTE = 0.25;
+const FRESH_BYTE = 0.5;
 const PAGING_BYTE = 0.4;
 const DISK_BYTE = 0.7;
 const TILE_VISIT = 3000;
 const SLAB_VISIT = 10_000;
-const BLOCK_STEP = 150;
+const BLOCK_STEP = 500;
 const PASS = 100_000;
 
 const DEPTHS = [1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256];
-/** What a block's arrays may take together: half of a small L2 cache. */
-const BLOCK_BYTES = 256 * KiB;
+/** What a block's arrays may take together: a core's share of the caches. Smaller blocks lose more than they gain. */
+const BLOCK_BYTES = 768 * KiB;
+/** A block is at least so many radii thick, or most of what it reads would be around it. */
+const MIN_BLOCK_RADII = 8;
 const MIN_SLAB_BYTES = 256 * KiB;
 /** A view's indices stay small integers. */
 const MAX_SCRATCH_BYTES = 1024 * MiB;
@@ -64,6 +66,7 @@ class Planner {
   readonly #tile: readonly number[];
   readonly tileBytes: number;
   readonly #storedBytes: number;
+  readonly #isRoomy: boolean;
 
   constructor(
     private readonly demand: Demand,
@@ -78,6 +81,7 @@ class Planner {
     const bytesOf = ({ tile, tileBytes }: Stored): number =>
       tileBytes * product(shape.map((size, axis) => Math.ceil(size / tile[axis])));
     this.#storedBytes = sum([...fields, ...this.#grids].map(bytesOf));
+    this.#isRoomy = this.#storedBytes * 1.5 < demand.free;
   }
 
   best(): Plan | undefined {
@@ -85,7 +89,7 @@ class Planner {
     const room = free / this.threads;
     // One tile is leased at a time, and two while the fields are copied back.
     const most = Math.min(MAX_SCRATCH_BYTES, room - 2 * this.tileBytes);
-    const shares = this.#storedBytes * 3 < free ? SCRATCH_SHARES.slice(1) : SCRATCH_SHARES;
+    const shares = this.#isRoomy ? [1 - this.#storedBytes / free] : SCRATCH_SHARES;
     // An even number of passes ends in the user's own grids.
     const depths = new Set(DEPTHS.map((depth) => Math.ceil(span / roundUp(span / depth, 2))));
     let best: Plan | undefined;
@@ -111,10 +115,11 @@ class Planner {
     return [...new Set([whole, layer, Math.ceil(layer / 4), Math.ceil(layer / 32), 1])];
   }
 
-  /** The extent of `parts` or more equal parts of an axis, in whole tiles or in equal parts of one. */
+  /** The extent of `parts` or more equal parts of an axis, which follow the tiles if those may have to be paged. */
   #extent(axis: number, parts: number): number {
     const [size, tile] = [this.demand.shape[axis], this.#tile[axis]];
     const wanted = Math.ceil(size / parts);
+    if (this.#isRoomy) return wanted;
     if (parts <= Math.ceil(size / tile)) return Math.min(size, roundUp(wanted, tile));
     return Math.ceil(tile / Math.ceil(tile / wanted));
   }
@@ -156,7 +161,7 @@ class Planner {
     const { radius } = this.demand;
     const last = extents.length - 1;
     const cells = BLOCK_BYTES / (this.#readBytes + this.#fieldBytes);
-    const longest = last ? (last > 1 ? 512 : 2048) : cells;
+    const longest = last ? (last > 1 ? 1536 : 6144) : cells;
     const block = [...extents];
     if (mayCutRows && extents[last] > longest)
       block[last] = roundUp(extents[last] / Math.ceil(extents[last] / longest), 16);
@@ -164,7 +169,7 @@ class Planner {
     const others = [...extents.keys()].slice(0, last).sort((a, b) => radius[a] * extents[a] - radius[b] * extents[b]);
     others.forEach((axis, done) => {
       const share = radius[axis] || done === last - 1 ? Math.round(left ** (1 / (last - done))) : 1;
-      block[axis] = Math.min(extents[axis], Math.max(1, share, 2 * radius[axis]));
+      block[axis] = Math.min(extents[axis], Math.max(1, share, MIN_BLOCK_RADII * radius[axis]));
       left /= block[axis];
     });
     return block.map((extent, axis) => (extent >= extents[axis] ? Infinity : extent));

@@ -11,6 +11,8 @@ export interface Problem {
   readonly shape: readonly number[];
   readonly radius: readonly number[];
   readonly boundaries: readonly Boundary[];
+  /** For each field and then each constant, whether the kernel may read any cell of it but the one it computes. */
+  readonly hasNeighbours: readonly boolean[];
   /** Where the grid lies in a larger one, and that one's shape, for `position`. It wraps around. */
   readonly frame: Box;
 }

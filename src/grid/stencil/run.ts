@@ -7,7 +7,7 @@ import { checkReach, product, showShape, wholeBox } from '../box.js';
 import { wrapGrid } from '../create.js';
 import { type Grid, GridState, type Grids } from '../grid.js';
 import { kernelFactoryOf } from '../kernel-factory.js';
-import { type KernelSource, kernelSourceOf } from '../kernel-source.js';
+import { type KernelSource, kernelSourceOf, readsNeighboursOf } from '../kernel-source.js';
 import { runTaskAsync } from '../task.js';
 import { type Tiling, copyTiles, roomOf, tileBytesOf } from '../tiling.js';
 import { WorkerCrew, usableCores } from '../workers/crew.js';
@@ -133,6 +133,7 @@ class Run {
       shape: [...shape],
       radius: radiusOf(this.options.radius, source, shape.length),
       boundaries: checkBoundaries(boundary, shape.length, types),
+      hasNeighbours: [...this.fields, ...this.constants].map(([name]) => readsNeighboursOf(source, name)),
       frame: this.hooks.frame ?? wholeBox([...shape]),
     };
     if (worker && source.kind !== 'function')

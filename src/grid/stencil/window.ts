@@ -132,6 +132,7 @@ export class Window {
       const passesEdge = !wrapsByHalo[axis] && (first < 0 || first + this.#reach[axis] > shape[axis]);
       if (!passesEdge && (axis || (slot >= radius[0] && slot + counts[0] + radius[0] <= ring))) continue;
       for (let grid = 0; grid < this.#edges.length; grid++) {
+        if (!this.problem.hasNeighbours[grid]) continue;
         const pointer = (grid < now.length ? now[grid] : constants[grid - now.length]) + corner * this.#cellBytes[grid];
         if (axis) this.#edges[grid].fill(pointer, first, this.#reach, axis);
         else this.#fillLayers(grid, pointer, first, slot - radius[0]);
