@@ -64,18 +64,26 @@ await row('100 steps of 200 x 300 cells, a JavaScript kernel', { unit: 'ms' }, a
 });
 
 for (const axis of [0, 1, 2]) {
-  await row(`paged in for a slice across axis ${axis} of 450 x 500 x 550`, { unit: 'MiB', rounds: 1, atMost: { 'its tiles': 1 } }, async (defer) => {
-    const device = await createDevice({ budget: 64 * MiB });
-    defer(() => device.close());
-    const grid = createGrid(device, Float32Array, [450, 500, 550]);
-    for (const { data } of grid.tiles({ access: 'overwrite' })) data.fill(1);
-    device.setBudget(0);
-    device.trim();
-    device.setBudget(64 * MiB);
-    const slice = { origin: [0, 0, 0].with(axis, 222), shape: grid.shape.with(axis, 1) };
-    assert(grid.read(slice).every((cell) => cell === 1));
-    const { bytesPagedIn } = device.stats();
-    const tiles = product(slice.shape.map((size, along) => Math.ceil(size / grid.tile[along])));
-    return { ours: bytesPagedIn / MiB, 'its tiles': (tiles * product(grid.tile) * 4) / MiB, 'the grid': (product(grid.shape) * 4) / MiB };
-  });
+  await row(
+    `paged in for a slice across axis ${axis} of 450 x 500 x 550`,
+    { unit: 'MiB', rounds: 1, atMost: { 'its tiles': 1 } },
+    async (defer) => {
+      const device = await createDevice({ budget: 64 * MiB });
+      defer(() => device.close());
+      const grid = createGrid(device, Float32Array, [450, 500, 550]);
+      for (const { data } of grid.tiles({ access: 'overwrite' })) data.fill(1);
+      device.setBudget(0);
+      device.trim();
+      device.setBudget(64 * MiB);
+      const slice = { origin: [0, 0, 0].with(axis, 222), shape: grid.shape.with(axis, 1) };
+      assert(grid.read(slice).every((cell) => cell === 1));
+      const { bytesPagedIn } = device.stats();
+      const tiles = product(slice.shape.map((size, along) => Math.ceil(size / grid.tile[along])));
+      return {
+        ours: bytesPagedIn / MiB,
+        'its tiles': (tiles * product(grid.tile) * 4) / MiB,
+        'the grid': (product(grid.shape) * 4) / MiB,
+      };
+    },
+  );
 }

@@ -47,7 +47,9 @@ function mirrorImages(device, small, shape, tile) {
   );
   const grid = createGrid(device, Float32Array, shape, { tile });
   for (const { origin, shape: own, strides, data } of grid.tiles({ access: 'overwrite' })) {
-    const [[z0 = 0, y0, x0], [planes = 1, rows, columns]] = [origin, own].map((axes) => [-3, -2, -1].map((axis) => axes.at(axis)));
+    const [[z0 = 0, y0, x0], [planes = 1, rows, columns]] = [origin, own].map((axes) =>
+      [-3, -2, -1].map((axis) => axes.at(axis)),
+    );
     for (let z = 0; z < planes; z++) {
       for (let y = 0; y < rows; y++) {
         const line = lines[mirror(z0 + z, small.shape.at(-3) ?? 1) * SMALL[1] + mirror(y0 + y, SMALL[1])];
@@ -66,7 +68,10 @@ export async function timeStencil(stencil, { shape, budget, steps, threads, tile
     const random = seededRandom(1);
     const smallGrid = (name) => {
       const grid = createGrid(device, Float32Array, SMALL.slice(-rank));
-      grid.write({}, new Float32Array(product(grid.shape)).map(() => 0.05 + random() / 20));
+      grid.write(
+        {},
+        new Float32Array(product(grid.shape)).map(() => 0.05 + random() / 20),
+      );
       return [name, grid];
     };
     const small = mapValues({ fields, constants }, (names) => Object.fromEntries(names.map(smallGrid)));

@@ -46,5 +46,20 @@ export async function kernelSourceOf(
 /** Only of a formula can it be known that it does not. */
 export function readsNeighboursOf(source: KernelSource, grid: string): boolean {
   if (source.kind !== 'formula') return true;
-  return source.program.values.some((value) => value.op === 'read' && value.grid === grid && value.offsets.some(Boolean));
+  return source.program.values.some(
+    (value) => value.op === 'read' && value.grid === grid && value.offsets.some(Boolean),
+  );
+}
+
+/** Nanoseconds for one cell of all the fields, and for starting a row. */
+export interface Costs {
+  readonly cellCost: number;
+  readonly rowCost: number;
+}
+
+/** A guess. A user's kernel is taken to read a star of cells, in Wasm if it has a `setup`. */
+export function costsOf(source: KernelSource, hasSetup: boolean, fields: number, radius: readonly number[]): Costs {
+  if (source.kind === 'formula') return { cellCost: source.cellCost, rowCost: 5 };
+  const points = radius.reduce((sum, reach) => sum + 2 * reach, 1);
+  return { cellCost: fields * points * (hasSetup ? 0.1 : 0.7), rowCost: 40 };
 }

@@ -9,7 +9,7 @@ import { asWords, copierOf } from './copier.js';
 import { clip, grow, readPastEdges, transferBox } from './staging.js';
 import { type Task, runTask, runTaskAsync } from './task.js';
 import { type Access, type Cut, Cuts, Lookahead, type Scratch, type Tiling } from './tiling.js';
-import { accessTo, takeScratch, tileBytesOf } from './tiling.js';
+import { accessTo, createScratch, takeScratch, tileBytesOf } from './tiling.js';
 
 /** One turn of the loop. Cell `origin + [i, j]` is `data[begin + i * strides[0] + j * strides[1]]`. */
 export interface Tile<View, Others = object> {
@@ -161,7 +161,7 @@ export class TileWalk {
     const { device } = this.#lead;
     const sizes = this.#copied.map(({ tiling }) => this.#length * tiling.array.type.BYTES_PER_ELEMENT);
     const bytes = sizes.reduce((sum, size) => sum + size);
-    let { pointer } = (this.#scratch = yield* takeScratch(device, bytes, 'copies of tiles'));
+    let { pointer } = (this.#scratch = yield* takeScratch(createScratch(device, bytes, 'copies of tiles')));
     this.#copied.forEach((member, index) => {
       this.#copies.set(member, makeView(member.tiling.array.type, device.memory.buffer, pointer, sizes[index]));
       pointer += sizes[index];

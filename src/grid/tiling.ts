@@ -180,8 +180,11 @@ export interface Scratch {
   release(): void;
 }
 
-export function* takeScratch(device: Device, bytes: number, name: string): Task<Scratch> {
-  const array = device.createPagedArray(Uint8Array, bytes, { name, chunkLength: bytes });
+export const createScratch = (device: Device, bytes: number, name: string): PagedArray =>
+  device.createPagedArray(Uint8Array, bytes, { name, chunkLength: bytes });
+
+/** Takes an array from `createScratch`, which ends with the lease, or if that fails. */
+export function* takeScratch(array: PagedArray): Task<Scratch> {
   try {
     const lease = yield { overwrite: [array.chunk(0)] };
     return {

@@ -114,7 +114,7 @@ describe('types', () => {
     };
     writeFileSync(
       join(project, 'tsconfig.types.json'),
-      JSON.stringify({ compilerOptions, files: ['usage.ts', ...files] }),
+      JSON.stringify({ compilerOptions, files: ['usage.ts', 'grid.ts', ...files] }),
     );
     expect(await runTool(project, 'tsc', '-p', 'tsconfig.types.json')).toBe('');
   });
@@ -183,5 +183,19 @@ describe('in Chromium, with no configuration', () => {
       await page.goto(server.resolvedUrls.local[0]);
       expect(await page.evaluate(() => globalThis.result)).toMatchObject({ didPage: true, size: 100, ...expected });
     });
+  });
+
+  test.each([
+    ['without isolation', {}, 1],
+    ['on workers', ISOLATION, 2],
+  ])('vite build runs a TypeScript kernel and a formula %s', async (_, headers, threads) => {
+    const app = { ...quiet, root: join(project, 'grid-app') };
+    cpSync(new URL('grid-app', import.meta.url), app.root, { recursive: true });
+    await vite.build(app);
+    const server = await vite.preview({ ...app, preview: { host, port: 0, headers } });
+    const page = await browser.newPage();
+    onTestFinished(() => page.close().then(() => server.close()));
+    await page.goto(server.resolvedUrls.local[0]);
+    expect(await page.evaluate(() => globalThis.result)).toEqual({ threads: [threads, threads], values: [320] });
   });
 });

@@ -26,6 +26,9 @@ export function callingThread(device: Device, job: Job, factory: KernelFactory, 
       board.stop();
       stopper.abort();
     },
-    end: async () => sweeper?.release(),
+    async end() {
+      sweeper?.release();
+      sweeper = undefined;
+    },
   };
 }

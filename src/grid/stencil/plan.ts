@@ -2,6 +2,7 @@
 import { outOfMemory } from '../../base/memory-error.js';
 import { KiB, MiB, PAGE_SIZE, formatBytes } from '../../base/units.js';
 import { product, roundUp, showShape } from '../box.js';
+import type { Costs } from '../kernel-source.js';
 import { type Plan, type Problem, bytesOfArray } from './problem.js';
 
 export interface Stored {
@@ -10,15 +11,12 @@ export interface Stored {
   readonly tileBytes: number;
 }
 
-export interface Demand extends Problem {
+export interface Demand extends Problem, Costs {
   readonly fields: readonly Stored[];
   readonly constants: readonly Stored[];
   readonly steps: number;
   /** The steps between the times that the fields must be whole. */
   readonly span: number;
-  /** Nanoseconds for one cell of all the fields, and for starting a row. */
-  readonly cellCost: number;
-  readonly rowCost: number;
   readonly budget: number;
   /** What nothing holds of the budget. */
   readonly free: number;
@@ -39,6 +37,8 @@ const DEPTHS = [1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256];
 const BLOCK_BYTES = 768 * KiB;
 /** A block is at least so many radii thick, or most of what it reads would be around it. */
 const MIN_BLOCK_RADII = 8;
+/** Unless that would keep a page's main thread for too long. */
+const MAX_BLOCK_THICKNESS = 32;
 const MIN_SLAB_BYTES = 256 * KiB;
 /** A view's indices stay small integers. */
 const MAX_SCRATCH_BYTES = 1024 * MiB;
@@ -169,7 +169,10 @@ class Planner {
     const others = [...extents.keys()].slice(0, last).sort((a, b) => radius[a] * extents[a] - radius[b] * extents[b]);
     others.forEach((axis, done) => {
       const share = radius[axis] || done === last - 1 ? Math.round(left ** (1 / (last - done))) : 1;
-      block[axis] = Math.min(extents[axis], Math.max(1, share, MIN_BLOCK_RADII * radius[axis]));
+      block[axis] = Math.min(
+        extents[axis],
+        Math.max(1, share, Math.min(MIN_BLOCK_RADII * radius[axis], MAX_BLOCK_THICKNESS)),
+      );
       left /= block[axis];
     });
     return block.map((extent, axis) => (extent >= extents[axis] ? Infinity : extent));

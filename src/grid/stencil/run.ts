@@ -1,15 +1,15 @@
 // Runs a stencil. Passes go back and forth between the user's fields and twins of them, and never change the side that
 // they read. So one side always holds a whole step, which is copied to the fields if it is not there at the end.
-import type { Device } from 'resheap';
+import type { Device, PagedArray } from 'resheap';
 import { invalidArgument } from '../../base/memory-error.js';
 import { checkBoundaries } from '../boundary.js';
 import { checkReach, product, showShape, wholeBox } from '../box.js';
 import { wrapGrid } from '../create.js';
 import { type Grid, GridState, type Grids } from '../grid.js';
 import { kernelFactoryOf } from '../kernel-factory.js';
-import { type KernelSource, kernelSourceOf, readsNeighboursOf } from '../kernel-source.js';
+import { type Costs, type KernelSource, costsOf, kernelSourceOf, readsNeighboursOf } from '../kernel-source.js';
 import { runTaskAsync } from '../task.js';
-import { type Tiling, copyTiles, roomOf, tileBytesOf } from '../tiling.js';
+import { type Tiling, copyTiles, createScratch, roomOf, tileBytesOf } from '../tiling.js';
 import { WorkerCrew, usableCores } from '../workers/crew.js';
 import { Board } from './board.js';
 import { type Crew, callingThread } from './crew.js';
@@ -24,10 +24,7 @@ type Named = [name: string, grid: Grid][];
 
 const PROGRESS_MS = 100;
 /** A run that one thread would finish sooner gains nothing from starting workers. */
-const MIN_SECONDS_FOR_WORKERS = 0.15;
-/** Nanoseconds, for a kernel in JavaScript and for one in the user's Wasm. */
-const CELL_COSTS = { script: 3, wasm: 0.6 };
-const ROW_COSTS = { call: 40, formula: 5 };
+const ALONE_MS = 150;
 
 const tilingsOf = (grids: Named): [string, Tiling][] => grids.map(([name, { tiling }]) => [name, tiling]);
 
@@ -53,10 +50,16 @@ class Run {
   readonly #firstStep: number;
   /** The fields and their twins. `#side` holds `#step` whole. */
   readonly #sides: [Named, Named];
+  readonly #scratch: PagedArray[] = [];
   #side = 0;
   #step: number;
   #crew: Crew | undefined;
   #board: Board | undefined;
+  #plan: Plan | undefined;
+  /** Set while the run is on the calling thread only because it looked short. */
+  #hireMore: ((cellCost: number) => Promise<void>) | undefined;
+  #sweptMs = 0;
+  #fraction = 0;
   #trouble: Failure | Thrown | undefined;
 
   constructor(
@@ -74,20 +77,20 @@ class Run {
     const { signal, onProgress } = this.options;
     const abort = (): void => this.#fail({ code: 'E_ABORT', message: 'The run was aborted.', cause: signal!.reason });
     let timer: ReturnType<typeof setInterval> | undefined;
-    let plan: Plan | undefined;
     this.#setState(GridState.Advancing);
     try {
       signal?.addEventListener('abort', abort);
       if (signal?.aborted) abort();
-      plan = await this.#prepare();
+      await this.#prepare();
       if (onProgress) timer = setInterval(() => this.#report(), PROGRESS_MS);
-      if (this.#crew) await this.#advance(this.#crew, plan!);
+      await this.#advance();
     } catch (error) {
       this.#fail(error instanceof KernelFailure ? failureOf(error) : { thrown: error });
     }
     clearInterval(timer);
     signal?.removeEventListener('abort', abort);
     await this.#crew?.end();
+    for (const array of this.#scratch) array.destroy();
     const isWhole = await this.#makeWhole();
     for (const [, twin] of this.#sides[1]) twin.destroy();
     this.#setState(isWhole ? GridState.Whole : GridState.Mixed);
@@ -97,13 +100,22 @@ class Run {
       const { code, message, cause } = this.#trouble;
       throw new StencilError(code, message, isWhole ? this.#step : undefined, cause);
     }
-    const { threads = 1, depth = 0, piece = this.fields[0][1].shape, scratchBytes = 0 } = plan ?? {};
+    const { threads = 1, depth = 0, piece = this.fields[0][1].shape, scratchBytes = 0 } = this.#plan ?? {};
     const choices = { threads, stepsPerPass: depth, piece, scratchBytes: threads * scratchBytes };
     return { step: this.#step, resumedAt: this.#firstStep, seconds: this.#seconds, ...choices };
   }
 
   get #seconds(): number {
     return (performance.now() - this.#began) / 1000;
+  }
+
+  get #cells(): number {
+    return product(this.fields[0][1].shape);
+  }
+
+  /** With the part of a pass that is done. */
+  get #stepsDone(): number {
+    return this.#step - this.#firstStep + (this.#board?.work ?? 0) / (this.#cells || 1);
   }
 
   #fail(trouble: Failure | Thrown | undefined): void {
@@ -123,7 +135,7 @@ class Run {
   }
 
   /** Loads and tries the kernel, plans, and makes the twins and the crew, unless there is nothing to compute. */
-  async #prepare(): Promise<Plan | undefined> {
+  async #prepare(): Promise<void> {
     const { kernel, boundary = 'nearest', params = {}, steps, worker, trial = true } = this.options;
     const [device, { shape }] = [this.#device, this.fields[0][1]];
     const grids = { sides: [tilingsOf(this.fields)], constants: tilingsOf(this.constants) };
@@ -140,65 +152,99 @@ class Run {
       throw invalidArgument('worker goes with a kernel that is a function or a module, not a formula or a URL.');
     const { factory, hasSetup } = await kernelFactoryOf(source);
     if (!product(shape) && !this.#trouble) this.#step = Math.max(steps, this.#step);
-    if (this.#step >= steps || this.#trouble) return undefined;
+    if (this.#step >= steps || this.#trouble) return;
 
+    const { threads } = this.options;
     const cores = source.kind === 'function' && !worker ? 0 : usableCores();
-    const demand = this.#demandOf(problem, source, hasSetup);
-    let plan = planRun(demand, cores ? (this.options.threads ?? 1) : 1);
-    if (this.options.threads === undefined && cores > 1 && plan.seconds > MIN_SECONDS_FOR_WORKERS)
-      plan = planRun(demand, cores);
+    const costs = costsOf(source, hasSetup, this.fields.length, problem.radius);
+    const demand = this.#demandOf(problem, costs);
+    let plan = planRun(demand, cores ? (threads ?? 1) : 1);
+    const mayHire = threads === undefined && cores > 1;
+    if (mayHire && plan.seconds * 1000 > ALONE_MS) plan = planRun(demand, cores);
     if (trial && source.kind !== 'formula') {
       const room = demand.free - Math.max(...[...demand.fields, ...demand.constants].map((one) => one.tileBytes));
       await tryKernel({ ...grids, problem, params }, factory, this.#step, room);
     }
     for (const [name, field] of this.fields) this.#sides[1].push([name, twinOf(field, `${name}, between steps`)]);
-    const job: Job = { problem, plan, params, sides: this.#sides.map(tilingsOf), constants: grids.constants };
-    this.#board = Board.create(plan.threads, plan.threads > 1);
-    this.#crew =
-      plan.threads > 1
-        ? new WorkerCrew(device, job, source, worker, this.#board)
-        : callingThread(device, job, factory, this.#board);
-    return plan;
+
+    const hire = async (plan: Plan): Promise<void> => {
+      const first = this.#scratch.length;
+      for (let i = 0; i < plan.threads; i++)
+        this.#scratch.push(createScratch(device, plan.scratchBytes, 'stencil scratch'));
+      const scratch = this.#scratch.slice(first).map(({ handle }) => handle);
+      const job: Job = {
+        problem,
+        plan,
+        params,
+        scratch,
+        sides: this.#sides.map(tilingsOf),
+        constants: grids.constants,
+      };
+      const board = (this.#board = Board.create(plan.threads, plan.threads > 1));
+      this.#plan = plan;
+      this.#crew =
+        plan.threads > 1
+          ? new WorkerCrew(device, job, source, worker, board)
+          : callingThread(device, job, factory, board);
+      if (!this.#trouble) this.#fail(await this.#crew.begin());
+    };
+    if (mayHire && plan.threads === 1)
+      this.#hireMore = (cellCost) => hire(planRun(this.#demandOf(problem, { ...costs, cellCost }), cores));
+    await hire(plan);
   }
 
-  #demandOf(problem: Problem, source: KernelSource, hasSetup: boolean): Demand {
+  #demandOf(problem: Problem, costs: Costs): Demand {
     const storedOf = ([, { tiling, tile, type }]: Named[number]): Stored => {
       return { cellBytes: type.BYTES_PER_ELEMENT, tile: [...tile], tileBytes: tileBytesOf(tiling) };
     };
     const steps = this.options.steps - this.#step;
-    const cellCost = this.fields.length * (hasSetup ? CELL_COSTS.wasm : CELL_COSTS.script);
-    return {
-      ...problem,
-      ...roomOf(this.#device),
-      fields: this.fields.map(storedOf),
-      constants: this.constants.map(storedOf),
-      steps,
-      span: Math.min(steps, this.options.every?.steps ?? steps),
-      cellCost: source.kind === 'formula' ? source.cellCost : cellCost,
-      rowCost: source.kind === 'formula' ? ROW_COSTS.formula : ROW_COSTS.call,
-    };
+    const span = Math.min(steps, this.options.every?.steps ?? steps);
+    const grids = { fields: this.fields.map(storedOf), constants: this.constants.map(storedOf) };
+    return { ...problem, ...costs, ...grids, ...roomOf(this.#device), steps, span };
   }
 
-  async #advance(crew: Crew, { depth }: Plan): Promise<void> {
+  async #advance(): Promise<void> {
     const { steps: last, every } = this.options;
     const nextMultiple = (period = Infinity): number => this.#step + period - (this.#step % period);
-    if (!this.#trouble) this.#fail(await crew.begin());
     while (this.#step < last && !this.#trouble) {
       const left = Math.min(last, nextMultiple(every?.steps)) - this.#step;
-      const fewest = Math.ceil(left / depth);
+      const fewest = Math.ceil(left / this.#plan!.depth);
       // One more pass is cheaper than copying the twins back.
       const passes = Math.min(left, fewest + ((fewest + this.#side) % 2));
       const steps = Math.min(Math.ceil(left / passes), nextMultiple(this.hooks.period) - this.#step);
-      this.#fail(await crew.sweep({ side: this.#side, step: this.#step, steps }));
-      if (this.#trouble) return;
-      this.#board!.beginPass();
-      this.#side = 1 - this.#side;
-      this.#step += steps;
+      if (!(await this.#pass(steps))) continue;
       const { afterPass } = this.hooks;
       if (afterPass) await this.#lend(() => afterPass(this.#step, Object.fromEntries(this.#sides[this.#side])));
       if (!every || this.#step % every.steps || !(await this.#makeWhole())) continue;
       if ((await this.#lend(() => every.run(this.#step))) === false) return;
     }
+  }
+
+  /** Returns whether the pass was finished. A run that was taken for short, and is not, moves to workers instead. */
+  async #pass(steps: number): Promise<boolean> {
+    const [crew, hireMore, began] = [this.#crew!, this.#hireMore, performance.now()];
+    let cellCost: number | undefined;
+    const review = (): void => {
+      this.#hireMore = undefined;
+      if (this.#stepsDone > (this.options.steps - this.#firstStep) / 3) return;
+      cellCost = ((this.#sweptMs + performance.now() - began) * 1e6) / Math.max(1, this.#stepsDone * this.#cells);
+      crew.stop();
+    };
+    const timer = hireMore && setTimeout(review, Math.max(0, ALONE_MS - this.#sweptMs));
+    const failure = await crew.sweep({ side: this.#side, step: this.#step, steps });
+    clearTimeout(timer);
+    this.#sweptMs += performance.now() - began;
+    if (cellCost === undefined || failure?.code !== 'E_ABORT') this.#fail(failure);
+    if (this.#trouble) return false;
+    if (cellCost !== undefined) {
+      await crew.end();
+      await hireMore!(cellCost);
+      return false;
+    }
+    this.#board!.beginPass();
+    this.#side = 1 - this.#side;
+    this.#step += steps;
+    return true;
   }
 
   /** Lets a callback use the side that is whole. */
@@ -226,8 +272,8 @@ class Run {
 
   #report(): void {
     const { steps, onProgress } = this.options;
-    const done = this.#step - this.#firstStep + (this.#board?.work ?? 0) / (product(this.fields[0][1].shape) || 1);
-    const fraction = steps > this.#firstStep ? Math.min(1, done / (steps - this.#firstStep)) : 1;
+    const done = steps > this.#firstStep ? Math.min(1, this.#stepsDone / (steps - this.#firstStep)) : 1;
+    const fraction = (this.#fraction = Math.max(this.#fraction, done));
     if (!fraction || this.#trouble) return;
     const seconds = this.#seconds;
     try {

@@ -1,5 +1,5 @@
 // One thread's part in the passes of a run. problem.ts has the terms.
-import type { Device, Pageable } from 'resheap';
+import type { Device, Handle, Pageable, PagedArray } from 'resheap';
 import { type Box, product, roundUp, unravel } from '../box.js';
 import type { KernelFactory, KernelSignature } from '../kernel.js';
 import { type Task, runTaskAsync } from '../task.js';
@@ -17,6 +17,8 @@ export interface Job<G = Tiling> {
   readonly sides: readonly (readonly (readonly [name: string, grid: G])[])[];
   readonly constants: readonly (readonly [name: string, grid: G])[];
   readonly params: Readonly<Record<string, unknown>>;
+  /** For each thread. The calling thread makes them, so that it can end that of a worker that dies. */
+  readonly scratch: readonly Handle<PagedArray>[];
 }
 
 export interface Pass {
@@ -69,7 +71,7 @@ export class Sweeper {
     const signature = signatureOf(job);
     const context = { ...signature, memory: device.memory, strides: plan.strides, length: plan.length, params };
     const kernel = await KernelFailure.prepare(factory, context);
-    const scratch = await runTaskAsync(device, takeScratch(device, plan.scratchBytes, 'stencil scratch'));
+    const scratch = await runTaskAsync(device, takeScratch(device.open(job.scratch[thread])));
     const window = new Window(device, problem, plan, signature, scratch.pointer, kernel);
     return new Sweeper(device, job, board, thread, scratch, window);
   }

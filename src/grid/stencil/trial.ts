@@ -3,13 +3,13 @@
 import type { Device } from 'resheap';
 import { invalidArgument } from '../../base/memory-error.js';
 import { type TypedArray, makeView } from '../../base/typed-arrays.js';
-import { KiB } from '../../base/units.js';
+import { KiB, PAGE_SIZE } from '../../base/units.js';
 import { type Box, modulo, product, roundUp, showShape, stridesOf } from '../box.js';
 import { copyPlace } from '../copier.js';
 import type { KernelBox, KernelFactory, PreparedKernel } from '../kernel.js';
 import { grow, readPastEdges } from '../staging.js';
 import { type Task, runTaskAsync } from '../task.js';
-import { type Tiling, takeScratch } from '../tiling.js';
+import { type Tiling, createScratch, takeScratch } from '../tiling.js';
 import { KernelFailure } from './error.js';
 import { type Job, signatureOf } from './sweeper.js';
 
@@ -18,10 +18,11 @@ const RUN_CELLS = 19;
 /** Cells between the rows and planes that may be read. The widest that is affordable is used. */
 const MARGINS = [16, 8, 4, 2, 1, 0];
 const WANTED_BYTES = 256 * KiB;
+const MAX_PADDING = 65536;
 /** What is put where a kernel must not look. NaN survives arithmetic, and the others survive comparisons. */
 const FILLERS = [NaN, 1, 101, -101];
 
-type Subject = Omit<Job, 'plan'>;
+type Subject = Omit<Job, 'plan' | 'scratch'>;
 
 function fill(cells: TypedArray, value: number): void {
   const isBig = typeof cells[0] === 'bigint';
@@ -157,24 +158,31 @@ export async function tryKernel(subject: Subject, factory: KernelFactory, step: 
   const cellBytes = types.reduce((sum, Type) => sum + Type.BYTES_PER_ELEMENT, 0);
   const { device, shape } = tilings[0];
   const run = shape.map((size, axis) => (axis === shape.length - 1 ? Math.min(size, RUN_CELLS) : 1));
-  const layouts = MARGINS.map((margin) => {
+  // A kernel that takes the grid's width for the stride should land on a filler too.
+  const width = shape.length > 1 ? shape.at(-1)! : 0;
+  const paddings = width <= MAX_PADDING ? [width, 0] : [0];
+  const layouts = MARGINS.flatMap((margin) => {
     const extents = run.map((count, axis) => count + 2 * problem.radius[axis] + margin);
     const strides = stridesOf(extents);
-    const corner = strides.reduce((sum, stride) => sum + margin * stride, 0);
-    return { margin, strides, corner, length: roundUp(corner + product(extents), 16) };
-  }).filter(({ length }) => length * cellBytes <= room);
-  const layout = layouts.find(({ length, margin }) => length * cellBytes <= WANTED_BYTES || margin <= 1);
+    const lead = strides.reduce((sum, stride) => sum + margin * stride, 0);
+    const cells = lead + product(extents);
+    if (strides.at(-2) === width || (margin > 1 && cells * cellBytes > WANTED_BYTES)) return [];
+    return paddings.map((padding) => ({ strides, corner: lead + padding, length: roundUp(cells + 2 * padding, 16) }));
+  });
+  const layout = layouts.find(({ length }) => roundUp(length * cellBytes, PAGE_SIZE) <= room);
   if (!layout) return;
   const { strides, corner, length } = layout;
   const context = { ...signatureOf(subject), memory: device.memory, strides, length, params };
   const kernel = await KernelFailure.prepare(factory, context);
   function* task(): Task {
-    const scratch = yield* takeScratch(device, length * cellBytes, 'stencil trial');
+    const scratch = yield* takeScratch(createScratch(device, length * cellBytes, 'stencil trial'));
     try {
-      let end = scratch.pointer;
-      const arrays = types.map(({ BYTES_PER_ELEMENT: size }, index) =>
-        makeView(types[index], device.memory.buffer, (end += length * size) - length * size, length * size),
-      );
+      let { pointer } = scratch;
+      const arrays = types.map((Type) => {
+        const cells = makeView(Type, device.memory.buffer, pointer, length * Type.BYTES_PER_ELEMENT);
+        pointer += cells.byteLength;
+        return cells;
+      });
       const outputs = arrays.splice(tilings.length);
       const trial = new Trial(device, subject, kernel, step, strides, corner, arrays, outputs);
       // Kernels often treat edges apart, and sources often lie in the middle.

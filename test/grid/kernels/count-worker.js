@@ -1,0 +1,4 @@
+import { serveKernel } from 'resheap/grid';
+import count from './count.js';
+
+serveKernel(count);
