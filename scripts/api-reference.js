@@ -1,13 +1,14 @@
-// Writes docs/api.md from the doc comments. With --check, fails if the file is out of date.
+// Writes a page of docs/ for each entry point from the doc comments. With --check, fails if one is out of date.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { Application } from 'typedoc';
 
-const PAGE = 'docs/api.md';
+/** The folders of src/ that are entry points, beside the library itself. */
+const ENTRIES = ['grid'];
 const OUT = 'build/api';
 
 const application = await Application.bootstrapWithPlugins({
-  entryPoints: ['src/index.ts'],
+  entryPoints: ['src/index.ts', ...ENTRIES.map((name) => `src/${name}/index.ts`)],
   plugin: ['typedoc-plugin-markdown'],
   name: 'API reference',
   out: OUT,
@@ -32,15 +33,21 @@ const application = await Application.bootstrapWithPlugins({
 });
 await application.generateOutputs(await application.convert());
 
-/** A signature already shows its parameters and result, so sections that only repeat it go. */
-const page = readFileSync(`${OUT}/README.md`, 'utf8')
-  .replace(
-    /^#{4,6} (Type Parameters|Parameters|Returns|Inherited from|Implementation of|Overrides|Implements|Extended by)\n[^]*?(?=^#|^\*\*\*$|$(?![^]))/gm,
-    '',
-  )
-  .replace(/^#{4,6} (Call|Get) Signature\n\n/gm, '')
-  .replace(/^# .*/, '$&\n\nGenerated from the doc comments by `npm run docs`.');
+const pageOf = (module) => (module === 'index' ? 'api.md' : `api-${module}.md`);
 
-if (process.argv.includes('--check'))
-  assert(readFileSync(PAGE, 'utf8') === page, `${PAGE} is out of date: run npm run docs`);
-else writeFileSync(PAGE, page);
+for (const module of ['index', ...ENTRIES]) {
+  const title = module === 'index' ? 'API reference' : `API reference: resheap/${module}`;
+  // A signature already shows its parameters and result, so sections that only repeat it go.
+  const page = readFileSync(`${OUT}/${module}.md`, 'utf8')
+    .replace(
+      /^#{4,6} (Type Parameters|Parameters|Returns|Inherited from|Implementation of|Overrides|Implements|Extended by)\n[^]*?(?=^#|^\*\*\*$|$(?![^]))/gm,
+      '',
+    )
+    .replace(/^#{4,6} (Call|Get) Signature\n\n/gm, '')
+    .replace(/]\((\w+)\.md/g, (_, other) => `](${pageOf(other)}`)
+    .replace(/^# .*/, `# ${title}\n\nGenerated from the doc comments by \`npm run docs\`.`);
+  const path = `docs/${pageOf(module)}`;
+  if (process.argv.includes('--check'))
+    assert(readFileSync(path, 'utf8') === page, `${path} is out of date: run npm run docs`);
+  else writeFileSync(path, page);
+}
