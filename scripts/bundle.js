@@ -196,8 +196,8 @@ export async function bundle() {
     await write('grid/index.d.ts', [dts({ tsconfig: 'tsconfig.json', respectExternal: true })], output, skipStripped);
   }
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
-  await write('cli/demo/worker.js', [inlineParts('node')], { file: 'dist/cli/demo-worker.js' });
-  // For web pages, tests and benchmarks. It imports nothing, and its Wasm is not deflated.
-  await write('demo/index.js', [inlineParts('node')], { dir: 'dist/demo' });
+  // For web pages, workers and benchmarks. They import nothing, and their Wasm is not deflated.
+  for (const name of ['index', 'mountains'])
+    await write(`demo/${name}.js`, [inlineParts('node')], { dir: 'dist/demo' });
   chmodSync('dist/cli/main.js', 0o755);
 }

@@ -150,20 +150,18 @@ function heightAt(x: v128, y: v128): v128 {
   return f32x4.pmax(plus(height, -LAKE_LEVEL), f32x4.splat(0));
 }
 
-/** Fills `count` rows, from row `first` on, of a square map. Every size shows the same landscape. */
-export function raiseRows(rows: usize, first: u32, count: u32, size: u32): void {
+/** Fills `count` cells of row `y` of a square map, from column `first` on. Every size shows the same landscape. */
+export function raiseRun(cells: usize, y: u32, first: u32, count: u32, size: u32): void {
   const wavelength = <f32>size / RANGES;
-  for (let y = first; y < first + count; y++) {
-    for (let x: u32 = 0; x < size; x += 4) {
-      const columns = plus(f32x4(0, 1, 2, 3), <f32>x);
-      let heights = times(
-        heightAt(times(columns, 1 / wavelength), f32x4.splat(<f32>y / wavelength)),
-        RELIEF * wavelength,
-      );
-      for (let left = min(4, size - x); left; left--, rows += 4) {
-        v128.store32_lane(rows, heights, 0);
-        heights = f32x4.shuffle(heights, heights, 1, 2, 3, 0);
-      }
+  for (let done: u32 = 0; done < count; done += 4) {
+    const columns = plus(f32x4(0, 1, 2, 3), <f32>(first + done));
+    let heights = times(
+      heightAt(times(columns, 1 / wavelength), f32x4.splat(<f32>y / wavelength)),
+      RELIEF * wavelength,
+    );
+    for (let left = min(4, count - done); left; left--, cells += 4) {
+      v128.store32_lane(cells, heights, 0);
+      heights = f32x4.shuffle(heights, heights, 1, 2, 3, 0);
     }
   }
 }

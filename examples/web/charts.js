@@ -3,20 +3,20 @@ import { MiB } from 'resheap';
 const colourOf = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 /**
- * Returns a function that draws each chunk's place level with its rows of the terrain, and moves older columns to the
+ * Returns a function that draws each tile's place level with its rows of the terrain, and moves older columns to the
  * right.
  */
-export function residencyMap(canvas, chunkCount) {
+export function residencyMap(canvas, tileCount) {
   const [NOW, GAP, PAST] = [24, 2, 200];
-  Object.assign(canvas, { width: NOW + GAP + PAST, height: chunkCount });
+  Object.assign(canvas, { width: NOW + GAP + PAST, height: tileCount });
   const context = canvas.getContext('2d');
   const colours = Object.fromEntries(['leased', 'memory', 'store', 'page'].map((name) => [name, colourOf(name)]));
-  const history = new OffscreenCanvas(PAST, chunkCount).getContext('2d');
+  const history = new OffscreenCanvas(PAST, tileCount).getContext('2d');
   const fade = context.createLinearGradient(NOW, 0, canvas.width, 0);
   fade.addColorStop(0, `${colours.page}30`);
   fade.addColorStop(1, `${colours.page}b0`);
   history.fillStyle = colours.store;
-  history.fillRect(0, 0, PAST, chunkCount);
+  history.fillRect(0, 0, PAST, tileCount);
 
   return (places) => {
     history.drawImage(history.canvas, 1, 0);
@@ -27,9 +27,9 @@ export function residencyMap(canvas, chunkCount) {
     });
     context.drawImage(history.canvas, NOW + GAP, 0);
     context.fillStyle = fade;
-    context.fillRect(NOW + GAP, 0, PAST, chunkCount);
+    context.fillRect(NOW + GAP, 0, PAST, tileCount);
     context.fillStyle = colours.page;
-    context.fillRect(NOW, 0, GAP, chunkCount);
+    context.fillRect(NOW, 0, GAP, tileCount);
   };
 }
 

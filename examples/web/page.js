@@ -1,123 +1,118 @@
 import { MiB } from 'resheap';
 import { formatRate, rateChart, residencyMap } from './charts.js';
-import { CHUNK_COUNT, createSimulation } from './simulation.js';
+import { $, connectSettings } from './settings.js';
+import { TILE_COUNT, createSimulation } from './simulation.js';
 
 const MAP_MS = 40;
 const RATES_MS = 400;
-/** The pause between two pictures of the terrain. */
-const PAINT_MS = 120;
+const STEPS_BETWEEN_PICTURES = 24;
+const STORAGE_FULL =
+  'The browser has no more storage for this page. Raise the budget or choose a smaller terrain, and start again.';
 
-const $ = (id) => document.getElementById(id);
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const inMiB = (bytes) => `${Number((bytes / MiB).toFixed(1))} MiB`;
+const drawResidency = residencyMap($('residency'), TILE_COUNT);
+const drawRates = rateChart($('rates'));
 
-/**
- * The size and the policy are fixed for a device's life, so they live in the address, and a change reloads the page.
- */
-function readSettings(form) {
-  const query = new URLSearchParams(location.search);
-  for (const select of form.elements) {
-    if ([...select.options].some(({ value }) => value === query.get(select.name)))
-      select.value = query.get(select.name);
-  }
-  form.onchange = () => form.submit();
-  return { width: Number(form.elements.size.value), policy: form.elements.policy.value };
+/** The size and the policy are fixed for a device's life, so a fresh start makes a new one. */
+let life;
+/** Pausing ends the steps that are under way. */
+let stint;
+let isPaused = false;
+
+function startAgain() {
+  life.abort();
+  stint?.abort();
 }
 
-const { width, policy } = readSettings(document.forms[0]);
-const bytes = width * width * 4;
-const progress = { step: 0, stepsInAll: 0, isPaused: false, wantsRaise: true };
-
-function connectControls(device) {
-  $('budget').oninput = () => {
-    device.setBudget($('budget').valueAsNumber);
-    $('budget-text').value = inMiB($('budget').valueAsNumber);
-  };
-  $('angle').oninput = () => ($('angle-text').value = `${$('angle').value}°`);
-  $('pause').onclick = () => {
-    progress.isPaused = !progress.isPaused;
-    $('pause').textContent = progress.isPaused ? 'Resume' : 'Pause';
-  };
-  $('raise').onclick = () => (progress.wantsRaise = true);
-  $('budget').oninput();
-  $('angle').oninput();
-}
+const settings = connectSettings(startAgain);
+$('raise').onclick = startAgain;
+$('pause').onclick = () => {
+  isPaused = !isPaused;
+  $('pause').textContent = isPaused ? 'Resume' : 'Pause';
+  stint?.abort();
+};
 
 function showTerrain(image) {
   Object.assign($('terrain'), { width: image.width, height: image.height }).getContext('2d').putImageData(image, 0, 0);
 }
 
-/** Takes steps for a moment. The figures cover whole steps, since a part of one would make them jump about. */
-async function erodeAWhile({ device, erode }) {
-  const [start, { bytesPagedIn }] = [performance.now(), device.stats()];
-  let steps = 0;
-  while (performance.now() - start < RATES_MS && !progress.isPaused && !progress.wantsRaise) {
-    await erode(Math.tan(($('angle').valueAsNumber * Math.PI) / 180));
-    steps++;
-    progress.stepsInAll++;
-    $('status').textContent = `Step ${++progress.step}`;
+/** Returns how many steps it took. The figures cover whole runs, since a part of one would make them jump about. */
+async function erodeAWhile({ device, bytes, erode }) {
+  const { bytesPagedIn } = device.stats();
+  stint = new AbortController();
+  try {
+    const { step, seconds, stepsPerPass } = await erode(settings.talus, STEPS_BETWEEN_PICTURES, stint.signal);
+    $('depth').textContent = stepsPerPass;
+    $('share').textContent = `${Math.round((100 * (device.stats().bytesPagedIn - bytesPagedIn)) / step / bytes)}%`;
+    $('speed').textContent = Math.round((step * bytes) / 4 / seconds / 1e6).toLocaleString('en-US');
+    return step;
+  } catch (error) {
+    if (error.code === 'E_ABORT' && error.step !== undefined) return error.step;
+    throw error;
   }
-  $('share').textContent = `${Math.round((100 * (device.stats().bytesPagedIn - bytesPagedIn)) / steps / bytes)}%`;
-  $('speed').textContent = Math.round((steps * width * width) / (performance.now() - start) / 1000).toLocaleString(
-    'en-US',
+}
+
+async function simulate(simulation, signal) {
+  await simulation.raise(signal);
+  for (let step = 0, drawn; !signal.aborted;) {
+    // A run plans for the budget that it starts with, so the budget changes only between runs.
+    simulation.device.setBudget(settings.budget);
+    if (drawn !== step) await simulation.draw(showTerrain);
+    $('status').textContent = `Step ${(drawn = step)}`;
+    if (isPaused || signal.aborted) await sleep(MAP_MS);
+    else step += await erodeAWhile(simulation);
+  }
+}
+
+function showResidency({ tiles, bytes }) {
+  const places = tiles.map(({ residency }) =>
+    residency.leaseCount ? 'leased' : residency.location === 'memory' ? 'memory' : 'store',
   );
+  drawResidency(places);
+  const shareOf = (wanted) => places.filter((place) => place === wanted).length / TILE_COUNT;
+  for (const place of ['leased', 'memory', 'store']) $(`count-${place}`).textContent = inMiB(shareOf(place) * bytes);
+  $('meter').style.width = `${100 * (1 - shareOf('store'))}%`;
 }
 
-async function simulate(simulation) {
-  for (;;) {
-    if (progress.wantsRaise) {
-      $('status').textContent = 'Raising mountains…';
-      showTerrain(await simulation.raise());
-      Object.assign(progress, { step: 0, wantsRaise: false });
-      $('status').textContent = 'Step 0';
-    } else {
-      await (progress.isPaused ? sleep(MAP_MS) : erodeAWhile(simulation));
-    }
-  }
-}
-
-async function paint(simulation) {
-  for (let painted = 0; ; await sleep(PAINT_MS)) {
-    if (progress.wantsRaise || painted === progress.stepsInAll || document.hidden) continue;
-    painted = progress.stepsInAll;
-    showTerrain(await simulation.paint());
-  }
-}
-
-async function watchResidency({ chunks }) {
-  const draw = residencyMap($('residency'), CHUNK_COUNT);
-  for (; ; await sleep(MAP_MS)) {
-    const places = chunks.map(({ residency }) =>
-      residency.leaseCount ? 'leased' : residency.location === 'memory' ? 'memory' : 'store',
-    );
-    draw(places);
-    const shareOf = (wanted) => places.filter((place) => place === wanted).length / CHUNK_COUNT;
-    for (const place of ['leased', 'memory', 'store']) $(`count-${place}`).textContent = inMiB(shareOf(place) * bytes);
-    $('meter').style.width = `${100 * (1 - shareOf('store'))}%`;
-  }
-}
-
-async function watchRates({ device }) {
-  const draw = rateChart($('rates'));
-  const measure = () => ({ ...device.stats(), steps: progress.stepsInAll, seconds: performance.now() / 1000 });
-  for (let last = measure(); ;) {
-    await sleep(RATES_MS);
+/** Returns a function that shows the rates since it was last called. */
+function rateMeter(device) {
+  const measure = () => ({ ...device.stats(), seconds: performance.now() / 1000 });
+  let last = measure();
+  return () => {
     const now = measure();
     const rates = { in: now.bytesPagedIn - last.bytesPagedIn, out: now.bytesPagedOut - last.bytesPagedOut };
     for (const name in rates) $(`rate-${name}`).textContent = formatRate((rates[name] /= now.seconds - last.seconds));
-    draw(rates);
+    drawRates(rates);
     last = now;
+  };
+}
+
+async function live(signal) {
+  Object.assign($('failure'), { hidden: true, textContent: '' });
+  for (const figure of ['depth', 'share', 'speed']) $(figure).textContent = '–';
+  $('status').textContent = 'Raising mountains…';
+  const simulation = await createSimulation(settings);
+  const { device, bytes, width, threads, policy } = simulation;
+  const timers = [setInterval(showResidency, MAP_MS, simulation), setInterval(rateMeter(device), RATES_MS)];
+  $('summary').textContent =
+    `${threads} workers erode ${inMiB(bytes)} of terrain, ${width} cells a side. ` +
+    `What does not fit the budget is paged to disk by ${policy === 'lru' ? 'plain LRU' : 'the adaptive policy'}.`;
+  try {
+    await simulate(simulation, signal);
+  } finally {
+    timers.forEach(clearInterval);
+    await simulation.close();
   }
 }
 
-try {
-  Object.assign($('budget'), { min: bytes / 16, max: (bytes * 17) / 16, step: bytes / 64 }).value = bytes / 2;
-  const simulation = await createSimulation({ width, policy, budget: $('budget').valueAsNumber });
-  const workers = simulation.threadCount > 1 ? `${simulation.threadCount} workers erode` : 'A worker erodes';
-  $('summary').textContent =
-    `${workers} ${inMiB(bytes)} of terrain, ${width} cells a side. What does not fit the budget is paged to disk.`;
-  connectControls(simulation.device);
-  await Promise.all([simulate, paint, watchResidency, watchRates].map((loop) => loop(simulation)));
-} catch (error) {
-  Object.assign($('failure'), { hidden: false, textContent: error.message });
+for (;;) {
+  const { signal } = (life = new AbortController());
+  await live(signal).catch(async ({ message }) => {
+    if (signal.aborted) return;
+    $('status').textContent = 'Stopped';
+    const isFull = /storage may be full|quota|no (device )?space/i.test(message);
+    Object.assign($('failure'), { hidden: false, textContent: isFull ? STORAGE_FULL : message });
+    await new Promise((resolve) => (signal.onabort = resolve));
+  });
 }

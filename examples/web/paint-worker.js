@@ -1,11 +1,9 @@
-// Shades the sketch of the terrain, away from the main thread.
+// Shades sketches of the terrain, away from the main thread. Each shows what has changed since the first.
 import { NATURAL_TALUS, shade } from '../../dist/demo/index.js';
 
-let before;
+let first;
 
-onmessage = ({ data: { sketch, isFresh } }) => {
-  const now = { ...sketch, heights: sketch.heights.slice() };
-  if (isFresh) before = now;
-  const pixels = shade(before, now, NATURAL_TALUS);
-  postMessage({ value: new ImageData(pixels, sketch.width) }, [pixels.buffer]);
+onmessage = ({ data: sketch }) => {
+  const pixels = shade((first ??= sketch), sketch, NATURAL_TALUS);
+  postMessage(new ImageData(pixels, sketch.width), [pixels.buffer]);
 };

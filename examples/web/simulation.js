@@ -1,57 +1,59 @@
-// The main thread's side of the simulation. It owns the device and gives the workers their orders, and never blocks.
+// The terrain, on the main thread, which never blocks: `runStencil` has its own workers, and pictures have another.
 import { createDevice } from 'resheap';
+import { createGrid, runStencil } from 'resheap/grid';
+import { erosion } from '../../dist/demo/index.js';
 
-export const CHUNK_COUNT = 256;
+const [TILE_ROWS, TILE_COLUMNS] = [32, 8];
+export const TILE_COUNT = TILE_ROWS * TILE_COLUMNS;
 const SKETCH_SIDE = 1024;
-const MAX_THREADS = 4;
+const MOUNTAINS = new URL('mountains.js', import.meta.url);
+/** One core is left for paging and drawing. A single thread would be this one. */
+const threads = Math.max(2, Math.min(4, navigator.hardwareConcurrency - 1));
 
-/** Returns a function that sends the worker an order, and resolves to its answer. Answers come in order. */
-function startWorker(path) {
-  const worker = new Worker(path, { type: 'module' });
-  const awaited = [];
-  let failure;
-  worker.onmessage = ({ data }) => awaited.shift()(data);
-  worker.onerror = (event) => {
-    failure = event.message ?? `${path} did not load.`;
-    for (const answer of awaited.splice(0)) answer({ failure });
-  };
-  return async (order) => {
-    worker.postMessage(order);
-    const answer = failure ? { failure } : await new Promise((resolve) => awaited.push(resolve));
-    if (answer.failure) throw new Error(answer.failure);
-    return answer.value;
-  };
+/** One cell for each pixel. */
+async function sketchOf(terrain) {
+  const scale = terrain.shape[0] / SKETCH_SIDE;
+  const heights = new Float32Array(SKETCH_SIDE ** 2);
+  for await (const { origin, shape, strides, data } of terrain.tilesAsync({ access: 'read' })) {
+    for (let y = 0; y < shape[0]; y += scale) {
+      let pixel = ((origin[0] + y) * SKETCH_SIDE + origin[1]) / scale;
+      for (let x = 0; x < shape[1]; x += scale) heights[pixel++] = data[y * strides[0] + x];
+    }
+  }
+  return { heights, width: SKETCH_SIDE, height: SKETCH_SIDE, scale };
 }
 
-export async function createSimulation({ width, budget, policy }) {
-  const bytes = width * width * 4;
-  const device = await createDevice({ budget, maxMemory: 1.25 * bytes, policy });
-  const heights = device.createPagedArray(Float32Array, width * width, {
-    chunkLength: (width * width) / CHUNK_COUNT,
-    name: 'terrain',
-  });
-  // One core is left for paging and drawing.
-  const count = Math.max(1, Math.min(MAX_THREADS, navigator.hardwareConcurrency - 1));
-  const handles = { heights: heights.handle, barrier: device.createBarrier(count).handle };
-  const shared = device.share();
-  const sketch = {
-    heights: new Float32Array(new SharedArrayBuffer(4 * SKETCH_SIDE ** 2)),
-    width: SKETCH_SIDE,
-    height: SKETCH_SIDE,
-    scale: width / SKETCH_SIDE,
-  };
-  const bands = Array.from({ length: count }, () => startWorker('band-worker.js'));
-  const painter = startWorker('paint-worker.js');
-  await Promise.all(bands.map((send, index) => send({ job: 'attach', shared, handles, width, sketch, index, count })));
-  const tellAll = (order) => Promise.all(bands.map((send) => send(order)));
+export async function createSimulation({ width, policy, budget, maxMemory }) {
+  if (!crossOriginIsolated)
+    throw new Error(
+      'Serve this page with Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp.',
+    );
+  const device = await createDevice({ budget, maxMemory, policy });
+  const tile = [width / TILE_ROWS, width / TILE_COLUMNS];
+  const u = createGrid(device, Float32Array, [width, width], { name: 'terrain', tile });
+  const run = (options) => runStencil({ fields: { u }, threads, ...options });
+  const painter = new Worker('paint-worker.js', { type: 'module' });
+  let painted;
 
   return {
-    device,
-    threadCount: count,
-    chunks: Array.from({ length: CHUNK_COUNT }, (_, index) => heights.chunk(index)),
-    /** Resolves to the picture of the new terrain, which later ones are compared with. */
-    raise: () => tellAll({ job: 'raise' }).then(() => painter({ sketch, isFresh: true })),
-    erode: (talus) => tellAll({ job: 'erode', talus }),
-    paint: () => painter({ sketch }),
+    ...{ device, width, policy, threads, bytes: width * width * 4 },
+    tiles: Array.from({ length: TILE_COUNT }, (_, index) => u.array.chunk(index)),
+    raise: (signal) => run({ kernel: MOUNTAINS, radius: 0, params: { size: width }, steps: 1, trial: false, signal }),
+    erode: (talus, steps, signal) => run({ ...erosion(talus), steps, signal }),
+
+    /** Resolves once the terrain may change again. `show` is given the picture later. */
+    async draw(show) {
+      const [sketch] = await Promise.all([sketchOf(u), painted]);
+      painted = new Promise((resolve, reject) => {
+        painter.onmessage = ({ data }) => resolve(show(data));
+        painter.onerror = ({ message = 'paint-worker.js did not load.' }) => reject(new Error(message));
+      });
+      painter.postMessage(sketch, [sketch.heights.buffer]);
+    },
+
+    close() {
+      painter.terminate();
+      return device.close();
+    },
   };
 }

@@ -1,5 +1,5 @@
 // Paints a relief map: colour by height and by what erosion did, lit by a low sun in the north-west.
-import { NATURAL_TALUS } from './kernels.js';
+import { NATURAL_TALUS } from './erosion.js';
 import type { Overview } from './survey.js';
 
 type Colour = readonly [red: number, green: number, blue: number];

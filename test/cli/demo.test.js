@@ -1,11 +1,12 @@
 import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { PNG } from 'pngjs';
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
-import { erodePlainly } from '../../dist/demo/index.js';
+import { erodeRun } from '../support/erosion.js';
 import { seededRandom } from '../support/random.js';
 
 const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -48,11 +49,21 @@ function saveInput(cells) {
   return cells;
 }
 
-/** The whole grid in one array: no device, chunks, bands or Wasm. */
+/** The whole grid in one array, inside a frame of NaN: no device, tiles or Wasm. */
 function erodeInMemory(start, width, steps) {
-  const cells = start.slice();
-  for (let step = 0; step < steps; step++)
-    erodePlainly(cells, new Float32Array(width).fill(NaN), new Float32Array(width), TALUS);
+  const [cells, row] = [start.slice(), width + 2];
+  const begins = Array.from({ length: cells.length / width }, (_, y) => (y + 1) * row + 1);
+  let u = new Float32Array((begins.length + 2) * row).fill(NaN);
+  begins.forEach((begin, y) => u.set(cells.subarray(y * width, (y + 1) * width), begin));
+  for (let step = 0; step < steps; step++) {
+    const call = { now: { u }, next: { u: u.slice() }, strides: [row], params: { talus: TALUS } };
+    for (const begin of begins) erodeRun({ ...call, begin, end: begin + width });
+    ({ u } = call.next);
+  }
+  begins.forEach((begin, y) => cells.set(u.subarray(begin, begin + width), y * width));
+  // Copying a signalling NaN as a number changes it.
+  const [bits, startBits] = [cells, start].map(({ buffer }) => new Uint32Array(buffer));
+  start.forEach((value, cell) => Number.isNaN(value) && (bits[cell] = startBits[cell]));
   return cells;
 }
 
@@ -87,17 +98,22 @@ describe('the erosion', () => {
   /** The made terrain before and after, which all these runs share. */
   let made, eroded;
   it.each([
-    [1, '256KiB'],
+    [1, '192KiB'],
     [2, '384KiB'],
     [4, '768KiB'],
     [2, '1mb'],
     [4, '64MiB'],
   ])('of a made terrain is bit-identical to a run in memory, on %i threads within %s', (threads, budget) => {
-    made ??= run('--size 901 --steps 0 --threads 3').heights;
-    eroded ??= erodeInMemory(made, 901, 5);
-    const { heights } = run(`--size 901 --steps 5 --threads ${threads} --budget ${budget}`);
+    made ??= run('--size 601 --steps 0 --threads 3').heights;
+    eroded ??= erodeInMemory(made, 601, 5);
+    const { heights } = run(`--size 601 --steps 5 --threads ${threads} --budget ${budget}`);
     expect(bytesOf(heights).equals(bytesOf(made))).toBe(false);
     expectSameBits(heights, eroded);
+  });
+
+  it('of a made terrain has the bits that it had in version 0.1.0', () => {
+    const { heights } = run('--size 333 --steps 30');
+    expect(createHash('sha256').update(heights).digest('hex').slice(0, 16)).toBe('a799d31818b2a571');
   });
 
   it.each([
@@ -153,13 +169,14 @@ describe('the erosion', () => {
 });
 
 describe('resheap demo', () => {
-  it('reports its figures, pages less than the whole grid a step, and draws a large grid smaller', () => {
+  it('reports its figures, takes many steps in a pass, and draws a large grid smaller', () => {
     const { stdout, picture } = run('--size 2048 --budget 4MiB --steps 20 --threads 1');
     expect(stdout).toMatch(/16 MiB: 4\.0x the budget[^]*\d+ million cells\/s[^]*Peak memory [\d.]+ MiB/);
     const pagedIn = Number(/([\d.]+) MiB in/.exec(stdout)[1]);
-    expect(pagedIn).toBeGreaterThan(20 * 12);
-    // Drawing twice and writing the output read the grid three more times.
-    expect(pagedIn).toBeLessThan(23 * 16);
+    expect(Number(/at (\d+) steps a pass/.exec(stdout)[1])).toBeGreaterThan(4);
+    // Drawing twice and writing the output read the grid three times. A step in each pass would read it twenty more.
+    expect(pagedIn).toBeGreaterThan(4 * 12);
+    expect(pagedIn).toBeLessThan(10 * 16);
     expect([picture.width, picture.height]).toEqual([1024, 1024]);
     expect(new Set(new Uint32Array(new Uint8Array(picture.data).buffer)).size).toBeGreaterThan(10_000);
   });
@@ -179,8 +196,7 @@ describe('resheap demo', () => {
     ['--input in.f32 --width 10 --nodata none', /--nodata/],
     ['--budget lots', /--budget/],
     ['--budget 1TiB', /--budget must be at most 3840MiB/],
-    ['--budget 100kb', /too small.*--budget 256KiB/],
-    ['--size 100 --threads 4 --budget 767KiB', /too small.*--budget 768KiB/],
+    ['--budget 100kb', /too small.*--budget 192KiB/],
     ['--output nowhere/out.f32', /--output.*cannot be written/],
     ['--image .', /--image.*not a regular file/],
     ['--output ./terrain.png', /same file/],
@@ -214,11 +230,9 @@ describe('resheap demo', () => {
   it.each([3, 20])('fails when one of %i workers dies in the middle of the run', (threads) => {
     expectCleanFailure(
       `
-      const { parentPort, workerData } = require('node:worker_threads');
-      if (workerData?.barrier) {
-        const post = parentPort.postMessage.bind(parentPort);
-        parentPort.postMessage = (reply) => (reply === 'stepped' ? process.exit(3) : post(reply));
-      }`,
+      const { parentPort } = require('node:worker_threads');
+      const on = parentPort?.on.bind(parentPort);
+      if (on) parentPort.on = (event, listener) => on(event, (order) => (order?.sweep?.step > 0 ? process.exit(3) : listener(order)));`,
       /A worker/,
       threads,
     );
@@ -228,11 +242,11 @@ describe('resheap demo', () => {
     expectCleanFailure(
       `
       const fs = require('node:fs');
-      const { writeFileSync } = fs;
+      const { writeSync } = fs;
       let calls = 0;
-      fs.writeFileSync = (...args) => {
-        if (++calls === 3) throw new Error('ENOSPC: no space left on device');
-        writeFileSync(...args);
+      fs.writeSync = (...args) => {
+        if (args[1] instanceof Float32Array && ++calls === 3) throw new Error('ENOSPC: no space left on device');
+        return writeSync(...args);
       };`,
       /out\.f32 was not written: ENOSPC/,
     );

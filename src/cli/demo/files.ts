@@ -2,6 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { moveAll } from '../../runtime/platform/move-all.js';
+
+type Write = (bytes: NodeJS.ArrayBufferView, at: number) => void;
 
 export function sizeOfInput(path: string): number {
   const stats = fs.statSync(path, { throwIfNoEntry: false });
@@ -47,13 +50,16 @@ export function checkTargets(input: string | undefined, targets: Record<string, 
 }
 
 /** Writes beside the target, and renames once the disk has every byte. */
-export function writeWhole(path: string, produce: (write: (bytes: NodeJS.ArrayBufferView) => void) => void): void {
+export function writeWhole(path: string, produce: (write: Write) => void): void {
   const destination = destinationOf(path);
   const partial = join(dirname(destination), `.resheap-${randomUUID()}.partial`);
   try {
     const file = fs.openSync(partial, 'wx', fs.statSync(destination, { throwIfNoEntry: false })?.mode);
     try {
-      produce((bytes) => fs.writeFileSync(file, bytes));
+      produce((bytes, at) => {
+        const { byteLength } = bytes;
+        moveAll('write', at, byteLength, (done) => fs.writeSync(file, bytes, done, byteLength - done, at + done));
+      });
       fs.fsyncSync(file);
     } finally {
       fs.closeSync(file);

@@ -1,7 +1,6 @@
 // Checks the demo's options, so that whatever can be refused is refused before the work starts.
 import { availableParallelism } from 'node:os';
-import { bytesPerBand } from '../../demo/index.js';
-import { MiB, formatBytes } from '../../base/units.js';
+import { KiB, MiB } from '../../base/units.js';
 import { parseSize } from '../sizes.js';
 import { checkTargets, sizeOfInput } from './files.js';
 
@@ -30,10 +29,14 @@ export interface Settings extends Pick<DemoOptions, 'input' | 'output' | 'image'
 }
 
 const DEFAULT_SIZE = '8192';
-/** A square of this side is the largest paged array, 1 TiB. */
+/** A square of this side is the largest grid, 1 TiB. */
 const MAX_SIZE = 2 ** 19;
 /** A round figure that leaves the device room for its tables. */
 const MAX_BUDGET = 3840 * MiB;
+/** Two of the smallest tiles, and a page to compute in. */
+const MIN_BUDGET = 192 * KiB;
+/** The most that `runStencil` takes. */
+const MAX_THREADS = 256;
 
 function parseCount(text: string, what: string, min: number, max = Number.MAX_SAFE_INTEGER): number {
   if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
@@ -82,17 +85,10 @@ export function resolveOptions(options: DemoOptions): Settings {
   const steps = parseCount(options.steps, '--steps', 0);
   const talus = options.talus === undefined ? undefined : parseTalus(options.talus);
   const nodata = options.nodata === undefined ? undefined : parseNodata(options.nodata);
-  const affordable = Math.floor(budget / bytesPerBand(width));
-  const wanted =
-    options.threads === undefined
-      ? Math.max(1, Math.min(availableParallelism(), affordable))
-      : parseCount(options.threads, '--threads', 1);
-  const threads = Math.min(wanted, height);
-  if (threads > affordable) {
-    const needed = `${Math.ceil((threads * bytesPerBand(width)) / 1024)}KiB`;
-    const work = `rows of ${width} cells on ${threads} thread${threads > 1 ? 's' : ''}`;
-    throw new Error(`A budget of ${formatBytes(budget)} is too small for ${work}. Use --budget ${needed} or more.`);
-  }
+  if (budget < MIN_BUDGET)
+    throw new Error(`A budget of ${options.budget} is too small. Use --budget ${MIN_BUDGET / KiB}KiB or more.`);
+  const wanted = options.threads === undefined ? availableParallelism() : parseCount(options.threads, '--threads', 1);
+  const threads = Math.min(wanted, height, MAX_THREADS);
   checkTargets(input, { '--output': output, '--image': image });
   return { input, output, image, width, height, budget, steps, threads, talus, nodata };
 }
