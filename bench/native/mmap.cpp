@@ -9,6 +9,8 @@ static double sweep(float* data, size_t length, bool writes, int threads) {
 #pragma omp parallel for num_threads(threads) reduction(+ : sum)
     for (size_t i = 0; i < length; i += 16) sum += writes ? data[i] += 1 : data[i];
   });
+  // Untimed, so that the next measurement does not pay for these writes.
+  require(!msync(data, length * sizeof(float), MS_SYNC), "msync");
   require(sum == double(data[0]) * (length / 16), "every line had the same value");
   return ns;
 }

@@ -12,14 +12,33 @@ function kernel(data) {
   return data[data.length - 16];
 }
 
-/** What a worker does today: an LRU cache of reused buffers over a file. Every chunk is dirty. */
-async function handWrittenCache(defer) {
+async function openFile(defer, name) {
   const root = await navigator.storage.getDirectory();
-  const file = await (await root.getFileHandle('cache', { create: true })).createSyncAccessHandle();
+  const file = await (await root.getFileHandle(name, { create: true })).createSyncAccessHandle();
   defer(() => {
     file.close();
-    return root.removeEntry('cache');
+    return root.removeEntry(name);
   });
+  return file;
+}
+
+/** Measures ms for the calls that no pass can do without: a write and a read of each chunk that does not fit. */
+function opfsLimit(file, chunkCount) {
+  const chunks = Array.from({ length: chunkCount - BUDGET / MiB }, () => new Uint8Array(MiB).fill(1));
+  const run = () => {
+    const start = performance.now();
+    for (const [index, bytes] of chunks.entries()) {
+      assert(file.write(bytes, { at: index * MiB }) === MiB, 'a write was short');
+      file.read(bytes, { at: ((index + 1) % chunks.length) * MiB });
+    }
+    return performance.now() - start;
+  };
+  run();
+  return () => (run() + run()) / 2;
+}
+
+/** What a worker does today: an LRU cache of reused buffers over a file. Every chunk is dirty. */
+function handWrittenCache(file) {
   const max = BUDGET / MiB;
   const spare = Array.from({ length: max }, () => new Float32Array(MiB / 4));
   const stored = new Set();
@@ -59,7 +78,7 @@ export async function sweep(defer, ratio) {
   const device = await createDevice({ budget: BUDGET });
   defer(() => device.close());
   const array = device.createPagedArray(Float32Array, (chunkCount * MiB) / 4, { chunkLength: MiB / 4 });
-  const chunkAt = await handWrittenCache(defer);
+  const chunkAt = handWrittenCache(await openFile(defer, 'cache'));
   return {
     ours: passTimer(() => {
       let sum = 0;
@@ -71,5 +90,6 @@ export async function sweep(defer, ratio) {
       for (let index = 0; index < chunkCount; index++) sum += kernel(chunkAt(index));
       return sum;
     }, chunkCount),
+    'OPFS alone, for what does not fit': opfsLimit(await openFile(defer, 'limit'), chunkCount),
   };
 }

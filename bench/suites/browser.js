@@ -49,7 +49,7 @@ await inChromium(async (openPage) => {
   for (const ratio of [1.25, 2]) {
     await pageRow(
       `sweep time, ${ratio}x a budget of 128 MiB, chunks of 1 MiB`,
-      { unit: 'ms', atLeast: 3, median: true },
+      { unit: 'ms', atLeast: { 'lru-cache + OPFS': 3 }, median: true },
       ['sweep', ratio],
     );
   }

@@ -80,6 +80,44 @@ for (const ratio of [1.25, 2]) {
   await timeRow('chunks', ratio, 1280 * MiB, MiB);
 }
 
+for (const ratio of [1.25, 2]) {
+  await row(`sweep time by chunksAsync beside chunks, ${ratio}x a budget of 128 MiB`, { unit: 'ms', atMost: 1.15, median: true }, async (defer) => {
+    const timer = async (way) => passTimer((await ourSweep(defer, way, 128 * MiB, 128 * ratio, MiB)).sweep, 128 * ratio, 3);
+    return { ours: await timer('chunksAsync'), chunks: await timer('chunks') };
+  });
+}
+
+const SLOW_SOURCE = `data:text/javascript,export default () => ({
+  read: (_, target) => new Promise((resolve) => setTimeout(resolve, 20, target.fill(1).length)) })`;
+
+for (const chunkLength of [64 * KiB, 256 * KiB, MiB]) {
+  const name = `time for a chunk of ${chunkLength / KiB} KiB in a sweep of 512 from a source that takes 20 ms`;
+  await row(name, { unit: 'ms', atLeast: 25, median: true, rounds: 3 }, async (defer) => {
+    const device = await createDevice({ budget: 128 * MiB });
+    defer(() => device.close());
+    const timer = (count, sumOf) => async () => {
+      const array = device.createPagedArray(Uint8Array, count * chunkLength, { chunkLength, source: { url: SLOW_SOURCE } });
+      const start = performance.now();
+      assert.equal(sumOf(array), count);
+      const ms = (performance.now() - start) / count;
+      await array.close();
+      return ms;
+    };
+    return {
+      ours: timer(512, (array) => {
+        let sum = 0;
+        for (const { data } of array.chunks({ access: 'read' })) sum += data[0];
+        return sum;
+      }),
+      'one call at a time': timer(8, (array) => {
+        let sum = 0;
+        for (let at = 0; at < array.length; at += chunkLength) sum += array.read(at, new Uint8Array(chunkLength))[0];
+        return sum;
+      }),
+    };
+  });
+}
+
 for (const [ratio, atMost] of [
   [1.1, 0.13],
   [1.25, 0.25],
