@@ -9,6 +9,13 @@ import { Request } from '../tables/request';
 import { scratchText, setResult } from '../tables/thread';
 import { Job, Task } from './job';
 
+/** The failure that this thread is about to note is that the store has no room. */
+let isFull = false;
+
+export function noteFull(): void {
+  isFull = true;
+}
+
 /** The description is in the scratch area. */
 export function noteFailure(job: Job, textLength: u32): void {
   const state = shared();
@@ -18,17 +25,18 @@ export function noteFailure(job: Job, textLength: u32): void {
   memory.copy(FAILURE_TEXT, scratchText(), (<usize>state.failureTextLength) << 1);
   addToCounter(Counter.StoreFailures, 1);
   // A store that is full needs no second failure to prove that it lasts.
-  if (job.task == Task.Write) state.failedWrites += job.isFull ? 2 : 1;
+  if (job.task == Task.Write) state.failedWrites += isFull ? 2 : 1;
   if (request) {
     request.failed = object;
     request.failedGeneration = object.generation;
   } else if (job.task != Task.Write) {
     object.set(Flag.ReadFailed);
     if (!state.isFailing) state.hasUnreportedRead = true;
-  } else if (!state.isFailing && !job.isFull) {
+  } else if (!state.isFailing && !isFull) {
     state.hasUnreportedWrite = true;
   }
   state.isFailing = true;
+  isFull = false;
 }
 
 /** Puts the description of the last failure in the scratch area: its length is `Result.FailureLength`. */

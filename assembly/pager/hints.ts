@@ -47,6 +47,11 @@ export function noteLatency(job: usize, ms: f32, sample: Sample): void {
   unlock();
 }
 
+/** For a job's owner, when a transfer has gone on in the background. */
+export function deferJob(job: usize): void {
+  changetype<Job>(job).isDeferred = true;
+}
+
 export function isJobWanted(job: usize): bool {
   return isWanted(changetype<Job>(job));
 }

@@ -46,7 +46,7 @@ export function abandon(request: usize): void {
   const thread = self();
   const job = changetype<Job>(thread.job);
   thread.parkedOn = 0;
-  if (thread.job && job.task != Task.None && job.owner == selfId) {
+  if (thread.job && job.task != Task.None && job.owner == selfId && !job.isDeferred) {
     thread.hasLeftJobs = true;
     atomic.store<i32>(Word.Unreaped, 1);
   }

@@ -38,8 +38,8 @@ export class Job {
   owner: u16;
   /** Whoever asked for this read has gone, or has taken the hint back. */
   isForsaken: bool;
-  /** It has found the store full. */
-  isFull: bool;
+  /** Its owner is waiting for it between tasks, so no exception in one of that thread's calls ends it. */
+  isDeferred: bool;
   object: Record;
   /** Who is told if it fails: null in the background. */
   request: Request | null;
@@ -135,7 +135,7 @@ export function makeJob(task: Task, object: Record, first: u32, end: u32, reques
   state.freeJobs = changetype<usize>(job.next);
   state.activeJobs++;
   job.owner = 0;
-  job.isForsaken = job.isFull = false;
+  job.isForsaken = job.isDeferred = false;
   job.object = object;
   job.request = null;
   job.next = null;

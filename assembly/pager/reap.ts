@@ -53,7 +53,7 @@ function clearUpInterruption(id: u32): void {
   if (!thread.hasLeftJobs) return;
   for (let index: u32 = 0; index < shared().jobHighWater; index++) {
     const job = jobAt(index);
-    if (job.owner == id && job.task != Task.None && job.task != Task.Receive) cancelJob(job);
+    if (job.owner == id && job.task != Task.None && job.task != Task.Receive && !job.isDeferred) cancelJob(job);
   }
   thread.hasLeftJobs = false;
 }

@@ -7,6 +7,7 @@ import { yieldPoint } from '../tables/yield-point';
 import { setResult } from '../tables/thread';
 import { unlock } from '../tables/lock';
 import { slotOf, takeSlot } from '../tables/store-slots';
+import { noteFull } from './failure';
 import { enter } from './enter';
 import { endOfOwnBytes, firstOwnByte, frameMark } from './frames';
 import { Job, Task } from './job';
@@ -57,8 +58,8 @@ function takeSlots(job: Job, end: u32): bool {
     while (page < end && takeSlot(job.object, page)) page++;
     unlock();
   }
-  job.isFull = page == job.page;
-  return !job.isFull;
+  if (page == job.page) noteFull();
+  return page != job.page;
 }
 
 /** Fills in the `TransferField` results for pages [first, end) of an object whose first byte lies at `base`. */

@@ -37,6 +37,11 @@ function opfsLimit(file, chunkCount) {
   return () => (run() + run()) / 2;
 }
 
+function kernelAlone(chunkCount) {
+  const chunks = Array.from({ length: chunkCount }, () => new Float32Array(MiB / 4));
+  return passTimer(() => chunks.reduce((sum, data) => sum + kernel(data), 0), chunkCount);
+}
+
 /** What a worker does today: an LRU cache of reused buffers over a file. Every chunk is dirty. */
 function handWrittenCache(file) {
   const max = BUDGET / MiB;
@@ -90,6 +95,7 @@ export async function sweep(defer, ratio) {
       for (let index = 0; index < chunkCount; index++) sum += kernel(chunkAt(index));
       return sum;
     }, chunkCount),
+    'the kernel alone': kernelAlone(chunkCount),
     'OPFS alone, for what does not fit': opfsLimit(await openFile(defer, 'limit'), chunkCount),
   };
 }

@@ -34,7 +34,8 @@ async function sweepAsync(array, options) {
 
 /** Each worker takes a share of the array. */
 async function sweepOnWorkers(workers, array, { access }) {
-  const edge = (share) => Math.min(array.length, Math.round((array.chunkCount * share) / workers.length) * array.chunkLength);
+  const edge = (share) =>
+    Math.min(array.length, Math.round((array.chunkCount * share) / workers.length) * array.chunkLength);
   const sums = workers.map(async (worker, share) => {
     worker.postMessage({ access, begin: edge(share), end: edge(share + 1) });
     return (await once(worker, 'message'))[0];
@@ -57,25 +58,30 @@ async function main() {
   let release;
 
   /** Measures seconds for a pass on a new device, which ends with all that it has written in the system's hands. */
-  const timer = (access, run, workerCount = 0) => async () => {
-    const device = await createDevice({ budget });
-    const array = device.createPagedArray(Float32Array, data / 4, { file, access: access === 'read' ? 'read' : 'read-write' });
-    const workerData = { shared: device.share(), handle: array.handle };
-    const workers = Array.from({ length: workerCount }, () => new Worker(new URL(import.meta.url), { workerData }));
-    await Promise.all(workers.map((worker) => once(worker, 'message')));
-    const expected = array.read(0, new Float32Array(1))[0] + (access === 'write');
-    const start = performance.now();
-    const sum = await run(workers, array, { access });
-    device.setBudget(0);
-    await device.trimAsync();
-    const seconds = (performance.now() - start) / 1000;
-    assert.equal(sum, (expected * data) / 64);
-    await device.close();
-    await Promise.all(workers.map((worker) => worker.terminate()));
-    // Its memory must not count against the next side.
-    for (let i = 0; i < 3; i++) await new Promise((resolve) => setTimeout(resolve, 20, globalThis.gc()));
-    return seconds;
-  };
+  const timer =
+    (access, run, workerCount = 0) =>
+    async () => {
+      const device = await createDevice({ budget });
+      const array = device.createPagedArray(Float32Array, data / 4, {
+        file,
+        access: access === 'read' ? 'read' : 'read-write',
+      });
+      const workerData = { shared: device.share(), handle: array.handle };
+      const workers = Array.from({ length: workerCount }, () => new Worker(new URL(import.meta.url), { workerData }));
+      await Promise.all(workers.map((worker) => once(worker, 'message')));
+      const expected = array.read(0, new Float32Array(1))[0] + (access === 'write');
+      const start = performance.now();
+      const sum = await run(workers, array, { access });
+      device.setBudget(0);
+      await device.trimAsync();
+      const seconds = (performance.now() - start) / 1000;
+      assert.equal(sum, (expected * data) / 64);
+      await device.close();
+      await Promise.all(workers.map((worker) => worker.terminate()));
+      // Its memory must not count against the next side.
+      for (let i = 0; i < 3; i++) await new Promise((resolve) => setTimeout(resolve, 20, globalThis.gc()));
+      return seconds;
+    };
   const diskRow = (name, options, sides) =>
     row(`${name}, ${sizes}`, { unit: 's', rounds: 3, median: true, ...options }, async () => {
       if (!release) writeOnes(file, data);
@@ -89,14 +95,19 @@ async function main() {
       ['write', 'read-write', 2],
     ]) {
       const mapped = native('mmap', access, file, data, threads);
-      await diskRow(`${name} sweep on ${threads} threads`, { atLeast }, {
-        ours: timer(access, sweepOnWorkers, threads),
-        'C on mmap': () => mapped() / 1e9,
-      });
-      await diskRow(`${name} sweep by chunksAsync`, { atMost: 1.15 }, {
-        ours: timer(access, (_, ...args) => sweepAsync(...args)),
-        chunks: timer(access, (_, ...args) => sweep(...args)),
-      });
+      await diskRow(
+        `${name} sweep on ${threads} threads`,
+        { atLeast },
+        { ours: timer(access, sweepOnWorkers, threads), 'C on mmap': () => mapped() / 1e9 },
+      );
+      await diskRow(
+        `${name} sweep by chunksAsync`,
+        { atMost: 1.15 },
+        {
+          ours: timer(access, (_, ...args) => sweepAsync(...args)),
+          chunks: timer(access, (_, ...args) => sweep(...args)),
+        },
+      );
     }
   } finally {
     await release?.();

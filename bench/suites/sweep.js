@@ -81,10 +81,15 @@ for (const ratio of [1.25, 2]) {
 }
 
 for (const ratio of [1.25, 2]) {
-  await row(`sweep time by chunksAsync beside chunks, ${ratio}x a budget of 128 MiB`, { unit: 'ms', atMost: 1.15, median: true }, async (defer) => {
-    const timer = async (way) => passTimer((await ourSweep(defer, way, 128 * MiB, 128 * ratio, MiB)).sweep, 128 * ratio, 3);
-    return { ours: await timer('chunksAsync'), chunks: await timer('chunks') };
-  });
+  await row(
+    `sweep time by chunksAsync beside chunks, ${ratio}x a budget of 128 MiB`,
+    { unit: 'ms', atMost: 1.15, median: true },
+    async (defer) => {
+      const timer = async (way) =>
+        passTimer((await ourSweep(defer, way, 128 * MiB, 128 * ratio, MiB)).sweep, 128 * ratio, 3);
+      return { ours: await timer('chunksAsync'), chunks: await timer('chunks') };
+    },
+  );
 }
 
 const SLOW_SOURCE = `data:text/javascript,export default () => ({
@@ -96,7 +101,10 @@ for (const chunkLength of [64 * KiB, 256 * KiB, MiB]) {
     const device = await createDevice({ budget: 128 * MiB });
     defer(() => device.close());
     const timer = (count, sumOf) => async () => {
-      const array = device.createPagedArray(Uint8Array, count * chunkLength, { chunkLength, source: { url: SLOW_SOURCE } });
+      const array = device.createPagedArray(Uint8Array, count * chunkLength, {
+        chunkLength,
+        source: { url: SLOW_SOURCE },
+      });
       const start = performance.now();
       assert.equal(sumOf(array), count);
       const ms = (performance.now() - start) / count;

@@ -76,6 +76,7 @@ export class Driver {
   }
 
   private async resume(job: number, pending: Promise<void>, start: number, cancel?: AbortController): Promise<void> {
+    this.binding.core.deferJob(job);
     const sample = this.pendingCount++ < CROWD ? Sample.Quiet : Sample.Crowded;
     try {
       await pending;

@@ -24,6 +24,11 @@ describe.each(BROWSERS)('%s', (_, launch) => {
       expect(await run('readUrl', 'index.html', 10)).toBe(page.slice(10, 14));
     });
 
+    test('a call that fails leaves a read that is under way alone', async () => {
+      const { run } = await open(options);
+      expect(await run('failBesideRead')).toEqual({ code: 'DXGI_ERROR_WAS_STILL_DRAWING', byte: 7, reads: 1 });
+    });
+
     test('a file in OPFS has what was flushed after a reload', async () => {
       const { page, run } = await open(options);
       expect(await run('writeHandle', 7)).toBe(0);

@@ -8,9 +8,24 @@ import { FAULTS, Slot, faultyStore } from '../support/stores/faulty.js';
 const SIZE = 150 * KiB;
 const BUDGET = 512 * KiB;
 
-/**
- * Uses every call that pages. A call that fails must do so with a code and a cause, and succeed when it is made again.
- */
+/** A step that fails must do so with a code and a cause, and succeed when it is taken again. */
+async function runSteps(device, steps, afterFailure) {
+  let failures = 0;
+  for (const step of steps) {
+    try {
+      await step();
+    } catch (error) {
+      assert(['E_FAIL', 'E_OUTOFMEMORY'].includes(error.code) && error.cause !== undefined, error);
+      afterFailure?.(step);
+      failures++;
+      await step();
+    }
+    device.validate();
+  }
+  return failures;
+}
+
+/** Uses every call that pages. */
 async function runScript(device, round) {
   const buffers = [SIZE, SIZE, SIZE, SIZE, 1100 * KiB].map((size) =>
     device.createCommittedResource({ heapType: 'host', size, resident: false }),
@@ -82,47 +97,65 @@ async function runScript(device, round) {
     () => (device.setBudget(0), device.trim(), device.setBudget(BUDGET)),
     () => buffers.forEach((buffer) => check(buffer, contentsOf(buffer))),
   ];
-  let failures = 0;
-  for (const step of steps) {
-    try {
-      await step();
-    } catch (error) {
-      assert(['E_FAIL', 'E_OUTOFMEMORY'].includes(error.code) && error.cause !== undefined, error);
-      for (const { residency } of step.isQueued ? [] : buffers)
-        assert.equal(residency.residencyCount + residency.mapCount + residency.leaseCount, 0);
-      failures++;
-      await step();
-    }
-    device.validate();
-  }
+  const failures = await runSteps(device, steps, (step) => {
+    for (const { residency } of step.isQueued ? [] : buffers)
+      assert.equal(residency.residencyCount + residency.mapCount + residency.leaseCount, 0);
+  });
   for (const object of [...buffers, pool, queue, fence]) object.destroy();
   return failures;
 }
 
+/** As `runScript`, for sweeps and flushes of an array on a source, which keep many calls in flight. */
+async function runSourceScript(device, round, source) {
+  const array = device.createPagedArray(Uint8Array, 14 * 64 * KiB, {
+    chunkLength: 64 * KiB,
+    source,
+    access: 'read-write',
+  });
+  const expected = pattern(array.length, round + 1);
+  const steps = [
+    () => array.write(0, expected),
+    () => array.flush(),
+    () => device.prefetch(Array.from({ length: 4 }, (_, index) => array.chunk(index))),
+    async () => {
+      for await (const { begin, data } of array.chunksAsync({ access: 'read' }))
+        assert.equal(firstDifference(data, expected.subarray(begin, begin + data.length)), -1, 'wrong bytes');
+    },
+    () => array.writeAsync(100 * KiB, expected.fill(round, 100 * KiB, 400 * KiB).subarray(100 * KiB, 400 * KiB)),
+    () => array.flushAsync(),
+    () => (device.setBudget(0), device.trim(), device.setBudget(BUDGET)),
+    () => assert.equal(firstDifference(array.read(0, new Uint8Array(array.length)), expected), -1, 'wrong bytes'),
+  ];
+  const failures = await runSteps(device, steps);
+  await array.close();
+  return failures;
+}
+
 /** `arm(n)` plants the fault at the nth call from now; `disarm()` tells whether it struck. */
-async function atEveryCall(device, arm, disarm) {
+async function atEveryCall(device, arm, disarm, run = runScript) {
   const figures = { injected: 0, reported: 0 };
   try {
     for (let position = 1; ; position++) {
       arm(position);
-      figures.reported += await runScript(device, position);
+      figures.reported += await run(device, position);
       if (!disarm()) return figures;
       figures.injected++;
       // With no fault, late calls land.
-      figures.reported += await runScript(device, 0);
+      figures.reported += await run(device, 0);
     }
   } finally {
     await device.close();
   }
 }
 
-export async function injectIntoUserStore(fault) {
+export async function injectIntoUserStore(fault, isSource) {
   const { controls, store } = faultyStore();
   controls[Slot.Fault] = Object.keys(FAULTS).indexOf(fault);
   return atEveryCall(
-    await createDevice({ budget: BUDGET, store, storeTimeout: 25 }),
+    await createDevice(isSource ? { budget: BUDGET } : { budget: BUDGET, store, storeTimeout: 25 }),
     (position) => Atomics.store(controls, Slot.FaultAt, Atomics.load(controls, Slot.Calls) + position),
     () => (Atomics.store(controls, Slot.FaultAt, 0), Atomics.exchange(controls, Slot.Injected, 0)),
+    isSource ? (...args) => runSourceScript(...args, { url: store.url, options: controls }) : runScript,
   );
 }
 

@@ -18,6 +18,13 @@ test.each(Object.keys(FAULTS))("%s at each call to the user's store in turn lose
   expectMostReported(await injectIntoUserStore(fault));
 });
 
+test.each(['a rejected promise', 'a short count'])(
+  '%s at each call to a source in turn loses nothing',
+  async (fault) => {
+    expectMostReported(await injectIntoUserStore(fault, true));
+  },
+);
+
 test.each(Object.keys(FILE_FAULTS))('%s at each call to the file in turn loses nothing', async (fault) => {
   expectMostReported(await injectIntoFile(fault));
 });

@@ -1,4 +1,4 @@
-import { readdirSync, readlinkSync, statSync, statfsSync } from 'node:fs';
+import { readdirSync, readlinkSync, statSync, statfsSync, writeFileSync } from 'node:fs';
 import { GiB, KiB, MiB, createDevice } from 'resheap';
 import { describe, expect, test } from 'vitest';
 import { hostBuffer, hostBuffers, pageEverythingOut, testDevice, until } from '../support/devices.js';
@@ -45,6 +45,36 @@ test.each(['memory', 'file'])('a %s store is charged for the pages written, and 
   huge.destroy();
   device.trim();
   expect(differenceFromPattern(extra, 2)).toBe(-1);
+});
+
+test("a slow file's calls overlap in the thread pool, and may be short or fail there", async () => {
+  const preload = `${temporaryDirectory()}/slow.cjs`;
+  writeFileSync(
+    preload,
+    `const fs = require('node:fs'), { readSync, read } = fs;
+    let calls = 0, inFlight = 0, most = 0;
+    fs.readSync = (...args) => (Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2), readSync(...args));
+    fs.read = (file, bytes, at, length, position, done) => {
+      most = Math.max(most, ++inFlight);
+      const finish = (...result) => (inFlight--, done(...result));
+      if (++calls === 9) setTimeout(finish, 3, Object.assign(new Error('bad sector'), { code: 'EIO' }));
+      else setTimeout(read, 3 + (calls % 4), file, bytes, at, Math.min(length, 40000), position, finish);
+    };
+    module.exports = () => ({ read: (_, target) => target.fill(most).length });`,
+  );
+  const device = await testDevice({ budget: 4 * MiB });
+  const array = device.createPagedArray(Uint8Array, 8 * MiB, { chunkLength: 64 * KiB });
+  const contents = pattern(array.length, 1);
+  array.write(0, contents);
+  pageEverythingOut(device);
+  // Loading a source is the way onto the service thread, whose `fs` it then slows.
+  const probe = () =>
+    device.createPagedArray(Uint8Array, 1, { source: { url: preload } }).read(0, new Uint8Array(1))[0];
+  probe();
+  const read = () => array.readAsync(0, new Uint8Array(array.length));
+  await expect(read()).rejects.toEqual(coded('E_FAIL', /bad sector/));
+  expect(firstDifference(await read(), contents)).toBe(-1);
+  expect(probe()).toBeGreaterThan(4);
 });
 
 async function steered() {

@@ -1,4 +1,5 @@
 import { MiB, createDevice } from 'resheap';
+import { failureOf, sleep, until } from './support.js';
 
 const LENGTH = (3 * MiB) / 4 + 100;
 const values = (seed = 0) => Int32Array.from({ length: LENGTH }, (_, i) => i + seed);
@@ -26,6 +27,23 @@ export async function readSource(kind, { seed = 0, isSync = false } = {}) {
   const device = await createDevice({ budget: MiB });
   const array = device.createPagedArray(Int32Array, LENGTH, { source: await SOURCES[kind]() });
   return countWrong(array, seed, isSync).finally(() => device.close());
+}
+
+/** Without isolation, the thread whose calls fail is also the one whose reads are under way. */
+export async function failBesideRead() {
+  const device = await createDevice({ budget: 4 * MiB });
+  let [reads, finish] = [0];
+  const gate = new Promise((resolve) => (finish = resolve));
+  const source = async (_, target) => (reads++, await gate, target.fill(7).length);
+  const array = device.createPagedArray(Uint8Array, 9, { source });
+  const reading = array.readAsync(0, new Uint8Array(1));
+  await until(() => reads);
+  const { code } = await failureOf(() => device.acquire({ read: [array.chunk(0)] }));
+  await sleep(100);
+  finish();
+  const [byte] = await reading;
+  device.validate();
+  return { code, byte, reads };
 }
 
 /** Writes the file through one array after another. The last is flushed, and left open. */

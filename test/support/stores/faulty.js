@@ -24,6 +24,12 @@ export function faultyStore() {
   return { controls, store: { type: 'module', url: import.meta.url, options: controls } };
 }
 
+/** Lets a varying number of turns of the event loop pass first, so that later calls overtake earlier ones. */
+async function outOfOrder(number, carryOut) {
+  for (let turns = (number * 7) % 5; turns > 0; turns--) await new Promise(setImmediate);
+  return carryOut();
+}
+
 export default function open(controls) {
   const pages = new Map();
   const late = [];
@@ -36,7 +42,7 @@ export default function open(controls) {
     const faultAt = Atomics.load(controls, Slot.FaultAt);
     // A late call lands when it would do the most harm: after newer bytes have been written.
     if (!faultAt && number % 16 === 0) for (const land of late.splice(0)) land();
-    if (number !== faultAt) return carryOut();
+    if (number !== faultAt) return outOfOrder(number, carryOut);
     Atomics.add(controls, Slot.Injected, 1);
     // A failed call leaves rubbish behind, in the store or in its target.
     if (move === write) carryOut(new Uint8Array(bytes.length).fill(0xee));
@@ -44,5 +50,8 @@ export default function open(controls) {
     return Object.values(FAULTS)[Atomics.load(controls, Slot.Fault)](bytes.length, carryOut, late);
   };
   const write = (offset, page) => pages.set(offset, page);
-  return { read: call((offset, page) => page.set(pages.get(offset).subarray(0, page.length))), write: call(write) };
+  return {
+    read: call((offset, page) => page.set(pages.get(offset)?.subarray(0, page.length) ?? [])),
+    write: call(write),
+  };
 }
