@@ -4,6 +4,7 @@ import { isAbsolute, resolve } from 'node:path';
 import { transform } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
+import { formatParts, isBuiltIn, writeNotices } from './bundle-formats.js';
 import { finishBrowserBundles } from './finish-browser.js';
 
 const COMPILED = 'build/js/src';
@@ -130,7 +131,7 @@ const overLibrary = (platform, library) => ({
         )
       : null,
 });
-const isOtherPackage = (id) => isPackage(id) && id !== 'resheap' && !id.startsWith('\0');
+const isOtherPackage = (id) => isPackage(id) && id !== 'resheap' && !isBuiltIn(id) && !id.startsWith('\0');
 
 /** One program with the finished library in it, and its debug layer. */
 async function stencilWorkerSource(platform) {
@@ -147,10 +148,14 @@ async function bundleGrid(platform) {
     file: undefined,
     dir: `dist/${platform}`,
     entryFileNames: `grid.${extension}`,
-    chunkFileNames: `grid-worker.${extension}`,
+    chunkFileNames: ({ name }) => `grid-${name.replace(/^_(stencil-)?|\..*/g, '')}.${extension}`,
     paths: { resheap: `./index.${extension}` },
   });
-  const plugins = [overLibrary(platform, { id: 'resheap', external: true }), inlineParts(platform)];
+  const plugins = [
+    overLibrary(platform, { id: 'resheap', external: true }),
+    inlineParts(platform),
+    formatParts(platform),
+  ];
   const outputs = platform === 'node' ? [output('js'), output('cjs', commonJs())] : output('js');
   await write('grid/index.js', plugins, outputs, { external: isOtherPackage });
 }
@@ -188,6 +193,7 @@ export async function bundle() {
   copyFileSync('dist/index.d.ts', 'dist/index.d.cts');
   await finishBrowserBundles(['dist/browser/index.js', 'dist/browser/debug.js'], service.code);
   for (const platform of ['node', 'browser']) await bundleGrid(platform);
+  writeNotices();
   for (const [file, index] of [
     ['dist/grid.d.ts', './index.js'],
     ['dist/grid.d.cts', './index.cjs'],

@@ -1,0 +1,45 @@
+// Zstandard's own library, in Wasm. Its wrapper would size the output by what the frame claims, so it is not used.
+import { Module as zstd } from '#zstd';
+
+let loaded: Promise<void> | undefined;
+
+/** `binary` is the module in base64. */
+export function loadZstd(binary: string): Promise<void> {
+  return (loaded ??= new Promise((resolve, reject) => {
+    const text = atob(binary);
+    const bytes = new Uint8Array(text.length);
+    for (let i = 0; i < bytes.length; i++) bytes[i] = text.charCodeAt(i);
+    // Left to itself, it would only log a failure to compile.
+    const instantiateWasm = (imports: WebAssembly.Imports, receive: (instance: WebAssembly.Instance) => void): void =>
+      void WebAssembly.instantiate(bytes, imports).then(({ instance }) => receive(instance), reject);
+    Object.assign(zstd, { instantiateWasm, onRuntimeInitialized: resolve }).init();
+  }));
+}
+
+function run(input: Uint8Array, room: number, call: (output: number, input: number) => number): Uint8Array {
+  const pointer = zstd._malloc(input.length + room) >>> 0;
+  if (!pointer) throw new Error(`zstd has no memory for ${room} bytes`);
+  try {
+    zstd.HEAPU8.set(input, pointer + room);
+    const length = call(pointer, pointer + room);
+    if (zstd._ZSTD_isError(length))
+      throw new Error(`its zstd data ${REASONS[-length] ?? `is damaged (error ${-length})`}`);
+    return zstd.HEAPU8.slice(pointer, pointer + length);
+  } finally {
+    zstd._free(pointer);
+  }
+}
+
+const REASONS: Record<number, string> = {
+  22: 'has a wrong checksum',
+  70: 'unpacks to too many bytes',
+  72: 'is cut short',
+};
+
+export const unpackZstd = (bytes: Uint8Array, limit: number): Uint8Array =>
+  run(bytes, limit, (output, input) => zstd._ZSTD_decompress(output, limit, input, bytes.length));
+
+export function packZstd(bytes: Uint8Array, level: number): Uint8Array {
+  const room = zstd._ZSTD_compressBound(bytes.length);
+  return run(bytes, room, (output, input) => zstd._ZSTD_compress(output, room, input, bytes.length, level));
+}

@@ -1,0 +1,10 @@
+/** Calls `work` for 0 to `count`, `width` at a time. After a failure it starts no more, and waits for the others. */
+export async function inParallel(count: number, width: number, work: (index: number) => Promise<void>): Promise<void> {
+  const failures: unknown[] = [];
+  let next = 0;
+  const lane = async (): Promise<void> => {
+    while (next < count && !failures.length) await work(next++).catch((error: unknown) => failures.push(error));
+  };
+  await Promise.all(Array.from({ length: Math.min(count, width) }, lane));
+  if (failures.length) throw failures[0];
+}

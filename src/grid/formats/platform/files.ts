@@ -1,0 +1,21 @@
+// What the formats need of a platform. The build chooses node.ts or browser.ts.
+import type { KeyStore, Place } from '../keys/store.js';
+
+export type Deflation = 'gzip' | 'deflate';
+
+export const WORKER_NAME = 'resheap formats';
+
+export interface Files {
+  readonly environment: Readonly<Record<string, string | undefined>>;
+  /** An absolute path, or in a browser a URL. */
+  resolve(path: string): string | URL;
+  folderStore(place: Place & { kind: 'folder' }): KeyStore;
+  /** Throws rather than make more than `limit` bytes. */
+  inflate(format: Deflation, bytes: Uint8Array, limit: number): Promise<Uint8Array>;
+  deflate(format: Deflation, bytes: Uint8Array, level: number): Promise<Uint8Array>;
+  /** A URL from which any thread can import this text. */
+  moduleUrl(text: string): string;
+  /** Runs such a module on a worker, where `isWorker` is true. */
+  spawn(url: string): object;
+  isWorker(): boolean;
+}

@@ -1,0 +1,95 @@
+import { checkChoice, checkInteger, checkOptions, show } from '../../base/checks.js';
+import { invalidArgument } from '../../base/memory-error.js';
+import { KiB, MiB } from '../../base/units.js';
+import { product, unravel } from '../box.js';
+import { Grid } from '../grid.js';
+import { roomOf, tileCountsOf } from '../tiling.js';
+import { blockAt, bytesOf, growBlock } from './cells.js';
+import { runsOf } from './dense.js';
+import { dtypeOf } from './dtype.js';
+import { reporting } from './errors.js';
+import { inParallel } from './in-parallel.js';
+import { storeAt } from './keys/open.js';
+import { type GridLocation, LOCATION_OPTIONS, type LocationOptions, placeOf } from './keys/place.js';
+import { type KeyStore, type Place, nameOf, within } from './keys/store.js';
+import { npyHeader } from './npy.js';
+import type { GridFileInfo } from './opened.js';
+import { ZARR_OPTIONS, type ZarrOptions, newArray } from './zarr/arrays.js';
+import { saveZarr } from './zarr/save.js';
+
+export interface SaveGridOptions extends LocationOptions, ZarrOptions {
+  /** By default it follows from the name. A directory handle takes Zarr, and a file handle .npy. */
+  format?: 'npy' | 'zarr';
+  /** A path below the location. */
+  array?: string;
+  /** The most that compress at once. By default one for each core, up to 8. */
+  threads?: number;
+  signal?: AbortSignal;
+}
+
+const MAX_BLOCK_BYTES = 16 * MiB;
+const MIN_BLOCK_BYTES = 256 * KiB;
+
+async function saveNpy(grid: Grid, store: KeyStore, signal?: AbortSignal): Promise<void> {
+  const { shape } = grid;
+  const dtype = dtypeOf(grid.type);
+  const header = npyHeader(dtype, shape);
+  const layout = { dtype, shape, isFortran: false, offset: header.length };
+  const upload = await store.upload('', header.length + product(shape) * dtype.size, signal);
+  try {
+    await upload.write(0, header);
+    // Where the file can be written in any order, blocks are whole tiles, so that each is paged in once.
+    const bytes = Math.max(MIN_BLOCK_BYTES, Math.min(MAX_BLOCK_BYTES, roomOf(grid.device).budget / 8));
+    const block = growBlock(upload.isSequential ? shape.map(() => 1) : grid.tile, shape, bytes / dtype.size);
+    const counts = tileCountsOf(shape, block);
+    const room = new (grid.type as Float32ArrayConstructor)(product(block));
+    await inParallel(product(counts), 1, async (index) => {
+      const box = blockAt(unravel(index, counts), block, shape);
+      const cells = bytesOf(await grid.readAsync(box, room.subarray(0, product(box.shape)), { signal }));
+      const [offsets, length] = runsOf(layout, box);
+      for (const [run, at] of offsets.entries())
+        await upload.write(at, cells.subarray(run * length, (run + 1) * length));
+    });
+    signal?.throwIfAborted();
+    await upload.commit();
+  } catch (error) {
+    await upload.abort().catch(() => {});
+    throw error;
+  }
+}
+
+function formatOf(place: Place): 'npy' | 'zarr' {
+  const name = nameOf(place);
+  if (/\.npy$/i.test(name)) return 'npy';
+  if (place.kind === 'handle') return 'getDirectoryHandle' in place.root ? 'zarr' : 'npy';
+  if (/\.zarr([/\\][^.]*)?$/i.test(name)) return 'zarr';
+  throw invalidArgument("its name ends in neither .npy nor .zarr. Rename it, or give format: 'npy' or 'zarr'");
+}
+
+/**
+ * Writes a grid as a .npy file or a Zarr v3 array. It is all or nothing, and when it returns the disk or the server has
+ * it. The grid must not be changed meanwhile.
+ */
+export async function saveGrid(grid: Grid, location: GridLocation, options: SaveGridOptions = {}): Promise<void> {
+  if (!(grid instanceof Grid)) throw invalidArgument(`saveGrid takes a grid first, not ${show(grid)}.`);
+  checkOptions('options', options, ['format', 'array', 'threads', 'signal', ...ZARR_OPTIONS, ...LOCATION_OPTIONS]);
+  const { array = '', threads, signal } = options;
+  if (threads !== undefined) checkInteger('threads', threads, 1);
+  const place = within(placeOf(location, options), array);
+  grid.checkUsable('saveGrid', false);
+  await reporting(`saveGrid cannot write ${nameOf(place)}`, signal, async () => {
+    if (place.kind === 'http') throw invalidArgument('a web server can only be read');
+    const { format = formatOf(place) } = options;
+    if (checkChoice('format', format, ['npy', 'zarr'])) {
+      const own = grid as Partial<GridFileInfo>;
+      const { chunks = grid.tile, attributes = own.attributes, fillValue = own.fillValue } = options;
+      const { dimensionNames = own.dimensionNames } = options;
+      const { type, shape } = grid;
+      const document = newArray({ ...options, type, shape, chunks, attributes, fillValue, dimensionNames });
+      return saveZarr(grid, storeAt(place), document, options);
+    }
+    const unkept = ZARR_OPTIONS.find((option) => options[option] !== undefined);
+    if (unkept) throw invalidArgument(`a .npy file has no ${unkept}. Save it as Zarr`);
+    return saveNpy(grid, storeAt(place), signal);
+  });
+}

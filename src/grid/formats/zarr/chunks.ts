@@ -1,0 +1,217 @@
+// Moves tiles to and from a Zarr array. A tile is one chunk or a block of them, so each is decoded once.
+import { KiB, MiB } from '../../../base/units.js';
+import { type Box, isSameShape, offsetOf, product, showShape, stridesOf, unravel } from '../../box.js';
+import { tileCountsOf } from '../../tiling.js';
+import { type Strided, blockAt, copyCells, fillCells, isFilledWith } from '../cells.js';
+import { classOf, widen } from '../dtype.js';
+import { naming } from '../errors.js';
+import { inParallel } from '../in-parallel.js';
+import { type Found, type KeyStore, isRemote, nameOf } from '../keys/store.js';
+import type { TileFile } from '../tile-file.js';
+import { type ZarrArray, keyOf } from './metadata.js';
+import { layoutOf, readNode } from './nodes.js';
+import { compile } from './pipeline.js';
+import { type Sharding, decodeIndex, entryOf, shardingOf } from './shards.js';
+import type { Pipeline } from './step.js';
+
+export interface ZarrTiles {
+  readonly format: 'zarr';
+  readonly array: ZarrArray;
+  readonly isWritable: boolean;
+  /** It has no chunks yet, so there are none to delete. */
+  readonly isEmpty?: boolean;
+  /** The metadata that it was opened by. */
+  readonly opened?: { readonly key: string; readonly version: string; readonly layout: string };
+}
+
+/** What is decoded at once. A shard is written whole, but read by its chunks. */
+export interface Unit {
+  readonly chunks: readonly number[];
+  readonly chunk: Pipeline;
+  readonly sharding?: Sharding;
+}
+
+/** A chunk's indices, and what its bytes are to be used for. */
+type Use = (cell: readonly number[], bytes: Uint8Array | undefined) => Promise<void>;
+
+const REQUESTS_IN_FLIGHT = 8;
+/** Chunks of a shard that are no farther apart are read together. */
+const MAX_GAP_BYTES = 16 * KiB;
+/** Of indexes, and of spare memory. */
+const MAX_KEPT_BYTES = 8 * MiB;
+const MAX_KEPT_INDEXES = 1024;
+
+export function unitOf({ array, isWritable }: Pick<ZarrTiles, 'array' | 'isWritable'>): Unit {
+  const { codecs, chunks, dtype, fill, version } = array;
+  const cells = { shape: chunks, dtype, fill };
+  if (isWritable || codecs.length !== 1 || codecs[0].name !== 'sharding_indexed')
+    return { chunks, chunk: compile(codecs, cells, version === 2) };
+  const sharding = shardingOf(codecs[0].configuration, cells, compile);
+  return { ...sharding, sharding };
+}
+
+export class ZarrFile implements TileFile {
+  readonly #array: ZarrArray;
+  readonly #unit: Unit;
+  readonly #size: number;
+  readonly #fill: Uint8Array;
+  readonly #indexes = new Map<string, Promise<(Omit<Found, 'bytes'> & { entries: DataView }) | undefined>>();
+  /** Fresh memory costs more to touch than a chunk does to read. */
+  readonly #spares: Uint8Array[] = [];
+  #version: string | undefined;
+
+  constructor(
+    private readonly store: KeyStore,
+    private readonly tile: readonly number[],
+    private readonly tiles: ZarrTiles,
+  ) {
+    const { dtype, fill } = (this.#array = tiles.array);
+    this.#unit = unitOf(tiles);
+    this.#size = classOf(dtype).BYTES_PER_ELEMENT;
+    this.#fill = widen(fill, dtype);
+    this.#version = tiles.opened?.version;
+  }
+
+  async read(index: number, target: Uint8Array, signal?: AbortSignal): Promise<void> {
+    const { chunks, chunk, sharding } = this.#unit;
+    const [box, cells] = this.#chunksOf(index);
+    let hasMissing = false;
+    if (!isSameShape(box.shape, this.tile)) target.fill(0);
+    const use: Use = async (cell, bytes) => {
+      hasMissing ||= !bytes;
+      const from = bytes
+        ? { bytes: widen(await chunk.decode(bytes), this.#array.dtype), begin: 0, strides: stridesOf(chunks) }
+        : this.#filledRow();
+      const part = blockAt(cell, chunks, this.#array.shape);
+      copyCells(this.#inTile(target, box, part), from, part.shape, this.#size);
+    };
+    if (sharding) await this.#readShards(sharding, cells, use, signal);
+    else {
+      await this.#each(cells, 'read', isRemote(this.store.place), async (key, cell, spare) => {
+        await use(cell, (await this.store.get(key, { limit: chunk.maxBytes, spare, signal }))?.bytes);
+      });
+    }
+    if (hasMissing || !isRemote(this.store.place)) await this.#checkUnchanged(signal);
+  }
+
+  async write(index: number, source: Uint8Array, signal?: AbortSignal): Promise<string[]> {
+    const { chunks, chunk } = this.#unit;
+    const [box, cells] = this.#chunksOf(index);
+    await this.#checkUnchanged(signal);
+    await this.#each(cells, 'written', true, async (key, cell, spare) => {
+      const part = blockAt(cell, chunks, this.#array.shape);
+      // The tile may be changing, and a checksum must be of the bytes that are stored.
+      const bytes = spare.subarray(0, product(chunks) * this.#size);
+      if (!isSameShape(part.shape, chunks)) fillCells(bytes, this.#fill);
+      copyCells(
+        { bytes, begin: 0, strides: stridesOf(chunks) },
+        this.#inTile(source, box, part),
+        part.shape,
+        this.#size,
+      );
+      if (!isFilledWith(bytes, this.#fill)) await this.store.put(key, await chunk.encode!(bytes), signal);
+      else if (!this.tiles.isEmpty) await this.store.delete([key], signal);
+    });
+    return cells.map((cell) => keyOf(this.#array, cell));
+  }
+
+  #filledRow(): Strided {
+    const bytes = fillCells(
+      new Uint8Array(Math.min(this.#unit.chunks.at(-1)!, this.tile.at(-1)!) * this.#size),
+      this.#fill,
+    );
+    return { bytes, begin: 0, strides: this.tile.map(() => 0).with(-1, 1) };
+  }
+
+  #inTile(bytes: Uint8Array, tile: Box, part: Box): Strided {
+    const strides = stridesOf(this.tile);
+    return { bytes, strides, begin: offsetOf(part.origin, tile.origin, strides) };
+  }
+
+  #chunksOf(index: number): [Box, number[][]] {
+    const [{ shape }, { chunks }] = [this.#array, this.#unit];
+    const box = blockAt(unravel(index, tileCountsOf(shape, this.tile)), this.tile, shape);
+    const counts = tileCountsOf(box.shape, chunks);
+    const cellAt = (_: unknown, position: number): number[] =>
+      unravel(position, counts).map((at, axis) => at + box.origin[axis] / chunks[axis]);
+    return [box, Array.from({ length: product(counts) }, cellAt)];
+  }
+
+  #each(
+    cells: readonly number[][],
+    verb: string,
+    isSlow: boolean,
+    work: (key: string, cell: number[], spare: Uint8Array) => Promise<void>,
+  ): Promise<void> {
+    return inParallel(cells.length, isSlow ? REQUESTS_IN_FLIGHT : 1, async (position) => {
+      const key = keyOf(this.#array, cells[position]);
+      const spare = this.#spares.pop() ?? new Uint8Array(product(this.#unit.chunks) * this.#size + 8);
+      await work(key, cells[position], spare).catch(naming(`chunk ${nameOf(this.store.place, key)} cannot be ${verb}`));
+      if (this.#spares.length * spare.length < MAX_KEPT_BYTES) this.#spares.push(spare);
+    });
+  }
+
+  async #readShards(sharding: Sharding, cells: number[][], use: Use, signal?: AbortSignal): Promise<void> {
+    const shards = new Map<string, number[][]>();
+    for (const cell of cells) {
+      const shard = cell.map((at, axis) => Math.floor(at / sharding.counts[axis]));
+      const key = keyOf(this.#array, shard);
+      if (!shards.get(key)?.push(cell)) shards.set(key, [cell]);
+    }
+    const keys = [...shards.keys()];
+    await inParallel(keys.length, REQUESTS_IN_FLIGHT, (at) =>
+      this.#readShard(sharding, keys[at], shards.get(keys[at])!, use, signal).catch((error: unknown) => {
+        this.#indexes.delete(keys[at]);
+        naming(`chunk ${nameOf(this.store.place, keys[at])}, a shard, cannot be read`)(error);
+      }),
+    );
+  }
+
+  async #readShard(sharding: Sharding, key: string, cells: number[][], use: Use, signal?: AbortSignal): Promise<void> {
+    const { counts, index, isIndexFirst } = sharding;
+    if (!this.#indexes.has(key)) {
+      if (this.#indexes.size > Math.min(MAX_KEPT_INDEXES, MAX_KEPT_BYTES / index.maxBytes))
+        this.#indexes.delete(this.#indexes.keys().next().value!);
+      // With no signal, since other tiles wait for it too.
+      const reading = this.store.get(key, { range: [isIndexFirst ? 0 : -index.maxBytes, index.maxBytes] });
+      this.#indexes.set(
+        key,
+        reading.then(async (found) => found && { ...found, entries: await decodeIndex(sharding, found.bytes) }),
+      );
+    }
+    const shard = await this.#indexes.get(key);
+    const present: { cell: number[]; begin: number; end: number }[] = [];
+    for (const cell of cells) {
+      const position = cell.reduce((sum, at, axis) => sum * counts[axis] + (at % counts[axis]), 0);
+      const span = shard && entryOf(sharding, shard.entries, position, shard.size);
+      if (span) present.push({ cell, begin: span[0], end: span[1] });
+      else await use(cell, undefined);
+    }
+    const runs: (typeof present)[] = [];
+    for (const entry of present.sort((a, b) => a.begin - b.begin)) {
+      // Entries that share bytes are read apart, since decoding may spoil them.
+      const gap = entry.begin - (runs.at(-1)?.at(-1)!.end ?? Infinity);
+      if (gap >= 0 && gap <= MAX_GAP_BYTES) runs.at(-1)!.push(entry);
+      else runs.push([entry]);
+    }
+    await inParallel(runs.length, REQUESTS_IN_FLIGHT, async (at) => {
+      const [first, last] = [runs[at][0].begin, runs[at].at(-1)!.end];
+      const found = await this.store.get(key, { range: [first, last - first], signal });
+      if (found?.version !== shard!.version) throw new Error('it has changed since its index was read');
+      for (const { cell, begin, end } of runs[at])
+        await use(cell, found.bytes.subarray(begin - first, end - first)).catch(naming(`its chunk ${showShape(cell)}`));
+    });
+  }
+
+  /** Without this, an array that had been deleted or replaced would read as its fill value. */
+  async #checkUnchanged(signal?: AbortSignal): Promise<void> {
+    const { store, tiles } = this;
+    if (!tiles.opened) return;
+    const { key, layout } = tiles.opened;
+    if (!isRemote(store.place) && (await store.get(key, { range: [0, 1] }))?.version === this.#version) return;
+    const node = await readNode(store, key, signal);
+    if (!node || layoutOf(node.document) !== layout)
+      throw new Error(`${nameOf(store.place)} has been deleted or replaced since it was opened`);
+    this.#version = node.version;
+  }
+}

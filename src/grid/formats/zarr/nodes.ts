@@ -1,0 +1,84 @@
+// Finds what a place is to Zarr: an array, a group, or nothing.
+import { invalidArgument } from '../../../base/memory-error.js';
+import { MiB } from '../../../base/units.js';
+import { messageOf, naming } from '../errors.js';
+import { jsonText, parseJson } from '../json.js';
+import { storeAt } from '../keys/open.js';
+import { type KeyStore, within } from '../keys/store.js';
+import { type Json, isJsonObject, malformed } from './metadata.js';
+
+export interface ZarrNode {
+  readonly key: string;
+  readonly version: string;
+  readonly document: Json;
+  readonly isArray: boolean;
+}
+
+const NODE_KEYS = ['zarr.json', '.zarray', '.zgroup'];
+const MAX_DOCUMENT_BYTES = 64 * MiB;
+const MAX_LISTED = 40;
+const MAX_VISITED = 200;
+
+export async function readNode(store: KeyStore, key: string, signal?: AbortSignal): Promise<ZarrNode | undefined> {
+  const found = await store.get(key, { limit: MAX_DOCUMENT_BYTES, signal }).catch(naming(`${key} cannot be read`));
+  if (!found) return undefined;
+  let document: unknown;
+  try {
+    document = parseJson(found.bytes);
+  } catch (error) {
+    // The parser's message quotes the text, in which a server may have repeated the request.
+    throw invalidArgument(`${key} is not JSON${/ at position \d+/.exec(messageOf(error)) ?? ''}`);
+  }
+  if (!isJsonObject(document)) malformed(key, document);
+  return { key, version: found.version, document, isArray: key === '.zarray' || document.node_type === 'array' };
+}
+
+/** A bucket that may not be listed answers 403 for a key that it lacks, so that counts only if nothing is found. */
+export async function findNode(store: KeyStore, signal?: AbortSignal): Promise<ZarrNode | undefined> {
+  let refusal: unknown;
+  for (const key of NODE_KEYS) {
+    const node = await readNode(store, key, signal).catch((error: unknown) => {
+      if (!isForbidden(error)) throw error;
+      refusal ??= error;
+    });
+    if (node) return node;
+  }
+  if (refusal) throw refusal;
+}
+
+export const isForbidden = (error: unknown): boolean => messageOf(error).includes('the server answered 403');
+
+/** What must stay as it is while an array is open. */
+export const layoutOf = (document: Json): string =>
+  jsonText({ ...document, attributes: undefined, dimension_names: undefined });
+
+async function searchArrays(store: KeyStore, signal?: AbortSignal): Promise<string[]> {
+  const [arrays, groups] = [[] as string[], ['']];
+  for (let visited = 0, group; (group = groups.shift()) !== undefined;) {
+    for (const name of (await storeAt(within(store.place, group.slice(0, -1))).list(true)).sort()) {
+      if (!name.endsWith('/')) continue;
+      if (++visited > MAX_VISITED || arrays.length > MAX_LISTED) return arrays;
+      const path = group + name.slice(0, -1);
+      const node = await findNode(storeAt(within(store.place, path)), signal).catch(() => undefined);
+      if (node?.isArray) arrays.push(path);
+      else groups.push(group + name);
+    }
+  }
+  return arrays;
+}
+
+async function arraysOf(store: KeyStore, { key, document }: ZarrNode, signal?: AbortSignal): Promise<string[]> {
+  if (store.place.kind !== 'http') return searchArrays(store, signal);
+  const summary =
+    key === 'zarr.json' ? document.consolidated_metadata : (await readNode(store, '.zmetadata'))?.document;
+  return Object.entries((summary as { metadata: Record<string, Json> }).metadata).flatMap(([path, { node_type }]) =>
+    node_type === 'array' || path.endsWith('/.zarray') ? [path.replace(/\/\.zarray$/, '')] : [],
+  );
+}
+
+export async function refuseGroup(store: KeyStore, group: ZarrNode, signal?: AbortSignal): Promise<never> {
+  const arrays = await arraysOf(store, group, signal).catch(() => undefined);
+  const names = arrays?.slice(0, MAX_LISTED).join(', ') + (arrays && arrays.length > MAX_LISTED ? ' and more' : '');
+  const listing = !arrays ? 'Its arrays cannot be listed from here' : `Its arrays are: ${names || 'none'}`;
+  throw invalidArgument(`it is a Zarr group. Add an array's path to the location, or give it as { array }. ${listing}`);
+}

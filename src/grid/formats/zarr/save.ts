@@ -1,0 +1,154 @@
+// Saves a grid as a Zarr array, all or nothing.
+import type { Lease, Pageable } from 'resheap';
+import { MemoryError, invalidArgument } from '../../../base/memory-error.js';
+import { PAGE_SIZE } from '../../../base/units.js';
+import { isSameShape, product, stridesOf, unravel } from '../../box.js';
+import type { Grid } from '../../grid.js';
+import { type Task, runTaskAsync } from '../../task.js';
+import { roomOf, tileBytesOf, tileCountsOf } from '../../tiling.js';
+import { blockAt, bytesOf, copyCells } from '../cells.js';
+import { chunkTile } from '../fitting.js';
+import { inParallel } from '../in-parallel.js';
+import { storeAt } from '../keys/open.js';
+import type { KeyStore, Place } from '../keys/store.js';
+import { describe } from '../parts.js';
+import { openTiles } from '../pool.js';
+import { publishArray } from './arrays.js';
+import { type Json, parseArray } from './metadata.js';
+import { type ZarrNode, findNode } from './nodes.js';
+
+export interface Saving {
+  readonly threads?: number;
+  readonly signal?: AbortSignal;
+}
+
+const MAX_IN_FLIGHT = 16;
+/** A tile that is being written is also held twice outside the budget. */
+const BUDGET_SHARE = 1 / 8;
+/** Tells what a first save left unfinished from a folder of the user's. */
+const UNFINISHED = '.resheap-unfinished';
+const CHUNK_KEY = /^(c|\d+)([./]\d+)*$/;
+
+/** Writes the chunks, and not the metadata, to a place that has none of them. */
+export async function writeChunks(
+  grid: Grid,
+  place: Place,
+  document: Json,
+  { threads, signal }: Saving,
+): Promise<void> {
+  const { device, shape, type } = grid;
+  const array = parseArray(document);
+  const cellBytes = type.BYTES_PER_ELEMENT;
+  const isLent = grid.tile.every((size, axis) => size % array.chunks[axis] === 0 || size >= shape[axis]);
+  const tile = chunkTile(
+    device,
+    { shape, chunks: array.chunks, cellBytes, sharing: 1 },
+    isLent ? grid.tile : undefined,
+  );
+  const layout = { format: 'zarr', array, isWritable: true, isEmpty: true } as const;
+  const file = await openTiles(await describe({ place, tile, layout }, threads));
+  const [counts, tileBytes] = [tileCountsOf(shape, tile), product(tile) * cellBytes];
+  const changed: string[][] = [];
+
+  async function lend(index: number): Promise<void> {
+    const chunk = grid.array.chunk(index);
+    const lease = await runTaskAsync(device, leaseOf(chunk), { signal });
+    try {
+      changed.push(await file.write(index, bytesOf(lease.view(chunk)), signal));
+    } finally {
+      lease.release();
+    }
+  }
+
+  async function gather(index: number): Promise<void> {
+    const box = blockAt(unravel(index, counts), tile, shape);
+    const packed = bytesOf(await grid.readAsync(box, undefined, { signal }));
+    const bytes = isSameShape(box.shape, tile) ? packed : new Uint8Array(tileBytes);
+    const [to, from] = [stridesOf(tile), stridesOf(box.shape)];
+    if (bytes !== packed)
+      copyCells({ bytes, begin: 0, strides: to }, { bytes: packed, begin: 0, strides: from }, box.shape, cellBytes);
+    changed.push(await file.write(index, bytes, signal));
+  }
+
+  const { free } = roomOf(device);
+  const heldBytes = Math.max(tileBytes, tileBytesOf(grid.tiling), PAGE_SIZE);
+  const width = Math.max((free * BUDGET_SHARE) / heldBytes, Math.min(4, free / 2 / heldBytes), 1);
+  try {
+    await inParallel(product(counts), Math.min(MAX_IN_FLIGHT, Math.floor(width)), isLent ? lend : gather);
+  } finally {
+    file.close();
+  }
+  await storeAt(place).sync(changed.flat());
+}
+
+function* leaseOf(chunk: Pageable): Task<Lease> {
+  return yield { read: [chunk] };
+}
+
+/** Returns the array that is there, if any. */
+async function checkReplaceable(store: KeyStore, signal?: AbortSignal): Promise<ZarrNode | undefined> {
+  if (store.stage && (await store.get('', { range: [0, 1] })))
+    throw invalidArgument('it is a file, not a Zarr array, so it is not replaced');
+  const names = await store.list(true);
+  // A browser makes an empty file before it writes one.
+  const isUnfinished = names.includes(UNFINISHED);
+  const node = names.length
+    ? await findNode(store, signal).catch((error: unknown) => {
+        if (!isUnfinished || !(error instanceof MemoryError)) throw error;
+      })
+    : undefined;
+  if (node ? node.isArray : isUnfinished || !names.length) return node ?? undefined;
+  throw invalidArgument(`it is ${node ? 'a Zarr group' : 'a folder'} and not a Zarr array, so it is not replaced`);
+}
+
+/**
+ * Where nothing can be renamed, the new chunks go beside the old ones under the other of the two forms of key, `c/0/0`
+ * and `c.0.0`. The one put of the metadata then changes from the old array to the new.
+ */
+async function saveBeside(
+  grid: Grid,
+  store: KeyStore,
+  document: Json,
+  old: ZarrNode | undefined,
+  saving: Saving,
+): Promise<void> {
+  const { name, configuration } = Object(old?.document.chunk_key_encoding) as { name?: string; configuration?: Json };
+  const isTaken = (name ?? old?.document.chunk_key_encoding) === 'default' && configuration?.separator !== '.';
+  const separator = isTaken ? '.' : '/';
+  const renamed = { ...document, chunk_key_encoding: { name: 'default', configuration: { separator } } };
+  const isNew = (key: string): boolean => key.startsWith(`c${separator}`);
+  const deleteWhere = async (isGone: (key: string) => boolean): Promise<void> =>
+    store.delete((await store.list()).filter(isGone));
+  const deleteNew = (): Promise<void> => deleteWhere((key) => CHUNK_KEY.test(key) && isNew(key));
+  if (!old) await store.put(UNFINISHED, new Uint8Array(1), saving.signal);
+  try {
+    await deleteNew();
+    await writeChunks(grid, store.place, renamed, saving);
+  } catch (error) {
+    await deleteNew()
+      .then(() => store.delete([UNFINISHED]))
+      .catch(() => {});
+    throw error;
+  }
+  await publishArray(store.place, renamed);
+  // The save has happened, and the next one would remove these too.
+  const isOld = (key: string): boolean =>
+    CHUNK_KEY.test(key) ? !isNew(key) : [UNFINISHED, '.zarray', '.zattrs'].includes(key);
+  await deleteWhere(isOld).catch(() => {});
+}
+
+export async function saveZarr(grid: Grid, store: KeyStore, document: Json, saving: Saving): Promise<void> {
+  const old = await checkReplaceable(store, saving.signal);
+  if (!store.stage) return saveBeside(grid, store, document, old, saving);
+  const staging = await store.stage();
+  try {
+    await writeChunks(grid, staging.place, document, saving);
+    await publishArray(staging.place, document);
+    // The save may have taken long.
+    await checkReplaceable(store, saving.signal);
+    await staging.commit();
+  } catch (error) {
+    await staging.abort().catch(() => {});
+    throw error;
+  }
+}
