@@ -1,5 +1,6 @@
 // Carries out the core's jobs on this thread.
 import { Sample, Transfer, TransferField } from '../../assembly/base/abi.js';
+import { needStack } from '../base/stack.js';
 import type { Binding } from './binding.js';
 import type { PageStore } from './platform/platform.js';
 import { describeFailure } from './stores/failure-text.js';
@@ -70,6 +71,8 @@ export class Driver {
         this.wasPending = false;
       }
     } catch (error) {
+      // A full stack is no fault of the store's. The caller's handler gives the job up.
+      needStack();
       return this.fail(job, error);
     }
     core.finishJob(job, 0);
