@@ -1,5 +1,5 @@
 import { ARENA_LOCK, MAX_BLOCKS } from '../../assembly/suballocation/protocol.js';
-import { checkBoolean, checkInteger, checkObject, checkOptions } from '../base/checks.js';
+import { checkBoolean, checkInteger, checkObject, checkOptions, hasTag } from '../base/checks.js';
 import { invalidArgument, outOfMemory } from '../base/memory-error.js';
 import { type Arena, type Lives, createArena, openArena } from './arena.js';
 import { VirtualBlock } from './block.js';
@@ -53,7 +53,7 @@ export async function createBlock(options: VirtualBlockOptions, lives: Lives): P
 
 export async function attachBlock(shared: SharedVirtualBlock, lives: Lives): Promise<VirtualBlock> {
   const { kind, memory, arenaId, index, serial, settings } = checkObject('shared', shared);
-  if (kind !== 'virtual-block' || !(memory instanceof WebAssembly.Memory)) {
+  if (kind !== 'virtual-block' || !hasTag(memory, 'WebAssembly.Memory')) {
     throw invalidArgument('attachVirtualBlock needs what block.share() returned, sent by postMessage or workerData.');
   }
   checkInteger('shared.index', index, 0, MAX_BLOCKS - 1);
