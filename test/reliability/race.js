@@ -74,9 +74,9 @@ function checkNothingLeaked(device, { heap, pool, array, table }, file, kills) {
 
 /**
  * Runs until `operations` are done and `kills` made. A kill terminates one more worker, or now and then the library's
- * own thread, at a random moment. Returns the figures.
+ * own thread, at a random moment. `onProgress` hears of each kill and each look at the work. Returns the figures.
  */
-export async function race({ seed, workers, operations, kills = 0, store }) {
+export async function race({ seed, workers, operations, kills = 0, store, onProgress }) {
   const random = seededRandom(seed);
   let service;
   const adapter = ADAPTERS[(seed >> 1) % ADAPTERS.length];
@@ -114,10 +114,12 @@ export async function race({ seed, workers, operations, kills = 0, store }) {
     let killed = 0;
     for (; killed < kills && !device.removedReason && !failure; killed++) {
       const { worker, exited } = start(workers, true);
-      await Promise.race([once(worker, 'message').catch(() => {}), exited]);
+      await within(STALL_MS, 'a victim did not start', Promise.race([once(worker, 'message').catch(() => {}), exited]));
       await sleep(random() * 10);
-      await Promise.all([worker.terminate(), !store && killed % 8 === 7 && service.terminate()]);
+      const ended = Promise.all([worker.terminate(), !store && killed % 8 === 7 && service.terminate()]);
+      await within(STALL_MS, 'a terminated thread did not end', ended);
       device.stats();
+      onProgress?.({ kills: killed + 1, operations: done() });
     }
     for (
       let seen = done(), since = Date.now();
@@ -125,6 +127,7 @@ export async function race({ seed, workers, operations, kills = 0, store }) {
       await sleep(10)
     ) {
       if (done() > seen) [seen, since] = [done(), Date.now()];
+      onProgress?.({ kills: killed, operations: seen });
       assert(Date.now() - since < STALL_MS, 'the workers hang');
     }
     assert.ifError(device.removedReason);

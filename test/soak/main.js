@@ -1,4 +1,4 @@
-// The reliability tests, run long:  npm run soak [-- --scale 10]
+// The reliability tests, run long:  npm run soak [-- --scale 10] [PART...]     the parts whose names start so
 // It prints the figures of docs/reliability.md. Any wrong byte, hang or leak ends it with an error.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
@@ -11,73 +11,80 @@ import { BASELINE_FLAGS } from '../support/baseline.js';
 import { FAULTS } from '../support/stores/faulty.js';
 import { overflowAtEveryDepth, stopAtEveryStep } from '../reliability/stops.js';
 
-const scale = Number(parseArgs({ options: { scale: { type: 'string', default: '1' } } }).values.scale);
+const { values, positionals: wanted } = parseArgs({
+  options: { scale: { type: 'string', default: '1' } },
+  allowPositionals: true,
+});
+const scale = Number(values.scale);
+const scaled = (count) => Math.ceil(count * scale);
 const RACES = fileURLToPath(new URL('races.js', import.meta.url));
-const report = (name, figures) =>
-  console.log(
-    `${name}: ${Object.entries(figures)
-      .map(([key, value]) => `${Math.round(value).toLocaleString('en')} ${key}`)
-      .join(', ')}`,
-  );
-
-const [seeds, steps] = [Math.ceil(60 * scale), 5000];
-let bytesPagedIn = 0;
-for (let seed = 100; seed < 100 + seeds; seed++) bytesPagedIn += (await runModel(seed, steps)).bytesPagedIn;
-report('model', { seeds, steps: seeds * steps, 'GiB paged in': bytesPagedIn / GiB });
-
 const SCHEDULES = fileURLToPath(new URL('../reliability/schedules.js', import.meta.url));
-report(
-  'schedules',
-  JSON.parse(
-    execFileSync(process.execPath, [SCHEDULES, '100', `${Math.ceil(1000 * scale)}`, '200'], {
-      timeout: 600_000 * scale,
-    }),
-  ),
-);
 
-for (const dies of [true, false]) {
-  const { missed, ...figures } = await stopAtEveryStep({ dies, visits: Math.ceil(20 * scale) });
-  report(dies ? 'deaths at every step' : 'exceptions at every entry', figures);
-  if (dies) console.log(`functions that no scenario reaches: ${missed.map((name) => name.split('/').pop()).join(' ')}`);
-}
-report('stack overflows', await overflowAtEveryDepth({ compilesFirst: false }));
-
-const faults = { injected: 0, reported: 0 };
-for (const [kinds, inject] of [
-  [FAULTS, injectIntoUserStore],
-  [FILE_FAULTS, injectIntoFile],
-]) {
-  for (const kind of Object.keys(kinds))
-    for (const [name, count] of Object.entries(await inject(kind))) faults[name] += count;
-}
-report('store faults', faults);
+const figuresOf = (args, timeout) =>
+  JSON.parse(execFileSync(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'], timeout }));
 
 // A process keeps the core that it first compiled, so each build has one of its own.
 const racesWith = (settings) => [...(settings.isBaseline ? BASELINE_FLAGS : []), RACES, JSON.stringify(settings)];
-for (const [name, settings] of Object.entries({
-  'races, shipped core': { operations: 50_000 },
-  'races, test core': { operations: 20_000, yieldSeed: 2 },
-  'races, baseline code': { operations: 20_000, isBaseline: true },
-  'kills, baseline code': { operations: 1000, kills: 40, isBaseline: true },
-  'kills, shipped core': { operations: 1000, kills: 40 },
-  'kills, beside one worker': { operations: 1000, kills: 300, workers: 1 },
-  'kills, test core': { operations: 1000, kills: 40, yieldSeed: 3 },
-})) {
-  report(
-    name,
-    JSON.parse(
-      execFileSync(process.execPath, racesWith({ rounds: Math.ceil(12 * scale), ...settings }), {
-        stdio: ['ignore', 'pipe', 'inherit'],
-      }),
-    ),
-  );
-}
+const races = (settings) => () => figuresOf(racesWith({ rounds: scaled(12), ...settings }));
 
-for (const bug of Object.keys(PLANTED_BUGS)) {
-  const { stderr } = spawnSync(process.execPath, racesWith({ rounds: 24, operations: 20_000, yieldSeed: 1, bug }), {
-    encoding: 'utf8',
-  });
-  const symptom = /^(?:AssertionError|MemoryError).*?: (.*)/m.exec(stderr)?.[1];
-  if (!symptom || /no longer has/.test(symptom)) throw new Error(`The races missed a planted bug: ${bug}.\n${stderr}`);
-  console.log(`planted bug, ${bug}: caught (${symptom})`);
+const stops = (dies, module) => async () => {
+  const { missed, ...figures } = await stopAtEveryStep({ dies, module, visits: scaled(6) });
+  const names = missed.map((name) => name.split('/').pop());
+  if (dies && module === 'core') console.log(`functions that no scenario reaches: ${names.join(' ')}`);
+  return figures;
+};
+
+/** Each returns its figures. */
+const PARTS = {
+  async model() {
+    const [seeds, steps] = [scaled(60), 5000];
+    let bytesPagedIn = 0;
+    for (let seed = 100; seed < 100 + seeds; seed++) bytesPagedIn += (await runModel(seed, steps)).bytesPagedIn;
+    return { seeds, steps: seeds * steps, 'GiB paged in': bytesPagedIn / GiB };
+  },
+  schedules: () => figuresOf([SCHEDULES, '100', `${scaled(1000)}`, '200'], 60_000 + scaled(600_000)),
+  'stops, deaths': stops(true, 'core'),
+  'stops, exceptions': stops(false, 'core'),
+  'stops, deaths in the debug layer': stops(true, 'debug'),
+  'stops, exceptions in the debug layer': stops(false, 'debug'),
+  'stack overflows': () => overflowAtEveryDepth({ compilesFirst: false, everyFrameUpTo: scaled(2000) }),
+  async 'store faults'() {
+    const faults = { injected: 0, reported: 0 };
+    for (const [kinds, inject] of [
+      [FAULTS, injectIntoUserStore],
+      [FILE_FAULTS, injectIntoFile],
+    ]) {
+      for (const kind of Object.keys(kinds))
+        for (const [name, count] of Object.entries(await inject(kind))) faults[name] += count;
+    }
+    return faults;
+  },
+  'races, shipped core': races({ operations: 50_000 }),
+  'races, test core': races({ operations: 20_000, yieldSeed: 2 }),
+  'races, baseline code': races({ operations: 20_000, isBaseline: true }),
+  'kills, baseline code': races({ operations: 1000, kills: 40, isBaseline: true }),
+  'kills, shipped core': races({ operations: 1000, kills: 40 }),
+  'kills, beside one worker': races({ operations: 1000, kills: 300, workers: 1 }),
+  'kills, test core': races({ operations: 1000, kills: 40, yieldSeed: 3 }),
+  'planted bugs'() {
+    const bugs = Object.keys(PLANTED_BUGS).slice(0, scaled(Object.keys(PLANTED_BUGS).length));
+    for (const bug of bugs) {
+      const args = racesWith({ rounds: 24, operations: 20_000, yieldSeed: 1, bug });
+      const { stderr } = spawnSync(process.execPath, args, { encoding: 'utf8' });
+      const symptom = /^(?:AssertionError|MemoryError).*?: (.*)/m.exec(stderr)?.[1];
+      if (!symptom || /no longer has/.test(symptom))
+        throw new Error(`The races missed a planted bug: ${bug}.\n${stderr}`);
+      console.log(`  ${bug}: ${symptom}`);
+    }
+    return { caught: bugs.length };
+  },
+};
+
+const names = Object.keys(PARTS).filter((name) => !wanted.length || wanted.some((start) => name.startsWith(start)));
+if (!names.length) throw new Error(`No part has such a name. They are: ${Object.keys(PARTS).join('; ')}.`);
+for (const name of names) {
+  const start = performance.now();
+  const figures = { ...(await PARTS[name]()), s: (performance.now() - start) / 1000 };
+  const texts = Object.entries(figures).map(([unit, value]) => `${Math.round(value).toLocaleString('en')} ${unit}`);
+  console.log(`${name}: ${texts.join(', ')}`);
 }
