@@ -258,6 +258,8 @@ export function lacksRoom(status: Status): boolean {
 
 /** A call that creates an object returns its record or a status. No record lies below this, and no status above. */
 export const FIRST_RECORD = 128;
+/** For `abandon`, in place of a request: the thread's last arrival at a barrier. */
+export const ARRIVAL = 1;
 
 /**
  * Positions in the scratch area of what calls return besides their value. Calls that describe something have lists of

@@ -5,7 +5,9 @@ import { areQueuesSound } from './queue/validate';
 import { drainResource } from './write-combine/visibility';
 import { areShadowsSound, dropShadows, invalidate, keepShadows, mayBeStale } from './cpu-cache/shadows';
 import { dismissRunner, keepQueues, repairQueues, restartPaging } from './queue/repair';
-import { ownerOf, releaseUnusedHeaps, repairPools } from '../memory/pools/repair';
+import { takeArrivalBack } from '../memory/barrier';
+import { threadAt } from '../tables/thread';
+import { dropNewHeap, ownerOf, releaseUnusedHeaps, repairPools } from '../memory/pools/repair';
 import { finishRelocation } from '../memory/pools/defragment';
 
 @global
@@ -51,6 +53,8 @@ export class Extension {
 
   @inline static afterInterruption(thread: u32): void {
     dismissRunner(thread);
+    takeArrivalBack(threadAt(thread));
+    dropNewHeap(threadAt(thread));
   }
 
   @inline static isObjectSound(memory: Record): bool {

@@ -7,7 +7,7 @@ import { asRecord } from '../tables/record';
 import { makeObject } from '../pager/lifetime';
 import { now } from '../tables/host';
 import { wakeWaiters } from '../tables/signals';
-import { lastThreadId, self, selfId, setResult, threadAt } from '../tables/thread';
+import { Thread, lastThreadId, self, selfId, setResult, threadAt } from '../tables/thread';
 
 /**
  * How long a barrier waits for a party that may have ended before opening it: longer if an attached thread could be it.
@@ -99,17 +99,37 @@ export function arriveAtBarrier(record: usize, generation: u32, blocks: bool): S
   barrier.enrol();
   if (barrier.isBroken) return leave(Status.BrokenBarrier);
   setResult(Result.Round, barrier.round);
-  if (<u64>++barrier.arrived < asRecord(record).size) {
+  const isLast = <u64>barrier.arrived + 1 >= asRecord(record).size;
+  // Whoever waits for this thread's leases must learn that they will not come. The woken look only under the lock, and
+  // no call may follow the arrival, since it could overflow the stack.
+  if (isLast || (blocks && self().leaseCount)) wakeWaiters();
+  if (!isLast) {
     if (blocks) self().parkedOn = record;
-    // Whoever waits for this thread's leases must learn that they will not come.
-    if (blocks && self().leaseCount) wakeWaiters();
+    self().arrivalGeneration = generation;
+    self().arrival = record;
+    barrier.arrived++;
     return leave(Status.Wait);
   }
+  for (let id: u32 = 1; id <= lastThreadId(); id++) forgetArrival(threadAt(id), record);
   barrier.arrived = 0;
   barrier.round++;
-  for (let id: u32 = 1; id <= lastThreadId(); id++) if (threadAt(id).parkedOn == record) threadAt(id).parkedOn = 0;
-  wakeWaiters();
   return leave(Status.Done);
+}
+
+@inline
+function forgetArrival(thread: Thread, record: usize): void {
+  if (thread.parkedOn == record) thread.parkedOn = 0;
+  if (thread.arrival == record) thread.arrival = 0;
+}
+
+/** For a wait that an exception has ended. Needs the lock. */
+export function takeArrivalBack(thread: Thread): void {
+  const record = thread.hasLeftBarrier ? thread.arrival : 0;
+  if (record && asRecord(record).isAt(thread.arrivalGeneration)) {
+    thread.arrival = 0;
+    barrierOf(record).arrived--;
+  }
+  thread.hasLeftBarrier = false;
 }
 
 /** Returns `Wait` while the round goes on. If `givesUp`, the thread's arrival is then taken back. */
@@ -123,6 +143,6 @@ export function pollBarrier(record: usize, generation: u32, round: f64, givesUp:
   else if (barrier.findBreak()) status = Status.BrokenBarrier;
   else if (barrier.lacksParty(<u32>asRecord(record).size)) status = Status.MissingParty;
   if (status == Status.MissingParty || (status == Status.Wait && givesUp)) barrier.arrived--;
-  if ((status != Status.Wait || givesUp) && self().parkedOn == record) self().parkedOn = 0;
+  if (status != Status.Wait || givesUp) forgetArrival(self(), record);
   return leave(status);
 }

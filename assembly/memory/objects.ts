@@ -10,7 +10,7 @@ import { releasePooled } from './pools/release';
 import { segmentOf } from '../tables/segment';
 import { deriveState } from '../pager/derive';
 import { lock, unlock } from '../tables/lock';
-import { setResult } from '../tables/thread';
+import { EXPECTED_HEAP, self, setResult } from '../tables/thread';
 import { addressOf } from '../tables/addresses';
 import { countOf } from '../tables/gate';
 import { showLabel } from '../tables/label';
@@ -46,6 +46,10 @@ export function createPageable(
   );
   if (object) {
     object.traits = <u16>traits;
+    if (kind == Kind.Heap && self().newHeap == EXPECTED_HEAP) {
+      self().newHeapGeneration = object.generation;
+      self().newHeap = changetype<usize>(object);
+    }
     object.segment = <u8>((options & Create.NonLocal) != 0);
     if (layout().storeIsRemote) object.set(Flag.Remote);
     if (partCount) initPartGates(object, partCount);

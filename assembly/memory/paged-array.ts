@@ -8,7 +8,7 @@ import { adopt, doomOwner, makeObject, releaseObject } from '../pager/lifetime';
 import { Task, jobOf } from '../pager/job';
 import { Page, entryOf } from '../tables/page-table';
 import { CellType, Hold, Request, Stage, cellAt } from '../tables/request';
-import { deriveState } from '../pager/derive';
+import { seal } from '../pager/seal';
 import { lock } from '../tables/lock';
 import { selfId, setResult } from '../tables/thread';
 import { chunkCountOf, dataBytesFor, liveChunk, slotAt, spanOf } from '../tables/array';
@@ -111,21 +111,14 @@ function isWriteUnderWay(): bool {
   return false;
 }
 
-/**
- * While an array is sealed, calls find it destroyed, so that nothing can be written behind its last flush. Returns
- * `Poll` until the writes that had begun are over.
- */
+/** Returns `Poll` while another thread has sealed the array, and then until the writes that had begun are over. */
 export function sealPagedArray(record: usize, generation: u32, isSealed: bool): Status {
   if (!enter()) return Status.Removed;
-  const array = asRecord(record);
-  for (let index = array.isAt(generation) ? chunkCountOf(array) : 0; index-- > 0;) {
-    const chunk = liveChunk(array, index);
-    if (!chunk) continue;
-    if (isSealed) chunk.set(Flag.Sealed);
-    else chunk.clear(Flag.Sealed);
-    deriveState(chunk);
-  }
-  return leave(isSealed && isWriteUnderWay() ? Status.Poll : Status.Done);
+  if (!asRecord(record).isAt(generation)) return leave(Status.Done);
+  const span = spanOf(asRecord(record));
+  const isOthers = span.sealer != 0 && <u32>span.sealer != selfId;
+  if (!isOthers) seal(span, isSealed ? selfId : 0);
+  return leave(isSealed && (isOthers || isWriteUnderWay()) ? Status.Poll : Status.Done);
 }
 
 /**

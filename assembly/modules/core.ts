@@ -32,13 +32,13 @@ export {
 } from '../memory/objects';
 export { abandon, interrupt } from '../pager/interrupt';
 export { nextTransfer } from '../pager/steps';
-export { allocateFromPool, createPool, describeNextHeap } from '../memory/pools/calls';
+export { allocateFromPool, createPool, describeNextHeap, expectHeap } from '../memory/pools/calls';
 export { moveAllocations } from '../memory/pools/defragment';
 export * from '../d3d12/queue/calls';
 export * from '../pager/requests';
-export * from '../memory/barrier';
 export { attachSource } from '../tables/attachments';
 export * from '../pager/hints';
+export { arriveAtBarrier, createBarrier, joinBarrier, pollBarrier } from '../memory/barrier';
 export { beginWaiting, endWaiting, signal, sleep } from '../tables/signals';
 export { join, lastThreadId, markDead, lifeDescriptorOf, scratch, tokenOfThread } from '../tables/thread';
 export * from '../d3d12/write-combine/calls';

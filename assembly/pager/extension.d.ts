@@ -21,7 +21,7 @@ declare namespace Extension {
   function repair(): void;
   /** Late in a recovery, when the tables are sound: finishes what was cut short. */
   function resume(): void;
-  /** The thread lives, but has been thrown out of whatever it was running. */
+  /** The thread has died, or has been thrown out of whatever it was running. */
   function afterInterruption(thread: u32): void;
   /** Their own invariants, for one pageable object and for the device. */
   function isObjectSound(memory: Record): bool;

@@ -1,7 +1,7 @@
 // What a handler calls when an exception has thrown its thread out of the core, or out of a call of the library's.
 //
 // The stack may be all but full, so these call nothing: they only leave word for the lock's next holder (see reap.ts).
-import { Word } from '../base/abi';
+import { ARRIVAL, Word } from '../base/abi';
 import { orphanLock } from '../tables/lock';
 import { CellType, Request } from '../tables/request';
 import { self, selfId } from '../tables/thread';
@@ -50,6 +50,11 @@ export function abandon(request: usize): void {
     thread.hasLeftJobs = true;
     atomic.store<i32>(Word.Unreaped, 1);
   }
-  disown(request);
+  if (request == <usize>ARRIVAL) {
+    thread.hasLeftBarrier = thread.hasLeftQueues = true;
+    atomic.store<i32>(Word.Unreaped, 1);
+  } else {
+    disown(request);
+  }
   letGo();
 }

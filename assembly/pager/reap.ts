@@ -13,6 +13,7 @@ import { removeDevice, signal, wakeService } from '../tables/signals';
 import { ThreadState, lastThreadId, threadAt } from '../tables/thread';
 import { owesRivals, updateRivals } from './coherence';
 import { undoHalfMap } from './map';
+import { liftSeals } from './seal';
 
 function endJobs(id: u32): void {
   for (let index: u32 = 0; index < shared().jobHighWater; index++) {
@@ -94,7 +95,7 @@ export function releaseThread(id: u32): void {
   thread.sleepers = 0;
   atomic.sub<u32>(Word.Sleepers, sleepers);
   thread.leaseCount = thread.freeCellCount = thread.foreseenMisses = thread.patienceMs = 0;
-  thread.freeCells = thread.blockedRequest = thread.parkedOn = thread.lastMiss = 0;
+  thread.freeCells = thread.blockedRequest = thread.parkedOn = thread.arrival = thread.lastMiss = 0;
   thread.incarnation++;
   if (thread.role == ThreadRole.Guest) shared().departures++;
   signal(Word.Changes);
@@ -108,6 +109,8 @@ export function reapThreads(): void {
     const thread = threadAt(id);
     clearUpInterruption(id);
     if (!thread.isDead) continue;
+    Extension.afterInterruption(id);
+    liftSeals(id);
     releaseThread(id);
     deriveAll();
     if (thread.role == ThreadRole.Owner) removeDevice(Removal.OwnerEnded);

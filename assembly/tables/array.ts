@@ -41,6 +41,8 @@ export class Span {
   isWritable: bool;
   /** A caller has been told that no flush of it can succeed. */
   isDoomed: bool;
+  /** The thread that is flushing it for the last time, or 0. */
+  sealer: u16;
 }
 
 @unmanaged

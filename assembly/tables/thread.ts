@@ -9,6 +9,9 @@ export const enum ThreadState {
   Dead,
 }
 
+/** The next heap that the thread creates is for a pool. */
+export const EXPECTED_HEAP: usize = 1;
+
 /** Written by the thread itself, and by whoever clears up after it. Others read it under the lock. */
 @unmanaged
 export class Thread {
@@ -42,9 +45,16 @@ export class Thread {
   patienceMs: u32;
   /** The memory that it has pinned for the map of a part, until the part's own gate counts that. */
   halfMapped: usize;
-  /** An exception has ended its part in its jobs and queues, or in its queues alone. */
+  /** The barrier that it last arrived at, while that arrival counts. */
+  arrival: usize;
+  arrivalGeneration: u32;
+  /** The heap that it has made for a pool, until the pool has it; or `EXPECTED_HEAP`. */
+  newHeap: usize;
+  newHeapGeneration: u32;
+  /** An exception has ended its part in its jobs; in its queues and its new heap; or in its arrival. */
   hasLeftJobs: bool;
   hasLeftQueues: bool;
+  hasLeftBarrier: bool;
   /** Working space of the deadlock check. */
   isStuck: bool;
 

@@ -1,4 +1,4 @@
-import { Kind, MAX_THREADS, Result, Status } from '../../assembly/base/abi.js';
+import { ARRIVAL, Kind, MAX_THREADS, Result, Status } from '../../assembly/base/abi.js';
 import type { Connection } from '../runtime/connection.js';
 import { checkInteger, checkOptions } from '../base/checks.js';
 import { MemoryError } from '../base/memory-error.js';
@@ -27,33 +27,39 @@ export class Barrier extends DeviceObject {
 
   /** Returns once all the parties have arrived: true for the last of them, false for the others. */
   wait(options?: WaitOptions): boolean {
-    const round = this.arrive(true, 'wait', options);
-    if (round === undefined) return true;
-    return this.finish(round, this.connection.waiter.block(this.waitFor(round), options?.timeout), 'wait', options);
-  }
-
-  async waitAsync(options?: WaitOptions): Promise<boolean> {
-    const round = this.arrive(false, 'waitAsync', options);
-    if (round === undefined) return true;
-    return this.connection.waiter.defer(this.waitFor(round), options, (status) =>
-      this.finish(round, status, 'waitAsync', options),
+    return this.arrive(true, 'wait', options, (wait, finish) =>
+      finish(this.connection.waiter.block(wait, options?.timeout)),
     );
   }
 
-  /** Returns the round to wait out, unless this arrival has completed it. */
-  private arrive(blocks: boolean, call: string, options: WaitOptions | undefined): number | undefined {
+  async waitAsync(options?: WaitOptions): Promise<boolean> {
+    return this.arrive(false, 'waitAsync', options, (wait, finish) =>
+      this.connection.waiter.defer(wait, options, finish),
+    );
+  }
+
+  /** Waits the round out by `sitOut`, unless this arrival completes it. */
+  private arrive<T>(
+    blocks: boolean,
+    call: string,
+    options: WaitOptions | undefined,
+    sitOut: (wait: Wait, finish: (status: Status) => false) => T,
+  ): T | true {
     const { core, results } = this.connection;
     checkWaitOptions(options);
     const status: Status = core.arriveAtBarrier(this.record, this.generation, blocks);
-    this.checkStatus(status, call);
-    return status === Status.Done ? undefined : results[Result.Round];
-  }
-
-  private waitFor(round: number): Wait {
-    return {
-      poll: () => this.connection.core.pollBarrier(this.record, this.generation, round, false),
-      patience: () => SHORT_PATIENCE_MS,
-    };
+    if (status === Status.Done) return true;
+    if (status !== Status.Wait) this.checkStatus(status, call);
+    try {
+      const round = results[Result.Round];
+      const poll = (): Status => this.connection.core.pollBarrier(this.record, this.generation, round, false);
+      return sitOut({ request: ARRIVAL, poll, patience: () => SHORT_PATIENCE_MS }, (last) =>
+        this.finish(round, last, call, options),
+      );
+    } catch (error) {
+      core.abandon(ARRIVAL);
+      throw error;
+    }
   }
 
   private finish(round: number, status: Status, call: string, options: WaitOptions | undefined): false {

@@ -1,10 +1,9 @@
-// The shipped core, rewritten to call out at each of its steps, so that a test can stop it at any one.
+// A shipped Wasm module, rewritten to call out at each of its steps, so that a test can stop it at any one.
 import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { fingerprint } from '../../scripts/fingerprint.js';
 
-const TEXT = fileURLToPath(new URL('../../build/wasm/core.wat', import.meta.url));
 const FOLDER = fileURLToPath(new URL('../../build/stepping-cores', import.meta.url));
 
 /** Reported after an atomic read-modify-write. It is no place to stop, and makes one step with the store that follows. */
@@ -39,10 +38,11 @@ function instrument(text) {
   return { sites, text: lines.join('\n').replace(' (import ', () => `${step} (import `) };
 }
 
-/** The module imports `test.step(site)`. The binary is kept until the core changes. */
-export async function buildSteppingCore() {
-  const { sites, text } = instrument(readFileSync(TEXT, 'utf8'));
-  const path = `${FOLDER}/${fingerprint([TEXT, fileURLToPath(import.meta.url)])}`;
+/** The module imports `test.step(site)`. Its binary is kept until build/wasm/`name`.wat changes. */
+export async function buildSteppingCore(name) {
+  const source = fileURLToPath(new URL(`../../build/wasm/${name}.wat`, import.meta.url));
+  const { sites, text } = instrument(readFileSync(source, 'utf8'));
+  const path = `${FOLDER}/${fingerprint([source, fileURLToPath(import.meta.url)])}`;
   if (!existsSync(path)) {
     const { default: binaryen } = await import('assemblyscript/binaryen');
     const parsed = binaryen.parseText(text);

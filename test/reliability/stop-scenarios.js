@@ -1,111 +1,10 @@
 // What stops.js stops. A scenario sets a world up through the first connection, and returns what the victim does in it.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { KiB } from 'resheap';
-import { Word } from './abi.js';
+import { getCopyableFootprints } from 'resheap';
+import { Access, Goal, Mode, Status, ThreadRole, Word } from './abi.js';
+import { HOST, PAGE, WALL } from './stop-world.js';
 import { contentsOf, firstDifference, pattern } from '../support/patterns.js';
-
-const PAGE = 64 * KiB;
-export const WALL = 8 * PAGE;
-const HOST = { heapType: 'host', resident: false };
-
-export class World {
-  #expected = new Map();
-  #seed = 0;
-  /** These run after the stop, before the bytes are compared. */
-  afterwards = [];
-
-  constructor(owner, victim, file) {
-    Object.assign(this, { owner, device: victim.device, words: victim.words, file });
-    owner.setBudget(WALL);
-  }
-
-  /** Fills an object with bytes that it must keep, and returns the victim's wrapper of it. */
-  keep(object, bytes = pattern(object.size ?? object.length, ++this.#seed)) {
-    object.write(0, bytes);
-    return this.expect(object, bytes);
-  }
-
-  expect(object, bytes) {
-    const theirs = this.open(object);
-    this.#expected.set(theirs, { object, bytes });
-    return theirs;
-  }
-
-  open(object) {
-    return this.device.open(object.handle);
-  }
-
-  buffer(size, more) {
-    return this.keep(this.owner.createCommittedResource({ ...HOST, size, name: 'kept', ...more }));
-  }
-
-  /** The victim may destroy it or, given `value`, set any of its bytes to that. */
-  mayChange(theirs, value) {
-    Object.assign(this.#expected.get(theirs), { mayGo: value === undefined, value });
-    return theirs;
-  }
-
-  pageOut() {
-    this.owner.setBudget(0);
-    this.owner.trim();
-    this.owner.setBudget(WALL);
-  }
-
-  pool(sizes) {
-    const pool = this.owner.createPool({ ...HOST, heapSize: PAGE });
-    return [this.open(pool), ...sizes.map((size) => this.keep(pool.allocate(size)))];
-  }
-
-  fileArray() {
-    const options = { file: this.file, access: 'read-write', chunkLength: PAGE };
-    return this.owner.createPagedArray(Uint8Array, 2 * PAGE, options);
-  }
-
-  /** A manual queue, which the owner runs to its end afterwards. */
-  queue(record, options) {
-    const [queue, list, fence] = [
-      this.owner.createCommandQueue({ manual: true }),
-      this.owner.createCommandList(),
-      this.owner.createFence(),
-    ];
-    record(list, queue);
-    list.close();
-    queue.executeCommandLists([list], options);
-    queue.signal(fence, 1);
-    this.afterwards.push(() => {
-      queue.step(Infinity, { timeout: 5000 });
-      assert.equal(fence.completedValue, 1n);
-    });
-    return this.open(queue);
-  }
-
-  check() {
-    for (const step of this.afterwards) step();
-    const read = ({ object, bytes, mayGo }) => {
-      try {
-        assert(!object.residency?.leaseCount, `${object} is still leased`);
-        return object.read(0, new Uint8Array(bytes.length));
-      } catch (error) {
-        if (!mayGo || !/destroyed/.test(error.message)) throw error;
-      }
-    };
-    for (const entry of this.#expected.values()) {
-      const { object, bytes, value } = entry;
-      const actual = read(entry) ?? bytes;
-      let wrong = firstDifference(actual, bytes);
-      if (wrong >= 0 && value !== undefined)
-        wrong = actual.findIndex((byte, at) => byte !== bytes[at] && byte !== value);
-      assert.equal(wrong, -1, `byte ${wrong} of ${object} is wrong`);
-      entry.bytes = actual;
-    }
-    // Whatever was seen must also be what the store gets.
-    const changed = [...this.#expected.values()].filter(({ value }) => value !== undefined);
-    if (changed.length) this.pageOut();
-    for (const entry of changed)
-      assert.equal(firstDifference(read(entry), entry.bytes), -1, `${entry.object} changed later`);
-  }
-}
 
 const nines = (length) => new Uint8Array(length).fill(9);
 
@@ -208,6 +107,79 @@ export const SCENARIOS = {
     for (const gap of gaps) gap.destroy();
     return () => world.device.createCommittedResource({ heapType: 'host', size: 2 * PAGE });
   },
+  evacuation(world) {
+    world.buffer(PAGE, { resident: true });
+    const rest = [1, 1, 1, 4].map((pages) =>
+      world.owner.createCommittedResource({ heapType: 'host', size: pages * PAGE }),
+    );
+    for (const [index, buffer] of rest.entries()) buffer[index % 2 ? 'map' : 'destroy']();
+    return () => world.device.createCommittedResource({ heapType: 'host', size: 2 * PAGE });
+  },
+  'background work'(world) {
+    const wanted = [world.buffer(PAGE + 5), world.buffer(300)];
+    world.pageOut();
+    world.buffer(PAGE + 9);
+    world.owner.setBudget(3 * PAGE);
+    const { core, driver } = world.device.connection;
+    return () => {
+      try {
+        // As the service thread does, which may take some of it.
+        world.device.prefetch(wanted);
+        while (core.takeBackgroundJob() === Status.Run) driver.run(core.currentJob());
+      } catch (error) {
+        core.abandon(0);
+        throw error;
+      }
+    };
+  },
+  'clearing up after another thread'(world) {
+    const loading = world.buffer(PAGE + 1);
+    world.pageOut();
+    const [leased, array, other] = [world.buffer(100), world.fileArray(), world.bystander];
+    world.keep(array);
+    const token = other.tokenOfThread(1);
+    const id = other.join(ThreadRole.Guest, token, other.lifeDescriptorOf(1), true);
+    for (const { record, generation } of [leased, loading]) {
+      const request = other.openRequest(Goal.Lease, Mode.Blocking);
+      other.addMember(request, record, generation, Access.Write);
+      other.advanceRequest(request);
+    }
+    other.sealPagedArray(array.record, array.generation, true);
+    // The call may have been stopped before it began.
+    world.afterwards.push(() => other.markDead(id, token));
+    return () => {
+      other.markDead(id, token);
+      world.device.stats();
+    };
+  },
+  'a barrier'(world) {
+    const barrier = world.owner.createBarrier(2);
+    const theirs = world.open(barrier);
+    // A death breaks it. Otherwise the owner must find nobody there.
+    world.afterwards.push(() => assert.throws(() => barrier.wait({ timeout: 0 }), { code: /TIMEOUT|ABORT/ }));
+    return () => {
+      try {
+        theirs.wait({ timeout: 0 });
+      } catch (error) {
+        if (error.code !== 'DXGI_ERROR_WAIT_TIMEOUT') throw error;
+      }
+    };
+  },
+  'box copies'(world) {
+    const { owner } = world;
+    const bytes = pattern(512, 5);
+    const [source, target] = [0, 1].map(() => owner.createCommittedResource({ heapType: 'host', size: 512 }));
+    const desc = { dimension: 'texture2d', format: 'R8G8B8A8_UNORM', width: 64, height: 2 };
+    const image = { resource: owner.createCommittedResource({ heapType: 'default', ...desc }), subresource: 0 };
+    const [footprint] = getCopyableFootprints(desc).subresources;
+    world.keep(source, bytes);
+    world.expect(target, bytes);
+    const queue = world.queue((list) => {
+      list.copyTextureRegion(image, 0, 0, 0, { resource: source, footprint });
+      list.copyTextureRegion({ resource: target, footprint }, 0, 0, 0, image);
+    });
+    return () => queue.step(2);
+  },
   overwriting(world) {
     const heap = world.owner.createHeap({ ...HOST, size: 2 * PAGE });
     const place = (offset) => world.keep(world.owner.createPlacedResource(heap, offset, { size: 300 }));
@@ -222,6 +194,7 @@ export const SCENARIOS = {
     const before = lease.view(world.owner.open(leased.handle)).slice();
     const view = lease.view(world.owner.open(leased.handle));
     const ours = world.owner.open(pool.handle);
+    world.expectOnlyHeapsOf(ours);
     world.afterwards.push(() => {
       assert.equal(firstDifference(contentsOf(ours.allocate(600)), new Uint8Array(600)), -1);
       assert.equal(firstDifference(view, before), -1, 'a leased range was given away');
@@ -364,6 +337,8 @@ export const SCENARIOS = {
     array.write(0, bytes);
     const theirs = world.open(array);
     world.afterwards.push(() => {
+      // It is gone, or else it can be used.
+      if (world.owner.connection.core.isAlive(array.record, array.generation)) array.write(0, bytes);
       array.destroy();
       assert.equal(firstDifference(readFileSync(world.file), bytes), -1, 'the file lacks a write');
     });

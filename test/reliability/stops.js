@@ -8,14 +8,21 @@ import { attachDevice, createDevice } from 'resheap';
 import { INDEX_BITS, Result, ThreadRole, Word } from './abi.js';
 
 import { AFTER_ATOMIC, buildSteppingCore } from './stepping-core.js';
-import { SCENARIOS, WALL, World } from './stop-scenarios.js';
+import { SCENARIOS } from './stop-scenarios.js';
+import { WALL, World } from './stop-world.js';
+
+function overflow() {
+  throw new RangeError('Maximum call stack size exceeded');
+}
 
 /** A connection of its own, as another thread would have. `onStep` runs at each step of its core that may be the last. */
 class Victim {
   onStep;
+  /** A plain instance of the core, for what a third thread would do. */
+  bystander;
   #isAfterAtomic = false;
 
-  async attach(owner, module, sites) {
+  async attach(owner, { module, sites, name } = {}) {
     const shared = owner.share();
     const { instantiate } = WebAssembly;
     this.words = new Int32Array(shared.memory.buffer);
@@ -26,11 +33,17 @@ class Victim {
       if (sites[site].kind !== 'store' || (this.holdsLock && !isFused)) this.onStep(site);
     };
     WebAssembly.instantiate = async (compiled, imports) => {
-      const instance = await instantiate(compiled, { ...imports, test: { step } });
+      const isCore = compiled === shared.module;
+      const isStepped = module && isCore === (name === 'core');
+      const instance = await instantiate(isStepped ? module : compiled, { ...imports, test: { step } });
+      if (!isCore) return instance;
       // Leaves no way for a dead thread's handlers to clear up.
       const guard = (name) => (request) => this.isDead || instance.exports[name](request);
       const join = (...values) => (this.id = instance.exports.join(...(this.joining = values)));
       this.core = { ...instance.exports, join };
+      // Nor may it go on in the core, when it is another module that steps.
+      for (const [key, call] of Object.entries(name === 'debug' ? this.core : {}))
+        this.core[key] = (...values) => (this.isDead ? overflow() : call(...values));
       // A real overflow must find no frame of the test's in front of them.
       if (module) Object.assign(this.core, { abandon: guard('abandon'), interrupt: guard('interrupt') });
       return { exports: this.core };
@@ -38,9 +51,9 @@ class Victim {
     try {
       // The service thread must have its slot by now, or it could take the victim's.
       const ruler = await instantiate(shared.module, { env: shared, host: { stalled() {}, now() {}, wait() {} } });
-      this.marker = ruler.exports;
-      while (!this.marker.tokenOfThread(2)) await sleep(2);
-      this.device = await attachDevice({ ...shared, id: `${shared.id} victim`, module: module ?? shared.module });
+      this.bystander = ruler.exports;
+      while (!this.bystander.tokenOfThread(2)) await sleep(2);
+      this.device = await attachDevice({ ...shared, id: `${shared.id} victim` }, { debug() {} });
     } finally {
       WebAssembly.instantiate = instantiate;
     }
@@ -58,7 +71,7 @@ class Victim {
       if (!this.isDead && (hasStopped || !isLast(site))) return;
       hasStopped = true;
       this.isDead = dies;
-      throw new RangeError('Maximum call stack size exceeded');
+      overflow();
     };
     try {
       action();
@@ -67,7 +80,7 @@ class Victim {
     } finally {
       this.onStep = undefined;
     }
-    if (this.isDead) this.marker.markDead(this.id, this.marker.tokenOfThread(this.id));
+    if (this.isDead) this.bystander.markDead(this.id, this.bystander.tokenOfThread(this.id));
     return hasStopped;
   }
 
@@ -110,8 +123,15 @@ function checkAllComesBack(owner, victim) {
 /** Runs `test(trial, victim, isAsync)` for each scenario. `trial(where, run)` sets it up, calls `run(action)` and checks. */
 async function forEachScenario(only, core, test) {
   const directory = mkdtempSync(join(tmpdir(), 'resheap-stops-'));
-  const owner = await createDevice({ budget: WALL, maxMemory: WALL, maxObjects: 256, adapter: 'non-coherent-uma' });
-  const victim = await new Victim().attach(owner, core?.module, core?.sites);
+  const debug = core?.name === 'debug' && (() => {});
+  const owner = await createDevice({
+    budget: WALL,
+    maxMemory: WALL,
+    maxObjects: 256,
+    adapter: 'non-coherent-uma',
+    debug,
+  });
+  const victim = await new Victim().attach(owner, core);
   try {
     for (const [name, scenario] of Object.entries(SCENARIOS)) {
       const trial = async (where, run) => {
@@ -141,8 +161,8 @@ async function forEachScenario(only, core, test) {
  * Kills at each step or, without `dies`, throws at each function's entry. With `visits`, a site is a stop for that many
  * of its visits in each scenario; without, only once in all. Returns figures, and the exports that no scenario reached.
  */
-export async function stopAtEveryStep({ dies, visits, only = '' }) {
-  const core = await buildSteppingCore();
+export async function stopAtEveryStep({ dies, visits, only = '', module = 'core' }) {
+  const core = { ...(await buildSteppingCore(module)), name: module };
   const reached = new Set();
   let stops = 0;
   await forEachScenario(only, core, async (trial, victim, isAsync) => {
@@ -157,7 +177,7 @@ export async function stopAtEveryStep({ dies, visits, only = '' }) {
       // The second visit finds a loop half done.
       for (let visit = visits ? 1 : Math.min(total, 2); visit <= Math.min(total, visits ?? 2); visit++) {
         let left = visit;
-        const where = `${dies ? 'killed' : 'thrown out'} at visit ${visit} of the ${kind} at build/wasm/core.wat:${line}, in ${name}`;
+        const where = `${dies ? 'killed' : 'thrown out'} at visit ${visit} of the ${kind} at build/wasm/${module}.wat:${line}, in ${name}`;
         stops += await trial(where, (action) => victim.stop(action, (at) => at === site && !--left, dies));
       }
     }
@@ -187,11 +207,11 @@ function atDepth(spare, action) {
 }
 
 /** Overflows the real stack in each scenario, with more and more room until it fits. Compiling takes 40 KB more. */
-export async function overflowAtEveryDepth({ compilesFirst, only = '' }) {
+export async function overflowAtEveryDepth({ compilesFirst, everyFrameUpTo = Infinity, only = '' }) {
   let overflows = 0;
   await forEachScenario(only, undefined, async (trial) => {
     if (compilesFirst) await trial('with no overflow', (action) => action());
-    for (let spare = 0, fits = false; !fits; spare++, overflows += !fits) {
+    for (let spare = 0, fits = false; !fits; spare += spare < everyFrameUpTo ? 1 : 50, overflows += !fits) {
       fits = await trial(`${spare} frames from the end of the stack`, async (action) => {
         const outcome = atDepth(spare, action);
         const error =
@@ -200,7 +220,9 @@ export async function overflowAtEveryDepth({ compilesFirst, only = '' }) {
             () => {},
             (error) => error,
           ));
-        if (error && !/call stack|Stack overflow|no room/.test(error.message)) throw error;
+        // One that is put down to the store is a `MemoryError`.
+        if (error && (error.name === 'MemoryError' || !/call stack|Stack overflow|no room/.test(error.message)))
+          throw error;
         return !error;
       });
     }

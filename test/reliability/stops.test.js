@@ -10,11 +10,15 @@ test('an exception may end a call at the entry of any function', async () => {
   expect((await stopAtEveryStep({ dies: false })).stops).toBeGreaterThan(100);
 });
 
+test.each([true, false])('the debug layer may be stopped at any step (dies: %s)', async (dies) => {
+  expect((await stopAtEveryStep({ dies, module: 'debug' })).stops).toBeGreaterThan(10);
+});
+
 test('the stack may overflow at any depth of any call', async () => {
   // Node complains on its standard error of each promise that is rejected on a full stack.
   const { stdout } = await runProgram(`
     import { overflowAtEveryDepth } from './test/reliability/stops.js';
-    console.log(await overflowAtEveryDepth({ compilesFirst: true }).then(({ overflows }) => String(overflows), (error) => error));
+    console.log(await overflowAtEveryDepth({ compilesFirst: true, everyFrameUpTo: 100 }).then(({ overflows }) => String(overflows), (error) => error));
   `);
   expect(stdout).toMatch(/^\d{3,}\n$/);
 });

@@ -6,8 +6,9 @@ import { Worker } from 'node:worker_threads';
 import { createVirtualBlock } from 'resheap';
 import { beforeAll, expect, test } from 'vitest';
 import { isAlive } from '../../build/js/src/runtime/platform/node/liveness.js';
+import { AFTER_ATOMIC, buildSteppingCore } from '../reliability/stepping-core.js';
 import { gapsBetween, place, warmUp } from './layout.js';
-import { instanceOn, withSteps } from './stopping.js';
+import { instanceOn } from './stopping.js';
 
 const SIZE = 2 ** 16;
 const STOP = new Error('stopped');
@@ -25,8 +26,8 @@ async function lifeOfEndedThread() {
 
 beforeAll(async () => {
   const block = await newBlock();
-  victim = await instanceOn(block.share().memory, await withSteps(), () => {
-    if (stepsLeft-- === 0) throw STOP;
+  victim = await instanceOn(block.share().memory, (await buildSteppingCore('block')).module, (site) => {
+    if (site !== AFTER_ATOMIC && stepsLeft-- === 0) throw STOP;
   });
   victim.actAs(...(await lifeOfEndedThread()));
   block.destroy();

@@ -8,7 +8,7 @@ import { OPEN, gateHas } from '../../tables/gate';
 import { Flag, Record, asRecord } from '../../tables/record';
 import { adopt, doomOwner, makeObject } from '../../pager/lifetime';
 import { markDirty } from '../../tables/page-table';
-import { setResult } from '../../tables/thread';
+import { EXPECTED_HEAP, self, setResult } from '../../tables/thread';
 import { freeLingering } from './release';
 import { PoolState, linkBefore, nextHeap, reserveRange, setNextHeap, stateOfHeap } from './state';
 
@@ -40,6 +40,16 @@ function clearStale(heap: Record, begin: u64, end: u64): u64 {
   markDirty(heap, begin, staleEnd);
   fillBytes(heap.pointer + <usize>begin, 0, <usize>(staleEnd - begin));
   return 0;
+}
+
+/**
+ * The next heap that this thread creates goes if the thread dies or is interrupted before a pool has it. It takes the
+ * lock so that an earlier interruption is cleared up first.
+ */
+export function expectHeap(): void {
+  if (!enter()) return;
+  self().newHeap = EXPECTED_HEAP;
+  leave(0);
 }
 
 /** Returns a range of the heap, or 0. */

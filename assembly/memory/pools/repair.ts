@@ -1,7 +1,9 @@
 // The pools' part in a recovery. The truth is each resource's heap, offset and range, and the tags of what lingers.
 import { Kind, Role } from '../../base/abi';
 import { shared } from '../../tables/header';
-import { Flag, Record, recordAt } from '../../tables/record';
+import { Flag, Record, asRecord, recordAt } from '../../tables/record';
+import { EXPECTED_HEAP, Thread } from '../../tables/thread';
+import { releaseObject } from '../../pager/lifetime';
 import { releaseIfUnused } from './release';
 import { LINGERING, nextHeap, setNextHeap, stateOfHeap } from './state';
 
@@ -46,6 +48,14 @@ export function repairPools(): void {
     }
     space.endRebuild();
   }
+}
+
+/** For a thread that has stopped, perhaps between making a heap and giving it to its pool. */
+export function dropNewHeap(thread: Thread): void {
+  const heap = asRecord(thread.newHeap);
+  if (thread.newHeap > EXPECTED_HEAP && heap.isAt(thread.newHeapGeneration) && !heap.has(Flag.Pooled))
+    releaseObject(heap);
+  thread.newHeap = 0;
 }
 
 export function releaseUnusedHeaps(): void {

@@ -86,6 +86,7 @@ export class Pool extends DeviceObject {
       if (connection.results[Result.StaleBytes]) zeroNewborn(resource, connection.results[Result.StaleBytes]);
       return resource;
     } catch (error) {
+      connection.core.interrupt();
       if (result < FIRST_RECORD) heap?.destroy();
       throw error;
     }
@@ -174,6 +175,7 @@ export class Pool extends DeviceObject {
     this.checkAlive('allocate');
     const heapSize = Math.min(isDedicated ? needed : this.heapSize, withinBudget ? roomFor(needed) : Infinity);
     const traits = this.traits | (alignment > TILE_BYTES ? Trait.LargeAlignment : 0);
+    connection.core.expectHeap();
     const heap = makeHeap(connection, heapSize, traits, resident, this.name, 'allocate');
     try {
       // Another thread may have taken the same room.

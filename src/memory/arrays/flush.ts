@@ -2,6 +2,7 @@
 import { platform } from '#platform';
 import { Goal, Removal, Result, Status, SyncField, endsTables } from '../../../assembly/base/abi.js';
 import { MemoryError } from '../../base/memory-error.js';
+import { needStack } from '../../base/stack.js';
 import type { DeviceObject } from '../device-object.js';
 import { deviceRemoved, storeFailure } from '../failures.js';
 import type { UserStore } from '../../runtime/platform/platform.js';
@@ -87,6 +88,8 @@ function* stepsOf(array: Flushable, call: string, isAsync: boolean, isLast: bool
   for (;;) {
     if (!isUsable(array)) throw array.goneError(call);
     if (!(array.traits & Trait.WritesToFile)) return;
+    // An overflow further on would pass for a failed sync.
+    needStack();
     let file: UserStore;
     try {
       file = connection.driver.backingOf(record, generation).store as UserStore;
@@ -194,8 +197,11 @@ export function flushUnlessEndedNow(array: Flushable): MemoryError | undefined {
   return hasEnded(array) ? undefined : salvage(array);
 }
 
-/** Flushes arrays that are about to end. Unless it throws, no call can write to them again. Returns as `judge`. */
-export function flushLast(arrays: Flushable[]): MemoryError | undefined {
+/**
+ * Flushes arrays that are about to end, and calls `end`. Unless it throws, no call can write to them again. Returns as
+ * `judge`.
+ */
+export function flushLast(arrays: Flushable[], end?: () => void): MemoryError | undefined {
   const written = arrays.filter((array) => array.traits & Trait.WritesToFile);
   const seal = (isSealed: boolean): void => {
     for (const {
@@ -207,9 +213,13 @@ export function flushLast(arrays: Flushable[]): MemoryError | undefined {
       if (poll() === Status.Poll) waiter.block({ poll });
     }
   };
-  seal(true);
+  // The handler must have room to lift the seals.
+  if (written.length) needStack();
   try {
-    return written.map(flushUnlessEndedNow).find(Boolean);
+    seal(true);
+    const loss = written.map(flushUnlessEndedNow).find(Boolean);
+    end?.();
+    return loss;
   } catch (error) {
     seal(false);
     throw error;
@@ -229,11 +239,9 @@ export function destroyArray(array: Flushable): void {
   if (!connection.isOpen) return;
   const release = releaserOf(array);
   let loss: MemoryError | undefined;
-  let status: Status;
-  do {
-    loss = flushLast([array]);
-    status = connection.core.destroyPagedArray(array.record, array.generation);
-  } while (status === Status.Again);
+  let status = Status.Again as Status;
+  while (status === Status.Again)
+    loss = flushLast([array], () => (status = connection.core.destroyPagedArray(array.record, array.generation)));
   if (status === Status.Done) release();
   connection.driver.closeDeadBackings();
   if (loss) throw loss;
