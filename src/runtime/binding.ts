@@ -54,16 +54,25 @@ function guarded(core: Core): Core {
   // The first call of a function compiles it, for which a full stack has no room.
   interrupt();
   core.abandon(0);
-  const guard =
-    (call: (...values: unknown[]) => unknown) =>
-    (...values: unknown[]): unknown => {
-      try {
-        return call(...values);
-      } catch (error) {
-        interrupt();
-        throw error;
-      }
-    };
+  // The frequent calls have few arguments, and spreading those would add a fifth to their time.
+  const guard = (call: (...values: unknown[]) => unknown): typeof call =>
+    call.length > 3
+      ? (...values) => {
+          try {
+            return call(...values);
+          } catch (error) {
+            interrupt();
+            throw error;
+          }
+        }
+      : (a, b, c) => {
+          try {
+            return call(a, b, c);
+          } catch (error) {
+            interrupt();
+            throw error;
+          }
+        };
   const entries = Object.entries(core).map(([name, call]) => [
     name,
     UNGUARDED.includes(name as keyof Core) ? call : guard(call as () => unknown),
