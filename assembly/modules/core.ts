@@ -42,3 +42,4 @@ export { arriveAtBarrier, createBarrier, joinBarrier, pollBarrier } from '../mem
 export { beginWaiting, endWaiting, signal, sleep } from '../tables/signals';
 export { join, lastThreadId, markDead, lifeDescriptorOf, scratch, tokenOfThread } from '../tables/thread';
 export * from '../d3d12/write-combine/calls';
+export { versionOf } from '../memory/version';

@@ -9,7 +9,7 @@
 // Any other view would go stale, so it waits or is refused.
 import { Access, Goal, Mode, Result, Status } from '../base/abi';
 import { bytesOf, pageAt, pagesFor, shared } from '../tables/header';
-import { countOf, isPinned, pin } from '../tables/gate';
+import { countOf, isPinned, noteWrite, pin } from '../tables/gate';
 import { Flag, Record, blame } from '../tables/record';
 import { endOfOwnBytes, firstOwnByte, frameMark } from './frames';
 import { awaitJob, jobOf } from './job';
@@ -158,6 +158,12 @@ export function arbitrate(request: Request): Status {
   let member = request.first;
   while (member && !member.memory.has(Flag.Aliased)) member = member.following;
   if (!member) return Status.Done;
+  for (let other = request.first; other; other = other!.following) {
+    const chunk = other.memory;
+    if (!chunk.has(Flag.Aliased) || !writes(other, request)) continue;
+    noteWrite(chunk);
+    for (let rival = nextRival(chunk, null); rival; rival = nextRival(chunk, rival)) noteWrite(rival);
+  }
   if (request.goal == Goal.Transfer) return routeTransfer(request);
   let status = Status.Done;
   for (let other = request.first; other; other = other!.following) other.memory.set(Flag.Counted);

@@ -56,7 +56,7 @@ export function endReceiving(request: Request): void {
   const job = changetype<Job>(request.receiver);
   request.receiver = 0;
   job.loadedPages = <u16>countPages(job.object, job.page, job.endPage, Page.Loaded, 0);
-  setPages(job.object, job.page, job.endPage, Page.Loaded | Page.Dirty);
+  setPages(job.object, job.page, job.endPage, Page.Loaded | Page.Dirty | Page.Written);
   job.page = job.endPage;
   endJob(job);
 }

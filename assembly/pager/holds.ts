@@ -2,7 +2,7 @@
 import { Access, Goal, Role, Status } from '../base/abi';
 import { SlowPath, journal, takesSlowPath } from '../tables/header';
 import { afterUnpin } from './map';
-import { DIRTY, OPEN, pin, unpin } from '../tables/gate';
+import { DIRTY, OPEN, noteWrite, pin, unpin } from '../tables/gate';
 import { Flag } from '../tables/record';
 import { noteMiss } from './background';
 import { orphanJobs } from './job';
@@ -24,6 +24,7 @@ export function pinMember(member: Member, goal: Goal, required: u64): bool {
   if (!pin(memory.leases, member.resource, member.generation, required, writesAnywhere ? DIRTY : 0, memory))
     return false;
   member.hold = <u8>Hold.Pin;
+  if (writes) noteWrite(member.resource);
   return true;
 }
 

@@ -1,7 +1,7 @@
 // Map and Unmap of an object in memory, which take no lock.
 import { Status } from '../base/abi';
 import { SlowPath, takesSlowPath } from '../tables/header';
-import { DIRTY, OPEN, TRACED, pin, tryUnpin, unpin } from '../tables/gate';
+import { DIRTY, OPEN, TRACED, WRITTEN, pin, tryUnpin, unpin } from '../tables/gate';
 import { Record, asRecord } from '../tables/record';
 import { markDirty } from '../tables/page-table';
 import { touch, touchAsUse } from './touched';
@@ -14,7 +14,7 @@ const MAP_SLOW_PATHS = SlowPath.Removed | SlowPath.Tracing | SlowPath.HoldsWrite
 /** Maps a committed buffer. Returns its pointer, or 0 if it takes a request to do so. */
 export function mapBuffer(record: usize, generation: u32): usize {
   const buffer = asRecord(record);
-  if (takesSlowPath(MAP_SLOW_PATHS) || !pin(buffer.maps, buffer, generation, OPEN, DIRTY)) return 0;
+  if (takesSlowPath(MAP_SLOW_PATHS) || !pin(buffer.maps, buffer, generation, OPEN, DIRTY | WRITTEN)) return 0;
   touchAsUse(buffer);
   return buffer.pointer;
 }
@@ -60,7 +60,7 @@ export function pinMap(resource: Record, subresource: u32, begin: u64, end: u64)
   if (isMappedByPart(resource)) {
     return pinPart(resource, resource.memory, resource.generation, subresource, begin - start, end - start, 0);
   }
-  return pin(resource.maps, resource, resource.generation, 0, DIRTY) != 0;
+  return pin(resource.maps, resource, resource.generation, 0, DIRTY | WRITTEN) != 0;
 }
 
 @inline
@@ -81,7 +81,7 @@ function pinPart(
   // Read only now, when its pool can no longer move it.
   const start = resource.start;
   markDirty(memory, start + begin, start + end);
-  const isMapped = pin(gate, resource, generation, 0, 0) != 0;
+  const isMapped = pin(gate, resource, generation, 0, WRITTEN) != 0;
   thread.halfMapped = 0;
   if (isMapped) return true;
   unpin(memory.maps);

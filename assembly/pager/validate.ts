@@ -24,7 +24,7 @@ function checkPages(object: Record): Broken {
   const end = endOfFramedPages(object);
   if (!object.has(Flag.HasPages)) return <u32>object.missingPages == end - first ? Broken.Nothing : Broken.PageTable;
   // Outside its frames a page can only be stored, or zero.
-  const idle = ~Page.Stored & 0xff;
+  const idle = ~(Page.Stored | Page.Written) & 0xff;
   const pageCount = object.pageCount;
   if (
     countPages(object, 0, first, idle, 0) + countPages(object, end, pageCount, idle, 0) !=

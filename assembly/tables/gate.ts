@@ -1,7 +1,7 @@
 // A gate counts pins, and lets them be taken without the lock while it is open.
 //
-//   63            32     26      25      24     23       0
-//   |     tag      | .. TRACED | DIRTY | OPEN |  count  |
+//   63            32      27       26      25      24     23       0
+//   |     tag      | .. WRITTEN | TRACED | DIRTY | OPEN |  count  |
 //
 // The lock's holder opens a gate when every page is in place, and may move or page out an object only after closing
 // both its gates at count 0. The tag changes when the object dies, so a pin that read the old word cannot land.
@@ -15,6 +15,8 @@ export const OPEN: u64 = 1 << 24;
 export const DIRTY: u64 = 1 << 25;
 /** A committed buffer has had a write-combining accessor, so its Unmaps must drain. */
 export const TRACED: u64 = 1 << 26;
+/** The object may have been written since its version was last asked for. */
+export const WRITTEN: u64 = 1 << 27;
 const TAG_STEP: u64 = (<u64>1) << 32;
 
 @inline
@@ -87,6 +89,23 @@ export function unpin(gate: usize, count: u32 = 1): void {
 /** Makes every pin that is under way check its conditions again. Returns the count. */
 export function advanceTag(gate: usize): u32 {
   return <u32>(atomic.add<u64>(gate, TAG_STEP) & COUNT);
+}
+
+@inline
+export function noteWrite(object: Record): void {
+  if (!gateHas(object.leases, WRITTEN)) atomic.or<u64>(object.leases, WRITTEN);
+}
+
+/** Trades the gate's `WRITTEN` for a step of its tag. */
+export function collectWritten(gate: usize): void {
+  for (let word = atomic.load<u64>(gate); word & WRITTEN; word = atomic.load<u64>(gate)) {
+    if (atomic.cmpxchg<u64>(gate, word, word - WRITTEN + TAG_STEP) == word) return;
+  }
+}
+
+@inline
+export function tagsOf(object: Record): u32 {
+  return <u32>(atomic.load<u64>(object.maps) / TAG_STEP + atomic.load<u64>(object.leases) / TAG_STEP);
 }
 
 export function setOpen(object: Record, isOpen: bool): void {

@@ -1,6 +1,6 @@
 // One byte for each page of the address space. A page that is neither Loaded nor Stored is all zeros.
 //
-// Whoever has the object pinned may set Dirty. The other bits belong to the object's job or, with no job, to the lock.
+// Whoever has the object pinned may set Dirty and Written. The other bits belong to the object's job or, with no job, to the lock.
 import { bytesOf, layout, pageAt, pagesFor } from './header';
 import { DIRTY, gateHas } from './gate';
 import { Record } from './record';
@@ -14,6 +14,8 @@ export const enum Page {
   Stored = 4,
   /** Dirty, and taken on by a job. */
   Writing = 8,
+  /** Changed since the version of a buffer that is placed on it was last asked for, which clears this. */
+  Written = 16,
 }
 
 @inline
@@ -73,7 +75,7 @@ export function countPages(object: Record, first: u32, end: u32, mask: i32, valu
 
 @inline
 export function markDirty(object: Record, begin: u64, end: u64): void {
-  setPages(object, pageAt(begin), pagesFor(end), Page.Dirty);
+  setPages(object, pageAt(begin), pagesFor(end), Page.Dirty | Page.Written);
 }
 
 @inline

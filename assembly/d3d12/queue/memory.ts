@@ -5,7 +5,7 @@ import { shadowOf } from '../cpu-cache/shadows';
 import { enterUnlessRemoved } from '../../pager/enter';
 import { SlowPath, bytesOf, takesSlowPath, pageAt } from '../../tables/header';
 import { afterUnpin } from '../../pager/map';
-import { countOf, unpin } from '../../tables/gate';
+import { countOf, noteWrite, unpin } from '../../tables/gate';
 import { Record } from '../../tables/record';
 import { Task } from '../../pager/job';
 import { Page, setPages, stateOf } from '../../tables/page-table';
@@ -42,6 +42,9 @@ export let sourceStart: u64 = 0;
 let page: u32 = 0;
 /** The target's page, while it is being written behind the CPU's cache; otherwise -1. */
 let hiddenPage: i32 = -1;
+/** The object that is being written, and its page of the target's memory. It is marked before, and again after. */
+let written: Record | null = null;
+let writtenPage: u32 = 0;
 
 /** Call without the lock. Returns false if there are no cells. */
 export function openPins(): bool {
@@ -68,6 +71,7 @@ export function beginPiece(running: Queue): void {
   sourceStart = running.first!.command.source.object.start;
   trouble = Status.Done;
   hiddenPage = -1;
+  written = null;
 }
 
 function release(member: Member): void {
@@ -152,6 +156,11 @@ function pinPage(memory: Record, writes: bool): usize {
 
 /** Call when done with the page that was last located for writing. Needs the lock. */
 export function endWrite(): void {
+  if (written) {
+    setPages(pins.only.following!.memory, writtenPage, writtenPage + 1, Page.Written);
+    noteWrite(written!);
+    written = null;
+  }
   if (hiddenPage < 0) return;
   const source = pins.only;
   const memory = source.following!.memory;
@@ -193,7 +202,12 @@ export function locate(reference: Reference, offset: u64, writes: bool): usize {
     trouble = Status.Done;
   }
   if (trouble || !frame) return 0;
-  if (writes) setPages(memory!, page, page + 1, Page.Dirty);
+  if (writes) {
+    setPages(memory!, page, page + 1, Page.Dirty | Page.Written);
+    written = reference.object;
+    writtenPage = page;
+    noteWrite(reference.object);
+  }
   const seen = asQueuesSee(memory!, frame, writes);
   return seen ? seen + ((<usize>(offset + start)) & (PAGE_BYTES - 1)) : 0;
 }

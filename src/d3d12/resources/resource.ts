@@ -48,6 +48,20 @@ export class Resource extends Pageable {
     return this.isBuffer ? address : 0;
   }
 
+  /**
+   * For keeping a copy of a buffer: a number that differs from its last value if any thread may have written to the
+   * buffer in between. A map or a lease for writing counts as a write for as long as it is held. It never waits, and
+   * is -1 once the resource is destroyed. A texture or a reserved resource reports 0.
+   */
+  get version(): number {
+    return this.connection.core.versionOf(this.record, this.generation);
+  }
+
+  /** Whether it is a chunk of a read-only array. */
+  get isReadOnly(): boolean {
+    return (this.traits & Trait.ReadOnly) !== 0;
+  }
+
   /** Mips times array slices times planes, or 1 for a buffer. */
   get subresourceCount(): number {
     return subresourceCountOf(this.desc);
