@@ -17,7 +17,17 @@ const parser = {
 
 /** Each tree's top folders, lowest row first. A folder imports only from the rows below its own, types included. */
 const LAYERS = {
-  src: [['base'], ['suballocation'], ['runtime'], ['memory'], ['d3d12'], ['device'], ['grid'], ['demo'], ['cli']],
+  src: [
+    ['base'],
+    ['suballocation'],
+    ['runtime'],
+    ['memory'],
+    ['d3d12'],
+    ['device'],
+    ['grid', 'webgpu'],
+    ['demo'],
+    ['cli'],
+  ],
   assembly: [
     ['base'],
     ['suballocation', 'tables'],

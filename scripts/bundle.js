@@ -5,7 +5,7 @@ import { transform } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
 import { formatParts, isBuiltIn, writeNotices } from './bundle-formats.js';
-import { finishBrowserBundles } from './finish-browser.js';
+import { finishBrowserBundles, inlinePacked } from './finish-browser.js';
 
 const COMPILED = 'build/js/src';
 
@@ -23,6 +23,14 @@ declare namespace WebAssembly {
     type Memory = Ambient<Scope, 'Memory', { readonly buffer: ArrayBufferLike }>;
 }
 `;
+
+const GPU_TYPES = `type GPUDevice = Ambient<typeof globalThis, 'GPUDevice', { readonly queue: object }>;
+type GPUBuffer = Ambient<typeof globalThis, 'GPUBuffer', { readonly size: number; readonly usage: number }>;
+type GPUCommandBuffer = Ambient<typeof globalThis, 'GPUCommandBuffer', { label: string }>;
+`;
+
+/** The entry points over `resheap`, each with the further ambient types that it needs. */
+const ENTRY_POINTS = { grid: '', webgpu: GPU_TYPES };
 
 /**
  * Jest runs a CommonJS module among globals of its own: a copy of `process` that never exits, timers that may be fake
@@ -142,13 +150,13 @@ async function stencilWorkerSource(platform) {
   return (await transform(code, { minifyWhitespace: true, minify: platform === 'browser', target: 'es2022' })).code;
 }
 
-async function bundleGrid(platform) {
+async function bundleEntry(name, platform) {
   const output = (extension, options) => ({
     ...options,
     file: undefined,
     dir: `dist/${platform}`,
-    entryFileNames: `grid.${extension}`,
-    chunkFileNames: ({ name }) => `grid-${name.replace(/^_(stencil-)?|\..*/g, '')}.${extension}`,
+    entryFileNames: `${name}.${extension}`,
+    chunkFileNames: (chunk) => `${name}-${chunk.name.replace(/^_(stencil-)?|\..*/g, '')}.${extension}`,
     paths: { resheap: `./index.${extension}` },
   });
   const plugins = [
@@ -156,8 +164,9 @@ async function bundleGrid(platform) {
     inlineParts(platform),
     formatParts(platform),
   ];
+  if (platform === 'browser') plugins.unshift(inlinePacked('#wasm/policy'));
   const outputs = platform === 'node' ? [output('js'), output('cjs', commonJs())] : output('js');
-  await write('grid/index.js', plugins, outputs, { external: isOtherPackage });
+  await write(`${name}/index.js`, plugins, outputs, { external: isOtherPackage });
 }
 
 export async function bundle() {
@@ -192,15 +201,20 @@ export async function bundle() {
   );
   copyFileSync('dist/index.d.ts', 'dist/index.d.cts');
   await finishBrowserBundles(['dist/browser/index.js', 'dist/browser/debug.js'], service.code);
-  for (const platform of ['node', 'browser']) await bundleGrid(platform);
-  writeNotices();
-  for (const [file, index] of [
-    ['dist/grid.d.ts', './index.js'],
-    ['dist/grid.d.cts', './index.cjs'],
-  ]) {
-    const output = { file, banner: AMBIENT_TYPES, paths: { resheap: index } };
-    await write('grid/index.d.ts', [dts({ tsconfig: 'tsconfig.json', respectExternal: true })], output, skipStripped);
+  for (const [name, moreTypes] of Object.entries(ENTRY_POINTS)) {
+    for (const platform of ['node', 'browser']) await bundleEntry(name, platform);
+    const outputs = [
+      [`dist/${name}.d.ts`, './index.js'],
+      [`dist/${name}.d.cts`, './index.cjs'],
+    ].map(([file, index]) => ({ file, banner: AMBIENT_TYPES + moreTypes, paths: { resheap: index } }));
+    await write(
+      `${name}/index.d.ts`,
+      [dts({ tsconfig: 'tsconfig.json', respectExternal: true })],
+      outputs,
+      skipStripped,
+    );
   }
+  writeNotices();
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
   // For web pages, workers and benchmarks. They import nothing, and their Wasm is not deflated.
   for (const name of ['index', 'mountains'])

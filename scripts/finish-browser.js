@@ -18,6 +18,13 @@ function pack(bytes) {
 
 const wasmOf = async (id) => Buffer.from((await import(`../build/${id.slice(1)}.js`)).default, 'base64');
 
+/** For a bundle whose names stay as they are: gives it this Wasm module as the browser's `unpack` takes it. */
+export const inlinePacked = (wasmId) => ({
+  name: 'inline-packed',
+  resolveId: (id) => (id === wasmId ? id : null),
+  load: async (id) => (id === wasmId ? `export default '${pack(await wasmOf(id))}';` : null),
+});
+
 /** Rewrites bundles that still import `#wasm/NAME` and `#service-source`. `service` is the code of the latter. */
 export async function finishBrowserBundles(files, service) {
   const programs = files.map((file) => readFileSync(file, 'utf8'));

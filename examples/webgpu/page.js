@@ -1,33 +1,60 @@
-// npm run demo:web -- --example webgpu
-import { KiB } from 'resheap';
-import { GRID, createScene } from './scene.js';
+// npm run demo:web -- --example webgpu        ?levels=7 makes four times the terrain
+import { MiB, createDevice } from 'resheap';
+import { createGpuResidency } from 'resheap/webgpu';
+import { MAX_DETAIL, adaptDetail, cameraAt, chooseTiles } from './flight.js';
+import { inMiB, show, showResidency } from './panel.js';
+import { createRenderer } from './renderer.js';
+import { createTerrain, generate } from './terrain.js';
 
-const caption = document.querySelector('p');
-const randomBelow = (limit) => Math.floor(Math.random() * limit);
+const MEMORY_BUDGET = 24 * MiB;
+const PANEL_MS = 150;
+const [canvas, slider] = ['view', 'budget'].map((id) => document.getElementById(id));
 
-async function animate(gpu) {
-  const format = navigator.gpu.getPreferredCanvasFormat();
-  const context = document.querySelector('canvas').getContext('webgpu');
-  context.configure({ device: gpu, format });
-  const scene = await createScene(gpu, format);
-  const replace = (cell) =>
-    scene.setStar(cell, 3 + randomBelow(10), 0.3 + 0.7 * Math.random(), 0.3 + (0.6 * cell) / GRID ** 2);
-  for (let cell = 0; cell < GRID ** 2; cell++) replace(cell);
+async function requestGpuDevice() {
+  if (!navigator.gpu) throw new Error('This browser has no WebGPU.');
+  const adapter = await navigator.gpu.requestAdapter();
+  if (!adapter) throw new Error('This browser has WebGPU, but offers no adapter for it.');
+  return adapter.requestDevice().catch(({ message }) => {
+    throw new Error(`The browser refused a GPU device: ${message}`);
+  });
+}
 
-  for (let moved = 0; ;) {
-    const seconds = (await new Promise(requestAnimationFrame)) / 1000;
-    replace(randomBelow(GRID ** 2));
-    moved += scene.meshes.compact();
-    await scene.draw(
-      () => context.getCurrentTexture(),
-      (cell) => [seconds + cell, 0.6 + 0.4 * Math.sin(seconds + (cell % GRID) / 4)],
-    );
-    const { allocationCount, usedBytes } = scene.meshes.stats();
-    const kib = Math.round(usedBytes / KiB);
-    caption.textContent = `${allocationCount} meshes take ${kib} KiB of one buffer. ${moved} moves have closed its gaps.`;
+async function fly() {
+  const gpuDevice = await requestGpuDevice();
+  gpuDevice.onuncapturederror = ({ error }) => fail(error);
+  const device = await createDevice({ budget: MEMORY_BUDGET });
+  const gpu = await createGpuResidency(device, gpuDevice, { budget: slider.value * MiB, uploadBytesPerFrame: 2 * MiB });
+  gpu.lost.then(fail);
+  slider.oninput = () => gpu.setBudget(slider.value * MiB);
+
+  const { root, tiles, bytes } = createTerrain(device, Number(new URLSearchParams(location.search).get('levels') ?? 6));
+  await generate(gpu, gpuDevice, tiles, (share) => show('status', `Making the terrain: ${Math.round(100 * share)}%`));
+  show('status', `${inMiB(bytes)} of terrain in ${tiles.length} tiles, streamed from disk to memory to the GPU.`);
+
+  const render = createRenderer(gpuDevice, canvas);
+  const start = performance.now();
+  for (let detail = MAX_DETAIL, shownAt = 0; ; ) {
+    const now = await new Promise(requestAnimationFrame);
+    // A slow GPU is not given more than it can draw.
+    if (gpu.stats().framesInFlight > 1) continue;
+    if (canvas.width !== innerWidth || canvas.height !== innerHeight) [canvas.width, canvas.height] = [innerWidth, innerHeight];
+    const camera = cameraAt((now - start) / 1000);
+    const frame = gpu.beginFrame();
+    const chosen = chooseTiles(frame, root, camera, detail);
+    // While the budget is being lowered, even the coarsest tile may be away. The last picture then stays.
+    frame.submit(chosen.length ? [render(camera, chosen)] : []);
+    detail = adaptDetail(detail, gpu.stats());
+    if (now - shownAt < PANEL_MS) continue;
+    showResidency({ device, gpu, tiles, chosen, camera, detail: detail / MAX_DETAIL });
+    shownAt = now;
   }
 }
 
-const adapter = await navigator.gpu?.requestAdapter();
-if (adapter) await animate(await adapter.requestDevice());
-else caption.textContent = 'This browser has no WebGPU.';
+function fail({ message }) {
+  show('status', 'The flight has stopped.');
+  show('failure', message);
+  document.getElementById('failure').hidden = false;
+  slider.disabled = true;
+}
+
+fly().catch(fail);

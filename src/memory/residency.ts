@@ -18,6 +18,11 @@ export const HIGH_PRIORITY = 0xa0010000;
 const PRIORITY_NAMES = ['minimum', 'low', 'normal', 'high', 'maximum'];
 const PRIORITIES = [0x28000000, 0x50000000, 0x78000000, HIGH_PRIORITY, 0xc8000000];
 
+export const priorityValue = (value: unknown): number =>
+  typeof value === 'string'
+    ? PRIORITIES[checkChoice('priority', value, PRIORITY_NAMES)]
+    : checkInteger('priority', value, 0, 0xffffffff);
+
 export function checkBatch(
   connection: Connection,
   objects: readonly Pageable[],
@@ -71,13 +76,9 @@ export function setResidencyPriority(
 ): void {
   const call = 'setResidencyPriority';
   checkBatch(connection, objects, false, call);
-  const toNumber = (value: unknown): number =>
-    typeof value === 'string'
-      ? PRIORITIES[checkChoice('priority', value, PRIORITY_NAMES)]
-      : checkInteger('priority', value, 0, 0xffffffff);
   if (Array.isArray(priority))
     checkInteger('The number of priorities', priority.length, objects.length, objects.length);
-  const values = objects.map((_, index) => toNumber(Array.isArray(priority) ? priority[index] : priority));
+  const values = objects.map((_, index) => priorityValue(Array.isArray(priority) ? priority[index] : priority));
   for (const object of objects) object.checkAlive(call);
   objects.forEach(({ record, generation }, index) => connection.core.setPriority(record, generation, values[index]));
 }

@@ -38,7 +38,7 @@ export const SHORT_PATIENCE_MS = 1000;
 export const LONG_PATIENCE_MS = 30_000;
 /** A slice that took longer was spent on other tasks, not on waiting. */
 const MAX_SLICE_MS = 250;
-const MAX_TIMER_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 function aborted(signal: AbortSignal): MemoryError {
   return new MemoryError('E_ABORT', 'The call was aborted by its signal.', { cause: signal.reason });

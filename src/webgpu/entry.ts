@@ -1,0 +1,98 @@
+import type { ResidencyPriority, Resource } from 'resheap';
+import { MemoryError } from '../base/memory-error.js';
+import { priorityValue } from '../memory/residency.js';
+import type { Heap } from './heaps.js';
+import type { GpuBinding } from './types.js';
+
+/** What `Resource.version` is once the resource has been destroyed. */
+const DESTROYED = -1;
+const MAX_NAMED = 8;
+
+export const roundUp = (bytes: number, multiple: number): number => Math.ceil(bytes / multiple) * multiple;
+
+export const bytesOf = (entries: Iterable<Entry>): number => [...entries].reduce((sum, { size }) => sum + size, 0);
+
+/**
+ * What a residency knows of one resource. With a place on the GPU, it is either *active* or a candidate for eviction.
+ * The fields of a hit come first, to share a cache line.
+ */
+export class Entry {
+  /** Active, loaded and staying, so that a frame may take it with no more than a look at the version. */
+  isReady = false;
+  /** The resource's version that the GPU's copy started from. */
+  version = DESTROYED;
+  /** The last frame that took it. */
+  frameId = 0;
+  /** Its count of `makeResident`. */
+  pins = 0;
+  binding: GpuBinding | undefined = undefined;
+  givenPriority: ResidencyPriority | undefined = undefined;
+  /** Frames that were still open when a later one took it. */
+  otherFrameIds: number[] | undefined = undefined;
+
+  heap: Heap | undefined = undefined;
+  allocation = 0;
+  isActive = false;
+  isLoaded = false;
+  /** Calls of `require` and `makeResident` that are on their way to it. */
+  claims = 0;
+
+  /** The last frame that wanted it and did not get it. */
+  missedBy = 0;
+  /** As it was when the entry was queued for loading, or last given. */
+  priority = 0;
+  order = 0;
+  load: AbortController | undefined = undefined;
+  loadFailure: unknown = undefined;
+
+  /** Submitted frames that write to it, and how many of them the resource has the result of. */
+  writes = 0;
+  savedWrites = 0;
+  /** The residency itself is writing to the resource, so its version says nothing. */
+  isBeingStored = false;
+
+  constructor(
+    readonly resource: Resource,
+    /** Of its place on the GPU. */
+    readonly size: number,
+    /** For the policy. */
+    readonly id: number,
+    readonly handle: number,
+    /** The pages of the device's address space under which the table has filed it. */
+    readonly pages: readonly number[],
+  ) {}
+
+  get currentPriority(): number {
+    const given = this.givenPriority ?? this.resource.residency.priority;
+    return typeof given === 'number' ? given : priorityValue(given);
+  }
+
+  get isDirty(): boolean {
+    return this.writes !== this.savedWrites;
+  }
+
+  get isDestroyed(): boolean {
+    return this.resource.version === DESTROYED;
+  }
+
+  /** Whether the CPU has written to the resource since the GPU's copy was made. */
+  get isStale(): boolean {
+    return !this.isBeingStored && this.resource.version !== this.version;
+  }
+
+  /** As `isStale`, but throws if shaders have written too. */
+  needsUpload(): boolean {
+    if (this.isLoaded && !this.isStale) return false;
+    if (!this.isDirty) return true;
+    throw new MemoryError(
+      'DXGI_ERROR_INVALID_CALL',
+      `Both a shader and the CPU have written to ${this.resource}, and each version is still whole. Choose one with ` +
+        'resolveConflict. To avoid this, await flush() before a write, a map or a lease for writing.',
+    );
+  }
+}
+
+export function listOf(entries: readonly Entry[]): string {
+  const names = entries.slice(0, MAX_NAMED).map(({ resource }) => `${resource}`);
+  return names.join(', ') + (entries.length > MAX_NAMED ? ` and ${entries.length - MAX_NAMED} more` : '');
+}
