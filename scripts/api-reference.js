@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { Application } from 'typedoc';
 
 /** The folders of src/ that are entry points, beside the library itself. */
-const ENTRIES = ['grid'];
+const ENTRIES = ['grid', 'webgpu'];
 const OUT = 'build/api';
 
 const application = await Application.bootstrapWithPlugins({

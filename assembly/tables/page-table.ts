@@ -1,6 +1,7 @@
 // One byte for each page of the address space. A page that is neither Loaded nor Stored is all zeros.
 //
-// Whoever has the object pinned may set Dirty and Written. The other bits belong to the object's job or, with no job, to the lock.
+// Whoever has the object pinned may set Dirty and Written. The other bits belong to the object's job or, with no job,
+// to the lock.
 import { bytesOf, layout, pageAt, pagesFor } from './header';
 import { DIRTY, gateHas } from './gate';
 import { Record } from './record';

@@ -60,7 +60,7 @@ export class GpuResidency implements AsyncDisposable {
 
   /**
    * Where a buffer is on the GPU, or `undefined`. The binding holds only while the buffer is resident or in a frame.
-   * For one that is resident and in no open frame, this first uploads what the CPU has written, blocking as `read` does.
+   * For one that is resident and in no open frame, it first uploads what the CPU wrote, blocking as `read` does.
    */
   bindingOf(resource: Resource): GpuBinding | undefined {
     const { table, timeline, uploads } = this.#parts;

@@ -1,0 +1,1 @@
+export { GPU_ROWS } from '../support/gpu-rows.js';
