@@ -19,7 +19,8 @@ export function chooseTiles(frame, root, camera, detail) {
     return { distance, isInView: distance < width || offAxis - Math.asin((0.71 * width) / distance) < HALF_VIEW };
   }
   function visit(tile, binding) {
-    const children = sight(tile).distance < detail * tile.width ? tile.children.filter((child) => sight(child).isInView) : [];
+    const children =
+      sight(tile).distance < detail * tile.width ? tile.children.filter((child) => sight(child).isInView) : [];
     // Coarse before fine, and near before far.
     const bindings = children.map((child) => frame.want(child.chunk, { order: child.level + sight(child).distance }));
     if (children.length && bindings.every(Boolean)) children.forEach((child, index) => visit(child, bindings[index]));

@@ -33,11 +33,12 @@ async function fly() {
 
   const render = createRenderer(gpuDevice, canvas);
   const start = performance.now();
-  for (let detail = MAX_DETAIL, shownAt = 0; ; ) {
+  for (let detail = MAX_DETAIL, shownAt = 0; ;) {
     const now = await new Promise(requestAnimationFrame);
     // A slow GPU is not given more than it can draw.
     if (gpu.stats().framesInFlight > 1) continue;
-    if (canvas.width !== innerWidth || canvas.height !== innerHeight) [canvas.width, canvas.height] = [innerWidth, innerHeight];
+    if (canvas.width !== innerWidth || canvas.height !== innerHeight)
+      [canvas.width, canvas.height] = [innerWidth, innerHeight];
     const camera = cameraAt((now - start) / 1000);
     const frame = gpu.beginFrame();
     const chosen = chooseTiles(frame, root, camera, detail);

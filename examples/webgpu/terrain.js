@@ -74,7 +74,10 @@ export async function generate(gpu, gpuDevice, tiles, onProgress) {
     pass.setPipeline(pipeline);
     batch.forEach(({ chunk, x, y, width }, index) => {
       gpuDevice.queue.writeBuffer(uniforms[index], 0, Float32Array.of(x, y, width));
-      const entries = [gpu.bindingOf(chunk), { buffer: uniforms[index] }].map((resource, binding) => ({ binding, resource }));
+      const entries = [gpu.bindingOf(chunk), { buffer: uniforms[index] }].map((resource, binding) => ({
+        binding,
+        resource,
+      }));
       pass.setBindGroup(0, gpuDevice.createBindGroup({ layout: pipeline.getBindGroupLayout(0), entries }));
       pass.dispatchWorkgroups(SIDE / 8, SIDE / 8);
     });
