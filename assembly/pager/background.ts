@@ -77,8 +77,10 @@ function guessAfter(object: Record, isWrong: bool): void {
 }
 
 /** Learns the order in which this thread needs objects paged in, and runs ahead of it once it repeats. */
-export function noteMiss(object: Record): void {
+export function noteMiss(object: Record, isOverwritten: bool): void {
   if (layout().isLru || (object.pageCount < MIN_BACKGROUND_PAGES && !object.has(Flag.Remote))) return;
+  // Guessing an overwrite would read what is about to be discarded.
+  if (isOverwritten) return cleanAhead(object);
   const thread = self();
   const last = changetype<Record | null>(thread.lastMiss);
   thread.lastMiss = changetype<usize>(object);
@@ -87,13 +89,15 @@ export function noteMiss(object: Record): void {
   if (!isForeseen && thread.foreseenMisses >= FORESEEN_MISSES_NEEDED) guessAfter(last, true);
   thread.foreseenMisses = isForeseen ? thread.foreseenMisses + 1 : 0;
   last.nextMiss = object;
-  if (thread.foreseenMisses >= FORESEEN_MISSES_NEEDED) {
-    guessAfter(object, false);
-  } else if (segmentOf(object).excessPages > 0) {
-    // With no idea of what comes next, the room for it can still be got ready.
-    shared().mayCleanAhead = true;
-    wakeService();
-  }
+  if (thread.foreseenMisses >= FORESEEN_MISSES_NEEDED) guessAfter(object, false);
+  else cleanAhead(object);
+}
+
+/** With no idea of what comes next, the room for it can still be got ready. */
+function cleanAhead(object: Record): void {
+  if (segmentOf(object).excessPages <= 0) return;
+  shared().mayCleanAhead = true;
+  wakeService();
 }
 
 /** Returns `Run` or `Wait` if the prefetch needs more time, and anything else if it is dealt with. */

@@ -82,7 +82,7 @@ export function claimMembers(request: Request): void {
       traceUse(memory);
     }
     deriveState(memory);
-    if (isMiss && !request.isNoted) noteMiss(memory);
+    if (isMiss && !request.isNoted) noteMiss(memory, member.access == Access.Overwrite);
   }
   request.isNoted = true;
   request.cursor = request.first;

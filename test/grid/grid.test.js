@@ -65,6 +65,14 @@ test('a slice across any axis pages in only the tiles that it cuts, and a gather
   expect(pagedIn(() => grid.gather(indices))).toBeLessThanOrEqual(grid.array.length * 4);
 });
 
+test('tiles that are overwritten are never read, even in an order that the device has learnt', async () => {
+  const device = await testDevice({ budget: 4 * MiB });
+  const grid = createGrid(device, Float32Array, [2048, 2048], { tile: [256, 256] });
+  for (let pass = 0; pass < 3; pass++)
+    for await (const { data } of grid.tilesAsync({ access: 'overwrite' })) data.fill(1);
+  expect(device.stats().bytesPagedIn).toBe(0);
+});
+
 test('a grid of 1 TiB costs nothing until it is written, and an empty one works', async () => {
   const device = await testDevice({ budget: 64 * MiB });
   const grid = createGrid(device, Float32Array, [2 ** 19, 2 ** 19]);
