@@ -12,9 +12,9 @@ const SPEED = { unit: 'Mcell/s', rounds: 2 };
 const sizeOf = (stencil) => ({ shape: shapeOf(stencil, 512 * MiB), budget: GiB, threads: 2 });
 
 for (const [name, stencil, steps, atLeast] of [
-  ['2-D heat, 5 points', HEAT_2D, 128, 1.5],
-  ['3-D heat, 7 points', HEAT_3D, 96],
-  ['3-D wave, 25 points, two fields and a constant', WAVE_3D, 48],
+  ['2-D heat, 5 points', HEAT_2D, 256, 1.5],
+  ['3-D heat, 7 points', HEAT_3D, 128],
+  ['3-D wave, 25 points, two fields and a constant', WAVE_3D, 32],
   ['2-D reaction-diffusion, three fields', SPECIES_2D, 96],
 ]) {
   await row(`${name}, in memory, a formula`, { ...SPEED, atLeast }, () => ({

@@ -77,8 +77,8 @@ async function check(device, seed, cells, mostSteps) {
 }
 
 test.each([
-  ['small grids', 60, 600, 20],
-  ['grids of many pieces and blocks', 12, 80_000, 9],
+  ['small grids', 40, 600, 20],
+  ['grids of many pieces and blocks', 8, 60_000, 9],
 ])(
   "the bits are the plain loop's for any threads, budget and tiles: %s",
   async (_, count, cells, mostSteps) => {

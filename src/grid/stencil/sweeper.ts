@@ -85,6 +85,7 @@ export class Sweeper {
     const { slab } = this.job.plan;
     const { window, board } = this;
     const sources = [...this.job.sides[pass.side], ...this.job.constants].map(([, tiling]) => tiling);
+    const targets = this.job.sides[1 - pass.side].map(([, tiling]) => tiling);
     const inputs = [...window.fields[0], ...window.constants];
     const lag = pass.steps * this.job.problem.radius[0];
     for (let piece = this.#takePiece(), following; piece; piece = following) {
@@ -95,9 +96,10 @@ export class Sweeper {
       for (let front = firstFront(halo, slab), stored = piece.origin[0]; stored < end; front += slab) {
         const fresh = layers(halo, front, front + slab);
         for (const [index, source] of sources.entries()) yield* window.transfer(source, fresh, inputs[index], 'read');
+        const isLong = front > halo.origin[0] || product(this.#parts) > 2 * this.job.plan.threads;
         if (front + slab < haloEnd) this.#prefetch(sources, layers(halo, front + slab, haloEnd));
-        else if (front < haloEnd && product(this.#parts) > 2 * this.job.plan.threads) {
-          // With few pieces, taking one early could leave another thread with none.
+        else if (front < haloEnd && isLong) {
+          // With a few pieces of one slab, taking one early could leave another thread with none.
           following = this.#takePiece();
           if (following) this.#prefetch(sources, this.#grown(following, pass.steps));
         }
@@ -106,7 +108,7 @@ export class Sweeper {
         // Only whole slabs are stored, which are whole tiles if the plan could arrange it.
         const ready = front + slab - lag;
         const done = layers(piece, stored, ready >= end ? end : Math.floor(ready / slab) * slab);
-        for (const [index, [, target]] of this.job.sides[1 - pass.side].entries())
+        for (const [index, target] of targets.entries())
           yield* window.transfer(target, done, window.fields[pass.steps & 1][index], 'overwrite');
         stored += done.shape[0];
       }
