@@ -76,6 +76,7 @@ export function initialize(
   storePages: u32,
   seed: u32,
   storeIsRemote: bool,
+  storeKeepsState: bool,
   isLru: bool,
 ): void {
   isPlacing = true;
@@ -86,5 +87,6 @@ export function initialize(
   // Each device starts its generations elsewhere, so another device's handles are stale here.
   tables.firstGeneration = seed & GENERATION_MASK & ~1;
   tables.storeIsRemote = storeIsRemote;
+  tables.storeKeepsState = storeKeepsState;
   tables.isLru = isLru;
 }

@@ -116,7 +116,7 @@ export function reapThreads(): void {
     if (thread.role == ThreadRole.Owner) removeDevice(Removal.OwnerEnded);
     if (thread.role == ThreadRole.Service) {
       atomic.store<i32>(Word.Service, Service.Dead);
-      if (layout().storeIsRemote) removeDevice(Removal.StoreLost);
+      if (layout().storeKeepsState) removeDevice(Removal.StoreLost);
     }
     atomic.store<i32>(thread.stateWord, ThreadState.Free);
     addToCounter(Counter.ThreadsLost, 1);

@@ -84,6 +84,8 @@ export class Layout {
   arenaSpace: Allocator;
   /** Only the service thread reaches the store. */
   storeIsRemote: bool;
+  /** Then it ends with the service thread. */
+  storeKeepsState: bool;
   /** Plain LRU, with no guessing ahead. */
   isLru: bool;
 }

@@ -83,6 +83,7 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
       pagesOf(store.size),
       seed,
       isRemote(store.locator),
+      store.locator.type === 'module',
       isLru,
     );
   });

@@ -33,6 +33,11 @@ describe.each(BROWSERS)('%s', (name, launch) => {
       expect(await run('syncCalls')).toEqual({ fresh: null, inMemory: null, inStore, first: 42 });
     });
 
+    test('the store outlives its service thread', { timeout: 60_000 }, async () => {
+      const { run } = await open();
+      expect(await run('outliveService')).toEqual({ results: [INTACT, INTACT], starts: 3, fileCounts: [1, 0] });
+    });
+
     test('the file that a reload leaves behind is removed', async () => {
       const { page, run } = await open();
       await run('write');

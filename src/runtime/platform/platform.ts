@@ -40,6 +40,15 @@ export interface FileLocator {
   readonly type: 'file';
   /** Only the service thread can open it. */
   readonly isRemote: boolean;
+  /** Of a remote one: its name, and a shared word that holds its `Place`. */
+  readonly kept?: { readonly name: string; readonly place: Int32Array };
+}
+
+/** Where the first service thread to page has put the store. Only a file outlives that thread. */
+export const enum Place {
+  Nowhere,
+  File,
+  Heap,
 }
 
 /** An open file, and the way to it for other threads. A remote one has no `store` on the thread that made it. */
@@ -108,6 +117,8 @@ export interface Platform {
 
   /** Makes the private file that a device pages to, which is gone once it is closed or the program ends in any way. */
   createStoreFile(directory: string | undefined, owner: Liveness): Promise<OpenFile>;
+  /** Keeps a remote file from one service thread to the next. Returns what removes it. */
+  keepStoreFile?(name: string): () => Promise<void>;
   /**
    * Opens the user's file of at least `end` bytes. If `isWritable`, a missing or empty one is made that large, and
    * other devices cannot open its bytes [begin, end) for writing until the locator is released or the owner ends.

@@ -5,7 +5,7 @@ import { Removal, Room, Service, Status, Word, endsTables } from '../../../assem
 import type { Binding } from '../binding.js';
 import type { SharedDevice } from '../shared-device.js';
 import { Driver } from '../driver.js';
-import { type PageStore, type ServiceThread, WorkerRefused } from '../platform/platform.js';
+import { type FileLocator, type PageStore, Place, type ServiceThread, WorkerRefused } from '../platform/platform.js';
 import { type OpenLocator, isRemote, openLocalLocator } from '../stores/locator.js';
 import { openAnyLocator, serve } from './serve.js';
 
@@ -29,6 +29,7 @@ export class Supervisor {
   private startedAt = 0;
   /** Does the service thread's jobs on a thread that may block. */
   private standIn?: Driver;
+  private removeStoreFile?: () => Promise<void>;
 
   constructor(
     private readonly binding: Binding,
@@ -46,6 +47,8 @@ export class Supervisor {
       !binding.load(Word.Removal) &&
       this.starts <= MAX_STARTS
     ) {
+      const { kept } = this.shared.settings.store as FileLocator;
+      if (kept) this.removeStoreFile ??= platform.keepStoreFile!(kept.name);
       this.setState(Service.Started);
       this.startedAt = performance.now();
       const isLast = ++this.starts > MAX_STARTS;
@@ -60,8 +63,9 @@ export class Supervisor {
   help(): void {
     const { binding } = this;
     const isLate = binding.load(Word.Service) === Service.Started && performance.now() - this.startedAt > START_MS;
-    // A store that only the service thread reaches has a time limit of its own.
-    if (!binding.canBlock || isRemote(this.shared.settings.store) || !(isLate || this.starts > MAX_STARTS)) return;
+    // A store module has a time limit of its own.
+    if (!binding.canBlock || this.shared.settings.store.type === 'module' || !(isLate || this.starts > MAX_STARTS))
+      return;
     while (binding.core.takeBackgroundJob(Room.Any) === Status.Run)
       void this.standInDriver().run(binding.core.currentJob());
   }
@@ -70,6 +74,7 @@ export class Supervisor {
   async stop(): Promise<void> {
     await this.thread?.stop(Math.min(this.shared.settings.storeTimeout, 30_000));
     await this.standIn?.close();
+    await this.removeStoreFile?.();
   }
 
   private setState(state: Service): void {
@@ -84,7 +89,9 @@ export class Supervisor {
     binding.core.catchUp();
     // It may have died before it joined, which the core cannot see.
     this.setState(Service.Dead);
-    if (isRemote(this.shared.settings.store)) binding.core.remove(Removal.StoreLost);
+    const { store } = this.shared.settings;
+    const isGone = store.type !== 'file' || store.kept?.place[0] === Place.Heap || this.starts >= MAX_STARTS;
+    if (isRemote(store) && isGone) binding.core.remove(Removal.StoreLost);
     binding.core.signal(Word.Changes);
     void this.ensure();
   }

@@ -60,6 +60,27 @@ export async function roundTrip(options) {
   return { ...result, fileCount: files.length };
 }
 
+/** Terminates the service thread twice, with most of the array in its file. */
+export async function outliveService() {
+  const workers = [];
+  globalThis.Worker = class extends Worker {
+    constructor(...values) {
+      workers.push(super(...values));
+    }
+  };
+  await write();
+  const results = [];
+  for (let kills = 0; kills < 2; kills++) {
+    workers[kills].terminate();
+    // Chromium lets a busy worker run on for a while.
+    while (!workers[kills + 1]) await new Promise((resolve) => setTimeout(resolve, 10));
+    results.push(await check());
+  }
+  const before = await storeFiles();
+  await close();
+  return { results, starts: workers.length, fileCounts: [before.length, (await storeFiles()).length] };
+}
+
 export const creationFailure = (options) => failureOf(async () => (await createDevice(options)).close());
 
 export const shareFailure = () => failureOf(async () => (await createDevice()).share());

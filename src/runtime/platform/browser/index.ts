@@ -1,7 +1,7 @@
 import type { Platform } from '../platform.js';
 import { isDedicatedWorker, isIsolated } from './context.js';
 import { isAlive, openLiveness } from './liveness.js';
-import { removeAbandonedFiles } from './opfs.js';
+import { keepStoreFile, newFileName, removeAbandonedFiles } from './opfs.js';
 import { connectPageWorker } from './page-worker.js';
 import { spawn } from './service-thread.js';
 import { openOnDemand, openStore } from './stores.js';
@@ -26,11 +26,12 @@ export const platform: Platform = {
     removeAbandonedFiles().catch(() => {});
     // Firefox allows one handle to a file, so where there are threads, the service thread does the I/O of all.
     const isRemote = isIsolated();
-    return {
-      locator: { type: 'file', isRemote },
-      store: isRemote ? undefined : await openStore(() => connectPageWorker(spawn)),
-    };
+    if (!isRemote)
+      return { locator: { type: 'file', isRemote }, store: await openStore(() => connectPageWorker(spawn)) };
+    const kept = { name: newFileName(), place: new Int32Array(new SharedArrayBuffer(4)) };
+    return { locator: { type: 'file', isRemote, kept } };
   },
+  keepStoreFile,
   openUserFile() {
     throw new Error('a browser has no file paths. Give the array a File or a file handle as its source');
   },

@@ -1,10 +1,11 @@
 import source from '#service-source';
 import { type RunService, type StartService, WorkerRefused } from '../platform.js';
+import { afterRelease, holdLock } from './liveness.js';
 import { type Order, servePages } from './page-worker.js';
 import { openOnDemand } from './stores.js';
 
-/** What the thread posts. */
-type Report = 'started' | { readonly failure?: unknown };
+/** What the thread posts: once it has started, the name of a lock that it holds for life, if it may; then its end. */
+type Report = string | { readonly failure?: unknown };
 
 const REFUSED = 'its worker was refused. A Content-Security-Policy must allow worker-src blob:';
 
@@ -29,9 +30,11 @@ export const startService: StartService = (message) => {
   const worker = spawn(end);
   const started = new Promise<void>((resolve, reject) => {
     void ended.then(reject);
-    worker?.addEventListener('message', ({ data }: MessageEvent<Report>) =>
-      data === 'started' ? resolve() : end(data.failure),
-    );
+    worker?.addEventListener('message', ({ data }: MessageEvent<Report>) => {
+      if (typeof data !== 'string') return end(data.failure);
+      if (data) afterRelease(data, () => end());
+      resolve();
+    });
     worker?.postMessage(message);
   });
   return {
@@ -52,9 +55,14 @@ export const runService: RunService = (start) => {
   const takeOrder = servePages(openOnDemand());
   onmessage = ({ data }: MessageEvent<unknown>) => {
     if (Array.isArray(data)) return takeOrder(data as unknown as Order);
+    const name = `resheap-service-${Math.random()}`;
+    const holding = holdLock(name).then(
+      () => name,
+      () => '',
+    );
     start(data)
-      .then((serve) => {
-        report('started');
+      .then(async (serve) => {
+        report(await holding);
         return serve();
       })
       .then(() => report({}), fail);

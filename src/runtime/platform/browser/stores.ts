@@ -1,21 +1,41 @@
-import type { PageStore } from '../platform.js';
+import { type FileLocator, type PageStore, Place } from '../platform.js';
 import { isDedicatedWorker } from './context.js';
 import { heapStore } from './heap-store.js';
-import { opfsStore } from './opfs.js';
+import { keepStoreFile, newFileName, opfsStore } from './opfs.js';
 import type { Send } from './page-worker.js';
 
 /** The best store that this thread can have. */
 export async function openStore(connect?: () => Send): Promise<PageStore> {
-  return isDedicatedWorker() ? opfsStore().catch(() => heapStore()) : heapStore(connect);
+  if (!isDedicatedWorker()) return heapStore(connect);
+  const name = newFileName();
+  const discard = keepStoreFile(name);
+  return opfsStore(name, true, discard).catch(() => (void discard(), heapStore()));
+}
+
+/** The store that the owner keeps. What one thread has written is never replaced by an empty store. */
+async function openKept({ name, place }: NonNullable<FileLocator['kept']>): Promise<PageStore> {
+  if (place[0]) {
+    if (place[0] === Place.Heap) throw new Error('the thread that held its pages has ended');
+    return opfsStore(name, false);
+  }
+  const file = isDedicatedWorker() && (await opfsStore(name, true).catch(() => {}));
+  place[0] = file ? Place.File : Place.Heap;
+  return file || heapStore();
 }
 
 /** For a thread whose transfers may be async: a device that never pages has no file, and does not wait for one. */
-export function openOnDemand(): PageStore {
+export function openOnDemand(locator?: FileLocator): PageStore {
   let store: PageStore | undefined;
   let opening: Promise<PageStore> | undefined;
   const mover = (verb: 'read' | 'write') => (offset: number, bytes: Uint8Array) =>
     store
       ? store[verb](offset, bytes)
-      : (opening ??= openStore()).then((opened) => (store = opened)[verb](offset, bytes));
+      : (opening ??= locator?.kept ? openKept(locator.kept) : openStore()).then(
+          (opened) => (store = opened)[verb](offset, bytes),
+          (error: unknown) => {
+            opening = undefined;
+            throw error;
+          },
+        );
   return { read: mover('read'), write: mover('write'), close: async () => (await opening)?.close() };
 }
