@@ -43,7 +43,7 @@ class Victim {
       this.core = { ...instance.exports, join };
       // Nor may it go on in the core, when it is another module that steps.
       for (const [key, call] of Object.entries(name === 'debug' ? this.core : {}))
-        this.core[key] = (...values) => (this.isDead ? overflow() : call(...values));
+        this.core[key] = new Proxy(call, { apply: (_, __, values) => (this.isDead ? overflow() : call(...values)) });
       // A real overflow must find no frame of the test's in front of them.
       if (module) Object.assign(this.core, { abandon: guard('abandon'), interrupt: guard('interrupt') });
       return { exports: this.core };
