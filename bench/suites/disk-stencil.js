@@ -43,7 +43,7 @@ const free = (measure) => async () => {
   return measure();
 };
 
-/** Its speed does not depend on the size once that passes the memory left, and it is slow, so it gets half the rows. */
+/** It is slow, so it gets half the rows, which can only help it. */
 function dask([rows, columns]) {
   const script = fileURLToPath(new URL('../support/dask-heat.py', import.meta.url));
   const folder = join(directory, 'dask');
