@@ -25,9 +25,10 @@ const MAX_FILE_BYTES = 128 * MiB;
 const MAX_OBJECTS = 2 ** 22;
 const SPREADSHEET_ERROR = /^#(N\/A|[A-Z/0]+[!?])$/;
 
-/** No text has a zero byte, unless it is UTF-16, which the parser knows by its byte order mark. */
+/** Bytes below the tab are 3.5% of random ones, and absent from text. The parser knows UTF-16 by its mark. */
 function checkIsText(path: string, file: Buffer): void {
-  if ((file[0] === 0xff && file[1] === 0xfe) || !file.subarray(0, 65536).includes(0)) return;
+  const head = file.subarray(0, 65536);
+  if ((head[0] === 0xff && head[1] === 0xfe) || head.filter((byte) => byte < 9).length <= head.length / 100) return;
   throw new Error(`${path} is a binary file, or text in neither UTF-8 nor UTF-16LE. Save the trace as CSV in UTF-8.`);
 }
 
