@@ -21,10 +21,18 @@ export interface TypedArrayClass<T extends TypedArray = TypedArray> {
   readonly BYTES_PER_ELEMENT: number;
 }
 
-/** A typed array without the means to change it. */
-export type ReadonlyView<T extends TypedArray> = Readonly<
-  Omit<T, 'set' | 'fill' | 'copyWithin' | 'reverse' | 'sort' | 'subarray'>
-> & { subarray(begin?: number, end?: number): ReadonlyView<T> };
+type Mutator = 'set' | 'fill' | 'copyWithin' | 'reverse' | 'sort';
+
+/**
+ * A typed array whose elements cannot be assigned, and whose methods that write cannot be called. It may be passed
+ * wherever a `T` is wanted, since a parameter's type cannot say whether the function writes.
+ */
+export type ReadonlyView<T extends TypedArray> = Readonly<Omit<T, Mutator | 'subarray'>> & {
+  readonly [Method in Mutator]: (
+    this: 'a view that may be written',
+    ...parameters: never[]
+  ) => Method extends 'set' ? void : T;
+} & { subarray(begin?: number, end?: number): ReadonlyView<T> };
 
 /** @internal */
 export function checkTypedArrayClass(Type: unknown): void {

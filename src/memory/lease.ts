@@ -41,6 +41,7 @@ export class Lease implements Disposable {
     public request: number,
     private readonly objects: Pageable[],
     private readonly members: number[],
+    private readonly readCount: number,
   ) {}
 
   /** The object's bytes, with no copy. They must not be used after `release`. */
@@ -53,6 +54,15 @@ export class Lease implements Disposable {
     const view = object.viewAt(this.connection.core.pointerOfMember(this.members[position]), Type);
     this.connection.observer?.onView(this, object);
     return view;
+  }
+
+  /**
+   * A view of each object, in the order given, with `overwrite`'s after `write`'s. `view` cannot tell by an object's
+   * type whether it may be written. Here, those that may not be are typed read-only.
+   */
+  views<T extends TypedArray>(Type: TypedArrayClass<T>): { read: ReadonlyView<T>[]; write: T[] } {
+    const read = this.objects.map((object) => this.view(object, Type));
+    return { read: read as unknown as ReadonlyView<T>[], write: read.splice(this.readCount) };
   }
 
   /** Lets the objects be moved and paged out again. Calling it again does nothing. */
@@ -164,7 +174,7 @@ export function acquire(
   try {
     const status = connection.core.advanceRequest(request);
     if (status !== Status.Done) completeSlowly(connection, request, status, call, objects, options);
-    return new Lease(connection, request, objects, members);
+    return new Lease(connection, request, objects, members, set.read?.length ?? 0);
   } catch (error) {
     connection.core.abandon(request);
     throw error;
@@ -183,12 +193,13 @@ export async function acquireAsync(
   const objects: Pageable[] = [];
   const members: number[] = [];
   const request = requestLease(connection, set, Mode.Async, call, objects, members);
+  const readCount = set.read?.length ?? 0;
   return completeAsync(
     connection,
     request,
     call,
     objects,
     options,
-    () => new Lease(connection, request, objects, members),
+    () => new Lease(connection, request, objects, members, readCount),
   );
 }

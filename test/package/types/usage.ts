@@ -2,6 +2,7 @@
 import {
   type Handle,
   type PagedArray,
+  type ReadonlyView,
   type Resource,
   MemoryError,
   MiB,
@@ -43,6 +44,29 @@ export async function readViewsAreReadOnly(tile: Resource, grid: PagedArray<Floa
   for (const { data } of grid.chunks({ access: 'write' })) data.fill(1);
   // @ts-expect-error The same holds for chunks.
   for await (const { data } of grid.chunksAsync({ access: 'read' })) data[0] = 1;
+}
+
+export async function readViewsPassToKernels(
+  [from, to]: Resource[],
+  kernel: (target: Float32Array, source: Float32Array) => void,
+  save: (bytes: Uint8Array | Float32Array | DataView) => void,
+): Promise<void> {
+  await using device = await createDevice();
+  using reading = device.acquire({ read: [from] });
+  save(reading.view(from));
+  new Float32Array() satisfies ReadonlyView<Float32Array>;
+  save(reading.view(from, Float32Array).subarray(1));
+  // @ts-expect-error A part of a read view is read-only too.
+  reading.view(from).subarray(1).set([1]);
+  // @ts-expect-error The type of its elements still counts.
+  kernel(new Float32Array(), reading.view(from, Int32Array));
+
+  using mixed = device.acquire({ read: [from], write: [to] });
+  const { read, write } = mixed.views(Float32Array);
+  kernel(write[0], read[0]);
+  write[0][0] = 1;
+  // @ts-expect-error What a mixed lease only reads is read-only.
+  read[0][0] = 1;
 }
 
 export async function errorsAreCoded(): Promise<number> {
