@@ -5,7 +5,7 @@ export type { ArrayStreamOptions } from './memory/arrays/streams.js';
 export type { Chunk } from './memory/arrays/turn.js';
 export type { Bytes } from './runtime/copy.js';
 export type { Adapter, SharedDevice } from './runtime/shared-device.js';
-export type { DebugCallback, DebugMessage, DebugMessageId } from './base/debug-message.js';
+export type { DebugCallback, DebugMessage, DebugMessageId, DebugOptions } from './base/debug-message.js';
 export { type Device, type DeviceLimits, attachDevice, createDevice } from './device/device.js';
 export type { DeviceStats } from './device/inspect.js';
 export type { AttachOptions, DeviceOptions } from './device/options.js';

@@ -1,5 +1,5 @@
 // What the debug layer reads of the core's objects. An answer is sure only under the lock.
-import { Access, Role } from '../base/abi';
+import { Access, Role, ThreadRole } from '../base/abi';
 import { shadowOf } from '../d3d12/cpu-cache/shadows';
 import { layout, pageAt, shared } from '../tables/header';
 import { mapCountOf } from '../tables/map-counts';
@@ -8,6 +8,7 @@ import { Record, asRecord, recordAt } from '../tables/record';
 import { Page, stateOf } from '../tables/page-table';
 import { persists } from '../d3d12/queue/command';
 import { CellType, Member, cellAt } from '../tables/request';
+import { lastThreadId, selfId, threadAt } from '../tables/thread';
 
 /** Finding which of a heap's resources are mapped takes a search of all objects, which is given up beyond this many. */
 const MAX_SEARCHED_OBJECTS: u32 = 4096;
@@ -18,6 +19,15 @@ export function firstFrame(): usize {
 
 export function firstMark(): usize {
   return layout().frameMarks;
+}
+
+/** Whether any other of the program's threads is attached. */
+export function hasOtherUsers(): bool {
+  for (let id: u32 = 1; id <= lastThreadId(); id++) {
+    const thread = threadAt(id);
+    if (id != selfId && thread.isLive && thread.role != ThreadRole.Service) return true;
+  }
+  return false;
 }
 
 export function exists(record: usize, generation: u32): bool {
@@ -73,6 +83,13 @@ export function isAtHand(record: usize, offset: f64): bool {
   const memory = asRecord(record).memory;
   const page = pageAt(asRecord(record).start + <u64>offset);
   return memory.isFramed && (stateOf(memory, page) & Page.Loaded) != 0 && !shadowOf(memory, page);
+}
+
+/** Whether the page of this byte is all zeros and has yet to be filled in, so that its frame holds anything. */
+export function isBlank(record: usize, offset: f64): bool {
+  const memory = asRecord(record).memory;
+  const page = pageAt(asRecord(record).start + <u64>offset);
+  return memory.isFramed && !stateOf(memory, page) && !shadowOf(memory, page);
 }
 
 /** Whether bytes [begin, end) of `a` share memory with `size` bytes of `b` from `offset` on. */

@@ -6,7 +6,7 @@ import { Command, queues } from '../d3d12/queue/command';
 import { isPassable } from '../d3d12/queue/fence';
 import { mappingOf } from '../d3d12/tiles';
 import { NO_CHECKSUM } from './abi';
-import { isAtHand, overlaps, pointerOf } from './objects';
+import { isAtHand, isBlank, overlaps, pointerOf } from './objects';
 
 /**
  * Whether a command that has not finished may write to bytes [begin, end). With no record: whether one changes tile
@@ -70,14 +70,18 @@ function mix(state: u64, word: u64): u64 {
   return rotl<u64>((state ^ word) * 0x9e3779b97f4a7c15, 29);
 }
 
-/** A checksum of bytes [begin, end), or `NO_CHECKSUM`. */
-export function checksumOf(record: usize, begin: f64, end: f64): f64 {
-  for (let offset = begin; offset < end; offset += PAGE_BYTES) if (!isAtHand(record, offset)) return NO_CHECKSUM;
-  if (!isAtHand(record, end - 1)) return NO_CHECKSUM;
-  let at = pointerOf(record) + <usize>begin;
-  let left = <usize>(end - begin);
-  let state: u64 = 1;
-  for (; left >= 8; left -= 8, at += 8) state = mix(state, load<u64>(at));
-  for (; left; left--, at++) state = mix(state, load<u8>(at));
+/** A checksum of bytes [begin, end), or `NO_CHECKSUM`. It goes on from the checksum `before`. */
+export function checksumOf(record: usize, begin: f64, end: f64, before: f64): f64 {
+  const start = asRecord(record).start;
+  let state = <u64>before + 1;
+  for (let offset = <u64>begin; offset < <u64>end;) {
+    const isZero = isBlank(record, <f64>offset);
+    if (!isZero && !isAtHand(record, <f64>offset)) return NO_CHECKSUM;
+    let at = pointerOf(record) + <usize>offset;
+    let left = min(<u64>end - offset, PAGE_BYTES - ((start + offset) % PAGE_BYTES));
+    offset += left;
+    for (; left >= 8; left -= 8, at += 8) state = mix(state, isZero ? 0 : load<u64>(at));
+    for (; left; left--, at++) state = mix(state, isZero ? 0 : load<u8>(at));
+  }
   return <f64>(mix(state, state >> 32) >> 11);
 }

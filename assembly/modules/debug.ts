@@ -7,6 +7,7 @@ export {
   exists,
   firstFrame,
   firstMark,
+  hasOtherUsers,
   isAtHand,
   isOpenToThreads,
   isReserved,

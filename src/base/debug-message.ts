@@ -12,12 +12,27 @@ export type DebugMessageId =
   | 'destroy-under-queued-work'
   | 'not-resident-at-submit'
   | 'destroyed-at-submit'
+  | 'missing-queue-wait'
+  | 'set-view-under-queued-work'
+  | 'stalled-wait'
   | 'read-from-write-combined'
   | 'wide-read-range'
   | 'wide-written-range'
   | 'live-object'
   | 'live-map'
   | 'live-lease';
+
+/** @internal Those that can be raised as warnings. */
+export const WARNINGS: readonly DebugMessageId[] = [
+  'evict-under-queued-work',
+  'read-from-write-combined',
+  'wide-read-range',
+  'wide-written-range',
+  'stalled-wait',
+  'live-object',
+  'live-map',
+  'live-lease',
+];
 
 /** One finding of the debug layer. */
 export interface DebugMessage {
@@ -28,13 +43,22 @@ export interface DebugMessage {
   readonly text: string;
   /** The name of the object at fault, or `''` if it has none. */
   readonly objectName: string;
-  /** The first byte at fault. For a map, it counts from the start of the subresource. */
+  /** The first byte at fault. For a map, it counts from the start of the subresource. For `setView`, it is the view's index. */
   readonly offset?: number;
   /** For queued work: the value that would have proved it finished, if a signal has been queued after it. */
   readonly fenceValue?: bigint;
   /** The call that raised the message, as a line of a stack trace. A write through a view is found by a later call. */
   readonly callSite: string;
+  /** For a leak: the call that created the object, on whichever thread, as a line of a stack trace. */
+  readonly createdAt?: string;
 }
 
 /** Takes the messages that one thread raises. */
 export type DebugCallback = (message: DebugMessage) => void;
+
+export interface DebugOptions {
+  /** Makes warnings errors, on every thread: those about `'leaks'`, all `'warnings'`, or those with these ids. */
+  failOn?: 'leaks' | 'warnings' | readonly DebugMessageId[];
+  /** Takes this thread's messages, which then neither throw nor are printed. */
+  onMessage?: DebugCallback;
+}

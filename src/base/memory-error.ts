@@ -32,7 +32,11 @@ export class MemoryError extends Error {
   declare readonly debugMessage?: DebugMessage;
 
   constructor(code: MemoryErrorCode, message: string, options?: ErrorOptions) {
+    // The library's own frames may fill the usual ten, and hide the caller's.
+    const limit = Error.stackTraceLimit;
+    if (limit) Reflect.set(Error, 'stackTraceLimit', limit + 20);
     super(message, options);
+    if (limit) Reflect.set(Error, 'stackTraceLimit', limit);
     this.code = code;
     this.hresult = HRESULTS[code];
   }

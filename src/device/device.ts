@@ -6,7 +6,6 @@ import { type Bytes, copy } from '../runtime/copy.js';
 import type { Connection } from '../runtime/connection.js';
 import type { Adapter, SharedDevice } from '../runtime/shared-device.js';
 import { checkOptions } from '../base/checks.js';
-import type { DebugCallback } from '../base/debug-message.js';
 import { MemoryError } from '../base/memory-error.js';
 import type { DeviceObject, Handle } from '../memory/device-object.js';
 import { deviceRemoved, removalReason } from '../memory/failures.js';
@@ -39,6 +38,7 @@ import {
   createQueryHeap,
 } from '../d3d12/queue/heaps.js';
 import { dump } from './reports/dump.js';
+import type { TracedView } from '../d3d12/write-combine/typed-view.js';
 import type { MemoryDump } from './reports/dump-format.js';
 import { type TraceOptions, startTrace, stopTrace } from './reports/trace.js';
 import * as budgets from '../memory/budget.js';
@@ -172,8 +172,8 @@ export class Device implements AsyncDisposable {
   }
 
   /** Copies all of `source` to the start of `target`, by the fastest route. They may overlap, and lie in any memory. */
-  copy(target: Bytes, source: Bytes): void {
-    copy(this.connection, target, source);
+  copy(target: Bytes | TracedView<TypedArray>, source: Bytes | TracedView<TypedArray>): void {
+    copy(this.connection, target as Bytes, source as Bytes);
   }
 
   // Queues
@@ -360,6 +360,7 @@ export class Device implements AsyncDisposable {
       void connection.needWatcher();
     }
     register(connection);
+    connection.isShared = true;
     return connection.shared;
   }
 
@@ -390,15 +391,13 @@ export class Device implements AsyncDisposable {
 }
 
 /** The debug layer is fetched only now, and becomes the connection's observer. */
-async function withDebugLayer(device: Device, debug: boolean | DebugCallback): Promise<Device> {
+async function withDebugLayer(device: Device, debug: NonNullable<DeviceOptions['debug']>): Promise<Device> {
   try {
-    await (
-      await import('./debug/index.js')
-    ).enable(device.connection, MemoryError, typeof debug === 'function' ? debug : undefined);
+    await (await import('./debug/index.js')).enable(device.connection, MemoryError, debug);
     return device;
   } catch (cause) {
     await device.close();
-    throw new MemoryError('E_FAIL', 'The debug layer did not load.', { cause });
+    throw cause instanceof MemoryError ? cause : new MemoryError('E_FAIL', 'The debug layer did not load.', { cause });
   }
 }
 

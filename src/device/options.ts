@@ -1,7 +1,7 @@
 import { platform } from '#platform';
 import { ADDRESS_BITS, INDEX_BITS, MAX_WASM_PAGES, PAGE_BYTES } from '../../assembly/base/abi.js';
 import type { Adapter, Settings } from '../runtime/shared-device.js';
-import type { DebugCallback } from '../base/debug-message.js';
+import type { DebugCallback, DebugOptions } from '../base/debug-message.js';
 import { checkBoolean, checkChoice, checkInteger, checkObject, checkOptions } from '../base/checks.js';
 import { checkBudget } from '../memory/budget.js';
 import { type FeatureOptions, resolveFeatures } from '../d3d12/resources/features.js';
@@ -31,9 +31,10 @@ export interface DeviceOptions extends FeatureOptions {
   policy?: 'adaptive' | 'lru';
   /**
    * Turns the debug layer on, for every thread. With `true`, its errors throw and its warnings are printed; a function
-   * takes this thread's messages instead. In Node, the environment variable `RESHEAP_DEBUG=1` makes `true` the default.
+   * takes this thread's messages instead, and `{ failOn }` makes warnings errors.
+   * In Node, the environment variable `RESHEAP_DEBUG=1` makes `true` the default.
    */
-  debug?: boolean | DebugCallback;
+  debug?: boolean | DebugCallback | DebugOptions;
 }
 
 export interface AttachOptions {
@@ -42,9 +43,9 @@ export interface AttachOptions {
 }
 
 /** @internal */
-export function debugOf(options: DeviceOptions): boolean | DebugCallback {
+export function debugOf(options: DeviceOptions): NonNullable<DeviceOptions['debug']> {
   const { debug = !!platform.wantsDebug?.() } = checkObject('options', options);
-  return typeof debug === 'function' ? debug : checkBoolean('debug', debug);
+  return Object(debug) === debug ? debug : checkBoolean('debug', debug);
 }
 
 /** What the options come to, before the store is made. */

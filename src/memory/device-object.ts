@@ -41,6 +41,7 @@ export function stageLabel(connection: Connection, name: string, detail = ''): v
 /** @internal Takes what a creating call of the core returned. */
 export function created(connection: Connection, result: number, name: string, call: string): Identity {
   if (result < FIRST_RECORD) throw failure(connection, result, call);
+  connection.observer?.onBorn(result, call);
   return { connection, record: result, generation: connection.results[Result.Generation] | 0, name, isOwned: true };
 }
 

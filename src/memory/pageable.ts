@@ -1,6 +1,7 @@
 import { Create, Kind, ObjectField, Role } from '../../assembly/base/abi.js';
 import type { Connection } from '../runtime/connection.js';
 import { invalidArgument } from '../base/memory-error.js';
+import { describeObject } from './describe.js';
 import { DeviceObject, type Identity, created, checkOwn, stageLabel } from './device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../base/typed-arrays.js';
 import { type HeapProperties, Trait, heapPropertiesOf, isNonLocal } from './heap-types.js';
@@ -133,7 +134,11 @@ export function checkPageable(
   if (value instanceof Pageable && value.connection === connection && value.role === Role.Pageable) return;
   checkOwn(connection, value, Pageable, call, 'heaps and resources');
   value.checkBacked(call);
-  if (!mayBePlaced) throw invalidArgument(`${call} does not apply to ${value}, which is placed: give it the heap.`);
+  if (mayBePlaced) return;
+  const { core, results } = connection;
+  if (!core.identifyObject(value.record, value.generation)) throw value.goneError(call);
+  const heap = describeObject(connection, results[ObjectField.ParentRecord], results[ObjectField.ParentGeneration]);
+  throw invalidArgument(`${call} does not apply to ${value}, which is placed: give it the heap, ${heap}.`);
 }
 
 /** @internal Creates a heap of any kind or a committed resource. Pass its wrapper to `finishPageable` at once. */

@@ -26,6 +26,8 @@ export class Connection extends Binding {
   supervisor?: Supervisor;
   /** The mode of a call that is not async. */
   readonly mode = this.canBlock ? Mode.Blocking : Mode.Hurried;
+  /** Whether this thread has called `share`. Until the owner has, no other thread can join. */
+  isShared = false;
   /** How many of `attachDevice`'s results are open. */
   users = 0;
   /** How often this thread has drawn lots for `residencyFailures`. */

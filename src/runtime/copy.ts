@@ -15,11 +15,23 @@ const MAX_SET_BYTES = 1024;
 /** Up to here `set` is the quickest even a byte at a time, as it copies what is misaligned. */
 const MAX_SMALL_BYTES = 255;
 
+/** The key under which a traced view has what `copy` needs of it. */
+export const TRACED = /* @__PURE__ */ Symbol();
+
+interface Traced {
+  readonly byteLength: number;
+  slice(): ArrayBufferView;
+  [TRACED](source: Uint8Array): void;
+}
+
+const isTraced = (value: unknown): value is Traced => !ArrayBuffer.isView(value) && !!(value as Traced)?.[TRACED];
+
 export function toBytes(what: string, value: Bytes): Uint8Array {
   if (value instanceof Uint8Array) return value;
   if (ArrayBuffer.isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
   if (/^\[object (Shared)?ArrayBuffer]$/.test(Object.prototype.toString.call(value))) return new Uint8Array(value);
-  throw invalidArgument(`${what} must be a typed array, a DataView or an ArrayBuffer, not ${show(value)}.`);
+  const given = isTraced(value) ? 'a traced view: use its slice and set, or device.copy' : show(value);
+  throw invalidArgument(`${what} must be a typed array, a DataView or an ArrayBuffer, not ${given}.`);
 }
 
 /** The views have equal lengths and different buffers. */
@@ -49,11 +61,12 @@ export function copyOut(binding: Binding, target: Uint8Array, pointer: number): 
 }
 
 export function copy(binding: Binding, target: Bytes, source: Bytes): void {
-  const to = toBytes('The target', target);
-  const from = toBytes('The source', source);
+  const to = isTraced(target) ? target : toBytes('The target', target);
+  const from = toBytes('The source', isTraced(source) ? source.slice() : source);
   const { length } = from;
-  if (length > to.length)
-    throw invalidArgument(`copy was given a source of ${length} bytes and a target of only ${to.length}.`);
+  const room = to instanceof Uint8Array ? to.length : to.byteLength;
+  if (length > room) throw invalidArgument(`copy was given a source of ${length} bytes and a target of only ${room}.`);
+  if (!(to instanceof Uint8Array)) return to[TRACED](from);
   if (length <= MAX_SET_BYTES) return to.set(from);
   const { buffer } = to;
   if (buffer !== from.buffer) copyApart(length === to.length ? to : to.subarray(0, length), from);

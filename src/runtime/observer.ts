@@ -26,6 +26,18 @@ export interface ObservedSubresource {
   readonly isOpaque: boolean;
 }
 
+/** A box of a subresource, in blocks. */
+export interface ObservedBox {
+  readonly layout: Record<'offset' | 'size' | 'elementSize' | 'rowPitch' | 'slicePitch', number> & { tiles?: object };
+  readonly box: Record<'origin' | 'extent', readonly number[]>;
+}
+
+export interface ObservedWait {
+  readonly fences: readonly ObservedObject[];
+  readonly values: readonly (number | bigint)[];
+  readonly call: string;
+}
+
 export type ObservedRange = { readonly begin: number; readonly end: number } | null | undefined;
 
 /** The second half of a hook, for when the call has done its work. */
@@ -38,8 +50,8 @@ export interface MemoryObserver {
   onUnmap(resource: ObservedMemory, subresource: ObservedSubresource, writtenRange: ObservedRange): After;
   onView(lease: object, object: ObservedMemory): void;
   onRelease(lease: object): After;
-  /** The CPU is about to copy to or from bytes [begin, end). */
-  onTransfer(object: ObservedMemory, begin: number, end: number, access: Access, call: string): void;
+  /** The CPU is about to copy to or from bytes [begin, end), or only a box among them. */
+  onTransfer(object: ObservedMemory, begin: number, end: number, access: Access, call: string, box?: ObservedBox): void;
   /**
    * A request now shows that this thread writes to bytes [begin, end), and it has yet to. Safe to call at any point.
    */
@@ -52,6 +64,8 @@ export interface MemoryObserver {
   onUncachedRead(resource: ObservedMemory, offset: number): void;
   /** Before a heap or a committed resource is created. */
   onCreate(call: string): void;
+  /** Any object has been created. Safe to call at any point. */
+  onBorn(record: number, call: string): void;
   onCreated(object: ObservedMemory): void;
   onEvict(objects: readonly ObservedMemory[]): void;
   onDestroy(object: ObservedObject | ObservedMemory): After;
@@ -70,6 +84,10 @@ export interface QueueObserver {
   onSignalled(): void;
   /** The program has learnt that a fence has reached a value. */
   onReached(fence: ObservedObject, value: bigint, call: string): void;
+  /** Now and then, while no queue is at work for a wait that has no timeout. */
+  onIdleWait(wait: ObservedWait): void;
+  /** A sentence for the error of a wait that nothing can end. */
+  explainEndlessWait(wait: ObservedWait): string;
   onStepped(queue: ObservedObject, call: string): void;
 }
 

@@ -182,7 +182,11 @@ export class Waiter {
       if (signal?.aborted) giveUp();
     });
     if (!isListed) this.binding.core.abandon(wait.request ?? 0);
-    return promise;
+    return promise.catch((error: unknown) => {
+      // Its stack is that of the loop. From here, V8 traces the functions that await the call.
+      if (error instanceof MemoryError) Error.captureStackTrace?.(error);
+      throw error;
+    });
   }
 
   /** Ends every async call, because this thread is leaving the device. */

@@ -1,8 +1,8 @@
 import { platform } from '#platform';
-import { Kind, type Mode, Result, Status, isWaiting } from '../../../assembly/base/abi.js';
+import { Kind, Mode, Result, Status, isWaiting } from '../../../assembly/base/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { checkArray, checkChoice, checkInteger, checkOptions } from '../../base/checks.js';
-import { invalidArgument } from '../../base/memory-error.js';
+import { MemoryError, invalidArgument } from '../../base/memory-error.js';
 import { DeviceObject, checkOwn, created, stageLabel } from '../../memory/device-object.js';
 import { failure } from '../../memory/failures.js';
 import { checkBatchLength } from '../../memory/lease.js';
@@ -87,13 +87,15 @@ export class Fence extends DeviceObject {
 /** The core knows of it from the start, so that no value can come and go unseen. */
 class FenceWait extends Work {
   readonly request: number;
+  /** Why it was given up although it has no timeout. */
+  private stall: unknown;
 
   constructor(
     connection: Connection,
-    private readonly fences: readonly Fence[],
-    private readonly values: readonly FenceValue[],
+    readonly fences: readonly Fence[],
+    readonly values: readonly FenceValue[],
     private readonly needsAll: boolean,
-    private readonly call: string,
+    readonly call: string,
     options: WaitOptions | undefined,
   ) {
     super(connection, call.endsWith('Async'), options);
@@ -136,7 +138,37 @@ class FenceWait extends Work {
     let status: Status = core.pollFences(this.request, this.needsAll);
     if (status !== Status.Wait) return status;
     status = core.runQueuesFor(this.request, this.needsAll, mode);
-    return status === Status.Done ? Status.Blocked : status;
+    return status === Status.Done || status === Status.Blocked ? this.checkStall(mode) : status;
+  }
+
+  /** A blocked thread that has never shared its device is the only one that could signal, or step a queue. */
+  private checkStall(mode: Mode): Status {
+    const { core, observer, supervisor, isShared } = this.connection;
+    const isAlone = mode === Mode.Blocking && supervisor && !isShared;
+    if (!(isAlone || observer) || (this.options?.timeout ?? Infinity) < Infinity || !core.isWatchIdle(this.request))
+      return Status.Blocked;
+    // A queue may have gone idle by signalling.
+    const status: Status = core.pollFences(this.request, this.needsAll);
+    if (status !== Status.Wait) return status;
+    try {
+      if (isAlone) {
+        throw new MemoryError(
+          'DXGI_ERROR_INVALID_CALL',
+          `${this.call} would wait for ever for ${this.awaited}, as no queue is at work and the device is not shared. ` +
+            (observer?.explainEndlessWait(this) ?? 'Queue the signal first, and step its queue if that is manual.'),
+        );
+      }
+      observer!.onIdleWait(this);
+      return Status.Blocked;
+    } catch (error) {
+      this.stall = error;
+      return Status.Done;
+    }
+  }
+
+  private get awaited(): string {
+    const { fences } = this;
+    return fences.length > 1 ? `${fences.length} fences` : `${fences[0]} to reach ${this.values[0]}`;
   }
 
   /** Returns the position of the fence that ended the wait, or throws. */
@@ -151,13 +183,11 @@ class FenceWait extends Work {
   private close(status: Status): number {
     const { connection, call, fences } = this;
     try {
+      if (this.stall) throw this.stall;
       // The last turn may have been the one that it waited for.
       if (isWaiting(status)) status = connection.core.pollFences(this.request, this.needsAll);
       if (status === Status.Done) return connection.results[Result.Position];
-      if (isWaiting(status)) {
-        const awaited = fences.length > 1 ? `${fences.length} fences` : `${fences[0]} to reach ${this.values[0]}`;
-        throw gaveUp(connection, call, awaited, this.options);
-      }
+      if (isWaiting(status)) throw gaveUp(connection, call, this.awaited, this.options);
       throw status === Status.Destroyed
         ? fences.find(({ record }) => record === connection.results[Result.Record])!.goneError(call)
         : failure(connection, status, call);

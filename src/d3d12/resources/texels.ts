@@ -197,7 +197,7 @@ function ask(
 ): [request: number, member: number] {
   const begin = beginOf(layout, region);
   const end = endOf(layout, region);
-  if (region === box) texture.connection.observer?.onTransfer(texture, begin, end, access, call);
+  if (region === box) texture.connection.observer?.onTransfer(texture, begin, end, access, call, { layout, box });
   return requestRange(texture, Goal.Transfer, mode, Access.Read, 0, begin, end, call);
 }
 

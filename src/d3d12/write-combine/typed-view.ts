@@ -1,6 +1,7 @@
 // A stand-in for a typed array, whose every element access is a traced one.
 import { invalidArgument } from '../../base/memory-error.js';
 import type { TypedArray, TypedArrayClass } from '../../base/typed-arrays.js';
+import { TRACED } from '../../runtime/copy.js';
 
 /** Indexes like `T` and has its methods. It has no `buffer`, and native code does not take it for a typed array. */
 export type TracedView<T extends TypedArray> = Omit<T, 'buffer' | 'subarray'> & {
@@ -51,6 +52,7 @@ export function tracedView<T extends TypedArray>(
     byteLength: length * width,
     BYTES_PER_ELEMENT: width,
     constructor: Type,
+    [TRACED]: (source: Uint8Array) => accessor.write(byteOffset, source),
     slice,
     set,
     subarray: (begin?: number, end?: number) => tracedView(accessor, Type, ...span(begin, end)),

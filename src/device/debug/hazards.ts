@@ -1,11 +1,12 @@
 // Holds what the CPU does against the work that it has queued and not waited for.
-import { Kind, PAGE_BYTES } from '../../../assembly/base/abi.js';
+import { Kind } from '../../../assembly/base/abi.js';
 import { NO_CHECKSUM } from '../../../assembly/debug/abi.js';
-import { VIEW_BYTES } from '../../../assembly/d3d12/queue/abi.js';
 import type { ObservedObject } from '../../runtime/observer.js';
 import type { DebugMessageId } from '../../base/debug-message.js';
-import { type ListAccess, accessesOf } from '../../d3d12/queue/accesses.js';
 import { Trait } from '../../memory/heap-types.js';
+import type { ListAccess } from './accesses.js';
+import { isScattered, runsOf } from './boxes.js';
+import { type Race, findRaces } from './races.js';
 import type { Subject } from './reporter.js';
 import type { State } from './state.js';
 import type { Span } from './watches.js';
@@ -16,6 +17,7 @@ import {
   WorkLog,
   doneWith,
   entryOf,
+  isOfFence,
   onSameQueue,
   provedBy,
   valueOf,
@@ -24,14 +26,10 @@ import {
 /** An entry that is in the way, and the signal that follows it. */
 type Conflict = readonly [entry: Entry, signal: Entry | undefined];
 
-const MAX_DESTROYED = 1024;
-
 const isAccess = (step: Step): boolean => step <= Step.Write;
 
 export class Hazards {
   private readonly log: WorkLog;
-  /** What this thread has destroyed lately, to name it when a list still refers to it. */
-  private readonly destroyed = new Map<string, Subject>();
 
   constructor(private readonly state: State) {
     this.log = new WorkLog(state);
@@ -39,49 +37,23 @@ export class Hazards {
 
   // Submissions
 
-  /**
-   * Every range that the lists use, also through views and tiles.
-   * What would fault is reported, unless a wait leaves time to mend it.
-   */
-  inspect(queue: ObservedObject, lists: readonly ObservedObject[], isManaged: boolean): ListAccess[] {
-    const { state } = this;
-    const { tables, reporter } = state;
-    return lists.flatMap((list) => {
-      const recorded = accessesOf(state.connection, list);
-      const faults = new Map<number, [ListAccess, boolean]>();
-      const accesses = state.locked(() => {
-        const all = recorded
-          .flatMap((access) => [access, ...this.throughViews(access)])
-          .flatMap((access) => [access, ...this.throughTiles(access)]);
-        const needsResidency = !isManaged && !tables.isGated(queue.record, queue.generation, Infinity);
-        for (const access of all) {
-          const { record, generation } = access;
-          const exists = !!tables.exists(record, generation);
-          const isFault = !exists || (needsResidency && !tables.isReserved(record) && !tables.residencyOf(record));
-          if (isFault && !faults.has(record)) faults.set(record, [access, exists]);
-        }
-        return all.filter(({ record, generation }) => tables.exists(record, generation));
-      });
-      for (const [{ record, generation, begin: offset, command, commandIndex }, exists] of faults.values()) {
-        const subject = exists ? state.subjectOf(record, generation) : this.destroyedSubject(record, generation);
-        const use = `${command} (command ${commandIndex} of ${list}) uses ${subject} at offset ${offset}`;
-        if (exists) {
-          const text = `${use}, which is not resident. Call makeResident before submitting.`;
-          reporter.error('not-resident-at-submit', subject, text, { offset });
-        } else
-          reporter.error('destroyed-at-submit', subject, `${use}, which has been destroyed. Record the list again.`, {
-            offset,
-          });
-      }
-      return accesses ?? [];
-    });
+  /** Holds a submission against the work of other queues. Returns its entries, for `noteSubmission`. */
+  checkSubmission(queue: ObservedObject, accesses: readonly ListAccess[], isManaged: boolean): Entry[] {
+    const entries = accesses.map((access) => ({
+      ...entryOf(access.writes ? Step.Write : Step.Read, queue, access, access.begin, access.end),
+      box: access.box,
+      isManaged: Number(isManaged),
+      isViews: Number(!!access.throughViews),
+    }));
+    this.checkRaces(entries);
+    return entries;
   }
 
   /** Call just after the submission. */
-  noteSubmission(queue: ObservedObject, submission: number, accesses: readonly ListAccess[], isManaged: boolean): void {
+  noteSubmission(submission: number, entries: readonly Entry[]): void {
     const { tables } = this.state;
     this.state.locked(() => {
-      const written = accesses.filter(({ writes }) => writes).map(({ record }) => tables.memoryOf(record));
+      const written = entries.filter(({ step }) => step === Step.Write).map(({ record }) => tables.memoryOf(record));
       const [memories, writesTiles] = [new Set(written), written.some(tables.isReserved)];
       const isOverwritten = (record: number): boolean => writesTiles || memories.has(tables.memoryOf(record));
       if (
@@ -97,22 +69,27 @@ export class Hazards {
             ),
         );
       }
-      this.log.append(
-        accesses.map((access) => {
-          const entry = entryOf(access.writes ? Step.Write : Step.Read, queue, access, access.begin, access.end);
-          Object.assign(entry, { submission, isManaged: Number(isManaged) });
-          if (!access.writes && access.begin < access.end && tables.traitsOf(access.record) & Trait.CpuPage)
-            this.takeChecksum(entry);
-          return entry;
-        }),
-      );
+      for (const entry of entries) {
+        entry.submission = submission;
+        if (entry.step === Step.Read && entry.begin < entry.end && tables.traitsOf(entry.record) & Trait.CpuPage)
+          this.takeChecksum(entry);
+      }
+      this.log.append(entries);
     });
   }
 
-  noteFenceCommand(step: Step, queue: ObservedObject, fence: ObservedObject, value: bigint): void {
-    this.state.locked(() =>
-      this.log.append([entryOf(step, queue, fence, Number(value & 0xffffffffn), Number(value >> 32n))]),
-    );
+  /** A signal may free work that has waited for it. Returns the command's entry, for `noteFenceCommand`. */
+  checkFenceCommand(step: Step, queue: ObservedObject, fence: ObservedObject, value: bigint): Entry {
+    const entry = entryOf(step, queue, fence, Number(value & 0xffffffffn), Number(value >> 32n));
+    if (step === Step.Wait) return entry;
+    const last = this.state.locked(() => this.log.findLast((other) => other.step === step && isOfFence(other, fence)));
+    entry.previous = Number(last ? valueOf(last) : this.currentOf(fence.record));
+    this.checkRaces([entry]);
+    return entry;
+  }
+
+  noteFenceCommand(entry: Entry): void {
+    this.state.locked(() => this.log.append([entry]));
   }
 
   /** Call after the CPU has signalled a fence, which may have let work go. */
@@ -121,6 +98,7 @@ export class Hazards {
       for (const entry of entries) if (entry.checksum === CHECKSUM_DUE) this.takeChecksum(entry);
       return entries;
     });
+    this.checkRaces([]);
   }
 
   // Proof that work has finished
@@ -149,7 +127,7 @@ export class Hazards {
   checkRead(object: ObservedObject, span: Span, origin: number, call: string): void {
     const conflict = this.find(object, (entry) => entry.step === Step.Write && this.overlaps(entry, span));
     if (!conflict) return;
-    const offset = this.firstShared(conflict[0], span) - origin;
+    const offset = this.state.firstShared(span, conflict[0]) - origin;
     this.report(
       'read-before-fence',
       object,
@@ -165,7 +143,7 @@ export class Hazards {
       (entry) => entry.step === Step.Read && this.overlaps(entry, span) && !this.isGated(entry),
     );
     if (!conflict) return;
-    const offset = this.firstShared(conflict[0], span);
+    const offset = this.state.firstShared(span, conflict[0]);
     const text = `${call} writes byte ${offset} of ${object}, which queued work reads`;
     this.report('write-under-queued-read', object, text, conflict, offset);
     // The checksums would only say so again.
@@ -174,6 +152,14 @@ export class Hazards {
         entry.checksum >= 0 && this.overlaps(entry, span) ? { ...entry, checksum: NO_CHECKSUM } : entry,
       ),
     );
+  }
+
+  /** Only a list that goes through a view reads it. One that merely needs its heap does not. */
+  checkSetView(heap: ObservedObject, span: Span, index: number): void {
+    const conflict = this.find(heap, (entry) => !!entry.isViews && this.overlaps(entry, span) && !this.isGated(entry));
+    if (!conflict) return;
+    const text = `setView changes view ${index} of ${heap}, which queued work uses`;
+    this.report('set-view-under-queued-work', heap, text, conflict, index);
   }
 
   /** Looks for writes through views to what queued work reads: of one span, or everywhere. */
@@ -195,8 +181,10 @@ export class Hazards {
     if (!conflict) return;
     const staysResident = tables.residencyOf(object.record) > count;
     const aside = staysResident ? ' (it stays resident, but Direct3D objects all the same)' : '';
-    const text = `evict was given ${object}, which queued work uses${aside}`;
-    this.report('evict-under-queued-work', object, text, conflict, conflict[0].begin, staysResident);
+    const [{ record, generation, begin }] = conflict;
+    const part = record === object.record ? '' : ` and with it ${this.state.subjectOf(record, generation)}`;
+    const text = `evict was given ${object}${part}${aside}, which queued work uses`;
+    this.report('evict-under-queued-work', object, text, conflict, begin, staysResident);
   }
 
   /** A heap outlasts its handle while resources are placed in it. A pool or an array takes all its parts along. */
@@ -213,59 +201,49 @@ export class Hazards {
     this.report('destroy-under-queued-work', object, text, conflict, conflict[0].begin);
   }
 
-  noteDestroyed(object: ObservedObject): void {
-    this.destroyed.set(`${object.record} ${object.generation}`, object);
-    if (this.destroyed.size > MAX_DESTROYED) this.destroyed.delete(this.destroyed.keys().next().value!);
-  }
+  private readonly currentOf = (fence: number): bigint => this.state.valueOfFence(fence);
 
-  private destroyedSubject(record: number, generation: number): Subject {
-    return this.destroyed.get(`${record} ${generation}`) ?? { name: '', toString: () => 'an object' };
-  }
-
-  private throughViews(access: ListAccess): ListAccess[] {
-    const { tables, connection } = this.state;
-    const reached: ListAccess[] = [];
-    for (let at = access.begin; access.throughViews && at < access.end; at += VIEW_BYTES) {
-      if (!tables.exists(access.record, access.generation)) break;
-      if (!tables.isAtHand(access.record, at)) continue;
-      const words = new Int32Array(connection.buffer, (tables.pointerOf(access.record) >>> 0) + at, 6);
-      const [begin, size] = [2, 4].map((index) => (words[index] >>> 0) + words[index + 1] * 2 ** 32);
-      const writes = access.throughViews === 'write';
-      if (words[0])
-        reached.push({ ...access, record: words[0], generation: words[1], begin, end: begin + size, writes });
+  /** `fresh` are entries that are about to be added. */
+  private checkRaces(fresh: readonly Entry[]): void {
+    const { state, log } = this;
+    let [races, all]: [Race[], Entry[]] = [[], []];
+    state.locked(() => {
+      const isDue =
+        fresh.some(({ step }) => isAccess(step)) || log.findLast((one) => isAccess(one.step) && !one.isJudged);
+      if (!isDue || !log.hasSeveralQueues(fresh[0])) return;
+      const entries = log.read();
+      races = findRaces(state, (all = [...entries, ...fresh]));
+      log.replace(entries);
+    });
+    for (const [entry, rival] of races) {
+      const subject = state.subjectOf(entry.record, entry.generation);
+      const [own, other] = [entry, rival].map(({ queue, queueGeneration }) => state.subjectOf(queue, queueGeneration));
+      const [does, rivalDoes] = [entry, rival].map(({ step }) => (step === Step.Write ? 'writes' : 'reads'));
+      const [, signal] = this.conflictOf(rival, all);
+      const [offset, fenceValue] = [state.firstShared(entry, rival), signal && valueOf(signal)];
+      const advice = signal
+        ? `Have ${own} wait for ${state.subjectOf(signal.record, signal.generation)} to reach ${fenceValue} first`
+        : `Signal a fence on ${other}, and have ${own} wait for it first`;
+      const text = `Work on ${own} ${does} byte ${offset} of ${subject}, which work on ${other} ${rivalDoes}`;
+      state.reporter.error('missing-queue-wait', subject, `${text}, and neither waits for the other. ${advice}.`, {
+        offset,
+        fenceValue,
+      });
     }
-    return reached;
   }
-
-  /** An empty range in each heap that holds a tile, unless mappings are about to change. */
-  private throughTiles(access: ListAccess): ListAccess[] {
-    const { tables } = this.state;
-    if (
-      !tables.exists(access.record, access.generation) ||
-      !tables.isReserved(access.record) ||
-      tables.areTilesChanging()
-    )
-      return [];
-    const heaps = new Map<number, number>();
-    for (let tile = Math.floor(access.begin / PAGE_BYTES); tile * PAGE_BYTES < access.end; tile++) {
-      const heap = tables.heapOfTile(access.record, tile);
-      if (heap) heaps.set(heap, tables.generationOfTile(access.record, tile));
-    }
-    return Array.from(heaps, ([record, generation]) => ({ ...access, record, generation, begin: 0, end: 0 }));
-  }
-
-  private readonly currentOf = (fence: number): bigint =>
-    BigInt.asUintN(64, this.state.connection.core.valueOfFence(fence));
 
   private isGated({ queue, queueGeneration, submission }: Entry): boolean {
     return !!this.state.tables.isGated(queue, queueGeneration, submission);
   }
 
-  private checksumOf({ record, generation, begin, end }: Entry): number {
+  private checksumOf(entry: Entry): number {
     const { tables } = this.state;
-    return tables.exists(record, generation) && !tables.isOpenToQueues(record, begin, end)
-      ? tables.checksumOf(record, begin, end)
-      : NO_CHECKSUM;
+    const { record, generation, begin, end } = entry;
+    if (isScattered(entry) || !tables.exists(record, generation) || tables.isOpenToQueues(record, begin, end))
+      return NO_CHECKSUM;
+    let sum = 0;
+    for (const run of runsOf(entry)) if ((sum = tables.checksumOf(record, ...run, sum)) === NO_CHECKSUM) break;
+    return sum;
   }
 
   private takeChecksum(entry: Entry): void {
@@ -338,19 +316,8 @@ export class Hazards {
     ];
   }
 
-  /** The offset, in the span's object, from which on the entry may lie over it. */
-  private firstShared(entry: Entry, span: Span): number {
-    const { tables } = this.state;
-    return Math.max(span.begin, entry.begin + tables.startOf(entry.record) - tables.startOf(span.record));
-  }
-
   private overlaps(entry: Entry, span: Span): boolean {
-    const { tables } = this.state;
-    if (tables.memoryOf(entry.record) !== tables.memoryOf(span.record)) return false;
-    return (
-      this.firstShared(entry, span) <
-      Math.min(span.end, entry.end + tables.startOf(entry.record) - tables.startOf(span.record))
-    );
+    return this.state.firstShared(span, entry) >= 0;
   }
 
   private report(
@@ -366,7 +333,10 @@ export class Hazards {
     const queue = state.subjectOf(entry.queue, entry.queueGeneration);
     const advice = signal
       ? `Wait for ${state.subjectOf(signal.record, signal.generation)} to reach ${fenceValue} first`
-      : `Signal a fence on ${queue}, and wait for it first`;
-    state.reporter[isWarning ? 'warn' : 'error'](id, subject, `${what}. ${advice}.`, { offset, fenceValue });
+      : 'Signal a fence on that queue, and wait for it first';
+    state.reporter[isWarning ? 'warn' : 'error'](id, subject, `${what} on ${queue}. ${advice}.`, {
+      offset,
+      fenceValue,
+    });
   }
 }

@@ -2,18 +2,25 @@
 // do harm, delivers its findings first, so that a throw leaves it undone. One that gives something up delivers them
 // last.
 import { Access, Kind, ObjectField, PAGE_BYTES } from '../../../assembly/base/abi.js';
+import { VIEW_BYTES } from '../../../assembly/d3d12/queue/abi.js';
 import type {
   After,
+  ObservedBox,
   ObservedMemory,
   ObservedObject,
   ObservedRange,
   ObservedSubresource,
+  ObservedWait,
   Observer,
 } from '../../runtime/observer.js';
 import { Trait } from '../../memory/heap-types.js';
+import { Births } from './births.js';
+import { bytesOfBox } from './boxes.js';
 import { Hazards } from './hazards.js';
 import { reportLive } from './live-objects.js';
+import { Stalls } from './stalls.js';
 import type { State } from './state.js';
+import { Submissions } from './submissions.js';
 import { type Extent, Reason, type Span, Watches, wholeOf } from './watches.js';
 import { Step } from './work-log.js';
 
@@ -41,9 +48,19 @@ function narrow(whole: Span, { size, isOpaque }: ObservedSubresource, range: Obs
   return isOpaque || end > size ? undefined : { ...whole, begin: whole.begin + begin, end: whole.begin + end };
 }
 
+function spanOfBox(record: number, { layout, box }: ObservedBox): Span {
+  const { offset, size, elementSize, tiles, rowPitch, slicePitch } = layout;
+  const [origin, extent] = [box.origin, box.extent].map(([x, y, z]) => [x * elementSize, y, z]);
+  const pitches = tiles ? { rowPitch: 0, slicePitch: 0 } : { rowPitch, slicePitch };
+  return { record, ...bytesOfBox({ begin: offset, end: offset + size }, { origin, extent, ...pitches }) };
+}
+
 export class Layer implements Observer {
   private readonly watches: Watches;
   private readonly hazards: Hazards;
+  private readonly submissions: Submissions;
+  private readonly births: Births;
+  private readonly stalls: Stalls;
   private readonly viewed = new WeakMap<object, Set<ObservedMemory>>();
   /** What this thread has poisoned since it last created anything. */
   private readonly poisoned: Extent[] = [];
@@ -51,6 +68,9 @@ export class Layer implements Observer {
   constructor(readonly state: State) {
     this.watches = new Watches(state);
     this.hazards = new Hazards(state);
+    this.submissions = new Submissions(state);
+    this.births = new Births(state);
+    this.stalls = new Stalls(state);
   }
 
   // Maps and leases
@@ -133,12 +153,23 @@ export class Layer implements Observer {
 
   // Reads and writes
 
-  onTransfer(object: ObservedMemory, begin: number, end: number, access: Access, call: string): void {
-    if (object.kind === Kind.DescriptorHeap || begin === end) return;
-    const span = { record: object.record, begin, end };
-    this.check(span);
-    if (access === Access.Read) this.checkRead(object, span, 0, call);
-    else this.hazards.checkWrite(object, span, call);
+  onTransfer(
+    object: ObservedMemory,
+    begin: number,
+    end: number,
+    access: Access,
+    call: string,
+    box?: ObservedBox,
+  ): void {
+    if (begin === end) return;
+    const span = box ? spanOfBox(object.record, box) : { record: object.record, begin, end };
+    if (object.kind === Kind.DescriptorHeap) {
+      if (access !== Access.Read) this.hazards.checkSetView(object, span, begin / VIEW_BYTES);
+    } else {
+      this.check(span);
+      if (access === Access.Read) this.checkRead(object, span, 0, call);
+      else this.hazards.checkWrite(object, span, call);
+    }
     this.deliver(call);
   }
 
@@ -164,6 +195,10 @@ export class Layer implements Observer {
   onCreate(call: string): void {
     for (const extent of this.poisoned.splice(0)) this.watches.check(extent);
     this.deliver(call);
+  }
+
+  onBorn(record: number, call: string): void {
+    this.births.note(record, call);
   }
 
   onCreated({ record, generation }: ObservedMemory): void {
@@ -194,7 +229,7 @@ export class Layer implements Observer {
       [ObjectField.ParentRecord]: heap,
       [ObjectField.ParentGeneration]: heapGeneration,
     } = connection.results;
-    this.hazards.noteDestroyed(object);
+    this.submissions.noteDestroyed(object);
     if (!(object.traits & Trait.CpuPage)) return undefined;
     const isPlaced = tables.memoryOf(record) !== record;
     this.check(wholeOf(object));
@@ -220,7 +255,7 @@ export class Layer implements Observer {
   onClose(): void {
     if (this.state.connection.removal) return;
     this.check();
-    reportLive(this.state);
+    reportLive(this.state, this.births);
     this.deliver('close');
   }
 
@@ -228,7 +263,8 @@ export class Layer implements Observer {
 
   onSubmit(queue: ObservedObject, lists: readonly ObservedObject[], isManaged: boolean): After<[submission?: number]> {
     const { hazards, watches } = this;
-    const accesses = hazards.inspect(queue, lists, isManaged);
+    const accesses = this.submissions.inspect(queue, lists, isManaged);
+    const entries = hazards.checkSubmission(queue, accesses, isManaged);
     const written = accesses.filter(({ writes }) => writes);
     const writesTiles = written.some(({ record }) => this.state.tables.isReserved(record));
     for (const access of accesses) this.check(access);
@@ -237,7 +273,7 @@ export class Layer implements Observer {
     const end = watches.beginUntrackedWrite();
     return (submission) => {
       try {
-        if (submission !== undefined) hazards.noteSubmission(queue, submission, accesses, isManaged);
+        if (submission !== undefined) hazards.noteSubmission(submission, entries);
       } finally {
         end(writesTiles ? [watches.everything] : written.map((access) => watches.extentOf(access)));
       }
@@ -245,11 +281,23 @@ export class Layer implements Observer {
   }
 
   onFenceCommand(queue: ObservedObject, fence: ObservedObject, value: bigint, isWait: boolean): void {
-    this.hazards.noteFenceCommand(isWait ? Step.Wait : Step.Signal, queue, fence, value);
+    const entry = this.hazards.checkFenceCommand(isWait ? Step.Wait : Step.Signal, queue, fence, value);
+    this.deliver(isWait ? 'wait' : 'signal');
+    this.hazards.noteFenceCommand(entry);
   }
 
   onSignalled(): void {
     this.hazards.noteOpenedGates();
+    this.deliver('signal');
+  }
+
+  onIdleWait(wait: ObservedWait): void {
+    this.stalls.check(wait);
+    this.deliver(wait.call);
+  }
+
+  explainEndlessWait(wait: ObservedWait): string {
+    return this.stalls.explain(wait);
   }
 
   onReached(fence: ObservedObject, value: bigint, call: string): void {

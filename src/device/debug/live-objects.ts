@@ -1,10 +1,12 @@
 // Lists what the program has not destroyed, unmapped or released.
 import { Kind, ObjectField, Result } from '../../../assembly/base/abi.js';
+import type { DebugMessageId } from '../../base/debug-message.js';
 import { Trait } from '../../memory/heap-types.js';
+import type { Births } from './births.js';
 import type { State } from './state.js';
 
 /** The chunks of an array and the heaps of a pool are not the user's to destroy. */
-export function reportLive(state: State): void {
+export function reportLive(state: State, births: Births): void {
   const {
     connection: { core, results },
     tables,
@@ -25,10 +27,13 @@ export function reportLive(state: State): void {
     const [maps, leases] = state.locked(countPins) ?? [];
     if (isPart && !maps && !leases) continue;
     const subject = state.subjectOf(record, generation);
-    const closed = `The device was closed while ${subject} had`;
-    if (maps) reporter.warn('live-map', subject, `${closed} a map count of ${maps}. Pair each map with an unmap.`);
-    if (leases) reporter.warn('live-lease', subject, `${closed} a lease count of ${leases}. Release each lease.`);
-    if (!isPart)
-      reporter.warn('live-object', subject, `The device was closed while ${subject} was alive. Destroy it first.`);
+    const createdAt = births.lineOf((isPart && tables.parentOf(record)) || record);
+    const warn = (id: DebugMessageId, text: string): void => {
+      const birth = createdAt ? ` It was created at ${createdAt}.` : '';
+      reporter.warn(id, subject, `The device was closed while ${subject} ${text}.${birth}`, { createdAt });
+    };
+    if (maps) warn('live-map', `had a map count of ${maps}. Pair each map with an unmap`);
+    if (leases) warn('live-lease', `had a lease count of ${leases}. Release each lease`);
+    if (!isPart) warn('live-object', 'was alive. Destroy it first');
   }
 }

@@ -1,27 +1,31 @@
 // Holds findings until a point where user code may run or the call may throw, and then delivers them.
-import type { DebugCallback, DebugMessage, DebugMessageId } from '../../base/debug-message.js';
+import { type DebugCallback, type DebugMessage, type DebugMessageId, WARNINGS } from '../../base/debug-message.js';
 import type { MemoryError } from '../../base/memory-error.js';
 
 /** An object as messages show it. `toString` gives its noun too. */
 export interface Subject {
   readonly name: string;
+  /** Absent if it is gone. */
+  readonly record?: number;
+  readonly generation?: number;
   toString(): string;
 }
 
-type Details = Pick<DebugMessage, 'offset' | 'fenceValue'>;
-type Finding = Omit<DebugMessage, 'callSite'>;
+type Details = Pick<DebugMessage, 'offset' | 'fenceValue' | 'createdAt'>;
+type Finding = readonly [Omit<DebugMessage, 'callSite' | 'objectName'>, Subject];
 
 /** A warning is given once for each object and call site. This many are remembered. */
 const MAX_REMEMBERED = 65536;
 const FRAME = /:\d+:\d+\)?$/;
 /** The library's own frames may fill the usual ten. */
 const MAX_FRAMES = 24;
+const OWN_FILE = /^(index|debug|grid|webgpu|cluster)\.c?js:/;
 
 /**
  * The nearest frame outside the library's files or, where a bundler has merged those with the program, the caller of
  * `call`.
  */
-function callSiteOf(call: string): string {
+export function callSiteOf(call: string): string {
   const limit = Error.stackTraceLimit;
   Reflect.set(Error, 'stackTraceLimit', MAX_FRAMES);
   const { stack = '' } = new Error();
@@ -30,14 +34,12 @@ function callSiteOf(call: string): string {
     .split('\n')
     .filter((line) => FRAME.test(line))
     .map((line) => line.replace(/^\s*at /, ''));
-  const folder = /([^\s(@]*[/\\])debug\.js:/.exec(frames[0])?.[1];
-  const isIn = (frame: string, file: string): boolean => frame.includes(`${folder}${file}.js:`);
+  const folder = /([^\s(@]*[/\\])debug\.c?js:/.exec(frames[0])?.[1];
+  const isOwn = (frame: string): boolean => !!folder && OWN_FILE.test(frame.split(folder)[1] ?? '');
   const method = new RegExp(`(\\.|get )${call} |^${call}@`);
   const entry = frames.findIndex((frame) => method.test(frame));
   const callers = frames.slice(entry + 1).filter((frame) => !frame.includes('node:'));
-  return (
-    callers.find((frame) => !isIn(frame, 'index') && !isIn(frame, 'debug')) ?? (entry < 0 ? '' : (callers[0] ?? ''))
-  );
+  return callers.find((frame) => !isOwn(frame)) ?? (entry < 0 ? '' : (callers[0] ?? ''));
 }
 
 export class Reporter {
@@ -45,14 +47,20 @@ export class Reporter {
   private readonly findings: Finding[] = [];
   private readonly warned = new Set<string>();
 
-  constructor(private readonly ErrorClass: typeof MemoryError) {}
+  constructor(
+    private readonly ErrorClass: typeof MemoryError,
+    /** A bit for each of the `WARNINGS` that counts as an error. */
+    private readonly promoted: number,
+    private readonly heapOf: (subject: Subject) => string | undefined,
+  ) {}
 
   error(id: DebugMessageId, subject: Subject, text: string, details?: Details): void {
-    this.findings.push({ id, severity: 'error', text, objectName: subject.name, ...details });
+    this.findings.push([{ id, severity: 'error', text, ...details }, subject]);
   }
 
   warn(id: DebugMessageId, subject: Subject, text: string, details?: Details): void {
-    this.findings.push({ id, severity: 'warning', text, objectName: subject.name, ...details });
+    const severity = (this.promoted >> WARNINGS.indexOf(id)) & 1 ? 'error' : 'warning';
+    this.findings.push([{ id, severity, text, ...details }, subject]);
   }
 
   /**
@@ -64,7 +72,10 @@ export class Reporter {
     let thrown: DebugMessage | undefined;
     // One at a time: the callback may throw, or use the device.
     for (let finding; (finding = this.findings.shift());) {
-      const message = { ...finding, callSite };
+      const [found, subject] = finding;
+      const heap = this.heapOf(subject);
+      const text = heap ? `${found.text} The resource is placed in ${heap}.` : found.text;
+      const message = { ...found, text, objectName: subject.name, callSite };
       if (this.isRepeated(message)) continue;
       if (this.callback) this.callback(message);
       else if (message.severity === 'error' && !thrown) thrown = message;

@@ -13,6 +13,7 @@ import { Mark } from '../../../assembly/debug/abi.js';
 import type { ObservedMemory } from '../../runtime/observer.js';
 import type { DebugMessageId } from '../../base/debug-message.js';
 import { nounOf } from '../../memory/describe.js';
+import type { Bytes } from './boxes.js';
 import { Header, type State, WATCHES_START, WATCH_BYTES } from './state.js';
 
 /** Why nobody may write. */
@@ -46,6 +47,7 @@ const enum Field {
   IsTaken,
   Reason,
   Record,
+  Generation,
   Kind,
   Origin,
   Begin,
@@ -57,11 +59,9 @@ const enum Field {
 const WATCH_WORDS = WATCH_BYTES / 4;
 const MAX_NAME_LENGTH = (WATCH_WORDS - Field.Name) * 2;
 
-/** Bytes [begin, end) of the object in a record. */
-export interface Span {
+/** Bytes of the object in a record. */
+export interface Span extends Bytes {
   readonly record: number;
-  readonly begin: number;
-  readonly end: number;
 }
 
 /** Bytes [begin, end), counted from the first frame. */
@@ -235,7 +235,7 @@ export class Watches {
       if (origin !== reported) {
         reporter.error(
           id,
-          { name },
+          { name, record: this.field(frame, Field.Record), generation: this.field(frame, Field.Generation) },
           `Byte ${offset} of ${name ? `${noun} '${name}'` : `an unnamed ${noun}`} was written ${advice}.`,
           { offset },
         );
@@ -269,7 +269,7 @@ export class Watches {
   private complete(
     frame: number,
     version: number,
-    { record, kind, name }: ObservedMemory,
+    { record, generation, kind, name }: ObservedMemory,
     [origin, last]: Extent,
     reason: Reason,
   ): void {
@@ -277,7 +277,7 @@ export class Watches {
       const [begin, end] = [Math.max(origin, frame * PAGE_BYTES), Math.min(last, (frame + 1) * PAGE_BYTES)];
       const at = frame * WATCH_WORDS;
       const nameLength = Math.min(name.length, MAX_NAME_LENGTH);
-      this.words.set([reason, record, kind, origin, begin, end, nameLength], at + Field.Reason);
+      this.words.set([reason, record, generation, kind, origin, begin, end, nameLength], at + Field.Reason);
       for (let i = 0; i < nameLength; i++) this.names[(at + Field.Name) * 2 + i] = name.charCodeAt(i);
       this.copy(begin, end);
       this.swap(frame, version, version + 1);

@@ -3,6 +3,7 @@ export * from './blocks.js';
 export * from './names.js';
 export * from './formula.js';
 export * from './grids.js';
+export * from './debug.js';
 export * from './paging.js';
 export * from './queues.js';
 export * from './sources.js';
