@@ -43,7 +43,7 @@ export interface DebugMessage {
   readonly text: string;
   /** The name of the object at fault, or `''` if it has none. */
   readonly objectName: string;
-  /** The first byte at fault. For a map, it counts from the start of the subresource. For `setView`, it is the view's index. */
+  /** The first byte at fault. For a map, it counts from the start of the subresource. For a view, its index. */
   readonly offset?: number;
   /** For queued work: the value that would have proved it finished, if a signal has been queued after it. */
   readonly fenceValue?: bigint;

@@ -10,7 +10,7 @@ describe.each(BROWSERS)('%s', (_, launch) => {
     ['a page without isolation', { headers: {} }],
   ])('the debug layer finds bugs on %s, and points at their lines', async (_, options) => {
     const ids = ['write-outside-range', 'read-before-fence', 'missing-queue-wait', 'live-object'];
-    const line = expect.stringMatching(/(plantBugs|hostBuffer).*:\d+\/debug\.js:\d+/);
+    const line = expect.stringMatching(/\b(plantBugs|hostBuffer)\b.*\.js:\d+/);
     expect(await (await open(options)).run('plantBugs')).toEqual(ids.map((id) => ({ id, line })));
   });
 

@@ -1,4 +1,4 @@
-// Finds work on two queues that shares bytes, where one writes and neither waits for the other. Needs the device's lock.
+// Finds work on two queues that shares bytes, where one writes and neither waits for the other. Needs the lock.
 //
 // The log is played as the queues would run it, each with a vector clock. Work behind a wait that nothing has yet been
 // queued to end is left for later, since the signal that ends it may put it in order. So each pair is judged once, when
@@ -66,7 +66,7 @@ function merge(own: Clock | undefined, signals: Played[]): Clock {
 const follows = (later: Played, earlier: Played): boolean =>
   (later.clock!.get(earlier.queue) ?? -1) >= earlier.position;
 
-/** Judges the accesses that are free to run and not yet judged, and marks them. Gives at most one race for each object. */
+/** Judges the accesses that are free to run and not yet judged, and marks them. One race an object, at most. */
 export function findRaces(state: State, entries: readonly Entry[]): Race[] {
   const { tables } = state;
   const all = entries.map((entry, position): Played => ({

@@ -37,7 +37,8 @@ export function callSiteOf(call: string): string {
   const folder = /([^\s(@]*[/\\])debug\.c?js:/.exec(frames[0])?.[1];
   const isOwn = (frame: string): boolean => !!folder && OWN_FILE.test(frame.split(folder)[1] ?? '');
   const method = new RegExp(`(\\.|get )${call} |^${call}@`);
-  const entry = frames.findIndex((frame) => method.test(frame));
+  // A method may pass the call on to a function of the same name.
+  const entry = frames.findIndex((frame, at) => method.test(frame) && !method.test(frames[at + 1] ?? ''));
   const callers = frames.slice(entry + 1).filter((frame) => !frame.includes('node:'));
   return callers.find((frame) => !isOwn(frame)) ?? (entry < 0 ? '' : (callers[0] ?? ''));
 }
