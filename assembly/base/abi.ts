@@ -65,6 +65,8 @@ export const enum Word {
   /** Goes up when a read that is under way may have become unwanted. */
   Forsaken = 468,
   Lock = 512,
+  /** Goes up when the version of some object may have changed since it was last asked for. */
+  Versions = 576,
   /** The top of the stack of objects whose gates changed without the lock. */
   Touched = 640,
   /** How many waits are in progress: nobody is woken while it is 0. */

@@ -4,7 +4,7 @@
 // gate's tag, and sets it again if the writer is not done. A placed buffer outside a pool may also be written through
 // its heap, whose gates tell that, or through what overlaps it, which its pages tell.
 import { Access, Kind, Role } from '../base/abi';
-import { WRITTEN, collectWritten, countOf, gateHas, noteWrite, tagsOf } from '../tables/gate';
+import { WRITTEN, collectWritten, countOf, gateHas, noteNewVersion, noteWrite, tagsOf } from '../tables/gate';
 import { pageAt, pagesFor, shared } from '../tables/header';
 import { Page, clearPages, countPages } from '../tables/page-table';
 import { Flag, Record, asRecord } from '../tables/record';
@@ -49,6 +49,7 @@ function collectFromHeap(buffer: Record): u32 {
     const isOver = isWritten(buffer) || !countOf(heap.maps);
     noteWrite(buffer);
     if (isOver) clearPages(heap, first, end, Page.Written);
+    else noteNewVersion();
   }
   if (gateHas(heap.leases, WRITTEN)) collect(heap, true);
   return tagsOf(heap);

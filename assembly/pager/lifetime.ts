@@ -6,7 +6,7 @@ import { endPartMaps } from '../tables/map-counts';
 import { deriveState, noteEvicted } from './derive';
 import { wakeWaiters } from '../tables/signals';
 import { fileAddress } from '../tables/addresses';
-import { retag } from '../tables/gate';
+import { noteNewVersion, retag } from '../tables/gate';
 import { makeLabel } from '../tables/label';
 import { Flag, Record, asRecord, recordAt } from '../tables/record';
 
@@ -106,6 +106,7 @@ export function adopt(parent: Record, child: Record, offset: u64): void {
 /** Kills a live handle and ends its maps. The memory goes once no placed resource, lease or job needs it. */
 export function releaseObject(object: Record): void {
   stepGeneration(object);
+  noteNewVersion();
   object.set(Flag.Released);
   endPartMaps(object);
   const parent = object.parent;

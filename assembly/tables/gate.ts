@@ -5,7 +5,7 @@
 //
 // The lock's holder opens a gate when every page is in place, and may move or page out an object only after closing
 // both its gates at count 0. The tag changes when the object dies, so a pin that read the old word cannot land.
-import { MAX_COUNT } from '../base/abi';
+import { MAX_COUNT, Word } from '../base/abi';
 import { yieldPoint } from './yield-point';
 import { Record } from './record';
 
@@ -18,6 +18,12 @@ export const TRACED: u64 = 1 << 26;
 /** The object may have been written since its version was last asked for. */
 export const WRITTEN: u64 = 1 << 27;
 const TAG_STEP: u64 = (<u64>1) << 32;
+
+/** Call after a change that some object's version will show. */
+@inline
+export function noteNewVersion(): void {
+  atomic.add<u32>(Word.Versions, 1);
+}
 
 @inline
 export function countOf(gate: usize): u32 {
@@ -54,6 +60,7 @@ export function pin(
     if (memory && owner.memory != memory) break;
     yieldPoint();
     if (atomic.cmpxchg<u64>(gate, word, (word + 1) | bits) == word) {
+      if (bits & WRITTEN & ~word) noteNewVersion();
       count = <u32>(word & COUNT) + 1;
       break;
     }
@@ -93,7 +100,9 @@ export function advanceTag(gate: usize): u32 {
 
 @inline
 export function noteWrite(object: Record): void {
-  if (!gateHas(object.leases, WRITTEN)) atomic.or<u64>(object.leases, WRITTEN);
+  if (gateHas(object.leases, WRITTEN)) return;
+  atomic.or<u64>(object.leases, WRITTEN);
+  noteNewVersion();
 }
 
 /** Trades the gate's `WRITTEN` for a step of its tag. */

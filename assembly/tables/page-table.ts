@@ -3,7 +3,7 @@
 // Whoever has the object pinned may set Dirty and Written. The other bits belong to the object's job or, with no job,
 // to the lock.
 import { bytesOf, layout, pageAt, pagesFor } from './header';
-import { DIRTY, gateHas } from './gate';
+import { DIRTY, gateHas, noteNewVersion } from './gate';
 import { Record } from './record';
 
 export const enum Page {
@@ -56,9 +56,11 @@ export function setPages(object: Record, first: u32, end: u32, bits: i32): void 
   // Each map of a large placed resource comes here, and mostly finds its pages dirty already.
   const wanted = i8x16.splat(<i8>bits);
   while (first + 16 <= end && !v128.any_true(v128.andnot(wanted, v128.load(entryOf(object, first))))) first += 16;
+  let added = 0;
   for (let page = first; page < end; page++) {
-    if ((stateOf(object, page) & bits) != bits) atomic.or<u8>(entryOf(object, page), <u8>bits);
+    if ((stateOf(object, page) & bits) != bits) added |= bits & ~(<i32>atomic.or<u8>(entryOf(object, page), <u8>bits));
   }
+  if (added & Page.Written) noteNewVersion();
 }
 
 export function clearPages(object: Record, first: u32, end: u32, bits: i32): void {

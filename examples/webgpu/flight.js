@@ -1,5 +1,6 @@
 // Where the camera is, and which tiles it wants. This is all the streaming code that there is.
 const LAP_SECONDS = 75;
+export const MAX_DETAIL = 6;
 /** Half the angle around the heading within which tiles are wanted, in radians. */
 const HALF_VIEW = 0.95;
 
@@ -36,5 +37,3 @@ export function adaptDetail(detail, { pressure, missingBytes }) {
   if (pressure > 0.9) return Math.max(0.5, detail * 0.95);
   return pressure < 0.7 && !missingBytes ? Math.min(MAX_DETAIL, detail * 1.02) : detail;
 }
-
-export const MAX_DETAIL = 6;

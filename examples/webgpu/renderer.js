@@ -26,22 +26,22 @@ const SHADER = `
     return mix(vec3f(0.62, 0.68, 0.76), vec3f(0.12, 0.28, 0.62), smoothstep(-0.02, 0.3, ray.z)) + glow;
   }
 
-  /** The height between samples, and its change from one sample to the next. */
-  fn heightAt(sample: vec2f) -> vec3f {
+  /** The height between samples. */
+  fn heightAt(sample: vec2f) -> f32 {
     let cell = clamp(floor(sample), vec2f(0), vec2f(${SIDE - 2}));
     let at = u32(cell.y) * ${SIDE} + u32(cell.x);
     let f = sample - cell;
     let near = vec2f(heights[at], heights[at + 1]);
     let far = vec2f(heights[at + ${SIDE}], heights[at + ${SIDE + 1}]);
     let row = mix(near, far, f.y);
-    return vec3f(mix(row.x, row.y, f.x), row.y - row.x, mix(far.x - near.x, far.y - near.y, f.x));
+    return mix(row.x, row.y, f.x);
   }
 
   @vertex fn place(@builtin(vertex_index) index: u32, @location(0) tile: vec3f) -> Varying {
     let outer = (vec2f(vec2u(index % ${QUADS + 1}, index / ${QUADS + 1})) - 1) / ${QUADS - 2};
     let inner = saturate(outer);
     let skirt = select(0, 0.03 * tile.z, any(inner != outer));
-    let world = vec3f(tile.xy + inner * tile.z, max(heightAt(inner * ${SIDE - 1}).x, 0));
+    let world = vec3f(tile.xy + inner * tile.z, max(heightAt(inner * ${SIDE - 1}), 0));
     let view = (world - vec3f(0, 0, skirt) - camera.eye) * axes();
     let clip = vec4f(view.xy * ZOOM / vec2f(camera.aspect, 1), view.z - 0.002, view.z);
     return Varying(clip, world, vec3f(inner * ${SIDE - 1}, tile.z / ${SIDE - 1}));
@@ -49,15 +49,16 @@ const SHADER = `
 
   @fragment fn shade(in: Varying) -> @location(0) vec4f {
     let ground = heightAt(in.sample.xy);
-    let normal = normalize(vec3f(-ground.yz, in.sample.z));
+    let ahead = vec2f(heightAt(in.sample.xy + vec2f(1, 0)), heightAt(in.sample.xy + vec2f(0, 1)));
+    let normal = normalize(vec3f(ground - ahead, in.sample.z));
     let ray = normalize(in.world - camera.eye);
-    let grass = mix(vec3f(0.08, 0.17, 0.04), vec3f(0.2, 0.19, 0.08), smoothstep(0.002, 0.016, ground.x));
+    let grass = mix(vec3f(0.08, 0.17, 0.04), vec3f(0.2, 0.19, 0.08), smoothstep(0.002, 0.016, ground));
     var colour = mix(vec3f(0.23, 0.19, 0.16), grass, smoothstep(0.8, 0.92, normal.z));
-    colour = mix(vec3f(0.46, 0.4, 0.26), colour, smoothstep(0.0001, 0.0005, ground.x));
-    colour = mix(colour, vec3f(0.85), smoothstep(0.0195, 0.021, ground.x + 0.03 * (normal.z - 0.93)));
+    colour = mix(vec3f(0.46, 0.4, 0.26), colour, smoothstep(0.0001, 0.0005, ground));
+    colour = mix(colour, vec3f(0.85), smoothstep(0.0195, 0.021, ground + 0.03 * (normal.z - 0.93)));
     colour *= vec3f(1.9, 1.65, 1.3) * max(dot(normal, SUN), 0) + vec3f(0.14, 0.19, 0.3) * normal.z;
-    let water = mix(vec3f(0.04, 0.24, 0.26), vec3f(0.01, 0.06, 0.13), smoothstep(0, 0.004, -ground.x));
-    colour = select(colour, mix(water, skyAlong(ray * vec3f(1, 1, -1)), pow(1 + ray.z, 5)), ground.x < 0);
+    let water = mix(vec3f(0.04, 0.24, 0.26), vec3f(0.01, 0.06, 0.13), smoothstep(0, 0.004, -ground));
+    colour = select(colour, mix(water, skyAlong(ray * vec3f(1, 1, -1)), pow(1 + ray.z, 5)), ground < 0);
     let edge = smoothstep(0.42, 0.5, max(abs(in.world.x - 0.5), abs(in.world.y - 0.5)));
     let haze = 1 - exp(-pow(2 * distance(in.world, camera.eye), 1.7)) * (1 - edge);
     return vec4f(sqrt(mix(colour, skyAlong(ray), haze)), 1);

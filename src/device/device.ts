@@ -1,5 +1,5 @@
 import { platform } from '#platform';
-import { MAX_BATCH, MAX_COUNT, MAX_THREADS } from '../../assembly/base/abi.js';
+import { MAX_BATCH, MAX_COUNT, MAX_THREADS, Word } from '../../assembly/base/abi.js';
 import { type PagedArrayOptions, createPagedArray, flushAtExit } from '../memory/arrays/create.js';
 import { PagedArray } from '../d3d12/resources/paged-array.js';
 import { type Bytes, copy } from '../runtime/copy.js';
@@ -111,6 +111,13 @@ export class Device implements AsyncDisposable {
    */
   get memory(): WebAssembly.Memory {
     return this.connection.shared.memory;
+  }
+
+  /**
+   * Saves asking many buffers for their `version`: if this is as it was just before you asked one, so is that one's.
+   */
+  get version(): number {
+    return this.connection.words[Word.Versions >> 2] & 0x3fffffff;
   }
 
   // Objects

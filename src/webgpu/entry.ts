@@ -17,16 +17,22 @@ export const bytesOf = (entries: Iterable<Entry>): number => [...entries].reduce
  * The fields of a hit come first, to share a cache line.
  */
 export class Entry {
-  /** Active, loaded and staying, so that a frame may take it with no more than a look at the version. */
+  /** The table that has it. */
+  owner: object | undefined = undefined;
+  /** Of its place on the GPU. */
+  readonly size: number = 0;
+  /** Active, loaded and staying, so that a frame may take it with no more than a look at the versions. */
   isReady = false;
-  /** The resource's version that the GPU's copy started from. */
-  version = DESTROYED;
+  /** The device's version when the resource's was last found to be `version`. */
+  checkedAt = -1;
   /** The last frame that took it. */
   frameId = 0;
   /** Its count of `makeResident`. */
   pins = 0;
   binding: GpuBinding | undefined = undefined;
   givenPriority: ResidencyPriority | undefined = undefined;
+  /** The resource's version that the GPU's copy started from. */
+  version = DESTROYED;
   /** Frames that were still open when a later one took it. */
   otherFrameIds: number[] | undefined = undefined;
 
@@ -51,16 +57,21 @@ export class Entry {
   /** The residency itself is writing to the resource, so its version says nothing. */
   isBeingStored = false;
 
-  constructor(
-    readonly resource: Resource,
-    /** Of its place on the GPU. */
-    readonly size: number,
-    /** For the policy. */
-    readonly id: number,
-    readonly handle: number,
-    /** The pages of the device's address space under which the table has filed it. */
-    readonly pages: readonly number[],
-  ) {}
+  readonly resource: Resource;
+  /** For the policy. */
+  readonly id: number;
+  readonly handle: number;
+  /** The pages of the device's address space under which the table has filed it. */
+  readonly pages: readonly number[];
+
+  constructor(owner: object, resource: Resource, size: number, id: number, pages: readonly number[]) {
+    this.owner = owner;
+    this.size = size;
+    this.resource = resource;
+    this.id = id;
+    this.handle = resource.handle;
+    this.pages = pages;
+  }
 
   get currentPriority(): number {
     const given = this.givenPriority ?? this.resource.residency.priority;
@@ -78,6 +89,14 @@ export class Entry {
   /** Whether the CPU has written to the resource since the GPU's copy was made. */
   get isStale(): boolean {
     return !this.isBeingStored && this.resource.version !== this.version;
+  }
+
+  /** Whether the resource is as it was uploaded. It is asked only if the device's version has changed. */
+  isCurrentAt(deviceVersion: number): boolean {
+    if (this.checkedAt === deviceVersion) return true;
+    if (this.resource.version !== this.version) return false;
+    this.checkedAt = deviceVersion;
+    return true;
   }
 
   /** As `isStale`, but throws if shaders have written too. */

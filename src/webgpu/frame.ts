@@ -1,4 +1,4 @@
-import type { Resource, WaitOptions } from 'resheap';
+import type { Device, Resource, WaitOptions } from 'resheap';
 import { checkArray, checkOptions, show } from '../base/checks.js';
 import { MemoryError, invalidArgument } from '../base/memory-error.js';
 import { priorityValue } from '../memory/residency.js';
@@ -22,6 +22,7 @@ function checkNumber(what: string, value: unknown): void {
 /** The buffers that one submission uses. They stay where they are until the GPU has finished with it. */
 export class GpuFrame implements Disposable {
   readonly #parts: Parts;
+  readonly #device: Device;
   readonly #table: Table;
   readonly #written = new Set<Entry>();
   #id: number;
@@ -36,6 +37,7 @@ export class GpuFrame implements Disposable {
   /** @internal */
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#device = parts.device;
     this.#table = parts.table;
     this.#isAlone = !parts.timeline.open.size;
     this.#id = parts.timeline.begin();
@@ -55,7 +57,7 @@ export class GpuFrame implements Disposable {
       !this.#isAlone ||
       entry.frameId > this.#id ||
       options?.priority !== entry.givenPriority ||
-      resource.version !== entry.version
+      !entry.isCurrentAt(this.#device.version)
     ) {
       return this.#wantSlowly(resource, options);
     }

@@ -6,9 +6,9 @@ import { Entry, roundUp } from './entry.js';
 import type { Heaps } from './heaps.js';
 import type { Policy } from './policy.js';
 
-/** A resource remembers its last entry's id, since a `Map` would take longer than all the rest of a hit. */
-const ID = Symbol('GPU entry');
-type Marked = Resource & { [ID]?: number };
+/** A resource remembers its last entry, since a `Map` would take longer than all the rest of a hit. */
+const ENTRY = Symbol('GPU entry');
+type Marked = Resource & { [ENTRY]?: Entry };
 
 export class Table {
   /** By id. The policy has no id 0. */
@@ -34,8 +34,8 @@ export class Table {
 
   /** Takes anything, and may miss an entry that `get` finds. */
   peek(resource: Marked): Entry | undefined {
-    const entry = this.entries[resource?.[ID] ?? 0];
-    return entry !== undefined && entry.resource === resource ? entry : undefined;
+    const entry = resource?.[ENTRY];
+    return entry !== undefined && entry.owner === this ? entry : undefined;
   }
 
   /** Throws unless it is a live buffer of the device. */
@@ -46,7 +46,7 @@ export class Table {
     }
     const entry = this.peek(resource) ?? this.byHandle.get(resource.handle) ?? this.add(resource, call);
     if (entry.isDestroyed) throw invalidArgument(`${call} was given ${resource}, which has been destroyed.`);
-    resource[ID] = entry.id;
+    resource[ENTRY] = entry;
     return entry;
   }
 
@@ -62,6 +62,7 @@ export class Table {
 
   remove(entry: Entry): void {
     this.policy.forget(entry.id);
+    entry.owner = undefined;
     this.entries[entry.id] = undefined;
     this.freeIds.push(entry.id);
     this.byHandle.delete(entry.handle);
@@ -85,7 +86,7 @@ export class Table {
     }
     const pages = this.unsharedPages(resource, call);
     if (!this.policy.reserve(this.entries.length)) throw outOfMemory(`${call} has no memory to keep track of more.`);
-    const entry = new Entry(resource, size, this.freeIds.pop() ?? this.entries.length, resource.handle, pages);
+    const entry = new Entry(this, resource, size, this.freeIds.pop() ?? this.entries.length, pages);
     this.entries[entry.id] = entry;
     this.byHandle.set(entry.handle, entry);
     for (const page of pages) this.byPage.set(page, entry);

@@ -38,10 +38,13 @@ const WRITES = {
 };
 
 /** Returns a function that tells which of the buffers' versions have changed since it was last called. */
-function watch(...buffers) {
+function watch(device, ...buffers) {
+  let seen = device.version;
   let last = buffers.map(({ version }) => version);
   return () => {
     const before = last;
+    if (seen === device.version) return buffers.map(() => false);
+    seen = device.version;
     last = buffers.map(({ version }) => version);
     return last.map((version, index) => version !== before[index]);
   };
@@ -51,7 +54,7 @@ describe.each(Object.keys(KINDS))('the version of a %s buffer', (kind) => {
   test.each(Object.keys(WRITES))('tells of %s, in memory or not, and of nothing else', async (way) => {
     const device = await testDevice();
     const [buffer, neighbour] = KINDS[kind](device);
-    const changes = watch(buffer, neighbour);
+    const changes = watch(device, buffer, neighbour);
     for (const pagesOut of [false, false, true, true]) {
       WRITES[way](device, buffer);
       if (pagesOut) pageEverythingOut(device);
@@ -67,7 +70,7 @@ describe.each(Object.keys(KINDS))('the version of a %s buffer', (kind) => {
   test('keeps changing while a map or a lease may write, and is -1 in the end', async () => {
     const device = await testDevice();
     const [buffer, neighbour] = KINDS[kind](device);
-    const changes = watch(buffer, neighbour);
+    const changes = watch(device, buffer, neighbour);
     for (const hold of [
       () => (buffer.map(), { release: () => buffer.unmap() }),
       () => device.acquire({ write: [buffer] }),
@@ -78,14 +81,14 @@ describe.each(Object.keys(KINDS))('the version of a %s buffer', (kind) => {
       expect([...seen, changes(), changes()].join(' ')).toBe('true,false true,false true,false false,false');
     }
     buffer.destroy();
-    expect(buffer.version).toBe(-1);
+    expect([changes()[0], buffer.version]).toEqual([true, -1]);
   });
 });
 
 test.each(Object.keys(WRITES))('a version tells of %s through what overlaps the buffer', async (way) => {
   const device = await testDevice();
   const [buffer, alias, neighbour, heap] = placed(device, 0, 0, SIZE);
-  const changes = watch(buffer, neighbour);
+  const changes = watch(device, buffer, neighbour);
   WRITES[way](device, alias);
   expect([changes(), changes()].join(' ')).toBe('true,false false,false');
   WRITES.lease(device, heap);
@@ -98,7 +101,7 @@ test('a version tells of a write through another array on the same file', async 
   const [one, other] = [0, 1].map(() =>
     device.createPagedArray(Uint8Array, 2 * SIZE, { file, access: 'read-write', chunkLength: SIZE }),
   );
-  const changes = watch(one.chunk(0), one.chunk(1));
+  const changes = watch(device, one.chunk(0), one.chunk(1));
   other.write(5, Uint8Array.of(1));
   expect([changes(), changes()].join(' ')).toBe('true,false false,false');
 });

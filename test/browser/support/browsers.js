@@ -7,12 +7,19 @@ import { chromium } from 'playwright-core';
 import puppeteer from 'puppeteer-core';
 
 const CHROMIUM_FLAGS = [
-  '--disable-gpu',
   '--disable-quic',
   '--no-first-run',
   '--disable-background-networking',
   '--disable-component-update',
   '--disable-sync',
+];
+
+/** Without the last three, the software adapter loses its device as soon as it draws to a canvas. */
+const WEBGPU_FLAGS = [
+  '--enable-unsafe-webgpu',
+  '--enable-features=Vulkan',
+  '--use-vulkan=swiftshader',
+  '--use-angle=swiftshader',
 ];
 
 /** These add to Puppeteer's own, which turn off updates, safe browsing and remote settings. */
@@ -48,7 +55,7 @@ function onPath(...names) {
 export async function launchChromium({ webgpu = false, isPrivate = false } = {}) {
   const options = {
     executablePath: onPath('chromium', 'chromium-browser', 'google-chrome'),
-    args: [...CHROMIUM_FLAGS, ...(webgpu ? ['--enable-unsafe-webgpu'] : [])],
+    args: [...CHROMIUM_FLAGS, ...(webgpu ? WEBGPU_FLAGS : ['--disable-gpu'])],
   };
   if (isPrivate) return chromium.launch(options);
   const profile = mkdtempSync(join(tmpdir(), 'resheap-chromium-'));
