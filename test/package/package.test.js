@@ -114,7 +114,7 @@ describe('types', () => {
     };
     writeFileSync(
       join(project, 'tsconfig.types.json'),
-      JSON.stringify({ compilerOptions, files: ['usage.ts', 'grid.ts', ...files] }),
+      JSON.stringify({ compilerOptions, files: ['usage.ts', 'grid.ts', 'webgpu.ts', ...files] }),
     );
     expect(await runTool(project, 'tsc', '-p', 'tsconfig.types.json')).toBe('');
   });
