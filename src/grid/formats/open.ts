@@ -29,6 +29,8 @@ export interface OpenGridOptions<T extends TypedArray = TypedArray> extends Loca
   shape?: readonly number[];
   /** Bytes to skip at the start of a raw file. With this, any file is taken as raw. */
   offset?: number;
+  /** Of a raw file. By default `'little'`. */
+  byteOrder?: 'little' | 'big';
   /** By default the file's. */
   name?: string;
   /** By default it follows the file. For Zarr it must be a whole number of chunks. */
@@ -40,12 +42,13 @@ export interface OpenGridOptions<T extends TypedArray = TypedArray> extends Loca
 
 const MAX_NAME_LENGTH = 64;
 
-function layoutOf(head: Uint8Array, { type, shape, offset }: OpenGridOptions): [DenseLayout, 'npy' | 'raw'] {
+function layoutOf(head: Uint8Array, { type, shape, offset, byteOrder }: OpenGridOptions): [DenseLayout, 'npy' | 'raw'] {
   const start = offset === undefined ? latin1(head.subarray(0, 8)) : '';
   if (start.startsWith(NPY_MAGIC)) return [parseNpy(head), 'npy'];
   const foreign = describeForeign(start);
   if (foreign) throw unsupported(foreign + (type && shape ? '. If it is raw after all, give offset: 0' : ''));
-  if (type && shape) return [{ dtype: dtypeOf(type), shape, isFortran: false, offset: offset ?? 0 }, 'raw'];
+  const dtype = type && { ...dtypeOf(type), isBigEndian: byteOrder === 'big' && type.BYTES_PER_ELEMENT > 1 };
+  if (dtype && shape) return [{ dtype, shape, isFortran: false, offset: offset ?? 0 }, 'raw'];
   if (/^\s*\{/.test(start)) throw invalidArgument("it looks like JSON. For a Zarr array, give the array's folder");
   throw invalidArgument('it is not a .npy file or a Zarr array. To open it as a raw file, give its type and shape');
 }
@@ -131,13 +134,14 @@ export async function openGrid<T extends TypedArray = TypedArray>(
 ): Promise<OpenedGrid<T>> {
   if (typeof device?.createPagedArray !== 'function')
     throw invalidArgument(`openGrid takes a device first, not ${show(device)}.`);
-  const own = ['access', 'array', 'type', 'shape', 'offset', 'name', 'tile', 'threads', 'signal'] as const;
+  const own = ['access', 'array', 'type', 'shape', 'offset', 'byteOrder', 'name', 'tile', 'threads', 'signal'] as const;
   const known = checkOptions('options', options, [...own, ...LOCATION_OPTIONS]);
   const { access = 'read', array = '', type, shape, offset, tile, threads, signal } = known;
   const isWritable = checkChoice('access', access, ['read', 'read-write']) === 1;
   if (type !== undefined) checkTypedArrayClass(type);
   if (shape !== undefined) checkShape(shape);
   if (offset !== undefined) checkInteger('offset', offset, 0);
+  checkChoice('byteOrder', known.byteOrder ?? 'little', ['little', 'big']);
   if (threads !== undefined) checkInteger('threads', threads, 1);
   const place = within(placeOf(location, options), array);
   const { name = /[^/\\]*$/.exec(nameOf(place))![0].slice(-MAX_NAME_LENGTH) } = options;

@@ -15,7 +15,7 @@ import { type KeyStore, type Place, nameOf, within } from './keys/store.js';
 import { npyHeader } from './npy.js';
 import type { GridFileInfo } from './opened.js';
 import { ZARR_OPTIONS, type ZarrOptions, newArray } from './zarr/arrays.js';
-import { saveZarr } from './zarr/save.js';
+import { checkReplaceable, saveZarr } from './zarr/save.js';
 
 export interface SaveGridOptions extends LocationOptions, ZarrOptions {
   /** By default it follows from the name. A directory handle takes Zarr, and a file handle .npy. */
@@ -25,6 +25,8 @@ export interface SaveGridOptions extends LocationOptions, ZarrOptions {
   /** The most that compress at once. By default one for each core, up to 8. */
   threads?: number;
   signal?: AbortSignal;
+  /** @internal Only throws what a save there would throw at its start, as before a long run. */
+  dryRun?: boolean;
 }
 
 const MAX_BLOCK_BYTES = 16 * MiB;
@@ -58,6 +60,12 @@ async function saveNpy(grid: Grid, store: KeyStore, signal?: AbortSignal): Promi
   }
 }
 
+async function trySave(store: KeyStore, isZarr: boolean): Promise<void> {
+  if (isZarr) await checkReplaceable(store);
+  // A server is asked at once only for a large upload.
+  await (await (isZarr && store.stage ? store.stage() : store.upload(isZarr ? 'zarr.json' : '', 2 ** 30))).abort();
+}
+
 function formatOf(place: Place): 'npy' | 'zarr' {
   const name = nameOf(place);
   if (/\.npy$/i.test(name)) return 'npy';
@@ -72,7 +80,15 @@ function formatOf(place: Place): 'npy' | 'zarr' {
  */
 export async function saveGrid(grid: Grid, location: GridLocation, options: SaveGridOptions = {}): Promise<void> {
   if (!(grid instanceof Grid)) throw invalidArgument(`saveGrid takes a grid first, not ${show(grid)}.`);
-  checkOptions('options', options, ['format', 'array', 'threads', 'signal', ...ZARR_OPTIONS, ...LOCATION_OPTIONS]);
+  checkOptions('options', options, [
+    'format',
+    'array',
+    'threads',
+    'signal',
+    'dryRun',
+    ...ZARR_OPTIONS,
+    ...LOCATION_OPTIONS,
+  ]);
   const { array = '', threads, signal } = options;
   if (threads !== undefined) checkInteger('threads', threads, 1);
   const place = within(placeOf(location, options), array);
@@ -86,10 +102,10 @@ export async function saveGrid(grid: Grid, location: GridLocation, options: Save
       const { dimensionNames = own.dimensionNames } = options;
       const { type, shape } = grid;
       const document = newArray({ ...options, type, shape, chunks, attributes, fillValue, dimensionNames });
-      return saveZarr(grid, storeAt(place), document, options);
+      return options.dryRun ? trySave(storeAt(place), true) : saveZarr(grid, storeAt(place), document, options);
     }
     const unkept = ZARR_OPTIONS.find((option) => options[option] !== undefined);
     if (unkept) throw invalidArgument(`a .npy file has no ${unkept}. Save it as Zarr`);
-    return saveNpy(grid, storeAt(place), signal);
+    return options.dryRun ? trySave(storeAt(place), false) : saveNpy(grid, storeAt(place), signal);
   });
 }

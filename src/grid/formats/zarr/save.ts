@@ -86,7 +86,7 @@ function* leaseOf(chunk: Pageable): Task<Lease> {
 }
 
 /** Returns the array that is there, if any. */
-async function checkReplaceable(store: KeyStore, signal?: AbortSignal): Promise<ZarrNode | undefined> {
+export async function checkReplaceable(store: KeyStore, signal?: AbortSignal): Promise<ZarrNode | undefined> {
   if (store.stage && (await store.get('', { range: [0, 1] })))
     throw invalidArgument('it is a file, not a Zarr array, so it is not replaced');
   const names = await store.list(true);
