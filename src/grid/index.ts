@@ -1,5 +1,6 @@
 export type { Boundary } from './boundary.js';
 export type { GridBox } from './box.js';
+export type { CheckpointOptions } from './checkpoint/checkpoint.js';
 export { type GridOptions, attachGrid, createGrid } from './create.js';
 export type { DataType } from './formats/dtype.js';
 export type { GridLocation, LocationOptions, S3Options } from './formats/keys/place.js';

@@ -2,6 +2,7 @@ import { checkBoolean, checkInteger, checkObject, checkOptions, show } from '../
 import { invalidArgument } from '../../base/memory-error.js';
 import type { Boundary } from '../boundary.js';
 import type { Box } from '../box.js';
+import type { CheckpointOptions } from '../checkpoint/checkpoint.js';
 import { type CellsOf, type Grid, type Grids, checkGrids } from '../grid.js';
 import type { Kernel, KernelModule } from '../row-kernel.js';
 
@@ -12,6 +13,11 @@ export interface StencilOptions<
 > {
   /** The grids that advance, by name. They hold the result afterwards. */
   fields: Fields;
+  /**
+   * For each field, a grid to start from in its place, such as an opened file. It is only read, by the first pass,
+   * which saves copying it. A floating-point field can start from any type.
+   */
+  from?: NoInfer<{ readonly [Name in keyof Fields]: Grid }>;
   /** Grids of the same shape that are only read. */
   constants?: Constants;
   /**
@@ -41,6 +47,8 @@ export interface StencilOptions<
   onProgress?: (progress: StencilProgress) => void;
   /** `run` is awaited after every so many steps. It may read and write the fields, or return false to stop. */
   every?: { steps: number; run(step: number): unknown };
+  /** Saves the fields now and then, and at the end. The same call then goes on from the last save. */
+  checkpoint?: CheckpointOptions;
   /** With false, a kernel that is not a formula is not tried for mistakes before the run. */
   trial?: boolean;
 }
@@ -91,7 +99,24 @@ function checkFunction(what: string, value: unknown): void {
   if (typeof value !== 'function') throw invalidArgument(`${what} must be a function, not ${show(value)}.`);
 }
 
-/** @internal Checks all that does not depend on the kernel, and returns the fields and the constants. */
+/** Returns them in the order of the fields. */
+function checkFrom(from: Grids, fields: [string, Grid][]): [string, Grid][] {
+  const given = new Map(checkGrids('from', from, fields[0][1]));
+  if (given.size !== fields.length || fields.some(([name]) => !given.has(name)))
+    throw invalidArgument(
+      `from must have a grid for each field and no other: ${fields.map(([name]) => name).join(', ')}.`,
+    );
+  return fields.map(([name, { type }]) => {
+    const grid = given.get(name)!;
+    grid.checkUsable('runStencil', false);
+    if (fields.some(([, { array }]) => array.handle === grid.array.handle))
+      throw invalidArgument(`from.${name} is one of the fields, which are written.`);
+    if (grid.type.name === type.name || type.name.startsWith('Float')) return [name, grid];
+    throw invalidArgument(`from.${name} is ${grid.type.name}, and its field, ${type.name}, could not hold its values.`);
+  });
+}
+
+/** @internal Checks all that does not depend on the kernel, and returns the fields, the constants and `from`. */
 export function checkStencilOptions(options: StencilOptions): [name: string, grid: Grid][][] {
   const {
     steps,
@@ -104,6 +129,7 @@ export function checkStencilOptions(options: StencilOptions): [name: string, gri
     trial = true,
   } = checkOptions('options', options, [
     'fields',
+    'from',
     'constants',
     'kernel',
     'worker',
@@ -115,6 +141,7 @@ export function checkStencilOptions(options: StencilOptions): [name: string, gri
     'signal',
     'onProgress',
     'every',
+    'checkpoint',
     'trial',
   ]);
   const fields = checkGrids('fields', options.fields);
@@ -140,5 +167,5 @@ export function checkStencilOptions(options: StencilOptions): [name: string, gri
     checkInteger('every.steps', checkOptions('every', every, ['steps', 'run']).steps, 1);
     checkFunction('every.run', every.run);
   }
-  return [fields, constants];
+  return [fields, constants, options.from === undefined ? [] : checkFrom(options.from, fields)];
 }

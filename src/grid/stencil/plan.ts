@@ -14,6 +14,8 @@ export interface Stored {
 export interface Demand extends Problem, Costs {
   readonly fields: readonly Stored[];
   readonly constants: readonly Stored[];
+  /** The largest tile of the grids that only the first pass reads. */
+  readonly firstTileBytes?: number;
   readonly steps: number;
   /** The steps between the times that the fields must be whole. */
   readonly span: number;
@@ -77,7 +79,7 @@ class Planner {
     this.#fieldBytes = sum(fields.map(({ cellBytes }) => cellBytes));
     this.#readBytes = sum(this.#grids.map(({ cellBytes }) => cellBytes));
     this.#tile = shape.map((size, axis) => Math.min(size, Math.max(...fields.map(({ tile }) => tile[axis]))));
-    this.tileBytes = Math.max(...this.#grids.map(({ tileBytes }) => tileBytes));
+    this.tileBytes = Math.max(demand.firstTileBytes ?? 0, ...this.#grids.map(({ tileBytes }) => tileBytes));
     const bytesOf = ({ tile, tileBytes }: Stored): number =>
       tileBytes * product(shape.map((size, axis) => Math.ceil(size / tile[axis])));
     this.#storedBytes = sum([...fields, ...this.#grids].map(bytesOf));

@@ -4,6 +4,8 @@ import type { Device, PagedArray } from 'resheap';
 import { invalidArgument } from '../../base/memory-error.js';
 import { checkBoundaries } from '../boundary.js';
 import { checkReach, product, showShape, wholeBox } from '../box.js';
+import { Checkpoint } from '../checkpoint/checkpoint.js';
+import { copyGrid } from '../convert.js';
 import { wrapGrid } from '../create.js';
 import { type Grid, GridState, type Grids } from '../grid.js';
 import { kernelFactoryOf } from '../kernel-factory.js';
@@ -22,6 +24,8 @@ import { tryKernel } from './trial.js';
 
 type Named = [name: string, grid: Grid][];
 
+/** The side that only the first pass reads: `from`, or a checkpoint. */
+const START = 2;
 const PROGRESS_MS = 100;
 /** A run that one thread would finish sooner gains nothing from starting workers. */
 const ALONE_MS = 150;
@@ -47,9 +51,10 @@ interface Thrown {
 class Run {
   readonly #began = performance.now();
   readonly #device: Device;
-  readonly #firstStep: number;
-  /** The fields and their twins. `#side` holds `#step` whole. */
-  readonly #sides: [Named, Named];
+  readonly #checkpoint: Checkpoint | undefined;
+  #firstStep: number;
+  /** The fields, their twins, and `START`. `#side` holds `#step` whole. */
+  readonly #sides: [Named, Named, Named];
   readonly #scratch: PagedArray[] = [];
   #side = 0;
   #step: number;
@@ -67,10 +72,13 @@ class Run {
     private readonly hooks: StencilHooks,
     private readonly fields: Named,
     private readonly constants: Named,
+    from: Named,
   ) {
     this.#device = fields[0][1].device;
     this.#step = this.#firstStep = hooks.firstStep ?? 0;
-    this.#sides = [fields, []];
+    this.#sides = [fields, [], from];
+    if (from.length) this.#side = START;
+    if (options.checkpoint !== undefined) this.#checkpoint = new Checkpoint(options.checkpoint, options.signal);
   }
 
   async run(): Promise<StencilResult> {
@@ -81,7 +89,11 @@ class Run {
     try {
       signal?.addEventListener('abort', abort);
       if (signal?.aborted) abort();
-      await this.#prepare();
+      await this.#prepare().catch((error: unknown) => {
+        // A call that is refused leaves the fields as they were.
+        if (!this.#trouble && !(error instanceof KernelFailure)) this.#side = 0;
+        throw error;
+      });
       if (onProgress) timer = setInterval(() => this.#report(), PROGRESS_MS);
       await this.#advance();
     } catch (error) {
@@ -93,6 +105,7 @@ class Run {
     for (const array of this.#scratch) array.destroy();
     const isWhole = await this.#makeWhole();
     for (const [, twin] of this.#sides[1]) twin.destroy();
+    this.#checkpoint?.release();
     this.#setState(isWhole ? GridState.Whole : GridState.Mixed);
     if (!this.#trouble) this.#report();
     if (this.#trouble && 'thrown' in this.#trouble) throw this.#trouble.thrown;
@@ -151,6 +164,12 @@ class Run {
     if (worker && source.kind !== 'function')
       throw invalidArgument('worker goes with a kernel that is a function or a module, not a formula or a URL.');
     const { factory, hasSetup } = await kernelFactoryOf(source);
+    const [{ fields, constants }, from] = [this, this.#sides[START]];
+    const saved = await this.#checkpoint?.resume({ fields, constants, from, problem, kernel, source, params }, steps);
+    if (saved) {
+      this.#step = this.#firstStep = saved;
+      this.#sides[(this.#side = START)] = this.#checkpoint!.resumed;
+    }
     if (!product(shape) && !this.#trouble) this.#step = Math.max(steps, this.#step);
     if (this.#step >= steps || this.#trouble) return;
 
@@ -162,9 +181,14 @@ class Run {
     const mayHire = threads === undefined && cores > 1;
     if (mayHire && plan.seconds * 1000 > ALONE_MS) plan = planRun(demand, cores);
     if (trial && source.kind !== 'formula') {
-      const room = demand.free - Math.max(...[...demand.fields, ...demand.constants].map((one) => one.tileBytes));
-      await tryKernel({ ...grids, problem, params }, factory, this.#step, room);
+      const room =
+        demand.free -
+        Math.max(demand.firstTileBytes!, ...[...demand.fields, ...demand.constants].map((one) => one.tileBytes));
+      const start = this.#sides[this.#side];
+      const tried = fields.map((field, at) => (start[at][1].type.name === field[1].type.name ? start[at] : field));
+      await tryKernel({ ...grids, sides: [tilingsOf(tried)], problem, params }, factory, this.#step, room);
     }
+    await this.#checkpoint?.claim();
     for (const [name, field] of this.fields) this.#sides[1].push([name, twinOf(field, `${name}, between steps`)]);
 
     const hire = async (plan: Plan): Promise<void> => {
@@ -198,9 +222,10 @@ class Run {
       return { cellBytes: type.BYTES_PER_ELEMENT, tile: [...tile], tileBytes: tileBytesOf(tiling) };
     };
     const steps = this.options.steps - this.#step;
-    const span = Math.min(steps, this.options.every?.steps ?? steps);
+    const span = Math.min(steps, this.options.every?.steps ?? steps, this.#checkpoint?.everySteps ?? steps);
+    const firstTileBytes = Math.max(0, ...this.#sides[START].map(([, { tiling }]) => tileBytesOf(tiling)));
     const grids = { fields: this.fields.map(storedOf), constants: this.constants.map(storedOf) };
-    return { ...problem, ...costs, ...grids, ...roomOf(this.#device), steps, span };
+    return { ...problem, ...costs, ...grids, ...roomOf(this.#device), firstTileBytes, steps, span };
   }
 
   async #advance(): Promise<void> {
@@ -210,18 +235,26 @@ class Run {
       const left = Math.min(last, nextMultiple(every?.steps)) - this.#step;
       const fewest = Math.ceil(left / this.#plan!.depth);
       // One more pass is cheaper than copying the twins back.
-      const passes = Math.min(left, fewest + ((fewest + this.#side) % 2));
-      const steps = Math.min(Math.ceil(left / passes), nextMultiple(this.hooks.period) - this.#step);
-      if (!(await this.#pass(steps))) continue;
+      const passes = this.#side === START ? fewest : Math.min(left, fewest + ((fewest + this.#side) % 2));
+      const end = Math.min(nextMultiple(this.hooks.period), nextMultiple(this.#checkpoint?.everySteps));
+      const steps = Math.min(Math.ceil(left / passes), end - this.#step);
+      if (!(await this.#pass(steps, this.#side === START ? 1 - (passes % 2) : 1 - this.#side))) continue;
       const { afterPass } = this.hooks;
       if (afterPass) await this.#lend(() => afterPass(this.#step, Object.fromEntries(this.#sides[this.#side])));
-      if (!every || this.#step % every.steps || !(await this.#makeWhole())) continue;
-      if ((await this.#lend(() => every.run(this.#step))) === false) return;
+      const isTurn = every && this.#step % every.steps === 0;
+      if (isTurn && !(await this.#makeWhole())) return;
+      const isLast = (isTurn && (await this.#lend(() => every.run(this.#step))) === false) || this.#step === last;
+      // After `every.run`, which may write to the fields, and which a resumed run does not call again for this step.
+      if (this.#checkpoint && (isLast || this.#checkpoint.isDue(this.#step))) {
+        const save = (): Promise<void> => this.#checkpoint!.save(this.#step, this.#sides[this.#side], Boolean(every));
+        await this.#lend(save).catch((error: unknown) => this.#fail(failureOf(error)));
+      }
+      if (isLast) return;
     }
   }
 
   /** Returns whether the pass was finished. A run that was taken for short, and is not, moves to workers instead. */
-  async #pass(steps: number): Promise<boolean> {
+  async #pass(steps: number, target: number): Promise<boolean> {
     const [crew, hireMore, began] = [this.#crew!, this.#hireMore, performance.now()];
     let cellCost: number | undefined;
     const review = (): void => {
@@ -231,7 +264,7 @@ class Run {
       crew.stop();
     };
     const timer = hireMore && setTimeout(review, Math.max(0, ALONE_MS - this.#sweptMs));
-    const failure = await crew.sweep({ side: this.#side, step: this.#step, steps });
+    const failure = await crew.sweep({ side: this.#side, target, step: this.#step, steps });
     clearTimeout(timer);
     this.#sweptMs += performance.now() - began;
     if (cellCost === undefined || failure?.code !== 'E_ABORT') this.#fail(failure);
@@ -242,7 +275,8 @@ class Run {
       return false;
     }
     this.#board!.beginPass();
-    this.#side = 1 - this.#side;
+    this.#side = target;
+    this.#sides[START] = [];
     this.#step += steps;
     return true;
   }
@@ -260,8 +294,9 @@ class Run {
   /** Brings the last whole step to the user's fields, and returns whether it could. */
   async #makeWhole(): Promise<boolean> {
     try {
-      for (const [index, [, twin]] of this.#side ? this.#sides[1].entries() : [])
-        await runTaskAsync(this.#device, copyTiles(this.fields[index][1].tiling, twin.tiling));
+      const copy = this.#side === START ? copyGrid : copyTiles;
+      for (const [index, [, whole]] of this.#side ? this.#sides[this.#side].entries() : [])
+        await runTaskAsync(this.#device, copy(this.fields[index][1].tiling, whole.tiling));
       this.#side = 0;
       return true;
     } catch (error) {
@@ -292,8 +327,8 @@ function twinOf({ device, array, shape, tile }: Grid, name: string): Grid {
 
 /** @internal `runStencil`, for the layers over it. */
 export async function runStencilWith(options: StencilOptions, hooks: StencilHooks): Promise<StencilResult> {
-  const [fields, constants] = checkStencilOptions(options);
-  return new Run(options, hooks, fields, constants).run();
+  const [fields, constants, from] = checkStencilOptions(options);
+  return new Run(options, hooks, fields, constants, from).run();
 }
 
 /**

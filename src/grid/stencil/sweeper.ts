@@ -13,7 +13,7 @@ import { Window } from './window.js';
 export interface Job<G = Tiling> {
   readonly problem: Problem;
   readonly plan: Plan;
-  /** The user's fields, and their twins. */
+  /** The user's fields, their twins, and any grids that the first pass reads in their place. */
   readonly sides: readonly (readonly (readonly [name: string, grid: G])[])[];
   readonly constants: readonly (readonly [name: string, grid: G])[];
   readonly params: Readonly<Record<string, unknown>>;
@@ -22,8 +22,9 @@ export interface Job<G = Tiling> {
 }
 
 export interface Pass {
-  /** The side that it reads. It writes the other. */
+  /** The side that it reads, and the one that it writes. */
   readonly side: number;
+  readonly target: number;
   readonly step: number;
   readonly steps: number;
 }
@@ -85,7 +86,7 @@ export class Sweeper {
     const { slab } = this.job.plan;
     const { window, board } = this;
     const sources = [...this.job.sides[pass.side], ...this.job.constants].map(([, tiling]) => tiling);
-    const targets = this.job.sides[1 - pass.side].map(([, tiling]) => tiling);
+    const targets = this.job.sides[pass.target].map(([, tiling]) => tiling);
     const inputs = [...window.fields[0], ...window.constants];
     const lag = pass.steps * this.job.problem.radius[0];
     for (let piece = this.#takePiece(), following; piece; piece = following) {

@@ -3,9 +3,10 @@
 //
 // Coordinates here are the grid's, and go on past an edge where a halo wraps around it.
 import type { Device } from 'resheap';
-import type { TypedArrayClass } from '../../base/typed-arrays.js';
+import { type TypedArrayClass, makeView } from '../../base/typed-arrays.js';
 import { Edges, fold } from '../boundary.js';
 import { type Box, modulo, stridesOf } from '../box.js';
+import { convertPlace } from '../convert.js';
 import { type Copier, copierOf } from '../copier.js';
 import type { KernelBox, KernelSignature, PreparedKernel } from '../kernel.js';
 import type { Task } from '../task.js';
@@ -24,6 +25,8 @@ export class Window {
   /** For the fields, and then the constants. */
   readonly #edges: Edges[];
   readonly #cellBytes: number[];
+  /** Of each array, by its pointer. */
+  readonly #types = new Map<number, TypedArrayClass>();
   readonly #box: KernelBox;
   /** Where the box starts, and the cells that it reads along each axis. */
   readonly #start: number[];
@@ -38,9 +41,10 @@ export class Window {
     private readonly kernel: PreparedKernel,
   ) {
     const [fields, constants] = [[...signature.fields.values()], [...signature.constants.values()]];
-    const take = ({ BYTES_PER_ELEMENT: size }: TypedArrayClass): number => {
+    const take = (Type: TypedArrayClass): number => {
       const start = pointer;
-      pointer += bytesOfArray(plan.length, size);
+      this.#types.set(start, Type);
+      pointer += bytesOfArray(plan.length, Type.BYTES_PER_ELEMENT);
       return start;
     };
     this.fields = [fields.map(take), fields.map(take)];
@@ -55,17 +59,22 @@ export class Window {
     this.#box = { now, next, constants: this.constants, begin: 0, counts: zeros(), position: zeros(), step: 0 };
   }
 
-  /** Copies a box between a grid and the array at `pointer`. */
+  /** Copies a box between a grid and the array at `pointer`. A grid of another type is converted as it is read. */
   transfer(tiling: Tiling, box: Box, pointer: number, access: 'read' | 'overwrite'): Task {
     const { strides, ring } = this.plan;
     const [tileStrides, size] = [stridesOf(tiling.tile), tiling.array.type.BYTES_PER_ELEMENT];
-    return visit(tiling, box, access, ({ origin, shape, begin }, { byteOffset }) => {
+    const Type = this.#types.get(pointer)!;
+    return visit(tiling, box, access, ({ origin, shape, begin }, cells) => {
       const [start, counts] = [[...origin], [...shape]];
       for (let done = 0; done < shape[0]; done += counts[0], start[0] += counts[0]) {
         counts[0] = Math.min(shape[0] - done, ring - this.#slotOf(start[0]));
         const here = pointer + this.#indexOf(start) * size;
-        const there = byteOffset + (begin + done * tileStrides[0]) * size;
-        if (access === 'read') this.#copier.copy(here, strides, there, tileStrides, counts, size);
+        const there = cells.byteOffset + (begin + done * tileStrides[0]) * size;
+        if (Type.name !== tiling.array.type.name) {
+          const own = makeView(Type, cells.buffer, pointer, bytesOfArray(this.plan.length, Type.BYTES_PER_ELEMENT));
+          const from = { cells, begin: begin + done * tileStrides[0], strides: tileStrides };
+          convertPlace({ cells: own, begin: this.#indexOf(start), strides }, from, counts);
+        } else if (access === 'read') this.#copier.copy(here, strides, there, tileStrides, counts, size);
         else this.#copier.copy(there, tileStrides, here, strides, counts, size);
       }
     });
