@@ -2,7 +2,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { MAX_DROP, type Terrain } from '../../demo/index.js';
 import { moveAll } from '../../runtime/platform/move-all.js';
-import { writeWhole } from './files.js';
+import { writeWhole } from '../files.js';
 
 /** A NaN that stands for the `--nodata` value while the terrain is eroded. The kernel keeps the bits of every NaN. */
 const NODATA_BITS = 0x7fc0da7a;

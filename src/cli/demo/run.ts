@@ -14,7 +14,7 @@ import {
   shade,
 } from '../../demo/index.js';
 import { formatBytes } from '../../base/units.js';
-import { writeWhole } from './files.js';
+import { writeWhole } from '../files.js';
 import { loadRaster, saveRaster } from './raster.js';
 import { type DemoOptions, type Settings, resolveOptions } from './settings.js';
 

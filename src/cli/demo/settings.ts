@@ -1,8 +1,9 @@
 // Checks the demo's options, so that whatever can be refused is refused before the work starts.
+import { statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { KiB, MiB } from '../../base/units.js';
 import { parseSize } from '../sizes.js';
-import { checkTargets, sizeOfInput } from './files.js';
+import { checkTargets } from '../files.js';
 
 export interface DemoOptions {
   size?: string;
@@ -66,7 +67,7 @@ function shapeOf({ size, input, width, nodata }: DemoOptions): [width: number, h
   if (size !== undefined) throw new Error('--size is for a made terrain. With --input, give --width alone.');
   if (width === undefined) throw new Error('--input needs --width, the number of cells in a row.');
   const columns = parseCount(width, '--width', 1);
-  const bytes = sizeOfInput(input);
+  const bytes = statSync(input).size;
   if (bytes > 0 && bytes % (columns * 4) === 0) return [columns, bytes / (columns * 4)];
   throw new Error(
     `${input} has ${bytes} bytes, which is not one or more rows of ${columns} float32 cells (${columns * 4} bytes each).`,
@@ -89,6 +90,12 @@ export function resolveOptions(options: DemoOptions): Settings {
     throw new Error(`A budget of ${options.budget} is too small. Use --budget ${MIN_BUDGET / KiB}KiB or more.`);
   const wanted = options.threads === undefined ? availableParallelism() : parseCount(options.threads, '--threads', 1);
   const threads = Math.min(wanted, height, MAX_THREADS);
-  checkTargets(input, { '--output': output, '--image': image });
+  checkTargets(
+    [['--input', input]],
+    [
+      ['--output', output],
+      ['--image', image],
+    ],
+  );
   return { input, output, image, width, height, budget, steps, threads, talus, nodata };
 }
