@@ -10,7 +10,7 @@ const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** Each replaces one piece of one file. */
 export const PLANTED_BUGS = {
-  'a map does not dirty its buffer': ['assembly/pager/map.ts', 'generation, OPEN, DIRTY)', 'generation, OPEN, 0)'],
+  'a map does not dirty its buffer': ['assembly/pager/map.ts', 'OPEN, DIRTY | WRITTEN)', 'OPEN, WRITTEN)'],
   'an object is not checked again after its write-back': [
     'assembly/pager/load-store.ts',
     'shut(object) && !isDirty(object)',
@@ -79,13 +79,13 @@ export async function buildTestCore(seed, bug) {
  * Creates this thread's first device on `module`. The package keeps its compiled core, so the later ones run on it too.
  */
 export async function useCore(module, createDevice) {
-  const { compile } = WebAssembly;
-  WebAssembly.compile = async () => module;
+  const { Module } = WebAssembly;
+  WebAssembly.Module = new Proxy(Module, { construct: () => module });
   try {
     const device = await createDevice();
     assert.equal(device.share().module, module, 'a device was created before the test core was in place');
     await device.close();
   } finally {
-    WebAssembly.compile = compile;
+    WebAssembly.Module = Module;
   }
 }
