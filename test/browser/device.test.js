@@ -152,7 +152,8 @@ describe.each(BROWSERS)('%s', (name, launch) => {
     test.each([0, 4294967288, -1])('a write that reports %d bytes is a failure, and loses nothing', async (count) => {
       const { runInWorker } = await open(NOT_ISOLATED);
       const result = await runInWorker('withWriteCount', count);
-      expect(result.failure.message).toContain(`moved ${count}`);
+      expect(result.failure.code).toBe('E_OUTOFMEMORY');
+      expect(result.failure.message).toMatch(/at offset \d+ was refused: the storage may be full/);
       expect(result.chunks).toMatch(/^w+0+$/);
     });
   });

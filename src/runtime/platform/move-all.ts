@@ -1,8 +1,9 @@
 /** Returns the count of a read or write. None is trusted: browsers return nonsense at their quota. */
 export function checkedCount(verb: 'read' | 'write', offset: number, length: number, count: number): number {
   if (Number.isInteger(count) && count > 0 && count <= length) return count;
-  const reason = verb === 'write' ? ': the storage may be full' : count === 0 ? ': the file is too short' : '';
-  throw new Error(`a ${verb} of ${length} bytes at offset ${offset} moved ${count}${reason}`);
+  const call = `a ${verb} of ${length} bytes at offset ${offset}`;
+  if (verb === 'read') throw new Error(`${call} moved ${count}${count === 0 ? ': the file is too short' : ''}`);
+  throw Object.assign(new Error(`${call} was refused: the storage may be full`), { name: 'QuotaExceededError' });
 }
 
 /** Repeats a read or write until all `length` bytes have moved. */
