@@ -1,5 +1,5 @@
 // Reads the `kernel` option, on the calling thread.
-import { show } from '../base/checks.js';
+import { isUrl, show } from '../base/checks.js';
 import { invalidArgument } from '../base/memory-error.js';
 import type { Program } from './formula/program.js';
 import { type Formula, readFormula } from './formula/read.js';
@@ -35,7 +35,7 @@ export async function kernelSourceOf(
   signature: KernelSignature,
   params: Readonly<Record<string, unknown>>,
 ): Promise<KernelSource> {
-  if (kernel instanceof URL) return { kind: 'module', url: kernel.href };
+  if (isUrl(kernel)) return { kind: 'module', url: kernel.href };
   const module = (typeof kernel === 'function' ? { default: kernel } : kernel) as KernelModule | null;
   if (typeof module?.default === 'function') return { kind: 'function', module };
   if (typeof kernel === 'string' || Object.prototype.toString.call(kernel) === '[object Object]')
