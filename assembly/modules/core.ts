@@ -43,3 +43,4 @@ export { beginWaiting, endWaiting, signal, sleep } from '../tables/signals';
 export { join, lastThreadId, markDead, lifeDescriptorOf, scratch, tokenOfThread } from '../tables/thread';
 export * from '../d3d12/write-combine/calls';
 export { versionOf } from '../memory/version';
+export { isSameEdition } from '../memory/edition';

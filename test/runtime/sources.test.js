@@ -19,6 +19,14 @@ const arrayOn = (device, source, more) => device.createPagedArray(Uint8Array, SI
 const contentsOf = (array) => array.read(0, new Uint8Array(array.length));
 const contentsOfAsync = (array) => array.readAsync(0, new Uint8Array(array.length));
 
+/** Holds sevens. If `crashes` is 1, its first read takes the service thread down. */
+function crashingArray(device, crashes) {
+  const url = `data:text/javascript,export default (crashes) => ({ read(_, target) {
+    if (!Atomics.exchange(crashes, 0, 0)) return target.fill(7).length;
+    return new Promise(() => setTimeout(() => { throw 1; })); } })`;
+  return arrayOn(device, { url, options: new Int32Array(new SharedArrayBuffer(4)).fill(crashes) });
+}
+
 /** `meddle` may answer a request itself, and says so. */
 async function fileServer(meddle = () => false) {
   const state = { etag: '"1"', requests: [] };
@@ -167,10 +175,14 @@ describe('a URL', () => {
     expect(firstDifference(await contentsOfAsync(array), CONTENTS)).toBe(-1);
   });
 
-  test('never mixes two versions', async () => {
+  test.each([0, 1])('never mixes two versions, across %i restarts of the service thread', async (restarts) => {
     const server = await fileServer();
-    const array = arrayOn(await testDevice(), `http://${server.host}/bytes`);
-    await array.readAsync(0, new Uint8Array(1));
+    const device = await testDevice();
+    const array = arrayOn(device, `http://${server.host}/bytes`);
+    const unchanged = arrayOn(device, `http://${(await fileServer()).host}/bytes`);
+    for (const one of [array, unchanged]) await one.readAsync(0, new Uint8Array(1));
+    await crashingArray(device, restarts).readAsync(0, new Uint8Array(1));
+    expect(firstDifference(await contentsOfAsync(unchanged), CONTENTS)).toBe(-1);
     server.etag = '"2"';
     await expect(contentsOfAsync(array)).rejects.toEqual(coded('E_FAIL', /has changed/));
   });
@@ -193,11 +205,8 @@ describe('a URL', () => {
 });
 
 test('a source is opened again by the service thread that follows one which it took down', async () => {
-  const url = `data:text/javascript,export default (crashes) => ({ read(_, target) {
-    if (!Atomics.exchange(crashes, 0, 0)) return target.fill(7).length;
-    return new Promise(() => setTimeout(() => { throw 1; })); } })`;
   const device = await testDevice();
-  const array = arrayOn(device, { url, options: new Int32Array(new SharedArrayBuffer(4)).fill(1) });
+  const array = crashingArray(device, 1);
   expect([...(await array.readAsync(0, new Uint8Array(1)))]).toEqual([7]);
   pageEverythingOut(device);
   expect([...array.read(0, new Uint8Array(1))]).toEqual([7]);

@@ -5,11 +5,14 @@ const ATTEMPTS = 6;
 const FIRST_DELAY_MS = 100;
 const MAX_DELAY_MS = 10_000;
 
-export function httpStore(url: string, headers: Record<string, string>): Store {
+/** `isAsBefore` is shown the file's ETag, date and size, as parts 0 to 2. */
+export function httpStore(
+  url: string,
+  headers: Record<string, string>,
+  isAsBefore: (value: string, part: number) => unknown,
+): Store {
   // The query may be a credential.
   const name = url.replace(/[?#].*/s, '');
-  /** The ETag, date and size of the file, each as it was first shown. */
-  const version: unknown[] = [];
 
   /** Returns why the response is of no use, if it is not. */
   function objection({ status, headers }: Response, offset: number, length: number): string | undefined {
@@ -18,8 +21,7 @@ export function httpStore(url: string, headers: Record<string, string>): Store {
     const isWhole = status === 200 && !offset && headers.get('Content-Length') === String(length);
     if (!isWhole && (status !== 206 || +first !== offset)) return `answered ${status} to a range request`;
     const shown = [headers.get('ETag')?.replace(/^W\//, ''), headers.get('Last-Modified'), size];
-    if (shown.some((value, i) => value && value !== (version[i] ??= value)))
-      return 'has changed since it was first read';
+    if (shown.some((value, part) => value && !isAsBefore(value, part))) return 'has changed since it was first read';
   }
 
   return {

@@ -11,8 +11,12 @@ export function lineName(binding: Binding, threadId: number): string {
   return `resheap ${binding.load(Word.LineName)} ${binding.load(Word.LineName + 4)} ${threadId}`;
 }
 
-export function isLiveHandle({ core }: Binding, handle: number): boolean {
-  return !!core.isAlive(core.recordOfIndex(handle % 2 ** INDEX_BITS), Math.floor(handle / 2 ** INDEX_BITS));
+export function recordOfHandle({ core }: Binding, handle: number): [record: number, generation: number] {
+  return [core.recordOfIndex(handle % 2 ** INDEX_BITS), Math.floor(handle / 2 ** INDEX_BITS)];
+}
+
+export function isLiveHandle(binding: Binding, handle: number): boolean {
+  return !!binding.core.isAlive(...recordOfHandle(binding, handle));
 }
 
 /** Answers a blocked thread in its scratch area: the text, and then in the first word 1 more than its length. */

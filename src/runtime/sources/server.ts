@@ -1,5 +1,5 @@
 // The service thread's side of arrays' sources: it is sent their definitions, and opens, flushes and closes them.
-import { MAX_THREADS, Word } from '../../../assembly/base/abi.js';
+import { MAX_TEXT_LENGTH, MAX_THREADS, Word } from '../../../assembly/base/abi.js';
 import type { Binding } from '../binding.js';
 import type { Driver, Sources } from '../driver.js';
 import type { PageStore } from '../platform/platform.js';
@@ -9,7 +9,7 @@ import type { Store } from '../stores/store.js';
 import { type SyncFileHandle, blobStore, handleStore } from './blobs.js';
 import { type Definition, Origin } from './definition.js';
 import { httpStore } from './http.js';
-import { LATE_WRITE, isLiveHandle, lineName, postReply } from './lines.js';
+import { LATE_WRITE, isLiveHandle, lineName, postReply, recordOfHandle } from './lines.js';
 import { moverFor } from './mover.js';
 import { Message, Peer, hostedStore } from './peer.js';
 
@@ -138,7 +138,16 @@ export class SourceServer implements Sources {
 
   private async connect(handle: number, [[[origin, where, options], info], sender]: Defined): Promise<Store> {
     if (origin === Origin.Module) return openWith(await importOpener(where[0]), options, info);
-    if (origin === Origin.Http) return httpStore(where[0], options as Record<string, string>);
+    if (origin === Origin.Http) {
+      const { binding } = this;
+      return httpStore(where[0], options as Record<string, string>, (value, part) =>
+        binding.core.isSameEdition(
+          ...recordOfHandle(binding, handle),
+          part,
+          binding.writeText(value.slice(-MAX_TEXT_LENGTH)),
+        ),
+      );
+    }
     if (origin === Origin.Blob) return blobStore(options as Blob);
     if (origin === Origin.Handle) return this.closeDead().then(() => handleStore(options as SyncFileHandle, info));
     if (origin === Origin.Caller) return hostedStore([sender], handle);
