@@ -39,7 +39,7 @@ export * from '../pager/requests';
 export { attachSource } from '../tables/attachments';
 export * from '../pager/hints';
 export { arriveAtBarrier, createBarrier, joinBarrier, pollBarrier } from '../memory/barrier';
-export { beginWaiting, endWaiting, signal, sleep } from '../tables/signals';
+export { beginWaiting, endWaiting, signal, sleep, wordOfQueued } from '../tables/signals';
 export { join, lastThreadId, markDead, lifeDescriptorOf, scratch, tokenOfThread } from '../tables/thread';
 export * from '../d3d12/write-combine/calls';
 export { versionOf } from '../memory/version';

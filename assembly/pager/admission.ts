@@ -2,7 +2,7 @@
 import { Goal, Mode, Result, Status, isFailure, isQueued } from '../base/abi';
 import { SlowPath, SEGMENT_COUNT, bytesOf, layout, setSlowPath, shared } from '../tables/header';
 import { Charge, Flag, Record } from '../tables/record';
-import { wakeWaiters } from '../tables/signals';
+import { signal, wakeWaiters } from '../tables/signals';
 import { lastThreadId, self, selfId, setResult, threadAt } from '../tables/thread';
 import { isIdle } from './idle';
 import { Member, Request, Stage, cellAt } from '../tables/request';
@@ -54,6 +54,7 @@ export function linkWaiter(request: Request): void {
   if (last) last.nextWaiter = request;
   else state.firstWaiter = changetype<usize>(request);
   state.lastWaiter = changetype<usize>(request);
+  threadAt(request.thread).queuedCount++;
 }
 
 function enqueue(request: Request): void {
@@ -76,8 +77,10 @@ export function dequeue(request: Request): void {
   if (next) next.previousWaiter = previous;
   else state.lastWaiter = changetype<usize>(previous);
   request.stage = Stage.New;
+  threadAt(request.thread).queuedCount--;
   if (request.mode != Mode.Async) threadAt(request.thread).blockedRequest = 0;
   setSlowPath(SlowPath.Waiters, state.firstWaiter != 0);
+  if (next && !previous) signal(threadAt(next.thread).turnWord);
   wakeWaiters();
 }
 
@@ -181,10 +184,26 @@ function judge(request: Request, isHolder: bool): Status {
   return isOverBudget && isAlone && fits(true) ? Status.Done : Status.Queued;
 }
 
+/**
+ * Whether a newcomer fits beside the first waiter, which then lacks only a processor. If it queued all the same, the
+ * queue would never drain, and every lease would cost a sleep. A thread's own requests keep their order.
+ */
+function mayPass(request: Request, first: Request): bool {
+  if (request.hasWaited || self().queuedCount) return false;
+  measure(first);
+  const localPages = segmentAt(0).neededPages;
+  const otherPages = segmentAt(1).neededPages;
+  if (!fits(false)) return false;
+  measure(request);
+  segmentAt(0).neededPages += localPages;
+  segmentAt(1).neededPages += otherPages;
+  return fits(false);
+}
+
 function admitLease(request: Request): Status {
   const isHolder = self().leaseCount != 0;
-  const first = shared().firstWaiter;
-  const isTurn = isHolder || !first || first == changetype<usize>(request);
+  const first = changetype<Request | null>(shared().firstWaiter);
+  const isTurn = isHolder || !first || first == request || mayPass(request, first!);
   const waiting = isHolder && request.mode == Mode.Async ? Status.QueuedBehindSelf : Status.Queued;
   if (!isTurn && request.hasWaited) return waiting;
 

@@ -24,8 +24,9 @@ import { endPartMaps } from '../tables/map-counts';
 import { Charge, Flag, Record, asRecord, recordAt } from '../tables/record';
 import { CellType, Hold, KEPT, Member, Request, cellAt, returnCell } from '../tables/request';
 import { noteBudgetState, segmentAt, segmentOf } from '../tables/segment';
-import { removeDevice, signal } from '../tables/signals';
+import { removeDevice, signal, wakeEveryThread } from '../tables/signals';
 import { countSlots, forgetSlots } from '../tables/store-slots';
+import { lastThreadId, threadAt } from '../tables/thread';
 import { linkWaiter } from './admission';
 import { keepAllBlocks } from './blocks';
 import { finishMove } from './compaction';
@@ -89,6 +90,7 @@ function resetSegments(): void {
 function relistCells(): void {
   const state = shared();
   state.freeCells = state.firstWaiter = state.lastWaiter = 0;
+  for (let id: u32 = 1; id <= lastThreadId(); id++) threadAt(id).queuedCount = 0;
   for (let index: u32 = 0; index < state.cellHighWater; index++) {
     const member = changetype<Member>(cellAt(index));
     if (!member.thread) returnCell(member);
@@ -187,6 +189,7 @@ export function recover(): void {
   reapThreads();
   commit();
   // Any wake may have been the step that was not taken.
+  wakeEveryThread();
   signal(Word.Work);
   signal(Word.Budgets);
   if (isRemoved()) removeDevice(atomic.load<i32>(Word.Removal));

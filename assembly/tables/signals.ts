@@ -1,12 +1,16 @@
 // Sleeping and waking. A waiter calls `beginWaiting`, then repeats: read `Word.Changes`, check, sleep on what it read.
 // A waker changes state first and looks for sleepers second, so one of the two always sees the other.
+//
+// A thread that waits only in the budget's queue, behind another's request, sleeps on a word of its own until its turn.
 import { Removal, Word, endsTables } from '../base/abi';
-import { SlowPath, setSlowPath, shared } from './header';
+import { SlowPath, isRemoved, setSlowPath, shared } from './header';
 import { wait } from './host';
-import { self } from './thread';
+import { Request } from './request';
+import { lastThreadId, self, selfId, threadAt } from './thread';
 
 /** Tens of microseconds: about what a sleep and a wake cost, and often as long as the I/O that is awaited. */
 const SPINS = 100_000;
+const MAX_SPINNERS: u32 = 4;
 
 export function beginWaiting(): void {
   atomic.add<u32>(Word.Sleepers, 1);
@@ -18,9 +22,21 @@ export function endWaiting(): void {
   atomic.sub<u32>(Word.Sleepers, 1);
 }
 
+/** The word for a thread whose waits are all `Status.Queued` to sleep on. `seen` is what it read of `Word.Changes`. */
+export function wordOfQueued(seen: i32): usize {
+  const thread = self();
+  atomic.store<i32>(thread.turnWord, seen);
+  const first = changetype<Request | null>(shared().firstWaiter);
+  // A thread that holds a lease does not wait for its turn.
+  const isBehind = first != null && <u32>first.thread != selfId && !thread.leaseCount && !isRemoved();
+  return isBehind ? thread.turnWord : <usize>Word.Changes;
+}
+
 /** Returns false if the word still holds `seen` after the timeout. */
 export function sleep(word: usize, seen: i32, timeoutMs: f64): bool {
-  for (let spins = SPINS; spins > 0; spins--) if (atomic.load<i32>(word) != seen) return true;
+  // In a crowd, a spin only takes the processor from the thread that is awaited.
+  const isCrowded = atomic.load<u32>(Word.Sleepers) > MAX_SPINNERS;
+  for (let spins = isCrowded ? 0 : SPINS; spins > 0; spins--) if (atomic.load<i32>(word) != seen) return true;
   return wait(word, seen, timeoutMs);
 }
 
@@ -32,6 +48,11 @@ export function signal(word: usize): void {
 @inline
 export function wakeWaiters(): void {
   if (atomic.load<u32>(Word.Sleepers)) signal(Word.Changes);
+}
+
+export function wakeEveryThread(): void {
+  for (let id: u32 = 1; id <= lastThreadId(); id++) signal(threadAt(id).turnWord);
+  signal(Word.Changes);
 }
 
 /** Needs the lock, under which the service thread also finds that it has nothing to do. */
@@ -49,6 +70,6 @@ export function removeDevice(reason: Removal): void {
   setSlowPath(SlowPath.Removed, true);
   atomic.notify(Word.Removal, -1);
   signal(Word.Budgets);
-  signal(Word.Changes);
+  wakeEveryThread();
   signal(Word.Work);
 }

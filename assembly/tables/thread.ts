@@ -24,6 +24,10 @@ export class Thread {
   role: ThreadRole;
   /** This thread's share of `Word.Sleepers`. */
   sleepers: u32;
+  /** Atomic. Raised when a request of its becomes the first in the budget's queue; see signals.ts. */
+  turn: i32;
+  /** Its requests in that queue. Written under the lock. */
+  queuedCount: u32;
   leaseCount: u32;
   /** Its syncs of files whose outcome it has yet to record. */
   pendingSyncs: u32;
@@ -60,6 +64,10 @@ export class Thread {
 
   @inline get stateWord(): usize {
     return changetype<usize>(this) + offsetof<Thread>('state');
+  }
+
+  @inline get turnWord(): usize {
+    return changetype<usize>(this) + offsetof<Thread>('turn');
   }
 
   @inline get isLive(): bool {

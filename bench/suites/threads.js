@@ -1,12 +1,13 @@
-// Two threads on resources of their own, beside one.
+// Two threads on resources of their own, beside one; and a crowd of threads that outnumbers the budget's chunks.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { Worker, isMainThread, parentPort, workerData } from 'node:worker_threads';
-import { KiB, attachDevice, createDevice } from 'resheap';
+import { KiB, MiB, attachDevice, createDevice } from 'resheap';
 import { row } from '../support/index.js';
 
 const RUN_MS = 150;
 const BATCH = 2000;
+const CROWD_MS = 4000;
 
 const WORK = {
   'Map + Unmap'(_, buffer) {
@@ -23,6 +24,40 @@ const WORK = {
     buffer.write(0, scratch);
   },
 };
+
+/** The process's microseconds of CPU for each lease, when so many workers share room for 16 chunks. */
+async function costInCrowd(count) {
+  const device = await createDevice({ budget: 4 * MiB });
+  const [array, barrier] = [device.createPagedArray(Int32Array, 8 * MiB), device.createBarrier(count + 1)];
+  const workerData = { shared: device.share(), crowd: [array.handle, barrier.handle] };
+  const workers = Array.from({ length: count }, () => new Worker(new URL(import.meta.url), { workerData }));
+  const replies = workers.map((worker) => once(worker, 'message'));
+  await barrier.waitAsync();
+  const start = process.cpuUsage();
+  await barrier.waitAsync();
+  const { user, system } = process.cpuUsage(start);
+  const leases = (await Promise.all(replies)).reduce((sum, [leases]) => sum + leases, 0);
+  let counted = 0;
+  for (const { data } of array.chunks({ access: 'read' })) counted += data[0];
+  assert.equal(counted, leases);
+  await device.close();
+  return (user + system) / leases;
+}
+
+async function joinCrowd() {
+  const device = await attachDevice(workerData.shared);
+  const [array, barrier] = workerData.crowd.map((handle) => device.open(handle));
+  let leases = 0;
+  barrier.wait();
+  for (const end = performance.now() + CROWD_MS; performance.now() < end; leases++) {
+    const chunk = array.chunk(Math.floor(Math.random() * array.chunkCount));
+    const lease = device.acquire({ write: [chunk] });
+    Atomics.add(lease.view(chunk, Int32Array), 0, 1);
+    lease.release();
+  }
+  barrier.wait();
+  parentPort.postMessage(leases);
+}
 
 if (isMainThread) {
   for (const name of Object.keys(WORK)) {
@@ -42,6 +77,12 @@ if (isMainThread) {
       return { ours: rateOf(2), 'one thread': rateOf(1) };
     });
   }
+  await row('CPU for a lease, 64 workers with room for 16', { unit: 'µs', atMost: 3, rounds: 1 }, () => ({
+    ours: () => costInCrowd(64),
+    '8 workers': () => costInCrowd(8),
+  }));
+} else if (workerData.crowd) {
+  await joinCrowd();
 } else {
   const device = await attachDevice(workerData.shared);
   const [buffer, work, scratch] = [device.open(workerData.handle), WORK[workerData.name], new Int32Array(KiB)];

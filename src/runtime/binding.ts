@@ -114,7 +114,7 @@ export class Binding {
   private look(buffer: ArrayBufferLike): void {
     this.buffer = buffer;
     this.bytes = new Uint8Array(buffer);
-    this.words = new Int32Array(buffer, 0, Word.End / 4);
+    this.words = new Int32Array(buffer);
   }
 
   /** Uses the instance and the slot of a binding that has joined. */
@@ -130,7 +130,7 @@ export class Binding {
 
   /** Swaps every view for a small copy, so that this no longer keeps the memory. */
   protected dropViews(): void {
-    this.look(this.buffer.slice(0, this.words.byteLength));
+    this.look(this.buffer.slice(0, Word.End));
     this.results = this.results.slice();
     this.command = this.command.slice();
     this.text = this.text.slice();

@@ -87,6 +87,8 @@ interface Deferred extends Timed {
 export class Waiter {
   private readonly deferred = new Set<Deferred>();
   private isLooping = false;
+  /** What the loop sleeps on, or is about to. */
+  private word = Word.Changes;
 
   /** `onSlice` runs now and then during a long wait. */
   constructor(
@@ -100,6 +102,7 @@ export class Waiter {
       entry.wait.suspend?.();
       entry.status = Status.Wait;
     }
+    this.rouse();
   }
 
   /** Returns the status that ended the wait or, if it was given up, the last one. */
@@ -120,7 +123,7 @@ export class Waiter {
         if (now >= deadline && !wait.isCommitted?.()) return status;
         if (canBlock) {
           core.sleep(
-            Word.Changes,
+            status === Status.Queued ? core.wordOfQueued(seen) : Word.Changes,
             seen,
             Math.max(0, Math.min(status === Status.Poll ? POLL_MS : SLICE_MS, deadline - now)),
           );
@@ -176,6 +179,7 @@ export class Waiter {
       // The loop starts on an empty stack, where it cannot overflow.
       if (!this.isLooping) void Promise.resolve().then(() => this.loop());
       this.isLooping = true;
+      this.rouse();
       this.deferred.add(entry);
       isListed = true;
       // A call that waits several times may have been aborted between two of them.
@@ -192,6 +196,12 @@ export class Waiter {
   /** Ends every async call, because this thread is leaving the device. */
   cancelDeferred(): void {
     for (const entry of this.deferred) entry.end(Status.Removed);
+  }
+
+  /** The loop may be asleep until its turn in the budget's queue, which is no longer all that it waits for. */
+  private rouse(): void {
+    if (this.word !== Word.Changes) this.binding.core.signal(this.word);
+    this.word = Word.Changes;
   }
 
   private endSlice(waits: Iterable<Timed>, sliceMs: number): void {
@@ -211,17 +221,20 @@ export class Waiter {
   }
 
   /** Returns how long it may sleep. */
-  private pollDeferred(isThorough: boolean): number {
+  private pollDeferred(isThorough: boolean, seen: number): number {
     let sleepMs = SLICE_MS;
     let queued = 0;
+    let isAllQueued = true;
     for (const entry of this.deferred) {
       if (isQueued(entry.status) && ++queued > MAX_QUEUED_POLLS && !isThorough) break;
       entry.status = entry.wait.poll(entry.waitedMs);
       if (entry.status === Status.Poll) sleepMs = POLL_MS;
+      isAllQueued &&= entry.status === Status.Queued;
       if (isWaiting(entry.status)) continue;
       entry.end(entry.status);
       queued = 0;
     }
+    if (isAllQueued) this.word = this.binding.core.wordOfQueued(seen);
     return sleepMs;
   }
 
@@ -241,7 +254,7 @@ export class Waiter {
       let sleepMs = SLICE_MS;
       try {
         if (isNewSlice) this.endSlice(this.deferred, sliceMs);
-        sleepMs = this.pollDeferred(isNewSlice);
+        sleepMs = this.pollDeferred(isNewSlice, seen);
       } catch {
         // Only a lock that another thread will not let go of throws here. The next round tries again.
         core.abandon(0);
@@ -250,9 +263,11 @@ export class Waiter {
       if (!this.deferred.size) break;
       // Under a storm of changes this loop would otherwise never leave the microtask queue.
       if (isNewSlice && binding.load(Word.Changes) !== seen) await new Promise((resolve) => setTimeout(resolve));
-      await binding.changeOf(Word.Changes, seen, sleepMs);
+      await binding.changeOf(this.word, seen, sleepMs);
+      this.word = Word.Changes;
     }
     if (binding.core === core) core.endWaiting();
+    this.word = Word.Changes;
     this.isLooping = false;
     clearInterval(keepAlive);
   }

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { hostBuffer, hostBuffers, pageEverythingOut, testDevice, until } from '../support/devices.js';
 import { coded } from '../support/errors.js';
 import { Slot, steeredStore } from '../support/stores/steered.js';
-import { runProgram, startWorker } from '../support/workers.js';
+import { inWorkers, runProgram, startWorker } from '../support/workers.js';
 
 /** Runs a program whose clock goes 50 times as fast, beside a stream of unrelated leases. */
 const withFastClock = (program) =>
@@ -204,4 +204,29 @@ test("a fence's wait hears of a queue's failure only if that stands in its way",
   await expect(device.waitForFencesAsync([after, unrelated], [1, 1], { ...options, mode: 'any' })).rejects.toEqual(
     timedOut,
   );
+});
+
+test.each(['acquire', 'acquireAsync'])('a crowd in %s is woken in turn, with no help from a timer', async (call) => {
+  const device = await testDevice({ budget: 128 * KiB });
+  const [counter, other] = hostBuffers(device, 2, 128 * KiB);
+  await inWorkers(
+    5,
+    device,
+    async (device, { handles, call }) => {
+      // Sleeps that never time out turn a lost wake-up into a hang.
+      const { wait, waitAsync } = Atomics;
+      Atomics.wait = (words, index, seen) => wait(words, index, seen);
+      Atomics.waitAsync = (words, index, seen) => waitAsync(words, index, seen);
+      const buffers = handles.map((handle) => device.open(handle));
+      for (let round = 0; round < 200; round++) {
+        const buffer = buffers[round % 2];
+        const lease = await device[call]({ write: [buffer] });
+        Atomics.add(lease.view(buffer, Int32Array), 0, 1);
+        lease.release();
+      }
+    },
+    { handles: [counter.handle, other.handle], call },
+  );
+  expect([counter, other].map((buffer) => buffer.read(0, new Int32Array(1))[0])).toEqual([500, 500]);
+  device.validate();
 });
