@@ -4,7 +4,7 @@
 //       \-> Windowing ------------------------/
 import { Access, Goal, Mode, Status, lacksRoom } from '../base/abi';
 import { arbitrate, isInGap } from './coherence';
-import { SlowPath, SEGMENT_COUNT, takesSlowPath, isRemoved, layout, setSlowPath, shared } from '../tables/header';
+import { SlowPath, SEGMENT_COUNT, takesSlowPath, isRemoved, layout, pageAt, pagesFor, setSlowPath, shared } from '../tables/header';
 import { isPinned } from '../tables/gate';
 import { Charge, blame } from '../tables/record';
 import { helpInBackground } from './background';
@@ -124,9 +124,9 @@ function begin(request: Request): Status {
 }
 
 function zeroOverwritten(request: Request): Status {
-  for (let member = request.first; member; member = member!.following) {
+  for (let member = request.cursor; member; request.cursor = member = member!.following) {
     const memory = member.memory;
-    const status = loadPages(Task.Load, memory, 0, memory.pageCount, 0, 0, request);
+    const status = loadPages(Task.Load, memory, pageAt(member.begin), pagesFor(member.end), 0, 0, request);
     if (status != Status.Done) return status == Status.Again ? awaitJob(jobOf(memory), request) : status;
   }
   request.stage = Stage.Granted;

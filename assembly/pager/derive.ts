@@ -28,7 +28,7 @@ export function deriveState(object: Record): void {
   if (charge != Charge.Cached && object.has(Flag.Prefetched)) segment.removePrefetched(object);
   const isInUse = object.isFramed && !object.has(Flag.Prefetched | Flag.Retired);
   setCandidate(object, isInUse && charge == Charge.Cached);
-  setOpen(object, isInUse && object.missingPages == 0 && !object.has(Flag.Sealed | Flag.Aliased));
+  setOpen(object, isInUse && !object.has(Flag.Sealed | Flag.Aliased));
 }
 
 @inline

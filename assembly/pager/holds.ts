@@ -2,11 +2,12 @@
 import { Access, Goal, Role, Status } from '../base/abi';
 import { SlowPath, journal, takesSlowPath } from '../tables/header';
 import { afterUnpin } from './map';
-import { DIRTY, OPEN, noteWrite, pin, unpin } from '../tables/gate';
+import { AJAR, DIRTY, OPEN, noteWrite, pin, unpin } from '../tables/gate';
 import { Flag } from '../tables/record';
 import { noteMiss } from './background';
 import { orphanJobs } from './job';
-import { markDirty } from '../tables/page-table';
+import { spareKeptBytes } from './overwrite';
+import { isLoaded, markDirty } from '../tables/page-table';
 import { wakeWaiters } from '../tables/signals';
 import { threadAt } from '../tables/thread';
 import { dequeue } from './admission';
@@ -21,7 +22,7 @@ export function pinMember(member: Member, goal: Goal, required: u64): bool {
   const memory = member.memory;
   const writes = member.access != Access.Read;
   const writesAnywhere = writes && goal == Goal.Lease && member.resource.role == <u8>Role.Pageable;
-  if (!pin(memory.leases, member.resource, member.generation, required, writesAnywhere ? DIRTY : 0, memory))
+  if (!pin(memory.leases, member.resource, member.generation, required, writesAnywhere ? DIRTY : 0, required ? memory : null))
     return false;
   member.hold = <u8>Hold.Pin;
   if (writes) noteWrite(member.resource);
@@ -48,6 +49,12 @@ export function unpinMembers(request: Request): Status {
   return status;
 }
 
+/** For a resource in a heap that is only partly loaded. It may return false with the pin taken. */
+function pinIfLoaded(member: Member): bool {
+  if (member.resource == member.memory || !pinMember(member, Goal.Transfer, AJAR)) return false;
+  return isLoaded(member.memory, member.begin, member.end);
+}
+
 /** The hit path, which takes no lock: pins all the members if they are in memory and nobody is owed a turn first. */
 @inline
 export function tryPinAll(request: Request): bool {
@@ -55,7 +62,8 @@ export function tryPinAll(request: Request): bool {
   const isTight = takesSlowPath(SlowPath.Waiters | SlowPath.OverBudget);
   for (let member = request.first; member; member = member!.following) {
     const needsRoom = isTight && !member.memory.residencyCount;
-    if (needsRoom || !pinMember(member, request.goal, OPEN) || member.start != member.resource.start) {
+    const isPinned = !needsRoom && (pinMember(member, request.goal, OPEN) || pinIfLoaded(member));
+    if (!isPinned || member.start != member.resource.start) {
       unpinMembers(request);
       return false;
     }
@@ -70,6 +78,7 @@ export function tryPinAll(request: Request): bool {
 
 /** Needs the lock. */
 export function claimMembers(request: Request): void {
+  if (request.overwrites && !request.isNoted) spareKeptBytes(request);
   for (let member = request.first; member; member = member!.following) {
     if (member.hold == <u8>Hold.Claim || !member.isAlive) continue;
     const memory = member.memory;
@@ -82,7 +91,8 @@ export function claimMembers(request: Request): void {
       traceUse(memory);
     }
     deriveState(memory);
-    if (isMiss && !request.isNoted) noteMiss(memory, member.access == Access.Overwrite);
+    // A guess would fetch a whole heap for one of its resources.
+    if (isMiss && !request.isNoted && member.resource == memory) noteMiss(memory, member.access == Access.Overwrite);
   }
   request.isNoted = true;
   request.cursor = request.first;

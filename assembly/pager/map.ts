@@ -1,9 +1,9 @@
 // Map and Unmap of an object in memory, which take no lock.
 import { Status } from '../base/abi';
 import { SlowPath, takesSlowPath } from '../tables/header';
-import { DIRTY, OPEN, TRACED, WRITTEN, pin, tryUnpin, unpin } from '../tables/gate';
+import { AJAR, DIRTY, OPEN, TRACED, WRITTEN, gateHas, pin, tryUnpin, unpin } from '../tables/gate';
 import { Record, asRecord } from '../tables/record';
-import { markDirty } from '../tables/page-table';
+import { isLoaded, markDirty } from '../tables/page-table';
 import { touch, touchAsUse } from './touched';
 import { wakeWaiters } from '../tables/signals';
 import { isMappedByPart, partGate } from '../tables/map-counts';
@@ -39,7 +39,7 @@ export function mapPart(record: usize, generation: u32, subresource: u32, begin:
   const resource = asRecord(record);
   if (takesSlowPath(MAP_SLOW_PATHS)) return 0;
   const memory = resource.memory;
-  if (!pinPart(resource, memory, generation, subresource, <u64>begin, <u64>end, OPEN)) return 0;
+  if (!pinPart(resource, memory, generation, subresource, <u64>begin, <u64>end, AJAR)) return 0;
   touchAsUse(memory);
   return memory.pointer + <usize>resource.start;
 }
@@ -80,8 +80,9 @@ function pinPart(
   thread.halfMapped = changetype<usize>(memory);
   // Read only now, when its pool can no longer move it.
   const start = resource.start;
-  markDirty(memory, start + begin, start + end);
-  const isMapped = pin(gate, resource, generation, 0, WRITTEN) != 0;
+  const isThere = !required || gateHas(memory.maps, OPEN) || isLoaded(memory, start, start + resource.size);
+  if (isThere) markDirty(memory, start + begin, start + end);
+  const isMapped = isThere && pin(gate, resource, generation, 0, WRITTEN) != 0;
   thread.halfMapped = 0;
   if (isMapped) return true;
   unpin(memory.maps);

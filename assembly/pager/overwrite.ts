@@ -3,6 +3,7 @@
 // Nothing is discarded until the whole lease is certain, so a lease that fails leaves the old contents.
 import { Access } from '../base/abi';
 import { fillBytes } from '../base/copy';
+import { sortList } from '../base/sort';
 import { bytesOf, shared } from '../tables/header';
 import { mapCountOf } from '../tables/map-counts';
 import { isPinned } from '../tables/gate';
@@ -10,19 +11,52 @@ import { Flag } from '../tables/record';
 import { Page, clearPages, countPages, endOfCovered, firstCovered, markDirty } from '../tables/page-table';
 import { CellType, Hold, Member, Request, cellAt } from '../tables/request';
 
-/** An overwrite acts as a write if the same lease also keeps those bytes. A lease lists its overwrites last. */
-function overwritesAlone(member: Member, request: Request): bool {
-  if (member.access != Access.Overwrite) return false;
-  if (member.memory.claimCount == 1) return true;
-  for (let other = request.only; other.access != Access.Overwrite; other = changetype<Member>(other.next)) {
-    if (other.memory == member.memory && other.begin < member.end && member.begin < other.end) return false;
+/** A member that is no pin yet has no use for `idleMs`. */
+@unmanaged
+class Sorted extends Member {
+  @inline get sortKey(): u64 {
+    return bytesOf(this.memory.firstPage) + this.begin;
   }
-  return true;
+
+  @inline get sortLink(): usize {
+    return this.idleMs;
+  }
+
+  @inline set sortLink(next: usize) {
+    this.idleMs = <u32>next;
+  }
+}
+
+/** Turns an overwrite into a write if the same lease also keeps any of its bytes. A lease lists its overwrites last. */
+export function spareKeptBytes(request: Request): void {
+  if (request.only.access == Access.Overwrite) return;
+  for (let member = request.first; member; member = member!.following) changetype<Sorted>(member).sortLink = member.next;
+  // In order of address, an overwrite overlaps what is kept if it does the furthest before it or the first after it.
+  let keptEnd: u64 = 0;
+  let undecided = sortList<Sorted>(request.next);
+  for (let at = undecided; at; at = changetype<Sorted>(at).sortLink) {
+    const member = changetype<Sorted>(at);
+    if (member.access == Access.Overwrite) {
+      if (member.sortKey < keptEnd) member.access = Access.Write;
+      continue;
+    }
+    keptEnd = max(keptEnd, endOf(member));
+    for (; undecided != at; undecided = changetype<Sorted>(undecided).sortLink) {
+      const other = changetype<Sorted>(undecided);
+      if (other.access == Access.Overwrite && endOf(other) > member.sortKey) other.access = Access.Write;
+    }
+  }
+  for (let member = request.first; member; member = member!.following) member.idleMs = 0;
+}
+
+@inline
+function endOf(member: Member): u64 {
+  return bytesOf(member.memory.firstPage) + member.end;
 }
 
 /** Pages can only be discarded while nobody has their memory pinned. */
-export function mayDiscard(member: Member, request: Request): bool {
-  return !isPinned(member.memory) && overwritesAlone(member, request);
+export function mayDiscard(member: Member): bool {
+  return member.access == Access.Overwrite && !isPinned(member.memory);
 }
 
 /** Zeroes in place the placed resources that could not be discarded only because a neighbour has their heap pinned. */
@@ -30,7 +64,7 @@ export function zeroBesidePins(request: Request): void {
   let isAny = false;
   for (let member = request.first; member; member = member!.following) {
     const resource = member.resource;
-    if (member.discards || resource == member.memory || !overwritesAlone(member, request) || mapCountOf(resource))
+    if (member.discards || resource == member.memory || member.access != Access.Overwrite || mapCountOf(resource))
       continue;
     resource.set(Flag.Counted);
     isAny = true;

@@ -1,14 +1,14 @@
 // Brings the claimed members of a request into memory. Needs the lock.
-import { Access, Goal, Mode, Status } from '../base/abi';
+import { Access, Goal, Mode, Role, Status } from '../base/abi';
 import { clearRivals } from './coherence';
-import { pageAt, pagesFor, shared } from '../tables/header';
+import { bytesOf, pageAt, pagesFor, shared } from '../tables/header';
 import { isPinned } from '../tables/gate';
 import { Charge, Flag, Record, blame } from '../tables/record';
 import { frame, outgrowWindow } from './compaction';
 import { makeRoom } from './eviction';
 import { isClipped } from './frames';
 import { Task, awaitJob, jobOf } from './job';
-import { endOfCovered, firstCovered } from '../tables/page-table';
+import { endOfCovered, firstCovered, isLoaded } from '../tables/page-table';
 import { isDirty, loadPages, pageOut } from './load-store';
 import { mayDiscard } from './overwrite';
 import { Member, Request } from '../tables/request';
@@ -64,16 +64,39 @@ export function isWorthLoadingAll(memory: Record): bool {
   return true;
 }
 
+/** A placed resource takes only its own pages, unless its heap has none in the store. */
+function isLoadedAlone(member: Member): bool {
+  return member.resource.role == <u8>Role.Placed && member.memory.hasSlots;
+}
+
+/** Neighbours that follow in the same lease are read along with a member that lacks pages [first, end). */
+function endOfRun(member: Member, first: u32, end: u32): u32 {
+  if (member.memory.job || isLoaded(member.memory, bytesOf(first), bytesOf(end))) return end;
+  for (let next = member.following; next && next.memory == member.memory; next = next!.following) {
+    if (next.access == Access.Overwrite || pageAt(next.begin) - first > end - first) break;
+    end = max(end, pagesFor(next.end));
+  }
+  return end;
+}
+
 /** Loads what the member needs of its memory, which has frames for it. */
 export function loadMember(member: Member, request: Request): Status {
   const memory = member.memory;
   const rivalry = memory.has(Flag.Aliased) ? clearRivals(member, request) : Status.Done;
   if (rivalry != Status.Done) return rivalry;
   const isTransfer = request.goal == Goal.Transfer;
-  member.discards = isTransfer ? member.access == Access.Write : mayDiscard(member, request);
-  const isPartial = isTransfer && !(request.loadsAll && memory.isFramed);
-  const first = isPartial ? pageAt(member.begin) : 0;
-  const end = isPartial ? pagesFor(member.end) : memory.pageCount;
+  member.discards = isTransfer ? member.access == Access.Write : mayDiscard(member);
+  let first: u32 = 0;
+  let end = memory.pageCount;
+  if (isTransfer && !(request.loadsAll && memory.isFramed)) {
+    first = pageAt(member.begin);
+    end = pagesFor(member.end);
+  } else if (!isTransfer && request.goal != Goal.Resident && isLoadedAlone(member)) {
+    // A map's view is of the whole resource, whichever part it names.
+    first = pageAt(member.start);
+    end = pagesFor(member.start + member.resource.size);
+    if (!member.discards) end = endOfRun(member, first, end);
+  }
   // The CPU cache tells stores by comparison, which takes the old bytes.
   const skips = member.discards && !Extension.hidesBytes(memory);
   const firstSkipped = skips ? firstCovered(member.begin) : 0;

@@ -1,6 +1,7 @@
 // How the lock-free paths tell the lock's holder what they did: they push the object on a stack, once, and the next
 // holder derives the state of everything on it, in order of last use.
 import { Role, Word } from '../base/abi';
+import { sortList } from '../base/sort';
 import { shared } from '../tables/header';
 import { Record, asRecord, recordAt } from '../tables/record';
 import { yieldPoint } from '../tables/yield-point';
@@ -12,6 +13,22 @@ const ON_STACK: u32 = 0xffffffff;
 const SUSPECT: u32 = 0xfffffffe;
 
 let clock: u32 = 0;
+
+/** Uses that race with the sort can only misorder a hint. */
+@unmanaged
+class Touched extends Record {
+  @inline get sortKey(): u32 {
+    return this.lastUse;
+  }
+
+  @inline get sortLink(): usize {
+    return this.nextTouched;
+  }
+
+  @inline set sortLink(next: usize) {
+    this.nextTouched = next;
+  }
+}
 
 @inline
 function stateWord(object: Record): usize {
@@ -44,7 +61,7 @@ function push(object: Record): void {
 /** Needs the lock. */
 @inline
 export function deriveTouched(): void {
-  if (atomic.load<usize>(Word.Touched)) deriveEach(sortByLastUse(atomic.xchg<usize>(Word.Touched, 0)));
+  if (atomic.load<usize>(Word.Touched)) deriveEach(sortList<Touched>(atomic.xchg<usize>(Word.Touched, 0)));
 }
 
 function deriveEach(list: usize): void {
@@ -60,38 +77,6 @@ function deriveEach(list: usize): void {
     }
     deriveState(object);
   }
-}
-
-/** A merge sort. Uses that race with it can only misorder a hint. */
-function sortByLastUse(list: usize): usize {
-  if (!asRecord(list).nextTouched) return list;
-  let middle = list;
-  for (
-    let ahead = asRecord(list).nextTouched;
-    ahead && asRecord(ahead).nextTouched;
-    ahead = asRecord(asRecord(ahead).nextTouched).nextTouched
-  ) {
-    middle = asRecord(middle).nextTouched;
-  }
-  const secondHalf = asRecord(middle).nextTouched;
-  asRecord(middle).nextTouched = 0;
-  return merge(sortByLastUse(list), sortByLastUse(secondHalf));
-}
-
-function merge(left: usize, right: usize): usize {
-  let first: usize = 0;
-  let last: usize = 0;
-  while (left && right) {
-    const takesLeft = asRecord(left).lastUse < asRecord(right).lastUse;
-    const taken = takesLeft ? left : right;
-    if (takesLeft) left = asRecord(left).nextTouched;
-    else right = asRecord(right).nextTouched;
-    if (last) asRecord(last).nextTouched = taken;
-    else first = taken;
-    last = taken;
-  }
-  asRecord(last).nextTouched = left | right;
-  return first;
 }
 
 /**

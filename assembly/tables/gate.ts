@@ -1,7 +1,7 @@
 // A gate counts pins, and lets them be taken without the lock while it is open.
 //
-//   63            32      27       26      25      24     23       0
-//   |     tag      | .. WRITTEN | TRACED | DIRTY | OPEN |  count  |
+//   63            32    28       27       26      25      24     23       0
+//   |     tag      | .. AJAR | WRITTEN | TRACED | DIRTY | OPEN |  count  |
 //
 // The lock's holder opens a gate when every page is in place, and may move or page out an object only after closing
 // both its gates at count 0. The tag changes when the object dies, so a pin that read the old word cannot land.
@@ -17,6 +17,8 @@ export const DIRTY: u64 = 1 << 25;
 export const TRACED: u64 = 1 << 26;
 /** The object may have been written since its version was last asked for. */
 export const WRITTEN: u64 = 1 << 27;
+/** It is open, or would be but for missing pages. Once it is pinned, the pages that are loaded stay so. */
+export const AJAR: u64 = 1 << 28;
 const TAG_STEP: u64 = (<u64>1) << 32;
 
 /** Call after a change that some object's version will show. */
@@ -117,9 +119,16 @@ export function tagsOf(object: Record): u32 {
   return <u32>(atomic.load<u64>(object.maps) / TAG_STEP + atomic.load<u64>(object.leases) / TAG_STEP);
 }
 
+@inline
+function setBits(gate: usize, bits: u64): void {
+  const changed = (atomic.load<u64>(gate) ^ bits) & (OPEN | AJAR);
+  if (changed) atomic.xor<u64>(gate, changed);
+}
+
 export function setOpen(object: Record, isOpen: bool): void {
-  if (gateHas(object.maps, OPEN) != isOpen) atomic.xor<u64>(object.maps, OPEN);
-  if (gateHas(object.leases, OPEN) != isOpen) atomic.xor<u64>(object.leases, OPEN);
+  const bits: u64 = isOpen ? (object.missingPages ? AJAR : OPEN | AJAR) : 0;
+  setBits(object.maps, bits);
+  setBits(object.leases, bits);
 }
 
 /** Closes both gates, and tells whether the object is unpinned and so stays so. `deriveState` reopens them. */

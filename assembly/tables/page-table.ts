@@ -76,6 +76,10 @@ export function countPages(object: Record, first: u32, end: u32, mask: i32, valu
   return count;
 }
 
+export function isLoaded(object: Record, begin: u64, end: u64): bool {
+  return !countPages(object, pageAt(begin), pagesFor(end), Page.Loaded, 0);
+}
+
 @inline
 export function markDirty(object: Record, begin: u64, end: u64): void {
   setPages(object, pageAt(begin), pagesFor(end), Page.Dirty | Page.Written);

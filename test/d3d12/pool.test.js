@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import { KiB, MiB } from 'resheap';
 import { describe, expect, it } from 'vitest';
-import { hostBuffer, pageEverythingOut, testDevice } from '../support/devices.js';
+import { hostBuffer, pageEverythingOut, statsOf, testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
 import { contentsOf, differenceFromPattern, firstDifference, pattern } from '../support/patterns.js';
 import { seededRandom } from '../support/random.js';
@@ -311,4 +311,40 @@ describe('defragmenting a pool', () => {
     expect(moves).toBeGreaterThan(100);
     expect(pool.stats()).toMatchObject({ allocationCount: 0, allocatedBytes: 0 });
   }, 60_000);
+});
+
+describe('a large pool', () => {
+  it('pages only the allocations that are used, and still lends queues their whole heap', async () => {
+    const device = await testDevice();
+    const pool = hostPool(device, { heapSize: MiB, resident: false });
+    const all = Array.from({ length: 16 }, (_, seed) => filled(pool, 64 * KiB, seed));
+    pageEverythingOut(device);
+    const { bytesPagedIn, bytesPagedOut, reads } = statsOf(device, () => {
+      device.acquire({ read: all.slice(2, 5), overwrite: [all[7]] }).release();
+      expect(differenceFromPattern(all[9].map(), 9)).toBe(-1);
+      all[9].unmap();
+      pageEverythingOut(device);
+    });
+    expect([bytesPagedIn, bytesPagedOut, reads]).toEqual([256 * KiB, 64 * KiB, 2]);
+    const lease = device.acquire({ read: [all[0]] });
+    const [queue, list] = [device.createCommandQueue({ manual: true }), device.createCommandList()];
+    const target = hostBuffer(device, 64 * KiB, { resident: true });
+    list.copyResource(target, all[12]);
+    list.close();
+    queue.executeCommandLists([list]);
+    queue.step(Infinity);
+    lease.release();
+    expect(differenceFromPattern(contentsOf(target), 12)).toBe(-1);
+    expect(all[0].residency.residencyCount).toBe(0);
+    expect(all.map(isZero)).toEqual(all.map((_, index) => index === 7));
+  });
+
+  it('puts each allocation in the oldest heap with room', async () => {
+    const device = await testDevice();
+    const pool = hostPool(device, { heapSize: 64 * KiB, resident: false });
+    const all = Array.from({ length: 400 }, () => pool.allocate(16 * KiB));
+    const freed = [301, 17, 150, 399, 2].map((index) => [index, all[index].gpuAddress, all[index].destroy()]);
+    pool.allocate(32 * KiB);
+    for (const [, address] of freed.sort(([a], [b]) => a - b)) expect(pool.allocate(16 * KiB).gpuAddress).toBe(address);
+  });
 });

@@ -124,6 +124,8 @@ export function reach(reference: Reference, offset: u64): Record | null {
   // The count of an enqueued object runs ahead of its paging.
   const isKept = memory.residencyCount != 0 || isLeased(memory);
   if (isKept && memory.isFramed && (stateOf(memory, page) & (Page.Loaded | Page.Stored)) != Page.Stored) return memory;
+  // The lease of one resource keeps its whole heap for queued work, though it pages in only itself.
+  if (isKept && !memory.residencyCount && memory.isFramed) queue.first!.isManaged = true;
   if (!queue.first!.isManaged) return fail(Cause.NotResident, memory, birthOf(memory.generation), offset);
   wanted = changetype<usize>(memory);
   wantedGeneration = memory.generation;

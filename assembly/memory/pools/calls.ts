@@ -9,8 +9,9 @@ import { Flag, Record, asRecord } from '../../tables/record';
 import { adopt, doomOwner, makeObject } from '../../pager/lifetime';
 import { markDirty } from '../../tables/page-table';
 import { EXPECTED_HEAP, self, setResult } from '../../tables/thread';
-import { freeLingering } from './release';
-import { PoolState, linkBefore, nextHeap, reserveRange, setNextHeap, stateOfHeap } from './state';
+import { freeLingering } from './lingering';
+import { appendHeap, findRoom, foundRange } from './search';
+import { PoolState, nextHeap, reserveRange, stateOfHeap, stateOfPool } from './state';
 
 /** More than this is not zeroed under the lock. */
 const MAX_ZEROED_BYTES: u64 = 256 << 10;
@@ -52,15 +53,6 @@ export function expectHeap(): void {
   leave(0);
 }
 
-/** Returns a range of the heap, or 0. */
-export function takeRange(heap: Record, size: u64, alignment: u32): u32 {
-  const state = stateOfHeap(heap);
-  const range = state.space.allocate(size, alignment);
-  if (range || !state.lingeringCount) return range;
-  freeLingering(heap);
-  return state.space.allocate(size, alignment);
-}
-
 /**
  * Creates a resource in `newHeap`, which joins the pool and must have room, or if that is 0 in one of the pool's heaps.
  * Returns as a creation does, or `Status.Again` if a new heap is needed. Result 1 is how many bytes the caller must
@@ -81,45 +73,37 @@ export function allocateFromPool(
   if (!enterUnlessRemoved()) return <usize>Status.Removed;
   const pool = asRecord(poolRecord);
   if (!pool.isAt(poolGeneration)) return leave(<usize>Status.Destroyed);
-  let heap = newHeap ? asRecord(newHeap) : nextHeap(pool);
-  if (heap && newHeap) {
+  let heap = changetype<Record | null>(newHeap);
+  let range: u32 = 0;
+  if (heap) {
     doomOwner(heap);
     if (!reserveRange(heap)) return leave(<usize>Status.OutOfArena);
     stateOfHeap(heap).pool = pool;
     stateOfHeap(heap).isDedicated = <u32>isDedicated;
     heap.set(Flag.Pooled);
-    setNextHeap(linkBefore(pool, null), heap);
+    appendHeap(heap);
+    range = stateOfHeap(heap).space.allocate(<u64>size, alignment);
+  } else {
+    heap = findRoom(stateOfPool(pool).root, <u32>size, alignment);
+    range = foundRange;
   }
-  for (; heap; heap = nextHeap(heap!)) {
-    if (stateOfHeap(heap).isDedicated && !newHeap) continue;
-    if (!reserveRange(heap)) return leave(<usize>Status.OutOfArena);
-    const range = takeRange(heap, <u64>size, alignment);
-    if (!range) continue;
-    const space = stateOfHeap(heap).space;
-    const resource = makeObject(
-      Role.Placed,
-      kind,
-      <u64>size,
-      false,
-      nameLength,
-      detailLength,
-      partGatesBytes(partCount),
-    );
-    if (resource) {
-      resource.traits = heap.traits;
-      resource.poolRange = range;
-      resource.set(Flag.Pooled);
-      adopt(heap, resource, space.offsetOf(range));
-      resource.poolAlignment = alignment;
-      space.setTag(range, changetype<u32>(resource));
-      if (partCount) initPartGates(resource, partCount);
-      setResult(Result.StaleBytes, <f64>clearStale(heap, resource.offset, resource.offset + resource.size));
-    } else {
-      space.free(range);
-    }
-    return leaveCreated(resource);
+  if (!heap) return leave(<usize>Status.Again);
+  if (!range) return leave(<usize>Status.OutOfArena);
+  const space = stateOfHeap(heap).space;
+  const resource = makeObject(Role.Placed, kind, <u64>size, false, nameLength, detailLength, partGatesBytes(partCount));
+  if (resource) {
+    resource.traits = heap.traits;
+    resource.poolRange = range;
+    resource.set(Flag.Pooled);
+    adopt(heap, resource, space.offsetOf(range));
+    resource.poolAlignment = alignment;
+    space.setTag(range, changetype<u32>(resource));
+    if (partCount) initPartGates(resource, partCount);
+    setResult(Result.StaleBytes, <f64>clearStale(heap, resource.offset, resource.offset + resource.size));
+  } else {
+    space.free(range);
   }
-  return leave(<usize>Status.Again);
+  return leaveCreated(resource);
 }
 
 /**

@@ -12,8 +12,9 @@ import { Record, asRecord } from '../../tables/record';
 import { markDirty } from '../../tables/page-table';
 import { deriveState } from '../../pager/derive';
 import { setResult } from '../../tables/thread';
-import { takeRange } from './calls';
+import { takeRange } from './lingering';
 import { releaseHeap } from './release';
+import { noteRoom } from './search';
 import { reserveRange, resourceIn, stateOfHeap } from './state';
 
 /** The last used range of the source that has been dealt with, or 0. */
@@ -132,6 +133,7 @@ export function moveAllocations(
       bytes += size;
     }
     deriveState(source);
+    if (moves) noteRoom(source);
     if (!source.childCount) releaseHeap(source);
   }
   setResult(Result.Moves, moves);

@@ -5,7 +5,8 @@ import { Flag, Record, asRecord, recordAt } from '../../tables/record';
 import { EXPECTED_HEAP, Thread } from '../../tables/thread';
 import { releaseObject } from '../../pager/lifetime';
 import { releaseIfUnused } from './release';
-import { LINGERING, nextHeap, setNextHeap, stateOfHeap } from './state';
+import { appendHeap } from './search';
+import { LINGERING, nextHeap, setNextHeap, stateOfHeap, stateOfPool } from './state';
 
 function isPooled(object: Record, kind: Kind): bool {
   return object.isLive && object.has(Flag.Pooled) && object.kind == <u8>kind;
@@ -23,9 +24,12 @@ export function repairPools(): void {
     const object = recordAt(index);
     if (!object.isLive) object.clear(Flag.Pooled);
     if (isPooled(object, Kind.Heap)) stateOfHeap(object).space.beginRebuild();
-    for (let before = object; isPooled(object, Kind.Pool) && nextHeap(before);) {
+    if (!isPooled(object, Kind.Pool)) continue;
+    const pool = stateOfPool(object);
+    pool.previous = pool.root = pool.spare = null;
+    for (let before = object; nextHeap(before);) {
       const heap = changetype<Record>(nextHeap(before));
-      if (heap.isLive) before = heap;
+      if (heap.isLive) appendHeap((before = heap));
       else setNextHeap(before, nextHeap(heap));
     }
   }

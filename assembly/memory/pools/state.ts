@@ -12,10 +12,21 @@ const FIRST_CAPACITY: u32 = 16;
 export class PoolState {
   /** First, so that the pool can stand in for the heap before its first. */
   next: Record | null;
+  /** Derived, as are the next two: the heap before; of a pool, its last. */
+  previous: Record | null;
+  /** Of a pool: the root of its tree, and the heap that it last kept when that was empty. */
+  root: Record | null;
+  spare: Record | null;
 }
 
 @unmanaged
 export class HeapState extends PoolState {
+  /** These five are search.ts's. No allocation larger than `room` fits, by its alignment. */
+  room: v128;
+  mostRoom: v128;
+  older: Record | null;
+  newer: Record | null;
+  serial: u32;
   pool: Record;
   /** No allocation has ever reached past here, so the bytes beyond are zeros. */
   usedBefore: u64;
@@ -45,11 +56,9 @@ export function setNextHeap(poolOrHeap: Record, next: Record | null): void {
   changetype<PoolState>(poolOrHeap.data).next = next;
 }
 
-/** The pool or heap that `heap` follows. For null, the end of the list. */
-export function linkBefore(pool: Record, heap: Record | null): Record {
-  let before = pool;
-  while (nextHeap(before) != heap) before = changetype<Record>(nextHeap(before));
-  return before;
+@inline
+export function stateOfPool(pool: Record): PoolState {
+  return changetype<PoolState>(pool.data);
 }
 
 /** A used range's tag is its resource, or this if that has been destroyed under a lease. */
