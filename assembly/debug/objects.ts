@@ -123,14 +123,15 @@ export function isOpenToThreads(record: usize, begin: f64, end: f64, ownMaps: u3
     const member = changetype<Member>(cellAt(index));
     if (member.type != <u8>CellType.Member || member.access == Access.Read) continue;
     // A lease outlives its resource, whose record then no longer says where it lay.
-    const other = member.isAlive ? member.resource : member.memory;
+    const isOwn = member.isAlive && member.resource.memory == member.memory;
+    const other = isOwn ? member.resource : member.memory;
     if (
       overlaps(
         object,
         <u64>begin,
         <u64>end,
         other,
-        member.begin - (member.isAlive ? member.start : 0),
+        member.begin - (isOwn ? member.start : 0),
         member.end - member.begin,
       )
     ) {

@@ -13,6 +13,7 @@ import { lock } from '../tables/lock';
 import { selfId, setResult } from '../tables/thread';
 import { chunkCountOf, dataBytesFor, liveChunk, slotAt, spanOf } from '../tables/array';
 import { joinFile, leaveFile } from '../pager/rivals';
+import { bequeath } from '../pager/sharing';
 
 function releaseArray(array: Record): void {
   doomOwner(array);
@@ -133,6 +134,7 @@ export function destroyPagedArray(record: usize, generation: u32): Status {
     const chunk = liveChunk(array, index);
     if (chunk && chunk.job && jobOf(chunk).task == Task.Write) return leave(Status.Again);
   }
+  if (spanOf(array).rivalCount && !bequeath(array)) return leave(Status.Aliased);
   releaseArray(array);
   return leave(Status.Done);
 }

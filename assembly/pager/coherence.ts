@@ -5,7 +5,8 @@
 //   - beside a rival that is held for reading, which cannot leave, only a transfer may write, and it updates that
 //     rival too;
 //   - beside a rival that is held for writing, a transfer uses that rival's frames for the bytes that they share, and
-//     a window clipped to the gap for the others.
+//     a window clipped to the gap for the others;
+//   - a lease that cannot wait for a rival uses the same frames, if it lies within it (sharing.ts).
 // Any other view would go stale, so it waits or is refused.
 import { Access, Goal, Mode, Result, Status } from '../base/abi';
 import { bytesOf, pageAt, pagesFor, shared } from '../tables/header';
@@ -21,6 +22,7 @@ import { deriveState } from './derive';
 import { self, selfId, setResult, threadAt } from '../tables/thread';
 import { File, arrayOf, positionOf, spanOf } from '../tables/array';
 import { nextRival } from './rivals';
+import { handOver, lodge } from './sharing';
 
 const enum Use {
   None,
@@ -76,9 +78,12 @@ function refuse(member: Member, rival: Record): Status {
 }
 
 /** Straight after `useOf`. Only the lease of another thread, which is not itself held up, is sure to end. */
+function mayStayHeld(): bool {
+  return !holder || holder == selfId || threadAt(holder).parkedOn != 0 || isIdle(threadAt(holder));
+}
+
 function outwait(member: Member, rival: Record, request: Request): Status {
-  if (!holder || holder == selfId || threadAt(holder).parkedOn || isIdle(threadAt(holder)))
-    return refuse(member, rival);
+  if (mayStayHeld()) return refuse(member, rival);
   if (request.mode == Mode.Async) return self().leaseCount ? Status.QueuedBehindSelf : Status.Poll;
   if (request.thread) self().parkedOn = changetype<usize>(request);
   return Status.Poll;
@@ -136,6 +141,36 @@ function routeTransfer(request: Request): Status {
   return status;
 }
 
+/** Gives a member of a lease the frames of a rival that is held already, or that the same lease has taken. */
+function share(member: Member, request: Request): Status {
+  const own = member.resource;
+  const isWrite = member.access != Access.Read;
+  for (let rival = nextRival(own, null); rival; rival = nextRival(own, rival)) {
+    const use = useOf(rival);
+    const isInWay = use == Use.Writing || (use == Use.Reading && (isWrite || holder == selfId));
+    if (!(isInWay ? mayStayHeld() : rival.has(Flag.Counted))) continue;
+    const status = isWrite && use == Use.Reading ? handOver(rival, own, request) : Status.Aliased;
+    if (status != Status.Aliased) return status;
+    if (lodge(member, rival)) break;
+  }
+  return Status.Done;
+}
+
+/** Writers take their frames first, then readers; then a writer may still lie within a reader. */
+function shareAll(request: Request): Status {
+  for (let round = 0; round < 3; round++) {
+    for (let member = request.first; member; member = member!.following) {
+      const isDue = (member.access == Access.Read) == (round == 1) && member.memory == member.resource;
+      if (!isDue || !member.memory.has(Flag.Aliased)) continue;
+      const status = share(member, request);
+      if (status != Status.Done) return status;
+      member.resource.clear(Flag.Counted);
+      member.memory.set(Flag.Counted);
+    }
+  }
+  return Status.Done;
+}
+
 /** The request's members have `Flag.Counted`. */
 function checkView(member: Member, request: Request): Status {
   const isWrite = writes(member, request);
@@ -165,7 +200,7 @@ export function arbitrate(request: Request): Status {
     for (let rival = nextRival(chunk, null); rival; rival = nextRival(chunk, rival)) noteWrite(rival);
   }
   if (request.goal == Goal.Transfer) return routeTransfer(request);
-  let status = Status.Done;
+  let status = request.goal == Goal.Lease ? shareAll(request) : Status.Done;
   for (let other = request.first; other; other = other!.following) other.memory.set(Flag.Counted);
   for (let other = request.first; other && status == Status.Done; other = other!.following) {
     if (other.memory.has(Flag.Aliased)) status = checkView(other, request);

@@ -38,6 +38,7 @@ import { closeForGood, stepGeneration } from './lifetime';
 import { cancelJob, settlePages } from './load-store';
 import { reapThreads } from './reap';
 import { relinkFiles } from './rivals';
+import { finishHandOver } from './sharing';
 import { deriveAll } from './touched';
 import { findBroken } from './validate';
 
@@ -168,6 +169,7 @@ export function recover(): void {
   const moved = asRecord(journal().moved);
   if (journal().moved && moved.role == <u8>Role.Pageable) finishMove(moved);
   else if (journal().moved) Extension.finishMove(moved);
+  if (journal().heir) finishHandOver(asRecord(journal().heir));
   decideLives();
   relinkFiles();
   Extension.repair();

@@ -160,6 +160,8 @@ export class Journal {
   to: usize;
   /** The pages, or for a pool's resource the bytes, that have arrived. */
   arrived: usize;
+  /** The chunk that is taking over the frames `range`, at `to`, of the chunk `from`. */
+  heir: usize;
 }
 
 @inline

@@ -207,6 +207,16 @@ export const SCENARIOS = {
       pool.allocate({ size: 100, dedicated: true }).destroy();
     };
   },
+  'part of a heap'(world) {
+    const heap = world.owner.createHeap({ ...HOST, size: 3 * PAGE });
+    const place = (page) => world.keep(world.owner.createPlacedResource(heap, page * PAGE, { size: 300 }));
+    const [kept, zeroed] = [place(0), world.mayChange(place(1), 0), place(2)];
+    world.pageOut();
+    return () => {
+      world.device.acquire({ read: [kept], overwrite: [zeroed, kept] }).release();
+      world.device.acquire({ read: [kept] }).release();
+    };
+  },
   'destroying a pool'(world) {
     const [pool, ...resources] = world.pool([30_000, 30_000, 30_000]);
     for (const resource of resources) world.mayChange(resource);
@@ -234,6 +244,18 @@ export const SCENARIOS = {
       rival.destroy();
       theirs.flush();
     };
+  },
+  'leases that share frames'(world) {
+    const bytes = pattern(2 * PAGE, 1);
+    writeFileSync(world.file, bytes);
+    const writer = world.expect(world.fileArray(), bytes);
+    const ours = world.owner.createPagedArray(Uint8Array, 2 * PAGE, { file: world.file, chunkLength: PAGE });
+    const reader = world.expect(ours, bytes);
+    const { device } = world;
+    const held = device.acquire({ read: [reader.chunk(0)] });
+    const { threadsLost } = world.owner.stats();
+    world.afterwards.push(() => world.owner.stats().threadsLost === threadsLost && held.release());
+    return () => device.acquire({ read: [reader.chunk(1)], write: [writer.chunk(0), writer.chunk(1)] }).release();
   },
   'submitting work'(world) {
     const source = world.keep(world.owner.createCommittedResource({ heapType: 'host', size: 100 }), nines(100));

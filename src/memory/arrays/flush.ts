@@ -240,8 +240,15 @@ export function destroyArray(array: Flushable): void {
   const release = releaserOf(array);
   let loss: MemoryError | undefined;
   let status = Status.Again as Status;
-  while (status === Status.Again)
-    loss = flushLast([array], () => (status = connection.core.destroyPagedArray(array.record, array.generation)));
+  const end = (): void => {
+    status = connection.core.destroyPagedArray(array.record, array.generation);
+    if (status !== Status.Aliased) return;
+    throw new MemoryError(
+      'DXGI_ERROR_INVALID_CALL',
+      `${array} cannot end while a lease of another array on its file uses its memory. Release that first.`,
+    );
+  };
+  while (status === Status.Again) loss = flushLast([array], end);
   if (status === Status.Done) release();
   connection.driver.closeDeadBackings();
   if (loss) throw loss;
