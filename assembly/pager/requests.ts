@@ -154,14 +154,16 @@ export function endIdle(): void {
 /**
  * For a request that the store has failed. If it only reads, and the fault is lasting, it may be advanced again and
  * will write nothing, so that what is in the device can be saved elsewhere. A lease does so only for a full store: it
- * passes the budget.
+ * passes the budget. A write that has begun does so after any fault, which is left for the next call to hear of.
  */
 export function spareStore(requestPointer: usize, isFull: bool): bool {
   const request = changetype<Request>(requestPointer);
   let mayRetry = !request.sparesStore && (request.goal == Goal.Transfer || (request.goal == Goal.Lease && isFull));
   for (let member = request.first; member; member = member!.following)
     if (member.access != Access.Read) mayRetry = false;
-  if (!mayRetry || shared().failedWrites < 2 || !enter()) return false;
+  const mustFinish = request.hasBegun && !request.sparesStore;
+  if (!(mustFinish || (mayRetry && shared().failedWrites > 1)) || !enter()) return false;
+  if (mustFinish) shared().hasUnreportedWrite = true;
   withdraw(request);
   request.failed = null;
   request.sparesStore = true;

@@ -131,7 +131,7 @@ export class Request extends Cell {
   /** A transfer that loads all of its object, so that the next ones are hits. */
   loadsAll: bool;
   /**
-   * It only reads, and the store takes no writes: it pages out only what is clean, and passes the budget if that is too
+   * It only reads or must finish a write, and the store takes no writes: it pages out only what is clean, and passes the budget if that is too
    * little.
    */
   sparesStore: bool;
@@ -140,6 +140,11 @@ export class Request extends Cell {
 
   @inline get first(): Member | null {
     return changetype<Member | null>(this.next);
+  }
+
+  /** A transfer has no subresource, and says in its place that it goes on with a write that has changed bytes. */
+  @inline get hasBegun(): bool {
+    return this.goal == Goal.Transfer && this.subresource != 0;
   }
 
   /** It is past the point from which it must be seen through. */

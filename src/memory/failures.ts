@@ -24,6 +24,12 @@ export function removalReason(connection: Connection): MemoryError {
   return new MemoryError(code, `The device can no longer be used: ${why}.`, cause ? { cause } : undefined);
 }
 
+/** A `MemoryError` with a further sentence. Other errors stay as they are. */
+export function amended(error: unknown, sentence: string): unknown {
+  if (!(error instanceof MemoryError)) return error;
+  return new MemoryError(error.code, `${error.message} ${sentence}`, 'cause' in error ? { cause: error.cause } : undefined);
+}
+
 export function deviceRemoved(connection: Connection): MemoryError {
   const reason = removalReason(connection);
   return new MemoryError('DXGI_ERROR_DEVICE_REMOVED', reason.message, { cause: reason });
@@ -90,8 +96,8 @@ export function failure(connection: Connection, status: Status, call: string): M
     case Status.Aliased:
       return new MemoryError(
         'DXGI_ERROR_INVALID_CALL',
-        `${call} cannot hold ${object()} beside ${describeObject(connection, results[Result.Rival], results[Result.RivalGeneration])}: they are the same bytes of a file, ` +
-          'and one may be written. Release, unmap or evict the other, or use read and write.',
+        `${call} cannot hold ${object()} beside ${describeObject(connection, results[Result.Rival], results[Result.RivalGeneration])}: they have some of the same bytes of a file, ` +
+          'one may be written, and they cannot share memory. Release, unmap or evict the other, or use read and write.',
       );
     case Status.StoreFailed:
       return storeFailure(

@@ -3,7 +3,7 @@ import { checkBoolean, checkObject } from '../../base/checks.js';
 import { outOfMemory } from '../../base/memory-error.js';
 import { DeviceObject, type Identity, created, stageLabel } from '../../memory/device-object.js';
 import { queryVideoMemoryInfo } from '../../memory/budget.js';
-import { transferInPieces } from '../../memory/transfer.js';
+import { transferInSteps } from '../../memory/transfer.js';
 import { type PlacedResourceDesc, detailOf, gateCountOf, kindOf, makeHeap } from '../resources/create.js';
 import { type Heap, checkHolds } from '../resources/heap.js';
 import { Trait, isNonLocal } from '../../memory/heap-types.js';
@@ -196,7 +196,7 @@ function zeroNewborn(resource: Resource, length: number): void {
   const zeros = new Uint8Array(Math.min(length, MiB));
   try {
     for (let at = 0; at < length; at += MiB) {
-      transferInPieces(resource, at, zeros.subarray(0, length - at), Access.Write, 'allocate');
+      transferInSteps([[resource, at, zeros.subarray(0, length - at)]], Access.Write, 'allocate');
     }
   } catch (error) {
     resource.destroy();

@@ -4,7 +4,7 @@ import { checkInteger, checkOptions, show } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
 import { DeviceObject, type Identity } from '../device-object.js';
 import type { ReadonlyView, TypedArray, TypedArrayClass } from '../../base/typed-arrays.js';
-import { detached, transfer, transferAsync } from '../transfer.js';
+import { type Piece, transferPieces, transferPiecesAsync } from '../transfer.js';
 import { Trait } from '../heap-types.js';
 import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import { type ChunkOptions, Walk } from './chunks.js';
@@ -16,8 +16,6 @@ import type { OpenSource } from '../../runtime/stores/store.js';
 import { type ArrayStreamOptions, readable, writable } from './streams.js';
 import { type Chunk, guardTurns } from './turn.js';
 import { Pageable, PlainBuffer } from '../pageable.js';
-
-type Piece = [chunk: Pageable, offset: number, bytes: Uint8Array];
 
 function* withLookahead(pieces: Piece[], reads: boolean): Generator<Piece> {
   // Of the last chunk, only some pages may be needed.
@@ -31,6 +29,11 @@ function* withLookahead(pieces: Piece[], reads: boolean): Generator<Piece> {
   } finally {
     ahead.end();
   }
+}
+
+/** The pieces in turn, with those to come on their way if the store is slow. */
+function inTurn(pieces: Piece[], reads: boolean): Iterable<Piece> {
+  return pieces.length > 2 ? withLookahead(pieces, reads) : pieces;
 }
 
 let isGuarded = false;
@@ -141,17 +144,13 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
 
   /** Fills `target` with the elements from `begin` on, and returns it. */
   read<Target extends T>(begin: number, target: Target): Target {
-    for (const [chunk, offset, bytes] of this.piecesOf(begin, target, Access.Read, 'read')) {
-      transfer(chunk, offset, bytes, Access.Read, 'read');
-    }
+    transferPieces(this.split(begin, target, Access.Read, 'read'), Access.Read, 'read', inTurn);
     return target;
   }
 
   /** Copies `source` to the elements from `begin` on. */
   write(begin: number, source: T | ReadonlyView<T>): void {
-    for (const [chunk, offset, bytes] of this.piecesOf(begin, source, Access.Write, 'write')) {
-      transfer(chunk, offset, bytes, Access.Write, 'write');
-    }
+    transferPieces(this.split(begin, source, Access.Write, 'write'), Access.Write, 'write', inTurn);
   }
 
   async readAsync<Target extends T>(begin: number, target: Target, options?: WaitOptions): Promise<Target> {
@@ -214,17 +213,7 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
     options: WaitOptions | undefined,
   ): Promise<void> {
     checkWaitOptions(options);
-    for (const [chunk, offset, bytes] of this.piecesOf(begin, data, access, call)) {
-      // No piece was empty when it was made.
-      if (!bytes.length) throw detached(call);
-      await transferAsync(chunk, offset, bytes, access, call, options);
-    }
-  }
-
-  /** The pieces in turn, with those to come on their way if the store is slow. */
-  private piecesOf(begin: number, data: unknown, access: Access, call: string): Iterable<Piece> {
-    const pieces = this.split(begin, data, access, call);
-    return pieces.length > 2 ? withLookahead(pieces, access === Access.Read) : pieces;
+    await transferPiecesAsync(this.split(begin, data, access, call), access, call, options, inTurn);
   }
 
   /** Splits a range at the chunks' edges. */

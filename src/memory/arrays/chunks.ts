@@ -2,6 +2,8 @@
 import { MAX_DEPTH } from '../../../assembly/base/abi.js';
 import { checkChoice, checkInteger } from '../../base/checks.js';
 import type { TypedArray, TypedArrayClass } from '../../base/typed-arrays.js';
+import { MemoryError } from '../../base/memory-error.js';
+import { amended } from '../failures.js';
 import { type Lease, type LeaseSet, acquire, acquireAsync } from '../lease.js';
 import type { WaitOptions } from '../../runtime/waiting.js';
 import { Lookahead } from './lookahead.js';
@@ -62,11 +64,13 @@ export class Walk<T extends TypedArray> {
       let goesOn = false;
       try {
         this.ahead.beginWait();
-        this.lease = acquire(chunk.connection, this.setFor(index, chunk), this.wait);
+        this.lease = acquire(chunk.connection, this.setFor(index, chunk), this.wait, 'chunks');
         const copy = this.standIn?.replace(chunk, this.lease);
-        if (copy) this.lease = acquire(chunk.connection, { overwrite: [copy] }, this.wait);
+        if (copy) this.lease = acquire(chunk.connection, { overwrite: [copy] }, this.wait, 'chunks');
         yield this.beginTurn(index, chunk, copy);
         goesOn = true;
+      } catch (error) {
+        throw this.explain(error);
       } finally {
         try {
           this.endTurn(goesOn);
@@ -84,15 +88,25 @@ export class Walk<T extends TypedArray> {
       let goesOn = false;
       try {
         this.ahead.beginWait();
-        this.lease = await acquireAsync(chunk.connection, this.setFor(index, chunk), this.wait);
+        this.lease = await acquireAsync(chunk.connection, this.setFor(index, chunk), this.wait, 'chunksAsync');
         const copy = this.standIn?.replace(chunk, this.lease);
-        if (copy) this.lease = await acquireAsync(chunk.connection, { overwrite: [copy] }, this.wait);
+        if (copy) this.lease = await acquireAsync(chunk.connection, { overwrite: [copy] }, this.wait, 'chunksAsync');
         yield this.beginTurn(index, chunk, copy);
         goesOn = true;
+      } catch (error) {
+        throw this.explain(error);
       } finally {
         this.endTurn(goesOn);
       }
     }
+  }
+
+  private explain(error: unknown): unknown {
+    if (!(error instanceof MemoryError) || error.code !== 'E_OUTOFMEMORY' || error.cause) return error;
+    return amended(
+      error,
+      `Each turn holds a whole chunk, and chunkLength is ${this.array.chunkLength}: choose a smaller one, or use read and write.`,
+    );
   }
 
   private isPartial(index: number): boolean {
