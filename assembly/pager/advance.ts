@@ -4,7 +4,17 @@
 //       \-> Windowing ------------------------/
 import { Access, Goal, Mode, Status, lacksRoom } from '../base/abi';
 import { arbitrate, isInGap } from './coherence';
-import { SlowPath, SEGMENT_COUNT, takesSlowPath, isRemoved, layout, pageAt, pagesFor, setSlowPath, shared } from '../tables/header';
+import {
+  SlowPath,
+  SEGMENT_COUNT,
+  takesSlowPath,
+  isRemoved,
+  layout,
+  pageAt,
+  pagesFor,
+  setSlowPath,
+  shared,
+} from '../tables/header';
 import { isPinned } from '../tables/gate';
 import { Charge, blame } from '../tables/record';
 import { helpInBackground } from './background';

@@ -22,7 +22,16 @@ export function pinMember(member: Member, goal: Goal, required: u64): bool {
   const memory = member.memory;
   const writes = member.access != Access.Read;
   const writesAnywhere = writes && goal == Goal.Lease && member.resource.role == <u8>Role.Pageable;
-  if (!pin(memory.leases, member.resource, member.generation, required, writesAnywhere ? DIRTY : 0, required ? memory : null))
+  if (
+    !pin(
+      memory.leases,
+      member.resource,
+      member.generation,
+      required,
+      writesAnywhere ? DIRTY : 0,
+      required ? memory : null,
+    )
+  )
     return false;
   member.hold = <u8>Hold.Pin;
   if (writes) noteWrite(member.resource);

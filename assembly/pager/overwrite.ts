@@ -30,7 +30,8 @@ class Sorted extends Member {
 /** Turns an overwrite into a write if the same lease also keeps any of its bytes. A lease lists its overwrites last. */
 export function spareKeptBytes(request: Request): void {
   if (request.only.access == Access.Overwrite) return;
-  for (let member = request.first; member; member = member!.following) changetype<Sorted>(member).sortLink = member.next;
+  for (let member = request.first; member; member = member!.following)
+    changetype<Sorted>(member).sortLink = member.next;
   // In order of address, an overwrite overlaps what is kept if it does the furthest before it or the first after it.
   let keptEnd: u64 = 0;
   let undecided = sortList<Sorted>(request.next);

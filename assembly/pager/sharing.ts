@@ -1,7 +1,8 @@
 // Lets the lease of a chunk use the frames of a rival, where waiting for that rival would never end. Needs the lock.
 //
 // Such a member is a *guest*, and the rival its *host*: it pins, dirties and is written back as its host. A writer is
-// never the guest of a read-only array. If a chunk with just the same bytes is only being read, it takes over its frames.
+// never the guest of a read-only array. If a chunk with just the same bytes is only being read, it takes over its
+// frames.
 import { Access, Mode, Status } from '../base/abi';
 import { arrayOf, noteDropped, positionOf, spanOf, File } from '../tables/array';
 import { DIRTY, countOf, isPinned, unpin } from '../tables/gate';

@@ -131,8 +131,8 @@ export class Request extends Cell {
   /** A transfer that loads all of its object, so that the next ones are hits. */
   loadsAll: bool;
   /**
-   * It only reads or must finish a write, and the store takes no writes: it pages out only what is clean, and passes the budget if that is too
-   * little.
+   * It only reads or must finish a write, and the store takes no writes: it pages out only what is clean, and passes
+   * the budget if that is too little.
    */
   sparesStore: bool;
   /** It is part of its thread's `leaseCount`. */

@@ -27,7 +27,11 @@ export function removalReason(connection: Connection): MemoryError {
 /** A `MemoryError` with a further sentence. Other errors stay as they are. */
 export function amended(error: unknown, sentence: string): unknown {
   if (!(error instanceof MemoryError)) return error;
-  return new MemoryError(error.code, `${error.message} ${sentence}`, 'cause' in error ? { cause: error.cause } : undefined);
+  return new MemoryError(
+    error.code,
+    `${error.message} ${sentence}`,
+    'cause' in error ? { cause: error.cause } : undefined,
+  );
 }
 
 export function deviceRemoved(connection: Connection): MemoryError {

@@ -67,7 +67,7 @@ function* stepsOf(pieces: Piece[], access: Access, call: string, order?: Order):
   const total = pieces.reduce((sum, piece) => sum + piece[2].length, 0);
   // Bytes [0, head) and [tail, tailEnd) are done.
   let head = 0;
-  let tail = total - (writes && end < last.size ? Math.min(end % PAGE_BYTES, length) : 0) || total;
+  const tail = total - (writes && end < last.size ? Math.min(end % PAGE_BYTES, length) : 0) || total;
   let tailEnd = tail;
   const slice = (bytes: Uint8Array, begin: number, count: number): Uint8Array => {
     if (lastBytes.length !== length) throw detached(call);

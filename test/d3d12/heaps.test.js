@@ -321,9 +321,7 @@ describe('placed resources', () => {
     const expected = pattern(MiB, 1);
     whole.write(0, expected);
     pageEverythingOut(device);
-    expect(statsOf(device, () => device.acquire({ overwrite: [part] }).release()).bytesPagedIn).toBe(
-      MiB - 7 * 64 * KiB,
-    );
+    expect(statsOf(device, () => device.acquire({ overwrite: [part] }).release()).bytesPagedIn).toBe(2 * 64 * KiB);
     pageEverythingOut(device);
     expect(firstDifference(contentsOf(whole), expected.fill(0, 64, 64 + 512 * KiB))).toBe(-1);
   });

@@ -321,7 +321,7 @@ describe('a large pool', () => {
     pageEverythingOut(device);
     const { bytesPagedIn, bytesPagedOut, reads } = statsOf(device, () => {
       device.acquire({ read: all.slice(2, 5), overwrite: [all[7]] }).release();
-      expect(differenceFromPattern(all[9].map(), 9)).toBe(-1);
+      expect(firstDifference(all[9].map(), pattern(64 * KiB, 9))).toBe(-1);
       all[9].unmap();
       pageEverythingOut(device);
     });
@@ -334,7 +334,7 @@ describe('a large pool', () => {
     queue.executeCommandLists([list]);
     queue.step(Infinity);
     lease.release();
-    expect(differenceFromPattern(contentsOf(target), 12)).toBe(-1);
+    expect(differenceFromPattern(target, 12)).toBe(-1);
     expect(all[0].residency.residencyCount).toBe(0);
     expect(all.map(isZero)).toEqual(all.map((_, index) => index === 7));
   });
