@@ -21,18 +21,26 @@ async function heldArray() {
       () => {},
     );
   const chunks = (first, count) => Array.from({ length: count }, (_, i) => array.chunk(first + i));
-  return { device, array, calls, want, chunks };
+  /** Too many fail the test, where waiting for the exact count would hang it. */
+  async function untilCalls(count) {
+    await until(() => calls.length >= count);
+    expect(calls.length).toBe(count);
+  }
+  return { device, array, calls, want, chunks, untilCalls };
 }
 
 test('loads that nobody wants are aborted or never begun, and one that is still wanted goes on', async () => {
-  const { device, calls, want } = await heldArray();
-  const old = new AbortController();
-  for (let index = 0; index < 96; index++) void want(index, { signal: old.signal });
+  const { device, calls, want, untilCalls } = await heldArray();
+  const [begun, queued] = [new AbortController(), new AbortController()];
+  for (let index = 0; index < 96; index++) void want(index, { signal: (index < 32 ? begun : queued).signal });
   const kept = want(3);
-  await until(() => calls.length === 32);
-  old.abort();
+  await untilCalls(32);
+  // A signal ends its calls one by one, and meanwhile the service thread gives any free place to one that still waits.
+  queued.abort();
+  begun.abort();
   void want(200);
-  await until(() => calls.length > 32 && calls.filter(({ signal }) => signal.aborted).length === 31);
+  await untilCalls(33);
+  await until(() => calls.filter(({ signal }) => signal.aborted).length >= 31);
   expect(calls.filter(({ signal }) => !signal.aborted).map(({ index }) => index)).toEqual([3, 200]);
   for (const { end } of calls) end();
   await kept;
@@ -40,13 +48,13 @@ test('loads that nobody wants are aborted or never begun, and one that is still 
 });
 
 test('a caller goes before prefetches, and a higher priority before a lower', async () => {
-  const { device, array, calls, want, chunks } = await heldArray();
+  const { device, array, calls, want, chunks, untilCalls } = await heldArray();
   device.setResidencyPriority([array.chunk(90), array.chunk(450)], 'high');
   device.prefetch(chunks(0, 100));
-  await until(() => calls.length === 24);
+  await untilCalls(24);
   expect(calls.map(({ index }) => index)).toContain(90);
   for (let index = 100; index < 400; index++) void want(index);
-  await until(() => calls.length === 32);
+  await untilCalls(32);
   void want(450);
   calls[0].end();
   await until(() => calls.length > 33);
