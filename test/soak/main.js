@@ -50,13 +50,13 @@ const PARTS = {
   'stack overflows': () => overflowAtEveryDepth({ compilesFirst: false, everyFrameUpTo: scaled(2000) }),
   async 'store faults'() {
     const faults = { injected: 0, reported: 0 };
-    for (const [kinds, inject] of [
-      [FAULTS, injectIntoUserStore],
-      [FILE_FAULTS, injectIntoFile],
-    ]) {
-      for (const kind of Object.keys(kinds))
-        for (const [name, count] of Object.entries(await inject(kind))) faults[name] += count;
-    }
+    const kinds = [
+      ...Object.keys(FAULTS).map((kind) => () => injectIntoUserStore(kind)),
+      ...Object.keys(FILE_FAULTS).map((kind) => () => injectIntoFile(kind)),
+    ];
+    // A kind is worth repeating, since the background's I/O falls differently each time.
+    for (let turn = 0; turn < scaled(kinds.length); turn++)
+      for (const [name, count] of Object.entries(await kinds[turn % kinds.length]())) faults[name] += count;
     return faults;
   },
   'races, shipped core': races({ operations: 50_000 }),
