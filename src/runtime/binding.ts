@@ -39,6 +39,7 @@ const UNGUARDED: readonly (keyof Core)[] = [
   'endTransferHit',
   'isAlive',
   'copyBytes',
+  'appendCommand',
   'valueOfFence',
   'wantsService',
   'currentJob',

@@ -55,7 +55,13 @@ export class Recorder {
   private append(): void {
     const { connection, list } = this;
     connection.command[At.Number >> 2] = this.number;
-    const status: Status = connection.core.appendCommand(list.record, list.generation);
+    let status: Status;
+    try {
+      status = connection.core.appendCommand(list.record, list.generation);
+    } catch (error) {
+      connection.core.interrupt();
+      throw error;
+    }
     if (status === Status.BadList) throw new MemoryError('E_FAIL', `${list} is not open.`);
     list.check(status, this.call);
   }
