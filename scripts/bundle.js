@@ -11,13 +11,18 @@ const COMPILED = 'build/js/src';
 
 /**
  * Lets the declarations check whichever libs a user has: each name is the platform's own type if there is one, or a
- * stand-in.
+ * stand-in. A generic type is taken from its constructor, since a prototype has lost its argument.
  */
 const AMBIENT_TYPES = `/// <reference lib="es2022" />
 /// <reference lib="esnext.disposable" />
 type Ambient<Scope, Name extends string, StandIn> = Scope extends Record<Name, { prototype: infer Type }> ? Type : StandIn;
 type AbortSignal = Ambient<typeof globalThis, 'AbortSignal', { readonly aborted: boolean }>;
 type URL = Ambient<typeof globalThis, 'URL', { readonly href: string }>;
+type AmbientClass<Name extends string, StandIn> = typeof globalThis extends Record<Name, infer Class> ? Class : StandIn;
+declare const Readable: AmbientClass<'ReadableStream', new <Chunk>() => AsyncIterable<Chunk>>;
+declare const Writable: AmbientClass<'WritableStream', new <Chunk>() => { getWriter(): { write(chunk: Chunk): Promise<void>; close(): Promise<void> } }>;
+type ReadableStream<Chunk> = InstanceType<typeof Readable<Chunk>>;
+type WritableStream<Chunk> = InstanceType<typeof Writable<Chunk>>;
 declare namespace WebAssembly {
     type Scope = typeof globalThis extends { WebAssembly: infer Found } ? Found : unknown;
     type Memory = Ambient<Scope, 'Memory', { readonly buffer: ArrayBufferLike }>;
