@@ -30,12 +30,13 @@ export default defineConfig({
     projects: [
       project('node', {
         include: ['test/**/*.test.js'],
-        exclude: ['test/browser/**', 'test/package/**', 'test/runtimes/**'],
+        exclude: ['test/browser/**', 'test/package/**', 'test/runtimes/**', '**/*.interop.test.js'],
         // These tests start hundreds of processes and use no TLS. Given extra certificates, each would first parse all that it trusts.
         env: { NODE_EXTRA_CA_CERTS: '' },
       }),
       project('baseline', { include: ['test/**/{threads,races,kills}.test.js'], execArgv: BASELINE_FLAGS }),
       project('browser', { include: ['test/browser/**/*.test.js'], fileParallelism: false }),
+      project('interop', { include: ['test/**/*.interop.test.js'], env: { NODE_EXTRA_CA_CERTS: '' } }),
       project('runtimes', { include: ['test/runtimes/*.test.js'], env: { NODE_EXTRA_CA_CERTS: '' } }),
       project('package', { include: ['test/package/**/*.test.js'], testTimeout: 600_000, hookTimeout: 600_000 }),
     ],

@@ -2,6 +2,7 @@
 // service thread imports, and which the pool's workers run.
 import type { SourceInfo, Store } from 'resheap';
 import { files } from '#files';
+import { limiter } from './in-parallel.js';
 import { storeAt } from './keys/open.js';
 import type { Place } from './keys/store.js';
 import { pageStore } from './page-store.js';
@@ -11,29 +12,26 @@ export default async function open(options: Description | { pages: Place }, info
   if ('pages' in options) return pageStore(options.pages);
   const tiles = await openTiles(options);
   const changed = new Set<string>();
+  const [inTurn, alone] = [limiter(options.width), limiter(1)];
   return {
     borrows: true,
     async read(offset, target, { signal }) {
-      await tiles.read(offset / info.chunkBytes, target, signal);
+      await inTurn(() => tiles.read(offset / info.chunkBytes, target, signal));
       return target.length;
     },
     async write(offset, source, { signal }) {
-      for (const key of await tiles.write(offset / info.chunkBytes, source, signal)) changed.add(key);
+      for (const key of await inTurn(() => tiles.write(offset / info.chunkBytes, source, signal))) changed.add(key);
       return source.length;
     },
-    flush: inTurn(async () => {
-      const keys = [...changed];
-      changed.clear();
-      if (keys.length) await storeAt(options.place).sync(keys);
-    }),
+    // A flush must not return while an earlier one still has its keys.
+    flush: () =>
+      alone(async () => {
+        const keys = [...changed];
+        changed.clear();
+        if (keys.length) await storeAt(options.place).sync(keys);
+      }),
     close: tiles.close,
   };
-}
-
-/** A flush must not return while an earlier one still has its keys. */
-function inTurn(work: () => Promise<void>): () => Promise<void> {
-  let last = Promise.resolve();
-  return () => (last = last.then(work, work));
 }
 
 if (files.isWorker()) serveTiles();

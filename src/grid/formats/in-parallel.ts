@@ -8,3 +8,19 @@ export async function inParallel(count: number, width: number, work: (index: num
   await Promise.all(Array.from({ length: Math.min(count, width) }, lane));
   if (failures.length) throw failures[0];
 }
+
+/** Makes calls wait, in order, while `width` are running. */
+export function limiter(width: number): <T>(work: () => Promise<T>) => Promise<T> {
+  const waiting: (() => void)[] = [];
+  let running = 0;
+  return async (work) => {
+    if (running < width) running++;
+    else await new Promise<void>((resolve) => waiting.push(resolve));
+    try {
+      return await work();
+    } finally {
+      if (waiting.length) waiting.shift()!();
+      else running--;
+    }
+  };
+}

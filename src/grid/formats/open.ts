@@ -17,7 +17,7 @@ import { MAX_HEADER_BYTES, NPY_MAGIC, latin1, parseNpy } from './npy.js';
 import type { OpenedGrid, Opening } from './opened.js';
 import { describe } from './parts.js';
 import { openArray } from './zarr/arrays.js';
-import { findNode, isForbidden, readNode, refuseGroup } from './zarr/nodes.js';
+import { findNode, mayMeanMissing, readNode, refuseGroup } from './zarr/nodes.js';
 
 export interface OpenGridOptions<T extends TypedArray = TypedArray> extends LocationOptions {
   /** By default `'read'`. With `'read-write'`, changes are in the file after `flush` or `close`. */
@@ -80,7 +80,7 @@ async function openDense(
   if (isWritable && place.kind !== 'folder')
     throw unsupported('it cannot be changed in place there. Open it to read, and save a copy, or use Zarr');
   const tiles = { ...layout, format: 'dense', version: head.version } as const;
-  const options = await describe({ place, tile, layout: tiles }, opening.threads);
+  const options = await describe(device, { place, tile, layout: tiles }, opening.threads);
   const source = { url: options.engine, options, wholeChunks: true };
   return gridOver(device, Type, shape, tile, { name, access, source });
 }
@@ -116,7 +116,7 @@ async function openAt(
   for (const attempt of isFileFirst ? [asFile, asZarr] : [asZarr, asFile]) {
     const grid = await attempt().catch((error: unknown) => {
       // A signed URL is good for one key alone.
-      if (!isForbidden(error)) throw refusal ?? error;
+      if (!mayMeanMissing(error)) throw refusal ?? error;
       refusal ??= error;
     });
     if (grid) return grid;
@@ -142,7 +142,7 @@ export async function openGrid<T extends TypedArray = TypedArray>(
   if (shape !== undefined) checkShape(shape);
   if (offset !== undefined) checkInteger('offset', offset, 0);
   checkChoice('byteOrder', known.byteOrder ?? 'little', ['little', 'big']);
-  if (threads !== undefined) checkInteger('threads', threads, 1);
+  if (threads !== undefined) checkInteger('threads', threads, 1, 256);
   const place = within(placeOf(location, options), array);
   const { name = /[^/\\]*$/.exec(nameOf(place))![0].slice(-MAX_NAME_LENGTH) } = options;
   return reporting(`openGrid cannot open ${nameOf(place)}`, signal, async () => {

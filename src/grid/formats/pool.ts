@@ -21,6 +21,8 @@ export interface Description {
   readonly engine: string;
   readonly zstd: string | undefined;
   readonly threads: number;
+  /** The most tiles to move at once. */
+  readonly width: number;
 }
 
 type Verb = keyof TileFile;

@@ -90,7 +90,7 @@ export async function saveGrid(grid: Grid, location: GridLocation, options: Save
     ...LOCATION_OPTIONS,
   ]);
   const { array = '', threads, signal } = options;
-  if (threads !== undefined) checkInteger('threads', threads, 1);
+  if (threads !== undefined) checkInteger('threads', threads, 1, 256);
   const place = within(placeOf(location, options), array);
   grid.checkUsable('saveGrid', false);
   await reporting(`saveGrid cannot write ${nameOf(place)}`, signal, async () => {

@@ -53,7 +53,8 @@ export function handleStore(place: Place & { kind: 'handle' }): KeyStore {
   return {
     place,
     async get(key, options = {}) {
-      if (!key && 'getDirectoryHandle' in root) return undefined;
+      const isFolder = !key && (await folderAt(place.path).catch(() => undefined));
+      if (isFolder) return undefined;
       const blob = 'size' in root && !key ? root : await orMissing(fileAt(key).then((file) => file.getFile()));
       if (!blob) return undefined;
       const bytes = new Uint8Array(await blob.slice(...spanOf(blob.size, options)).arrayBuffer());

@@ -131,7 +131,7 @@ export async function openArray(
   const sharing = isWritable ? 0 : product(sharding?.counts ?? []);
   const tile = chunkTile(device, { shape, chunks, cellBytes: Type.BYTES_PER_ELEMENT, sharing }, given);
   const labels = labelsOf(document, node?.attributes);
-  const options = await describe({ place, tile, layout }, threads);
+  const options = await describe(device, { place, tile, layout }, threads);
   const source = { url: options.engine, options, wholeChunks: true };
   const grid = gridOver(device, Type, shape, tile, { name, source, access: isWritable ? 'read-write' : 'read' });
   return Object.assign(grid, {

@@ -22,6 +22,7 @@ const MAX_VISITED = 200;
 export async function readNode(store: KeyStore, key: string, signal?: AbortSignal): Promise<ZarrNode | undefined> {
   const found = await store.get(key, { limit: MAX_DOCUMENT_BYTES, signal }).catch(naming(`${key} cannot be read`));
   if (!found) return undefined;
+  if (found.bytes[0] === '<'.charCodeAt(0)) throw invalidArgument(`${key} is a web page, not JSON`);
   let document: unknown;
   try {
     document = parseJson(found.bytes);
@@ -33,12 +34,11 @@ export async function readNode(store: KeyStore, key: string, signal?: AbortSigna
   return { key, version: found.version, document, isArray: key === '.zarray' || document.node_type === 'array' };
 }
 
-/** A bucket that may not be listed answers 403 for a key that it lacks, so that counts only if nothing is found. */
 export async function findNode(store: KeyStore, signal?: AbortSignal): Promise<ZarrNode | undefined> {
   let refusal: unknown;
   for (const key of NODE_KEYS) {
     const node = await readNode(store, key, signal).catch((error: unknown) => {
-      if (!isForbidden(error)) throw error;
+      if (!mayMeanMissing(error)) throw error;
       refusal ??= error;
     });
     if (node) return node;
@@ -46,7 +46,12 @@ export async function findNode(store: KeyStore, signal?: AbortSignal): Promise<Z
   if (refusal) throw refusal;
 }
 
-export const isForbidden = (error: unknown): boolean => messageOf(error).includes('the server answered 403');
+/**
+ * For a key that it lacks, a bucket that may not be listed answers 403, and some servers 400 or a page. While looking
+ * for metadata, and only then, such an error is kept until nothing else is found.
+ */
+export const mayMeanMissing = (error: unknown): boolean =>
+  /the server answered 40[03]|is a web page/.test(messageOf(error));
 
 /** What must stay as it is while an array is open. */
 export const layoutOf = (document: Json): string =>

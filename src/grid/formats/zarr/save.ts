@@ -1,7 +1,6 @@
 // Saves a grid as a Zarr array, all or nothing.
 import type { Lease, Pageable } from 'resheap';
 import { MemoryError, invalidArgument } from '../../../base/memory-error.js';
-import { PAGE_SIZE } from '../../../base/units.js';
 import { isSameShape, product, stridesOf, unravel } from '../../box.js';
 import type { Grid } from '../../grid.js';
 import { type Task, runTaskAsync } from '../../task.js';
@@ -22,9 +21,6 @@ export interface Saving {
   readonly signal?: AbortSignal;
 }
 
-const MAX_IN_FLIGHT = 16;
-/** A tile that is being written is also held twice outside the budget. */
-const BUDGET_SHARE = 1 / 8;
 /** Tells what a first save left unfinished from a folder of the user's. */
 const UNFINISHED = '.resheap-unfinished';
 const CHUNK_KEY = /^(c|\d+)([./]\d+)*$/;
@@ -46,7 +42,8 @@ export async function writeChunks(
     isLent ? grid.tile : undefined,
   );
   const layout = { format: 'zarr', array, isWritable: true, isEmpty: true } as const;
-  const file = await openTiles(await describe({ place, tile, layout }, threads));
+  const description = await describe(device, { place, tile, layout }, threads);
+  const file = await openTiles(description);
   const [counts, tileBytes] = [tileCountsOf(shape, tile), product(tile) * cellBytes];
   const changed: string[][] = [];
 
@@ -70,11 +67,13 @@ export async function writeChunks(
     changed.push(await file.write(index, bytes, signal));
   }
 
-  const { free } = roomOf(device);
-  const heldBytes = Math.max(tileBytes, tileBytesOf(grid.tiling), PAGE_SIZE);
-  const width = Math.max((free * BUDGET_SHARE) / heldBytes, Math.min(4, free / 2 / heldBytes), 1);
+  // All the tiles in flight are leased at once.
+  const width = Math.max(
+    1,
+    Math.min(description.width, Math.floor(roomOf(device).free / 2 / tileBytesOf(grid.tiling))),
+  );
   try {
-    await inParallel(product(counts), Math.min(MAX_IN_FLIGHT, Math.floor(width)), isLent ? lend : gather);
+    await inParallel(product(counts), width, isLent ? lend : gather);
   } finally {
     file.close();
   }

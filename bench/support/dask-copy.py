@@ -1,0 +1,14 @@
+# Copies a Zarr array with Dask, with the same chunks and codecs, and prints the seconds that it took.
+import sys, time
+
+try:
+    import dask.array, zarr
+except ImportError:
+    sys.exit(77)
+
+source, target, threads = zarr.open_array(sys.argv[1]), sys.argv[2], int(sys.argv[3])
+began = time.perf_counter()
+copy = zarr.create_array(target, shape=source.shape, chunks=source.chunks, dtype=source.dtype,
+                         compressors=source.compressors or None)
+dask.array.store(dask.array.from_zarr(source), copy, lock=False, scheduler='threads', num_workers=threads)
+print(time.perf_counter() - began)

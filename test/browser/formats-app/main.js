@@ -1,0 +1,36 @@
+import { MiB, createDevice } from 'resheap';
+import { createGrid, openGrid, runStencil, saveGrid } from 'resheap/grid';
+
+const SHAPE = [1600, 1500];
+
+/** Counts the wrong cells after each way of saving and opening. */
+async function main() {
+  const device = await createDevice({ budget: 8 * MiB });
+  const cells = new Float32Array(SHAPE[0] * SHAPE[1]).map((_, i) => i % 1009);
+  const grid = createGrid(device, Float32Array, SHAPE, { tile: [400, 500] });
+  await grid.writeAsync({}, cells);
+  async function wrongIn(location, options, added = 0) {
+    const opened = await openGrid(device, location, options);
+    const found = await opened.readAsync().finally(() => opened.close());
+    return cells.reduce((count, cell, i) => count + (found[i] !== cell + added), 0);
+  }
+  const root = await navigator.storage.getDirectory();
+  const wrong = {};
+  for (const compression of ['gzip', 'zstd']) {
+    await saveGrid(grid, root, { array: 'a.zarr', compression });
+    wrong[compression] = await wrongIn(await root.getDirectoryHandle('a.zarr'));
+  }
+  const u = await openGrid(device, root, { array: 'a.zarr', access: 'read-write' });
+  await runStencil({ fields: { u }, kernel: 'u + 1', steps: 2, threads: 2 });
+  await u.close();
+  wrong.stencil = await wrongIn(root, { array: 'a.zarr' }, 2);
+  const handle = await root.getFileHandle('a.npy', { create: true });
+  await saveGrid(grid, handle);
+  wrong.file = await wrongIn(await handle.getFile());
+  wrong.below = await wrongIn(root, { array: 'a.npy' });
+  const served = [...(await (await openGrid(device, 'served.zarr')).readAsync())];
+  await device.close();
+  return { wrong, served };
+}
+
+globalThis.result = main();
