@@ -49,13 +49,15 @@ function sweep(grid) {
   for (const { origin, data } of grid.tiles({ access: 'read' })) assert.equal(data[0], cellAt(...origin));
 }
 
-function dask(source, target) {
+/** Dask leaves its copy in the page cache, unless it `isSynced`. Ours is always on the disk. */
+function dask(source, target, isSynced) {
   const script = fileURLToPath(new URL('../support/dask-copy.py', import.meta.url));
   const { status, stdout, stderr, error } = spawnSync(process.env.RESHEAP_PYTHON ?? 'python3', [
     script,
     source,
     target,
     String(threads),
+    String(isSynced),
   ]);
   rmSync(target, { recursive: true, force: true });
   if (error || status === CANNOT_START) throw new Unavailable('needs RESHEAP_PYTHON, with dask-core and zarr');
@@ -71,7 +73,7 @@ async function rows() {
     ['none', 3],
     ['zstd', 1.5],
   ]) {
-    await row(`copy a Zarr array, compression ${compression}`, { ...SPEED, atLeast }, async () => {
+    await row(`copy a Zarr array, compression ${compression}`, { ...SPEED, atLeast: { Dask: atLeast } }, async () => {
       const options = { compression, checksum: false, threads };
       await withDevice((device) => saveGrid(field(device, SHAPE), source, options));
       const copy = speedOf(SHAPE, async (device) =>
@@ -83,7 +85,7 @@ async function rows() {
         rmSync(target, { recursive: true });
         return speed;
       }
-      return { ours, Dask: () => dask(source, target) };
+      return { ours, Dask: () => dask(source, target, false), 'Dask, then sync': () => dask(source, target, true) };
     });
   }
 

@@ -32,8 +32,9 @@ function tilingOf<T extends TypedArray>(
   array: PagedArray<T>,
   shape: readonly number[],
   tile: readonly number[],
+  isDistant?: boolean,
 ): Tiling<T> {
-  return { device, array, shape: Object.freeze([...shape]), tile: Object.freeze([...tile]) };
+  return { device, array, isDistant, shape: Object.freeze([...shape]), tile: Object.freeze([...tile]) };
 }
 
 /**
@@ -45,9 +46,10 @@ export function wrapGrid<T extends TypedArray>(
   array: PagedArray<T>,
   shape: readonly number[],
   tile: readonly number[],
+  isDistant?: boolean,
 ): Grid<T> {
   try {
-    return new Grid(tilingOf(device, array, shape, tile), device.createFence({ name: array.name }));
+    return new Grid(tilingOf(device, array, shape, tile, isDistant), device.createFence({ name: array.name }));
   } catch (error) {
     array.destroy();
     throw error;
@@ -87,6 +89,9 @@ export function attachGrid<T extends TypedArray>(device: Device, handle: GridHan
   checkDevice(device, 'attachGrid');
   if (typeof handle?.array !== 'number')
     throw invalidArgument(`attachGrid takes a grid's handle, not ${show(handle)}.`);
-  const { array, state, shape, tile } = handle;
-  return new Grid(tilingOf(device, device.open(array), checkShape(shape), checkShape(tile)), device.open(state));
+  const { array, state, shape, tile, isDistant } = handle;
+  return new Grid(
+    tilingOf(device, device.open(array), checkShape(shape), checkShape(tile), isDistant),
+    device.open(state),
+  );
 }

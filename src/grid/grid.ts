@@ -56,6 +56,8 @@ export interface GridHandle<T extends TypedArray = TypedArray> {
   readonly state: Handle<Fence>;
   readonly shape: readonly number[];
   readonly tile: readonly number[];
+  /** @internal */
+  readonly isDistant?: boolean;
 }
 
 /** @internal Whether a grid holds one whole step. A fence keeps it, which every thread can read without paging. */
@@ -113,7 +115,8 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
 
   /** Send this to another thread, and give it to `attachGrid` there. */
   get handle(): GridHandle<T> {
-    return { array: this.array.handle, state: this.#state.handle, shape: this.shape, tile: this.tile };
+    const { shape, tile, isDistant } = this.tiling;
+    return { array: this.array.handle, state: this.#state.handle, shape, tile, ...(isDistant && { isDistant }) };
   }
 
   /** Copies a box, in C order, to `target` or to a new array, and returns that. */

@@ -112,11 +112,13 @@ export class TileWalk {
     );
     this.#copied = members.filter((member) => !this.#inPlace.includes(member));
     const turnBytes = members.reduce((sum, { tiling }) => sum + tileBytesOf(tiling), 0);
-    this.#ahead = new Lookahead(lead.device, turnBytes, this.#end, (position) => {
+    const chunksAt = (position: number): Pageable[] => {
       const box = clip(grow(this.#cuts.at(position), halo), lead.shape, boundaries);
       const needed = members.filter(({ access }) => access !== 'overwrite').map(({ tiling }) => new Cuts(tiling, box));
       return needed.flatMap((cuts) => Array.from({ length: cuts.length }, (_, at) => cuts.chunkAt(at)));
-    });
+    };
+    const isDistant = members.some(({ tiling }) => tiling.isDistant);
+    this.#ahead = new Lookahead(lead.device, turnBytes, this.#end, chunksAt, isDistant);
   }
 
   *[Symbol.iterator](): Generator<Tile<TypedArray>, void, undefined> {

@@ -12,6 +12,8 @@ export interface Tiling<T extends TypedArray = TypedArray> {
   readonly array: PagedArray<T>;
   readonly shape: readonly number[];
   readonly tile: readonly number[];
+  /** Its tiles come from a server, so more of them must be on their way. */
+  readonly isDistant?: boolean;
 }
 
 /** What one tile has of a box. */
@@ -29,6 +31,7 @@ const MIN_TILES = 512;
 const TILES_IN_BUDGET = 64;
 const MAX_TILES_AHEAD = 16;
 const PREFETCH_SHARE = 1 / 16;
+const DISTANT_FACTOR = 4;
 
 export const tileCountsOf = (shape: readonly number[], tile: readonly number[]): number[] =>
   shape.map((size, axis) => Math.ceil(size / tile[axis]));
@@ -119,9 +122,12 @@ export class Lookahead {
     turnBytes: number,
     private readonly end: number,
     private readonly chunksAt: (position: number) => Pageable[],
+    isDistant?: boolean,
   ) {
+    const factor = isDistant ? DISTANT_FACTOR : 1;
     const affordable = end > 1 ? roomOf(device).free / turnBytes : 0;
-    this.#depth = affordable < 3 ? 0 : Math.min(MAX_TILES_AHEAD, Math.ceil(affordable * PREFETCH_SHARE));
+    this.#depth =
+      affordable < 3 ? 0 : Math.min(factor * MAX_TILES_AHEAD, Math.ceil(factor * affordable * PREFETCH_SHARE));
   }
 
   after(position: number): void {
@@ -144,10 +150,11 @@ export function* visit<T extends TypedArray>(
 ): Task {
   const { device, array } = tiling;
   const cuts = new Cuts(tiling, box);
-  const ahead = new Lookahead(device, tileBytesOf(tiling), cuts.length, (position) => {
+  const chunksAt = (position: number): Pageable[] => {
     const cut = cuts.at(position);
     return accessTo(cut, access) === 'overwrite' ? [] : [array.chunk(cut.index)];
-  });
+  };
+  const ahead = new Lookahead(device, tileBytesOf(tiling), cuts.length, chunksAt, tiling.isDistant);
   for (let position = 0; position < cuts.length; position++) {
     const cut = cuts.at(position);
     const chunk = array.chunk(cut.index);

@@ -114,16 +114,12 @@ export function gridOver(
   Type: TypedArrayClass,
   shape: readonly number[],
   tile: readonly number[],
-  options: PagedArrayOptions,
+  { isDistant, ...options }: PagedArrayOptions & { isDistant?: boolean },
   length = product(tileCountsOf(shape, tile)) * product(tile),
 ): Grid {
   const [bytes, { budget }] = [product(tile) * Type.BYTES_PER_ELEMENT, roomOf(device)];
   if (roundUp(bytes, PAGE_SIZE) > Math.max(budget, PAGE_SIZE))
     throw tooLarge(`its tiles of ${showShape(tile)}`, bytes, budget);
-  return wrapGrid(
-    device,
-    device.createPagedArray(Type, length, { ...options, chunkLength: product(tile) }),
-    shape,
-    tile,
-  );
+  const array = device.createPagedArray(Type, length, { ...options, chunkLength: product(tile) });
+  return wrapGrid(device, array, shape, tile, isDistant);
 }

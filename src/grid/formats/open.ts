@@ -82,7 +82,7 @@ async function openDense(
   const tiles = { ...layout, format: 'dense', version: head.version } as const;
   const options = await describe(device, { place, tile, layout: tiles }, opening.threads);
   const source = { url: options.engine, options, wholeChunks: true };
-  return gridOver(device, Type, shape, tile, { name, access, source });
+  return gridOver(device, Type, shape, tile, { name, access, source, isDistant: isRemote(place) });
 }
 
 async function openAt(

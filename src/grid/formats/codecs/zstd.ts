@@ -1,4 +1,5 @@
 // Zstandard's own library, in Wasm. Its wrapper would size the output by what the frame claims, so it is not used.
+import { files } from '#files';
 import { Module as zstd } from '#zstd';
 
 let loaded: Promise<void> | undefined;
@@ -36,10 +37,20 @@ const REASONS: Record<number, string> = {
   72: 'is cut short',
 };
 
-export const unpackZstd = (bytes: Uint8Array, limit: number): Uint8Array =>
-  run(bytes, limit, (output, input) => zstd._ZSTD_decompress(output, limit, input, bytes.length));
+/** The platform's own is quicker, but may stop early without a word. Whatever it leaves in doubt is done again. */
+export function unpackZstd(bytes: Uint8Array, limit: number): Uint8Array {
+  try {
+    const native = files.unpackZstd?.(bytes, limit);
+    if (native?.length === limit) return native;
+  } catch {
+    // The error is worded below.
+  }
+  return run(bytes, limit, (output, input) => zstd._ZSTD_decompress(output, limit, input, bytes.length));
+}
 
 export function packZstd(bytes: Uint8Array, level: number): Uint8Array {
+  const native = files.packZstd?.(bytes, level);
+  if (native) return native;
   const room = zstd._ZSTD_compressBound(bytes.length);
   return run(bytes, room, (output, input) => zstd._ZSTD_compress(output, room, input, bytes.length, level));
 }

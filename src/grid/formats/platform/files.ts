@@ -13,6 +13,9 @@ export interface Files {
   /** Throws rather than make more than `limit` bytes. */
   inflate(format: Deflation, bytes: Uint8Array, limit: number): Promise<Uint8Array>;
   deflate(format: Deflation, bytes: Uint8Array, level: number): Promise<Uint8Array>;
+  /** These give `undefined` where the platform has no zstd of its own. */
+  unpackZstd?(bytes: Uint8Array, limit: number): Uint8Array | undefined;
+  packZstd?(bytes: Uint8Array, level: number): Uint8Array | undefined;
   /** A URL from which any thread can import this text. */
   moduleUrl(text: string): string;
   /** Runs such a module on a worker, where `isWorker` is true. */

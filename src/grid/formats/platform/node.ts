@@ -1,11 +1,18 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker, workerData } from 'node:worker_threads';
+import type { Zlib } from 'node:zlib';
 import { folderStore } from '../keys/folder.js';
 import { type Files, WORKER_NAME } from './files.js';
 
 /** The default of 16 KiB would make many pieces, and then join them. */
 const pieceFor = (bytes: number): number => Math.min(Math.max(64, bytes + 1), 2 ** 24);
+
+type Zstd = Partial<Record<'zstdCompressSync' | 'zstdDecompressSync', (bytes: Uint8Array, options: object) => unknown>>;
+
+/** Node has zstd from 22.15. */
+const zstd = (): Zstd => (process.getBuiltinModule?.('node:zlib') ?? {}) as Zstd;
+const ZSTD_LEVEL = 100;
 
 export const files: Files = {
   get environment() {
@@ -24,6 +31,18 @@ export const files: Files = {
     const { gzipSync, deflateSync } = await import('node:zlib');
     return (format === 'gzip' ? gzipSync : deflateSync)(bytes, { level, chunkSize: pieceFor(bytes.length) });
   },
+  unpackZstd(bytes, limit) {
+    const options = { maxOutputLength: limit, chunkSize: pieceFor(limit), info: true };
+    const result = zstd().zstdDecompressSync?.(bytes, options) as { buffer: Buffer; engine: Zlib } | undefined;
+    // It would ignore whatever follows the first frame.
+    return result?.engine.bytesWritten === bytes.length ? result.buffer : undefined;
+  },
+  packZstd: (bytes, level) =>
+    zstd().zstdCompressSync?.(bytes, {
+      params: { [ZSTD_LEVEL]: level },
+      pledgedSrcSize: bytes.length,
+      chunkSize: pieceFor(bytes.length),
+    }) as Buffer | undefined,
   // Without a name of its own, every line of a stack trace would hold the whole text.
   moduleUrl: (text) =>
     `data:text/javascript;base64,${Buffer.from(`${text}\n//# sourceURL=resheap-formats`).toString('base64')}`,

@@ -12,7 +12,7 @@ import { checkWritable, classOf, dtypeOf, unsupported, valuesOf } from '../dtype
 import { checkSize, chunkTile, gridOver } from '../fitting.js';
 import { jsonBytes, parseJson } from '../json.js';
 import { storeAt } from '../keys/open.js';
-import type { Place } from '../keys/store.js';
+import { type Place, isRemote } from '../keys/store.js';
 import type { OpenedGrid, Opening } from '../opened.js';
 import { describe } from '../parts.js';
 import { type ZarrTiles, unitOf } from './chunks.js';
@@ -133,7 +133,8 @@ export async function openArray(
   const labels = labelsOf(document, node?.attributes);
   const options = await describe(device, { place, tile, layout }, threads);
   const source = { url: options.engine, options, wholeChunks: true };
-  const grid = gridOver(device, Type, shape, tile, { name, source, access: isWritable ? 'read-write' : 'read' });
+  const access = isWritable ? 'read-write' : 'read';
+  const grid = gridOver(device, Type, shape, tile, { name, source, access, isDistant: isRemote(place) });
   return Object.assign(grid, {
     format: 'zarr' as const,
     dataType: dtype.name,
