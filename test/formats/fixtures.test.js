@@ -4,17 +4,18 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { openGrid } from 'resheap/grid';
 import { describe, expect, test } from 'vitest';
-import { testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
 import { hasSharedData, sharedDataPath } from '../support/shared-data.js';
 import { temporaryDirectory } from '../support/workers.js';
+import { sharedDevice } from './shared-device.js';
 import { digest, readAll, storedCells } from './support.js';
+
+const device = await sharedDevice();
 
 const pathOf = (name) => sharedDataPath(`arrays/${name}`);
 
 describe.skipIf(!hasSharedData)('outside arrays', () => {
   test('each has its hash, or is refused for its codec', async () => {
-    const device = await testDevice();
     for (const [name, expected] of Object.entries(JSON.parse(readFileSync(pathOf('expected.json'))))) {
       const [codec] = /bz2|adler32|fletcher32/.exec(name) ?? [];
       if (codec) {
@@ -39,7 +40,7 @@ describe.skipIf(!hasSharedData)('outside arrays', () => {
     ['v2/data.zarr/1d.contiguous.zlib.i2', '0'],
     ['v3/data.zarr/2d.chunked.compressed.sharded.i2', 'c/0/0'],
   ])('%s fails wherever its chunk is cut', async (name, key) => {
-    const [device, copy] = [await testDevice(), temporaryDirectory()];
+    const copy = temporaryDirectory();
     cpSync(pathOf(`zarr/zarrita/${name}`), copy, { recursive: true });
     const bytes = readFileSync(join(copy, key));
     for (let length = 0; length < bytes.length; length += 1 + (length >> 2)) {

@@ -6,11 +6,14 @@ import { describe, expect, test } from 'vitest';
 import { testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
 import { inWorker, temporaryDirectory } from '../support/workers.js';
+import { sharedDevice } from './shared-device.js';
 import { digest, npyBytes, readAll, sampleGrid, writeFiles, zarrJson } from './support.js';
 
-const setUp = async (options) => {
+const device = await sharedDevice();
+
+const setUp = () => {
   const directory = temporaryDirectory();
-  return { device: await testDevice(options), directory, at: (name) => join(directory, name) };
+  return { directory, at: (name) => join(directory, name) };
 };
 
 describe('round trips', () => {
@@ -23,8 +26,8 @@ describe('round trips', () => {
     ['a.zarr', BigInt64Array, [9, 20, 31], { compression: 'gzip', chunks: [4, 7, 50] }],
     ['a.zarr', Uint16Array, [70_001], { compression: 'blosc', chunks: [30_000], checksum: false }],
     ['a.zarr', Int8Array, [2, 3, 2, 3, 2, 3, 2, 3], { compression: 'none', chunks: [2, 2, 2, 3, 2, 3, 2, 2] }],
-  ])('%s of $1.name %j', async (name, type, shape, options) => {
-    const { device, at } = await setUp();
+  ])('%s, case %#', async (name, type, shape, options) => {
+    const { at } = setUp();
     const { grid, cells } = sampleGrid(device, shape, { type });
     await saveGrid(grid, at(name), options);
     const opened = await openGrid(device, at(name));
@@ -32,7 +35,7 @@ describe('round trips', () => {
   });
 
   test('labels and the fill value survive a copy, and chunks of fill are not written', async () => {
-    const { device, at } = await setUp();
+    const { at } = setUp();
     const grid = createGrid(device, Float32Array, [2, 4]);
     grid.write({}, Float32Array.of(NaN, NaN, NaN, NaN, NaN, NaN, NaN, 0));
     const labels = {
@@ -49,7 +52,7 @@ describe('round trips', () => {
   });
 
   test('an array several times the budget is packed and unpacked on workers, each chunk once', async () => {
-    const { device, at } = await setUp({ budget: 4 * MiB });
+    const [{ at }, device] = [setUp(), await testDevice({ budget: 4 * MiB })];
     const { grid, cells } = sampleGrid(device, [2048, 2048], { tile: [256, 256] });
     await saveGrid(grid, at('a.zarr'));
     grid.destroy();
@@ -59,7 +62,7 @@ describe('round trips', () => {
   });
 
   test('tiny chunks share a tile', async () => {
-    const { device, directory } = await setUp();
+    const { directory } = setUp();
     writeFiles(directory, {
       'zarr.json': zarrJson([30, 30], [2, 2], { fill_value: 9 }),
       'c/14/1': Uint8Array.of(1, 2, 3, 4),
@@ -75,7 +78,7 @@ describe('writing in place', () => {
   const run = (u) => runStencil({ fields: { u }, kernel: 'u[-1,0] + 0.5 * u[0,1]', steps: 3, threads: 1 });
 
   test.each(['a.npy', 'a.zarr'])('a stencil leaves its result in %s', async (name) => {
-    const { device, at } = await setUp();
+    const { at } = setUp();
     const { grid } = sampleGrid(device, shape);
     await saveGrid(grid, at(name));
     const opened = await openGrid(device, at(name), { access: 'read-write' });
@@ -85,7 +88,7 @@ describe('writing in place', () => {
   });
 
   test('a big-endian file in Fortran order stays so', async () => {
-    const { device, at } = await setUp();
+    const { at } = setUp();
     const file = (...cells) =>
       npyBytes(
         "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3)}",
@@ -95,12 +98,12 @@ describe('writing in place', () => {
     const grid = await openGrid(device, at('f.npy'), { access: 'read-write', tile: [1, 2] });
     expect([...grid.read()]).toEqual([1, 2, 3, 4, 5, 6]);
     grid.write({ origin: [1, 1], shape: [1, 2] }, Int16Array.of(8, 9));
-    grid.flush();
+    await grid.close();
     expect(readFileSync(at('f.npy'))).toEqual(file(1, 4, 2, 8, 3, 9));
   });
 
   test('two writers of different chunks keep both, and a chunk that returns to the fill value goes', async () => {
-    const { device, directory, at } = await setUp();
+    const { directory, at } = setUp();
     writeFiles(directory, { 'zarr.json': zarrJson([6], [2]), 'c/2': Uint8Array.of(5, 5) });
     const open = () => openGrid(device, directory, { access: 'read-write' });
     const [first, second] = [await open(), await open()];
@@ -114,7 +117,7 @@ describe('writing in place', () => {
   });
 
   test('a worker blocks on a grid that another thread opened, and opens one itself', async () => {
-    const { device, at } = await setUp();
+    const { at } = setUp();
     await saveGrid(sampleGrid(device, [4]).grid, at('a.zarr'));
     const { handle } = await openGrid(device, at('a.zarr'));
     const work = async (device, { handle, path, module }) => {
@@ -128,7 +131,7 @@ describe('writing in place', () => {
 
 describe('saving', () => {
   test.each(['a.npy', 'a.zarr'])('%s is the old one after a failure, and can be saved from itself', async (name) => {
-    const { device, directory, at } = await setUp();
+    const { directory, at } = setUp();
     const { grid, cells } = sampleGrid(device, [400, 300]);
     await saveGrid(grid, at(name));
     const cancel = new AbortController();
@@ -140,7 +143,7 @@ describe('saving', () => {
   });
 
   test('what is not a Zarr array is not replaced', async () => {
-    const { device, directory, at } = await setUp();
+    const { directory, at } = setUp();
     const files = {
       'a.zarr/notes': 'x',
       'g.zarr/zarr.json': { zarr_format: 3, node_type: 'group' },
@@ -168,7 +171,7 @@ describe('nothing silent', () => {
     ['gzip', false],
     ['blosc', false],
   ])('a spoilt chunk of %s, with checksum %s, is named', async (compression, checksum) => {
-    const { device, at } = await setUp();
+    const { at } = setUp();
     await saveGrid(sampleGrid(device, [2, 500]).grid, at('a.zarr'), { compression, checksum, chunks: [1, 500] });
     await saveGrid(sampleGrid(device, [501]).grid, at('b.zarr'), { compression, checksum });
     const [path, bytes] = [at('a.zarr/c/1/0'), readFileSync(at('a.zarr/c/1/0'))];
@@ -182,7 +185,7 @@ describe('nothing silent', () => {
   });
 
   test('an array that is deleted or replaced does not read as its fill value', async () => {
-    const { device, at } = await setUp();
+    const { at } = setUp();
     const { grid } = sampleGrid(device, [8]);
     await saveGrid(grid, at('a.zarr'), { chunks: [2] });
     const opened = await openGrid(device, at('a.zarr'), { tile: [2] });
@@ -234,7 +237,7 @@ describe('nothing silent', () => {
   ];
 
   test('what cannot be opened says why', async () => {
-    const { device, at } = await setUp();
+    const { at } = setUp();
     for (const [index, [files, message, options]] of REFUSALS.entries()) {
       const path = join(writeFiles(at(String(index)), files), 'x');
       await expect(openGrid(device, path, options), message).rejects.toEqual(coded(expect.any(String), message));

@@ -6,22 +6,24 @@ import { expect, onTestFinished, test } from 'vitest';
 import { testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
 import { s3Error, startMockS3 } from '../support/mock-s3.js';
+import { sharedDevice } from './shared-device.js';
 import { digest, readAll, sampleGrid } from './support.js';
+
+const device = await sharedDevice();
 
 async function setUp() {
   const mock = await startMockS3();
   onTestFinished(mock.close);
-  const device = await testDevice();
   const { grid, cells } = sampleGrid(device, [60, 50]);
   const [url, options] = [`${mock.url}/a b+.zarr`, { s3: mock.s3 }];
   await saveGrid(grid, url, { ...options, chunks: [30, 25] });
-  return { mock, device, grid, cells, url, options };
+  return { mock, grid, cells, url, options };
 }
 
 const isChunk = ({ key }) => /\/c[./]1[./]0$/.test(key);
 
 test('opening reads no chunk, and what is transient is tried again', async () => {
-  const { mock, device, cells, url, options } = await setUp();
+  const { mock, cells, url, options } = await setUp();
   mock.requests.length = 0;
   const grid = await openGrid(device, url, { ...options, requestTimeout: 300 });
   expect(mock.requests.map(({ key }) => key)).toEqual(['a b+.zarr/zarr.json']);
@@ -41,7 +43,7 @@ test('opening reads no chunk, and what is transient is tried again', async () =>
 });
 
 test('a 403 or a missing bucket is no missing chunk, and no error or dump has a credential', async () => {
-  const { mock, device, url, options } = await setUp();
+  const { mock, url, options } = await setUp();
   const locations = [
     [url, options],
     [`${mock.http.replace('//', '//user:hidden@')}/a%20b+.zarr?signature=hidden`, { headers: { key: 'hidden' } }],
@@ -73,7 +75,7 @@ test('a server that never answers fails the read', async () => {
 });
 
 test('a save that fails at any request leaves the old array or the new', async () => {
-  const { mock, device, cells, url, options } = await setUp();
+  const { mock, cells, url, options } = await setUp();
   const next = sampleGrid(device, [60, 50], { seed: 1 });
   const old = new Map(mock.objects);
   for (let allowed = 0, isCut = true; isCut; allowed++) {
@@ -91,7 +93,7 @@ test('a save that fails at any request leaves the old array or the new', async (
 });
 
 test('a first save that was cut off can be repeated, and other keys are not replaced', async () => {
-  const { mock, device, grid, cells, options } = await setUp();
+  const { mock, grid, cells, options } = await setUp();
   mock.intercept = ({ method, key }, response) =>
     method !== 'GET' && /zarr.json|^$/.test(key) && s3Error(response, 403, 'AccessDenied');
   await expect(saveGrid(grid, `${mock.url}/b.zarr`, { ...options, chunks: [6, 5] })).rejects.toThrow('403');
@@ -104,7 +106,7 @@ test('a first save that was cut off can be repeated, and other keys are not repl
 });
 
 test('a .npy is read by ranges or without, and never as two versions', async () => {
-  const { mock, device, grid, cells, options } = await setUp();
+  const { mock, grid, cells, options } = await setUp();
   await saveGrid(grid, `${mock.url}/a.npy`, options);
   const opened = await openGrid(device, `${mock.http}/a.npy`, { tile: [30, 50] });
   expect(await opened.readAsync({ shape: [30, 50] })).toEqual(cells.slice(0, 1500));
