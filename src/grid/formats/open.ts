@@ -53,6 +53,15 @@ function layoutOf(head: Uint8Array, { type, shape, offset, byteOrder }: OpenGrid
   throw invalidArgument('it is not a .npy file or a Zarr array. To open it as a raw file, give its type and shape');
 }
 
+/** In Node, a blob from `openAsBlob` cannot, nor in some versions a `File`. */
+function canTravel(blob: Blob): boolean {
+  try {
+    return structuredClone(blob).size === blob.size;
+  } catch {
+    return false;
+  }
+}
+
 async function openDense(
   device: Device,
   place: Place,
@@ -79,6 +88,8 @@ async function openDense(
   }
   if (isWritable && place.kind !== 'folder')
     throw unsupported('it cannot be changed in place there. Open it to read, and save a copy, or use Zarr');
+  if (place.kind === 'handle' && 'size' in place.root && !canTravel(place.root))
+    throw unsupported('it must be converted on another thread, where Node cannot send it. Give its path instead');
   const tiles = { ...layout, format: 'dense', version: head.version } as const;
   const options = await describe(device, { place, tile, layout: tiles }, opening.threads);
   const source = { url: options.engine, options, wholeChunks: true };

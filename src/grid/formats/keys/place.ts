@@ -111,12 +111,8 @@ export function placeOf(location: GridLocation, options: LocationOptions = {}): 
       : webPlace(found.href, options);
   }
   const root = location as Blob & { name?: string };
-  const has = (key: string): boolean => key in Object(root);
-  if (has('getFile') || has('getDirectoryHandle'))
-    return { kind: 'handle', root, rootName: root.name || '.', path: [] };
-  // Node can send a Blob to another thread, but not a File.
-  if (has('arrayBuffer') && has('slice'))
-    return { kind: 'handle', root: root.slice(), rootName: root.name || 'the blob', path: [] };
+  if (['getFile', 'getDirectoryHandle', 'arrayBuffer'].some((key) => key in Object(root)))
+    return { kind: 'handle', root, rootName: root.name || ('size' in root ? 'the blob' : '.'), path: [] };
   throw invalidArgument(`A location is a path, a URL, a Blob, or a file or directory handle, not ${show(location)}.`);
 }
 
