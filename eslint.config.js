@@ -25,7 +25,7 @@ const LAYERS = {
     ['d3d12'],
     ['device'],
     ['grid', 'webgpu'],
-    ['demo'],
+    ['cluster', 'demo'],
     ['cli'],
   ],
   assembly: [

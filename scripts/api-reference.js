@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { Application } from 'typedoc';
 
 /** The folders of src/ that are entry points, beside the library itself. */
-const ENTRIES = ['grid', 'webgpu'];
+const ENTRIES = ['grid', 'webgpu', 'cluster'];
 const OUT = 'build/api';
 
 const application = await Application.bootstrapWithPlugins({

@@ -174,6 +174,20 @@ async function bundleEntry(name, platform) {
   await write(`${name}/index.js`, plugins, outputs, { external: isOtherPackage });
 }
 
+/** For Node alone. It stands on `resheap/grid` too, and has a thread's program beside it. */
+async function bundleCluster(skipStripped) {
+  const plugins = [overLibrary('node', { id: 'resheap', external: true })];
+  const paths = (extension) => ({ resheap: `./index.${extension}`, 'resheap/grid': `./grid.${extension}` });
+  const cjs = { ...commonJs('dist/node/cluster.cjs'), paths: paths('cjs') };
+  await write('cluster/index.js', plugins, [{ file: 'dist/node/cluster.js', paths: paths('js') }, cjs]);
+  await write('cluster/thread.js', plugins, { file: 'dist/node/cluster-thread.js', paths: paths('js') });
+  const types = [
+    { file: 'dist/cluster.d.ts', banner: AMBIENT_TYPES, paths: paths('js') },
+    { file: 'dist/cluster.d.cts', banner: AMBIENT_TYPES, paths: paths('cjs') },
+  ];
+  await write('cluster/index.d.ts', [dts({ tsconfig: 'tsconfig.json', respectExternal: true })], types, skipStripped);
+}
+
 export async function bundle() {
   const service = await serviceChunk('browser');
   for (const platform of ['node', 'browser']) {
@@ -219,6 +233,7 @@ export async function bundle() {
       skipStripped,
     );
   }
+  await bundleCluster(skipStripped);
   writeNotices();
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
   // For web pages, workers and benchmarks. They import nothing, and their Wasm is not deflated.

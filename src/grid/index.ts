@@ -17,3 +17,7 @@ export type { StencilOptions, StencilProgress, StencilResult } from './stencil/o
 export { runStencil } from './stencil/run.js';
 export type { Tile } from './tiles.js';
 export { serveKernel } from './workers/serve.js';
+
+// What `resheap/cluster` stands on. It is a bundle of its own, and must share this one's classes and threads.
+/** @internal */
+export * as internals from './internals.js';

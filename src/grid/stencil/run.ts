@@ -32,7 +32,8 @@ const ALONE_MS = 150;
 
 const tilingsOf = (grids: Named): [string, Tiling][] => grids.map(([name, { tiling }]) => [name, tiling]);
 
-function radiusOf(given: StencilOptions['radius'], source: KernelSource, rank: number): readonly number[] {
+/** @internal */
+export function radiusOf(given: StencilOptions['radius'], source: KernelSource, rank: number): readonly number[] {
   if (given === undefined && source.kind !== 'formula')
     throw invalidArgument('radius must say how many cells away the kernel reads: 0 if it reads no neighbour.');
   const radius = given === undefined ? undefined : checkReach('radius', given, rank);

@@ -1,7 +1,7 @@
 // Saves a grid as a Zarr array, all or nothing.
 import type { Lease, Pageable } from 'resheap';
 import { MemoryError, invalidArgument } from '../../../base/memory-error.js';
-import { isSameShape, product, stridesOf, unravel } from '../../box.js';
+import { type Box, isSameShape, product, stridesOf, unravel } from '../../box.js';
 import type { Grid } from '../../grid.js';
 import { type Task, runTaskAsync } from '../../task.js';
 import { roomOf, tileBytesOf, tileCountsOf } from '../../tiling.js';
@@ -24,6 +24,21 @@ export interface Saving {
 /** Tells what a first save left unfinished from a folder of the user's. */
 const UNFINISHED = '.resheap-unfinished';
 const CHUNK_KEY = /^(c|\d+)([./]\d+)*$/;
+
+/** The bytes of a whole tile that begins with this box of the grid. */
+export async function readTile(
+  grid: Grid,
+  box: Box,
+  tile: readonly number[],
+  signal?: AbortSignal,
+): Promise<Uint8Array> {
+  const packed = bytesOf(await grid.readAsync(box, undefined, { signal }));
+  if (isSameShape(box.shape, tile)) return packed;
+  const cellBytes = grid.type.BYTES_PER_ELEMENT;
+  const to = { bytes: new Uint8Array(product(tile) * cellBytes), begin: 0, strides: stridesOf(tile) };
+  copyCells(to, { bytes: packed, begin: 0, strides: stridesOf(box.shape) }, box.shape, cellBytes);
+  return to.bytes;
+}
 
 /** Writes the chunks, and not the metadata, to a place that has none of them. */
 export async function writeChunks(
@@ -58,12 +73,7 @@ export async function writeChunks(
   }
 
   async function gather(index: number): Promise<void> {
-    const box = blockAt(unravel(index, counts), tile, shape);
-    const packed = bytesOf(await grid.readAsync(box, undefined, { signal }));
-    const bytes = isSameShape(box.shape, tile) ? packed : new Uint8Array(tileBytes);
-    const [to, from] = [stridesOf(tile), stridesOf(box.shape)];
-    if (bytes !== packed)
-      copyCells({ bytes, begin: 0, strides: to }, { bytes: packed, begin: 0, strides: from }, box.shape, cellBytes);
+    const bytes = await readTile(grid, blockAt(unravel(index, counts), tile, shape), tile, signal);
     changed.push(await file.write(index, bytes, signal));
   }
 
@@ -100,10 +110,40 @@ export async function checkReplaceable(store: KeyStore, signal?: AbortSignal): P
   throw invalidArgument(`it is ${node ? 'a Zarr group' : 'a folder'} and not a Zarr array, so it is not replaced`);
 }
 
+const separatorOf = ({ chunk_key_encoding: encoding }: Json): unknown => {
+  const { name = encoding, configuration } = Object(encoding) as { name?: unknown; configuration?: Json };
+  return name === 'default' ? (configuration?.separator ?? '/') : undefined;
+};
+const isChunkOf = (document: Json, key: string): boolean =>
+  CHUNK_KEY.test(key) && key.startsWith(`c${separatorOf(document)}`);
+const deleteWhere = async (store: KeyStore, isGone: (key: string) => boolean): Promise<void> =>
+  store.delete((await store.list()).filter(isGone));
+
 /**
  * Where nothing can be renamed, the new chunks go beside the old ones under the other of the two forms of key, `c/0/0`
- * and `c.0.0`. The one put of the metadata then changes from the old array to the new.
+ * and `c.0.0`. The one put of the metadata then changes from the old array to the new. Returns that metadata.
  */
+export async function beginBeside(
+  store: KeyStore,
+  document: Json,
+  old: ZarrNode | undefined,
+  signal?: AbortSignal,
+): Promise<Json> {
+  const separator = old && separatorOf(old.document) === '/' ? '.' : '/';
+  const renamed = { ...document, chunk_key_encoding: { name: 'default', configuration: { separator } } };
+  if (!old) await store.put(UNFINISHED, new Uint8Array(1), signal);
+  await deleteWhere(store, (key) => isChunkOf(renamed, key));
+  return renamed;
+}
+
+export async function commitBeside(store: KeyStore, document: Json): Promise<void> {
+  await publishArray(store.place, document);
+  // The save has happened, and the next one would remove these too.
+  const isOld = (key: string): boolean =>
+    CHUNK_KEY.test(key) ? !isChunkOf(document, key) : [UNFINISHED, '.zarray', '.zattrs'].includes(key);
+  await deleteWhere(store, isOld).catch(() => {});
+}
+
 async function saveBeside(
   grid: Grid,
   store: KeyStore,
@@ -111,29 +151,16 @@ async function saveBeside(
   old: ZarrNode | undefined,
   saving: Saving,
 ): Promise<void> {
-  const { name, configuration } = Object(old?.document.chunk_key_encoding) as { name?: string; configuration?: Json };
-  const isTaken = (name ?? old?.document.chunk_key_encoding) === 'default' && configuration?.separator !== '.';
-  const separator = isTaken ? '.' : '/';
-  const renamed = { ...document, chunk_key_encoding: { name: 'default', configuration: { separator } } };
-  const isNew = (key: string): boolean => key.startsWith(`c${separator}`);
-  const deleteWhere = async (isGone: (key: string) => boolean): Promise<void> =>
-    store.delete((await store.list()).filter(isGone));
-  const deleteNew = (): Promise<void> => deleteWhere((key) => CHUNK_KEY.test(key) && isNew(key));
-  if (!old) await store.put(UNFINISHED, new Uint8Array(1), saving.signal);
+  const renamed = await beginBeside(store, document, old, saving.signal);
   try {
-    await deleteNew();
     await writeChunks(grid, store.place, renamed, saving);
   } catch (error) {
-    await deleteNew()
+    await deleteWhere(store, (key) => isChunkOf(renamed, key))
       .then(() => store.delete([UNFINISHED]))
       .catch(() => {});
     throw error;
   }
-  await publishArray(store.place, renamed);
-  // The save has happened, and the next one would remove these too.
-  const isOld = (key: string): boolean =>
-    CHUNK_KEY.test(key) ? !isNew(key) : [UNFINISHED, '.zarray', '.zattrs'].includes(key);
-  await deleteWhere(isOld).catch(() => {});
+  await commitBeside(store, renamed);
 }
 
 export async function saveZarr(grid: Grid, store: KeyStore, document: Json, saving: Saving): Promise<void> {

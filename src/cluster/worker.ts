@@ -1,0 +1,118 @@
+// A worker: takes jobs from the queue one at a time, and has its thread do them.
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { Worker as Thread } from 'node:worker_threads';
+import type { Job } from 'bullmq';
+import { checkArray, checkInteger, checkOptions, isUrl } from '../base/checks.js';
+import type { Permits } from './job.js';
+import { hashOfModule, portable } from './locations.js';
+import { type JobData, QUEUE, VERSION, connect } from './queue.js';
+
+export interface WorkerOptions {
+  /** Valkey or Redis, such as `redis://127.0.0.1:6379`. */
+  redis: string;
+  /** As for `createDevice`. */
+  budget?: number;
+  /** For each job. By default one for each core. */
+  threads?: number;
+  /** It reads and writes only beneath these paths and URLs. By default, the working directory. */
+  allow?: readonly string[];
+  /** The only kernel modules that it loads. */
+  modules?: readonly (string | URL)[];
+  /** Told of each job that has ended, and why if it failed. */
+  onJob?: (job: { folder: string; round: number; block: number; seconds: number; error?: Error }) => void;
+}
+
+export interface ClusterWorker extends AsyncDisposable {
+  /** Hands its job back to the queue, and stops. */
+  close(): Promise<void>;
+}
+
+/** A dead worker's job goes to another after at most the sum of the first two. */
+const LOCKS = { lockDuration: 6000, stalledInterval: 2000, maxStalledCount: 5 };
+const CLOSE_MS = 3000;
+
+/** Resolves once it is connected. It works on until it is closed, and outlasts the server's restarts. */
+export async function startWorker(options: WorkerOptions): Promise<ClusterWorker> {
+  const {
+    redis,
+    budget,
+    threads,
+    allow = ['.'],
+    modules = [],
+    onJob,
+  } = checkOptions('options', options, ['redis', 'budget', 'threads', 'allow', 'modules', 'onJob']);
+  if (threads !== undefined) checkInteger('threads', threads, 1);
+  const urls = checkArray('modules', modules).map((module) =>
+    isUrl(module) ? module : pathToFileURL(resolve(module)),
+  );
+  const permits: Permits = {
+    allowed: checkArray('allow', allow).map(portable),
+    modules: new Map(urls.map((url) => [hashOfModule(url), url.href])),
+    threads,
+  };
+
+  let thread: Thread | undefined;
+  /** Resolves at the thread's next message, and rejects if it ends first. */
+  async function answer(to: Thread): Promise<void> {
+    const waiting = new AbortController();
+    const { signal } = waiting;
+    const ended = once(to, 'exit', { signal }).then(() => Promise.reject(new Error("the worker's thread ended")));
+    try {
+      await Promise.race([once(to, 'message', { signal }), ended]);
+    } catch (error) {
+      thread = undefined;
+      throw error;
+    } finally {
+      waiting.abort();
+    }
+  }
+  const start = (): Promise<void> =>
+    answer(
+      (thread = new Thread(new URL('cluster-thread.js', import.meta.url), {
+        workerData: { budget, permits },
+        execArgv: [],
+      })),
+    );
+
+  const { bullmq, connection } = await connect(redis, true);
+  let isClosing = false;
+  async function take(job: Job<JobData>, token?: string): Promise<void> {
+    const began = performance.now();
+    const tell = (error?: Error): void => onJob?.({ ...job.data, seconds: (performance.now() - began) / 1000, error });
+    try {
+      if (job.data.version !== VERSION)
+        throw new Error(
+          `a worker has resheap ${VERSION}, and the submitter ${job.data.version}. They must be the same.`,
+        );
+      if (!thread && !isClosing) await start();
+      if (isClosing) throw new Error('the worker is closing');
+      thread!.postMessage(job.data);
+      await answer(thread!);
+    } catch (error) {
+      if (isClosing) await job.moveToWait(token);
+      else tell(error as Error);
+      throw isClosing ? new bullmq.WaitingError() : error;
+    }
+    tell();
+  }
+  await start().catch((error: unknown) => {
+    connection.disconnect();
+    throw error;
+  });
+  const worker = new bullmq.Worker<JobData>(QUEUE, take, { connection, ...LOCKS, removeOnFail: { age: 3600 } });
+  // These are of the connection, which mends itself, or of a job that has passed to another worker.
+  worker.on('error', () => {});
+  await worker.waitUntilReady();
+
+  async function close(): Promise<void> {
+    isClosing = true;
+    const closed = worker.close().catch(() => {});
+    await thread?.terminate();
+    // With the server gone, the job's lock runs out instead.
+    await Promise.race([closed, once(AbortSignal.timeout(CLOSE_MS), 'abort').then(() => void worker.disconnect())]);
+    connection.disconnect();
+  }
+  return { close, [Symbol.asyncDispose]: close };
+}
