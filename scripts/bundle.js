@@ -176,7 +176,7 @@ async function bundleEntry(name, platform) {
 
 /** For Node alone. It stands on `resheap/grid` too, and has a thread's program beside it. */
 async function bundleCluster(skipStripped) {
-  const plugins = [overLibrary('node', { id: 'resheap', external: true })];
+  const plugins = [overLibrary('node', { id: 'resheap', external: true }), inlineParts('node')];
   const paths = (extension) => ({ resheap: `./index.${extension}`, 'resheap/grid': `./grid.${extension}` });
   const cjs = { ...commonJs('dist/node/cluster.cjs'), paths: paths('cjs') };
   await write('cluster/index.js', plugins, [{ file: 'dist/node/cluster.js', paths: paths('js') }, cjs]);

@@ -11,6 +11,8 @@ import { prepare } from './prepare.js';
 import { type JobData, QUEUE, type Server, VERSION, connect } from './queue.js';
 
 const JOB_OPTIONS = { attempts: 4, backoff: { type: 'exponential', delay: 250 }, removeOnComplete: true };
+/** Tells the folder of the last round from one that a late job has made again. */
+const BEGUN = '.begun';
 const MAX_QUEUED = 4096;
 const POLL_MS = 20;
 /** How often the queue is asked for failures and workers, and given again whatever it may have forgotten. */
@@ -100,10 +102,11 @@ async function publish(ledger: Ledger, name: string): Promise<void> {
   const [store, result] = [internals.placeOf(output), ledger.placeOfField(ledger.rounds, name)].map(internals.storeAt);
   if (!store.stage) return internals.commitBeside(store, document);
   const path = nameOf(result.place);
-  if (!existsSync(path)) return;
-  // What workers that were killed left half written.
-  await result.delete((await result.list()).filter((key) => /(^|\/)\./.test(key)));
+  // It has been renamed already, and whatever is there now is a late job's.
+  if (!(await result.get(BEGUN)) && !(await result.get('zarr.json'))) return;
   await internals.publishArray(result.place, document);
+  // With the mark goes whatever killed workers left half written.
+  await result.delete((await result.list()).filter((key) => /(^|\/)\./.test(key)));
   await internals.checkReplaceable(store);
   if (existsSync(output)) renameSync(output, `${path}-replaced`);
   renameSync(path, output);
@@ -148,10 +151,9 @@ export async function runOnCluster(options: ClusterOptions): Promise<ClusterResu
   }
 }
 
-/** A result that is all zeros has no chunks, and must not pass for one that has been published. */
 async function makeOutputFolders(ledger: Ledger): Promise<void> {
   for (const name of Object.keys(ledger.manifest.last)) {
     const store = internals.storeAt(ledger.placeOfField(ledger.rounds, name));
-    if (store.stage) await store.put('.begun', Uint8Array.of(1));
+    if (store.stage) await store.put(BEGUN, Uint8Array.of(1));
   }
 }
