@@ -6,10 +6,12 @@ import { register as registerDemo } from './demo/command.js';
 import { register as registerReplay } from './replay/command.js';
 import { register as registerReport } from './report/command.js';
 import { register as registerStencil } from './stencil/command.js';
+import { register as registerWorker } from './worker/command.js';
 
 const { version } = createRequire(import.meta.url)('resheap/package.json') as { version: string };
 program.name('resheap').version(version).description("Direct3D 12's memory model for JavaScript");
-for (const register of [registerStencil, registerDemo, registerReport, registerReplay]) register(program);
+for (const register of [registerStencil, registerWorker, registerDemo, registerReport, registerReplay])
+  register(program);
 
 try {
   await program.parseAsync();

@@ -6,6 +6,9 @@ export const MAX_THREADS = 256;
 /** A round figure that leaves the device room for its tables: 3840 MiB. */
 export const MAX_BUDGET = 3840 * 2 ** 20;
 
+/** For an option that may be given several times. */
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 /** How a raw file's cells are stored. */
 export interface RawOptions {
   type?: string;

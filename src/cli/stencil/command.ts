@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { declareRawOptions } from '../options.js';
+import { collect, declareRawOptions } from '../options.js';
 import type { StencilCommandOptions } from './settings.js';
 
 const EXAMPLES = `
@@ -11,8 +11,6 @@ Examples:
     --kernel 'u + alpha * (u[-1,0] + u[1,0] + u[0,-1] + u[0,1] - 4 * u)'
   resheap stencil u.npy out.npy --field old=u.npy --constant v=speed.zarr --steps 5000 --checkpoint run.zarr \\
     --kernel 'u = 2 * u - old + v * (u[-1,0] + u[1,0] + u[0,-1] + u[0,1] - 4 * u)' --kernel 'old = u'`;
-
-const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function register(program: Command): void {
   const command = program
@@ -34,11 +32,13 @@ export function register(program: Command): void {
     .option('--checkpoint-every <steps>', 'how often (default: as often as costs 5% of the run)')
     .option('--image <file>', 'also draw u as a PNG')
     .option('--slice <indices>', 'the plane to draw, such as 40,:,: (default: the middle one of the last two axes)')
+    .option('--redis <url>', 'run on the cluster of this Valkey or Redis; see resheap worker')
     .option('--shape <sizes>', 'of a raw input, slowest axis first, such as 1200,3600');
   declareRawOptions(command)
     .addHelpText('after', EXAMPLES)
     .action(async (input: string, output: string, options: StencilCommandOptions) => {
-      const [{ resolveOptions }, { run }] = await Promise.all([import('./settings.js'), import('./run.js')]);
-      await run(resolveOptions(input, output, options));
+      const settings = (await import('./settings.js')).resolveOptions(input, output, options);
+      if (options.redis === undefined) await (await import('./run.js')).run(settings);
+      else await (await import('./submit.js')).submit(settings, options.redis);
     });
 }

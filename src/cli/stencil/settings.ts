@@ -21,6 +21,7 @@ export interface StencilCommandOptions extends RawOptions {
   image?: string;
   slice?: string;
   shape?: string;
+  redis?: string;
 }
 
 /** An index on each axis, or null on those that are drawn. */
@@ -101,6 +102,18 @@ function parseSlice(text: string): Slice {
 const optional = <T>(text: string | undefined, parse: (text: string) => T): T | undefined =>
   text === undefined ? undefined : parse(text);
 
+export const parseLimits = ({
+  budget,
+  threads,
+}: {
+  budget?: string;
+  threads?: string;
+}): Pick<Settings, 'budget' | 'threads'> => ({
+  // A budget is a ceiling, so one that Wasm cannot reach is no mistake.
+  budget: optional(budget, (text) => Math.min(MAX_BUDGET, parseSize(text, '--budget'))),
+  threads: optional(threads, (text) => parseCount(text, '--threads', 1, MAX_THREADS)),
+});
+
 export function resolveOptions(input: string, output: string, options: StencilCommandOptions): Settings {
   const { precision, image } = options;
   const names = new Set(['u']);
@@ -128,9 +141,7 @@ export function resolveOptions(input: string, output: string, options: StencilCo
     params: Object.fromEntries(params.map(([name, text]) => [name, parseNumber(text, `--param ${name}`)])),
     boundary: boundaries.length > 1 ? boundaries : boundaries[0],
     steps: parseCount(options.steps, '--steps', 0),
-    // A budget is a ceiling, so one that Wasm cannot reach is no mistake.
-    budget: optional(options.budget, (text) => Math.min(MAX_BUDGET, parseSize(text, '--budget'))),
-    threads: optional(options.threads, (text) => parseCount(text, '--threads', 1, MAX_THREADS)),
+    ...parseLimits(options),
     checkpoint: optional(options.checkpoint, (path) => ({ path, everySteps })),
     image,
     slice: optional(options.slice, parseSlice),

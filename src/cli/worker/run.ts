@@ -1,6 +1,6 @@
 // `resheap worker`.
 import { startWorker } from 'resheap/cluster';
-import { parseLimits } from '../options.js';
+import { parseLimits } from '../stencil/settings.js';
 import { print } from '../terminal.js';
 
 export interface WorkerCommandOptions {
