@@ -13,9 +13,11 @@ import { hasValkey, startValkey } from '../../test/support/valkey.js';
 import { row } from '../support/index.js';
 
 const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-const SHAPE = [6000, 6000];
-const STEPS = 256;
-const kernel = 'u + 0.2 * (u[-1,0] + u[1,0] + u[0,-1] + u[0,1] - 4 * u) + 0.01 * u * (1 - u) / (1 + sqrt(abs(u)))';
+const SHAPE = [4000, 4000];
+const STEPS = 64;
+// Heat with a reaction that takes several roots and divisions, so that a job is mostly computing.
+const reaction = Array.from({ length: 12 }).reduce((inner) => `sqrt(1 + u * u / (1 + ${inner}))`, 'abs(u)');
+const kernel = `u + 0.2 * (u[-1,0] + u[1,0] + u[0,-1] + u[0,1] - 4 * u) + 0.01 * u * (1 - u) / ${reaction}`;
 const rateOf = ({ seconds }) => (SHAPE[0] * SHAPE[1] * STEPS) / seconds / 1e6;
 
 async function setUp(defer) {

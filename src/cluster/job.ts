@@ -42,7 +42,8 @@ async function copyBox(target: Grid, source: Grid, box: Box): Promise<void> {
     const shape = piece.map(({ count }) => count);
     const cells: TypedArray = await source.readAsync({ origin: piece.map(({ from }) => from), shape });
     const converted = source.type === target.type ? cells : Type.from(cells as Float64Array, Number);
-    await target.writeAsync({ origin: piece.map(({ to }) => to), shape }, converted);
+    // This thread may block, which spares each piece a round trip to the service thread.
+    target.write({ origin: piece.map(({ to }) => to), shape }, converted);
   });
 }
 

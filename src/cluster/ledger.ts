@@ -83,7 +83,9 @@ export class Ledger {
     return Math.min(this.manifest.problem.steps, round * this.manifest.stepsPerRound);
   }
 
-  /** The last round goes where it can become the output in one step: on S3 beside the old chunks, or else to be renamed. */
+  /**
+   * The last round goes where it can become the output in one step: on S3 beside the old chunks, or else to be renamed.
+   */
   placeOfField(round: number, name: string): Place {
     const { id, problem } = this.manifest;
     const path = `${id}/${round}/${Object.keys(problem.fields).indexOf(name)}`;

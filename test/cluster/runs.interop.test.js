@@ -101,9 +101,9 @@ describe.skipIf(!hasValkey)('on two workers', () => {
   });
 
   test('a job that keeps failing ends the run with its cause', async () => {
-    await saveRandom(at('long.zarr'), [400, 70], 1, { chunks: [16, 70] });
+    await saveRandom(at('long.zarr'), [4000, 70], 1, { chunks: [1000, 70] });
     writeFileSync(at('long.zarr/c/0/0'), 'rubbish');
-    await expect(runOnCluster(heat({ fields: { u: at('long.zarr') }, block: [400, 70] }))).rejects.toEqual(
+    await expect(runOnCluster(heat({ fields: { u: at('long.zarr') }, block: [4000, 70] }))).rejects.toEqual(
       coded('E_FAIL', /step 0.*c\/0\/0/),
     );
   });

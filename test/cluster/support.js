@@ -8,7 +8,9 @@ import { seededRandom } from '../support/random.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
-/** Starts the command. `says(pattern)` resolves once its output has matched, and `ended` to its code and all its output. */
+/**
+ * Starts the command. `says(pattern)` resolves once its output has matched, and `ended` to its code and all its output.
+ */
 export function command(args, { cwd, env, outlivesTest, program = CLI } = {}) {
   const child = spawn(process.execPath, [program, ...args.map(String)], { cwd, env: { ...process.env, ...env } });
   let output = '';
