@@ -112,11 +112,18 @@ function refuseSet(set: LeaseSet, key: string, call: string): never {
   throw invalidArgument(`${call} takes { read, write, overwrite }, not ${given}.`);
 }
 
-function checkSet(set: LeaseSet, call: string): void {
-  checkObject(`The set of ${call}`, set);
+/** Returns the number of objects. */
+function checkSet(set: LeaseSet, call: string): number {
+  // A hit must not pay for making the message.
+  if (typeof set !== 'object' || set === null) checkObject(`The set of ${call}`, set);
   for (const key in set) {
     if (key !== 'read' && key !== 'write' && key !== 'overwrite') refuseSet(set, key, call);
   }
+  const { read = NONE, write = NONE, overwrite = NONE } = set;
+  const length =
+    checkArray('read', read).length + checkArray('write', write).length + checkArray('overwrite', overwrite).length;
+  checkBatchLength(length, call);
+  return length;
 }
 
 /** Checks the set and puts it in a new request, which `objects` and `members` then list. */
@@ -129,9 +136,6 @@ function requestLease(
   members: number[],
 ): number {
   const { read = NONE, write = NONE, overwrite = NONE } = set;
-  const length =
-    checkArray('read', read).length + checkArray('write', write).length + checkArray('overwrite', overwrite).length;
-  checkBatchLength(length, call);
   let position = 0;
   // Overwrites come last, which the core relies on.
   for (let turn = 0; turn < 3; turn++) {
@@ -166,10 +170,10 @@ export function acquire(
   options: WaitOptions | undefined,
   call = 'acquire',
 ): Lease {
-  checkSet(set, call);
+  const length = checkSet(set, call);
   checkWaitOptions(options);
-  const objects: Pageable[] = [];
-  const members: number[] = [];
+  const objects = new Array<Pageable>(length);
+  const members = new Array<number>(length);
   const request = requestLease(connection, set, connection.mode, call, objects, members);
   try {
     const status = connection.core.advanceRequest(request);
@@ -188,10 +192,10 @@ export async function acquireAsync(
   options: WaitOptions | undefined,
   call = 'acquireAsync',
 ): Promise<Lease> {
-  checkSet(set, call);
+  const length = checkSet(set, call);
   checkWaitOptions(options);
-  const objects: Pageable[] = [];
-  const members: number[] = [];
+  const objects = new Array<Pageable>(length);
+  const members = new Array<number>(length);
   const request = requestLease(connection, set, Mode.Async, call, objects, members);
   const readCount = set.read?.length ?? 0;
   return completeAsync(
