@@ -7,6 +7,14 @@ import type { PageStore } from '../platform.js';
 /** A call is slow if it takes longer than this, and than its bytes do at this rate. */
 const QUICK_MS = 0.2;
 const QUICK_BYTES_PER_MS = 2e6;
+/**
+ * The system reads ahead of a stream of reads by itself, and calls in the pool spoil that by arriving out of order.
+ * So a read that goes on from a recent one is slow only at this rate.
+ */
+const STREAM_BYTES_PER_MS = 1e5;
+const STREAMS = 16;
+/** Other threads may have made so many reads of a stream in between. */
+const MAX_SKIPPED_READS = 8;
 /** After so many calls in the pool, a blocking one finds out whether they are still slow. */
 const POOLED_CALLS = 64;
 
@@ -17,6 +25,13 @@ export function fileMover(
 ): PageStore['read'] {
   let pooledCalls = 0;
   let wasSlow = false;
+  const recentEnds: number[] = [];
+
+  function continuesStream(offset: number, length: number): boolean {
+    const isNear = recentEnds.some((end) => offset >= end && offset - end <= MAX_SKIPPED_READS * length);
+    if (recentEnds.push(offset + length) > STREAMS) recentEnds.shift();
+    return isNear;
+  }
 
   async function moveInPool(offset: number, bytes: Uint8Array): Promise<void> {
     for (let done = 0; done < bytes.length;) {
@@ -32,13 +47,15 @@ export function fileMover(
 
   return (offset, bytes, cancel) => {
     check?.(verb === 'write');
+    const isStream = cancel && verb === 'read' && continuesStream(offset, bytes.length);
     if (cancel && pooledCalls-- > 0) return moveInPool(offset, bytes);
     const start = performance.now();
     const move: typeof fs.readSync = verb === 'read' ? fs.readSync : (fs.writeSync as typeof fs.readSync);
     moveAll(verb, offset, bytes.length, (done) =>
       move(file.descriptor, bytes, done, bytes.length - done, offset + done),
     );
-    const isSlow = performance.now() - start > QUICK_MS + bytes.length / QUICK_BYTES_PER_MS;
+    const isSlow =
+      performance.now() - start > QUICK_MS + bytes.length / (isStream ? STREAM_BYTES_PER_MS : QUICK_BYTES_PER_MS);
     // One alone may only have lost the processor.
     pooledCalls = isSlow && wasSlow ? POOLED_CALLS : 0;
     wasSlow = isSlow;
