@@ -1,6 +1,7 @@
 // Makes the browser's bundles small: shortens internal names, and inlines the packed Wasm and the service thread.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { constants, deflateRawSync } from 'node:zlib';
+import { build } from 'esbuild';
 import { separateLocals } from '../build/js/src/base/wasm/unpack-browser.js';
 import { chooseShortNames, shortenCode, shortenExports } from './short-names.js';
 
@@ -25,6 +26,33 @@ export const inlinePacked = (wasmId) => ({
   load: async (id) => (id === wasmId ? `export default '${pack(await wasmOf(id))}';` : null),
 });
 
+/**
+ * Minifies `program` in one bundle with `library`, and cuts it out again. Its locals then get the names that a user's
+ * bundler is likely to give the library's, so gzip finds longer repeats between the two.
+ */
+async function minifyBeside(program, library) {
+  // A statement that a minifier neither drops nor joins to its neighbours.
+  const end = 'debugger;';
+  const parts = { program: program + end, library };
+  function setup({ onResolve, onLoad }) {
+    onResolve({ filter: /./ }, ({ path }) => (path in parts ? { path, namespace: 'part' } : { external: true }));
+    onLoad({ filter: /./ }, ({ path }) => ({ contents: parts[path] }));
+  }
+  const { outputFiles } = await build({
+    stdin: { contents: "import 'program'; export * from 'library';" },
+    plugins: [{ name: 'parts', setup }],
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2022',
+    charset: 'utf8',
+    write: false,
+  });
+  const [code, rest] = outputFiles[0].text.split(end);
+  if (rest === undefined) throw new Error("The minifier has moved the end of the service thread's program");
+  return code;
+}
+
 /** Rewrites bundles that still import `#wasm/NAME` and `#service-source`. `service` is the code of the latter. */
 export async function finishBrowserBundles(files, service) {
   const programs = files.map((file) => readFileSync(file, 'utf8'));
@@ -36,7 +64,10 @@ export async function finishBrowserBundles(files, service) {
 
   const packed = new Map(wasmIds.map((id, i) => [id, pack(shortenExports(wasmModules[i], names))]));
   // It becomes a string, which a user's minifier cannot reach.
-  const source = await shortenCode(service, names, { minify: true, format: 'esm', target: 'es2022' });
+  const source = await minifyBeside(
+    await shortenCode(service, names),
+    await shortenCode(programs[0].replace(INLINED_IMPORT, ''), names),
+  );
 
   for (const [i, file] of files.entries()) {
     let code = await shortenCode(programs[i].replace(INLINED_IMPORT, ''), names);
