@@ -28,7 +28,7 @@ export async function writePart(
   const array = parseArray(document);
   const { chunks } = array;
   const layout = { format: 'zarr', array, isWritable: true, isEmpty: true } as const;
-  const file = await openTiles(await describe({ place, tile: chunks, layout }, threads));
+  const file = await openTiles(await describe(grid.device, { place, tile: chunks, layout }, threads));
   const counts = tileCountsOf(part.shape, chunks);
   const first = part.origin.map((cell, axis) => -cell / chunks[axis]);
   const strides = stridesOf(tileCountsOf(array.shape, chunks));
