@@ -6,8 +6,6 @@ import { TILE_COUNT, createSimulation } from './simulation.js';
 const MAP_MS = 40;
 const RATES_MS = 400;
 const STEPS_BETWEEN_PICTURES = 24;
-const STORAGE_FULL =
-  'The browser has no more storage for this page. Raise the budget or choose a smaller terrain, and start again.';
 
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 const inMiB = (bytes) => `${Number((bytes / MiB).toFixed(1))} MiB`;
@@ -111,8 +109,7 @@ for (;;) {
   await live(signal).catch(async ({ message }) => {
     if (signal.aborted) return;
     $('status').textContent = 'Stopped';
-    const isFull = /storage may be full|quota|no (device )?space/i.test(message);
-    Object.assign($('failure'), { hidden: false, textContent: isFull ? STORAGE_FULL : message });
+    Object.assign($('failure'), { hidden: false, textContent: message });
     await new Promise((resolve) => (signal.onabort = resolve));
   });
 }

@@ -104,7 +104,7 @@ describe('the live page', () => {
     const session = await page.context().newCDPSession(page);
     await session.send('Storage.overrideQuotaForOrigin', { origin, quotaSize: 4 * 2 ** 20 });
     await page.goto(`${origin}/${SMALL.path}`);
-    await eventually(() => textOf(page, 'failure')).toMatch(/^The browser has no more storage\D*$/);
+    await eventually(() => textOf(page, 'failure')).toMatch(/the storage may be full|space|quota/i);
     await change(page, 'budget', 48);
     await page.getByRole('button', { name: 'Start again' }).click();
     await hasEroded(page);
