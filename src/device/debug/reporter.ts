@@ -20,6 +20,7 @@ const FRAME = /:\d+:\d+\)?$/;
 /** The library's own frames may fill the usual ten. */
 const MAX_FRAMES = 24;
 const OWN_FILE = /^(index|debug|grid|webgpu|cluster)\.c?js:/;
+const RUNTIME_FRAME = /(^|[ (])node:/;
 
 /**
  * The nearest frame outside the library's files or, where a bundler has merged those with the program, the caller of
@@ -39,7 +40,7 @@ export function callSiteOf(call: string): string {
   const method = new RegExp(`(\\.|get )${call} |^${call}@`);
   // A method may pass the call on to a function of the same name.
   const entry = frames.findIndex((frame, at) => method.test(frame) && !method.test(frames[at + 1] ?? ''));
-  const callers = frames.slice(entry + 1).filter((frame) => !frame.includes('node:'));
+  const callers = frames.slice(entry + 1).filter((frame) => !RUNTIME_FRAME.test(frame));
   return callers.find((frame) => !isOwn(frame)) ?? (entry < 0 ? '' : (callers[0] ?? ''));
 }
 
