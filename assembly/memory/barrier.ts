@@ -31,7 +31,7 @@ class Barrier {
     return changetype<usize>(this) + offsetof<Barrier>() + ((<usize>id) << 2);
   }
 
-  findBreak(): bool {
+  @inline findBreak(): bool {
     for (let id: u32 = 1; id <= lastThreadId(); id++) {
       const member = load<u32>(this.rosterSlot(id));
       if (member && member != threadAt(id).incarnation + 1) this.isBroken = true;
@@ -96,8 +96,9 @@ export function arriveAtBarrier(record: usize, generation: u32, blocks: bool): S
   if (!enterUnlessRemoved()) return Status.Removed;
   if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
   const barrier = barrierOf(record);
-  barrier.enrol();
-  if (barrier.isBroken) return leave(Status.BrokenBarrier);
+  // After the first round, a member has nothing to write.
+  if (barrier.round == 0 || !load<u32>(barrier.rosterSlot(selfId))) barrier.enrol();
+  if (barrier.findBreak()) return leave(Status.BrokenBarrier);
   setResult(Result.Round, barrier.round);
   const isLast = <u64>barrier.arrived + 1 >= asRecord(record).size;
   // Whoever waits for this thread's leases must learn that they will not come. The woken look only under the lock, and
@@ -110,8 +111,10 @@ export function arriveAtBarrier(record: usize, generation: u32, blocks: bool): S
     barrier.arrived++;
     return leave(Status.Wait);
   }
-  for (let id: u32 = 1; id <= lastThreadId(); id++) forgetArrival(threadAt(id), record);
-  barrier.arrived = 0;
+  if (barrier.arrived) {
+    for (let id: u32 = 1; id <= lastThreadId(); id++) forgetArrival(threadAt(id), record);
+    barrier.arrived = 0;
+  }
   barrier.round++;
   return leave(Status.Done);
 }
