@@ -5,6 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { PNG } from 'pngjs';
+import { createDevice } from 'resheap';
+import { createGrid, openGrid, saveGrid } from 'resheap/grid';
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import { erodeRun } from '../support/erosion.js';
 import { seededRandom } from '../support/random.js';
@@ -168,6 +170,41 @@ describe('the erosion', () => {
   });
 });
 
+describe('an input', () => {
+  const hills = Float32Array.from({ length: 64 * 64 }, (_, cell) =>
+    Math.round(1500 + 90 * Math.sin((cell % 64) / 5) * Math.cos((cell >> 6) / 7)),
+  );
+  const line = `--input in.f32 --width 64 --steps 2 --talus ${TALUS} --threads 1`;
+
+  it.each([
+    ['--type float32 --byte-order big', () => bytesOf(hills.slice()).swap32()],
+    ['--type int16 --byte-order big', () => bytesOf(Int16Array.from(hills)).swap16()],
+    ['--type float64 --byte-order little', () => Float64Array.from(hills)],
+  ])('that needs %s is refused without, and then gives the same heights', (flags, bytes) => {
+    saveInput(bytes());
+    expectFailure(demo(line), new RegExp(`Try ${flags}`));
+    expectSameBits(run(`${line} ${flags}`).heights, erodeInMemory(hills, 64, 2));
+  });
+
+  it('with an undeclared mark for missing cells is refused, but not a sea that is as deep', () => {
+    saveInput(hills.slice().fill(-9999, 200, 210));
+    expectFailure(demo(line), /--nodata -9999/);
+    const sea = saveInput(hills.map((height) => height - 1410 - 9999));
+    expectSameBits(run(line).heights, erodeInMemory(sea, 64, 2));
+  });
+
+  it('may be a Zarr array that names its mark, and the output a .npy file', async () => {
+    const device = await createDevice();
+    const dem = createGrid(device, Int16Array, [64, 64]);
+    dem.write({}, Int16Array.from(hills).fill(-32768, 200, 210));
+    await saveGrid(dem, at('in.zarr'), { fillValue: -32768, chunks: [20, 30] });
+    expect(demo(`--input in.zarr --steps 2 --talus ${TALUS} --threads 1 --output out.npy`).stderr).toBe('');
+    const expected = erodeInMemory(hills.slice().fill(NaN, 200, 210), 64, 2).fill(-32768, 200, 210);
+    expectSameBits((await openGrid(device, at('out.npy'))).read(), expected);
+    await device.close();
+  });
+});
+
 describe('resheap demo', () => {
   it('reports its figures, takes many steps in a pass, and draws a large grid smaller', () => {
     const { stdout, picture } = run('--size 2048 --budget 4MiB --steps 20 --threads 1');
@@ -183,9 +220,10 @@ describe('resheap demo', () => {
 
   it.each([
     ['--input missing.f32 --width 4', /missing\.f32 does not exist/],
-    ['--input . --width 4', /not a regular file/],
+    ['--input . --width 4', /is inside --input/],
+    ['--input in.f32 --width 10 --type half', /--type must be one of/],
     ['--input in.f32 --width 7', /400 bytes.*rows of 7/],
-    ['--input in.f32', /needs --width/],
+    ['--input in.f32', /give --width/],
     ['--input in.f32 --width 10 --size 10', /--size/],
     ['--width 10', /--input/],
     ['--size 0', /--size/],

@@ -1,11 +1,12 @@
 // Checks the demo's options, so that whatever can be refused is refused before the work starts.
-import { statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { KiB, MiB } from '../../base/units.js';
+import { checkTargets, formatOf, pathOf, shown } from '../files.js';
+import { type RawLayout, parseRawLayout } from '../grids.js';
+import { MAX_BUDGET, MAX_THREADS, type RawOptions, parseCount, parseNumber } from '../options.js';
 import { parseSize } from '../sizes.js';
-import { checkTargets } from '../files.js';
 
-export interface DemoOptions {
+export interface DemoOptions extends RawOptions {
   size?: string;
   input?: string;
   width?: string;
@@ -20,8 +21,10 @@ export interface DemoOptions {
 }
 
 export interface Settings extends Pick<DemoOptions, 'input' | 'output' | 'image'> {
-  width: number;
-  height: number;
+  /** Of a made terrain. */
+  size: number;
+  /** If a width was given. */
+  raw?: RawLayout;
   budget: number;
   steps: number;
   threads: number;
@@ -32,19 +35,8 @@ export interface Settings extends Pick<DemoOptions, 'input' | 'output' | 'image'
 const DEFAULT_SIZE = '8192';
 /** A square of this side is the largest grid, 1 TiB. */
 const MAX_SIZE = 2 ** 19;
-/** A round figure that leaves the device room for its tables. */
-const MAX_BUDGET = 3840 * MiB;
 /** Two of the smallest tiles, and a page to compute in. */
 const MIN_BUDGET = 192 * KiB;
-/** The most that `runStencil` takes. */
-const MAX_THREADS = 256;
-
-function parseCount(text: string, what: string, min: number, max = Number.MAX_SAFE_INTEGER): number {
-  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-  throw new Error(
-    `${what} must be a whole number from ${min}${max < Number.MAX_SAFE_INTEGER ? ` to ${max}` : ' up'}, not '${text}'.`,
-  );
-}
 
 function parseTalus(text: string): number {
   const talus = Math.fround(Number(text));
@@ -52,31 +44,26 @@ function parseTalus(text: string): number {
   throw new Error(`--talus must be a positive number, not '${text}'.`);
 }
 
-function parseNodata(text: string): number {
-  if (text.trim() && Number.isFinite(Number(text))) return Number(text);
-  throw new Error(`--nodata must be a finite number, not '${text}'. NaN and infinities always count as missing.`);
-}
-
-function shapeOf({ size, input, width, nodata }: DemoOptions): [width: number, height: number] {
+function rawLayoutOf(options: DemoOptions): RawLayout | undefined {
+  const { size, input, width, nodata, type, byteOrder, offset } = options;
+  const ofRaw = { '--type': type, '--byte-order': byteOrder, '--offset': offset };
+  const firstOf = (given: object): string | undefined =>
+    Object.entries(given).find(([, text]) => text !== undefined)?.[0];
   if (input === undefined) {
     if (width !== undefined) throw new Error('--width describes an --input file. For a made terrain, use --size.');
-    if (nodata !== undefined) throw new Error('--nodata describes an --input file.');
-    const side = parseCount(size ?? DEFAULT_SIZE, '--size', 1, MAX_SIZE);
-    return [side, side];
-  }
-  if (size !== undefined) throw new Error('--size is for a made terrain. With --input, give --width alone.');
-  if (width === undefined) throw new Error('--input needs --width, the number of cells in a row.');
-  const columns = parseCount(width, '--width', 1);
-  const bytes = statSync(input).size;
-  if (bytes > 0 && bytes % (columns * 4) === 0) return [columns, bytes / (columns * 4)];
-  throw new Error(
-    `${input} has ${bytes} bytes, which is not one or more rows of ${columns} float32 cells (${columns * 4} bytes each).`,
-  );
+    const stray = firstOf({ '--nodata': nodata, ...ofRaw });
+    if (stray) throw new Error(`${stray} describes an --input file.`);
+  } else if (size !== undefined) throw new Error('--size is for a made terrain. An --input has its own.');
+  if (width === undefined && firstOf(ofRaw))
+    throw new Error(`${firstOf(ofRaw)} is for a raw input, which needs --width.`);
+  if (width === undefined) return undefined;
+  return parseRawLayout({ ...options, type: type ?? 'float32' }, [-1, parseCount(width, '--width', 1)]);
 }
 
 export function resolveOptions(options: DemoOptions): Settings {
   const { input, output, image } = options;
-  const [width, height] = shapeOf(options);
+  const raw = rawLayoutOf(options);
+  const size = parseCount(options.size ?? DEFAULT_SIZE, '--size', 1, MAX_SIZE);
   const budget = parseSize(options.budget, '--budget');
   if (budget > MAX_BUDGET) {
     throw new Error(
@@ -85,11 +72,12 @@ export function resolveOptions(options: DemoOptions): Settings {
   }
   const steps = parseCount(options.steps, '--steps', 0);
   const talus = options.talus === undefined ? undefined : parseTalus(options.talus);
-  const nodata = options.nodata === undefined ? undefined : parseNodata(options.nodata);
+  const nodata = options.nodata === undefined ? undefined : parseNumber(options.nodata, '--nodata');
   if (budget < MIN_BUDGET)
     throw new Error(`A budget of ${options.budget} is too small. Use --budget ${MIN_BUDGET / KiB}KiB or more.`);
   const wanted = options.threads === undefined ? availableParallelism() : parseCount(options.threads, '--threads', 1);
-  const threads = Math.min(wanted, height, MAX_THREADS);
+  if (output !== undefined && pathOf(output) === undefined && !formatOf(output))
+    throw new Error(`--output ${shown(output)} is on a server, so it must end in .npy or .zarr.`);
   checkTargets(
     [['--input', input]],
     [
@@ -97,5 +85,5 @@ export function resolveOptions(options: DemoOptions): Settings {
       ['--image', image],
     ],
   );
-  return { input, output, image, width, height, budget, steps, threads, talus, nodata };
+  return { input, output, image, size, raw, budget, steps, threads: Math.min(wanted, MAX_THREADS), talus, nodata };
 }
