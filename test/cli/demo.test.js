@@ -186,6 +186,11 @@ describe('an input', () => {
     expectSameBits(run(`${line} ${flags}`).heights, erodeInMemory(hills, 64, 2));
   });
 
+  it('of the right type in the wrong byte order is refused', () => {
+    saveInput(bytesOf(Int16Array.from(hills)).swap16());
+    expectFailure(demo(`${line} --type int16`), /Try --type int16 --byte-order big/);
+  });
+
   it('with an undeclared mark for missing cells is refused, but not a sea that is as deep', () => {
     saveInput(hills.slice().fill(-9999, 200, 210));
     expectFailure(demo(line), /--nodata -9999/);

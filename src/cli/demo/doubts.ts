@@ -50,34 +50,46 @@ function absurdityOf(values: number[]): number | undefined {
   return tiny.length > 0.9 * (distinct.length - wild.length) ? tiny[0] : undefined;
 }
 
-/** How much neighbours differ, against cells that are far apart: about 1 for noise, and far less for land. */
-function roughnessOf(all: number[]): number {
+interface Verdict extends Reading {
+  absurdity: number | undefined;
+  /** The mean difference between neighbours. */
+  step: number;
+  /** That, against cells that are far apart: about 1 for noise, and far less for land. */
+  roughness: number;
+}
+
+function judge(sample: Uint8Array[], { type, byteOrder }: Reading): Verdict {
+  const all = valuesOf(sample, { type, byteOrder });
   const values = all.filter((value) => Math.abs(value) <= WILD);
   const { length } = values;
   const differenceAt = (lag: number): number =>
-    values.reduce((sum, value, at) => sum + Math.abs(value - values[(at + lag) % length]), 0);
-  const far = Math.floor(0.382 * length);
-  return (length >= MIN_CELLS && (2 * differenceAt(1)) / (differenceAt(far) + differenceAt(far + 1))) || 1;
+    values.reduce((sum, value, at) => sum + Math.abs(value - values[(at + lag) % length]), 0) / length;
+  const [step, far] = [differenceAt(1), Math.floor(0.382 * length)];
+  const roughness = (length >= MIN_CELLS && (2 * step) / (differenceAt(far) + differenceAt(far + 1))) || 1;
+  return { type, byteOrder, absurdity: absurdityOf(all), step, roughness };
 }
 
 /** Only what the user has not stated is doubted. */
 export function checkReading(path: string, layout: RawLayout, stated: RawOptions): void {
   if (stated.type !== undefined && stated.byteOrder !== undefined) return;
   const sample = sampleOf(path, layout.offset ?? 0);
-  const judge = (reading: Reading): Reading & { absurdity?: number; roughness: number } => {
-    const values = valuesOf(sample, reading);
-    return { ...reading, absurdity: absurdityOf(values), roughness: roughnessOf(values) };
-  };
-  const own = judge(layout);
-  if (own.absurdity === undefined && own.roughness < 0.5) return;
   const orders = stated.byteOrder === undefined ? (['little', 'big'] as const) : [layout.byteOrder];
-  const fitting = (stated.type === undefined ? LIKELY_TYPES : [layout.type])
-    .flatMap((type) => orders.map((byteOrder) => judge({ type, byteOrder })))
-    .filter(({ absurdity, roughness }) => absurdity === undefined && roughness < 0.4);
+  // Integers in the wrong order may be smooth too, but with steps that are 256 times as high.
+  const landOf = (type: Reading['type']): Verdict[] =>
+    orders
+      .map((byteOrder) => judge(sample, { type, byteOrder }))
+      .filter(({ absurdity, roughness }) => absurdity === undefined && roughness < 0.4)
+      .sort((a, b) => a.step - b.step)
+      .slice(0, 1);
+  const own = judge(sample, layout);
+  const isSwapped = layout.type.includes('int') && landOf(layout.type)[0]?.step < own.step / 16;
+  const isPossible = own.absurdity === undefined && !isSwapped;
+  if (isPossible && own.roughness < 0.5) return;
+  const fitting = (stated.type === undefined ? LIKELY_TYPES : [layout.type]).flatMap(landOf);
   // The bits of smooth floats are smooth integers too, so among readings that are about as good the likeliest wins.
   const least = Math.min(...fitting.map(({ roughness }) => roughness));
   const best = fitting.find(({ roughness }) => roughness < 2 * least);
-  if (own.absurdity === undefined && least > own.roughness / 3) return;
+  if (isPossible && least > own.roughness / 3) return;
   const flagsOf = ({ type, byteOrder }: Reading): string => `--type ${type} --byte-order ${byteOrder}`;
   const finding = own.absurdity === undefined ? 'is noise' : `has values such as ${own.absurdity.toPrecision(2)}`;
   throw new Error(
