@@ -11,6 +11,7 @@ import { createDevice } from 'resheap';
 import { createGrid, openGrid, runStencil, saveGrid } from 'resheap/grid';
 import sirv from 'sirv';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from 'vitest';
+import { s3Error, startMockS3 } from '../support/mock-s3.js';
 import { seededRandom } from '../support/random.js';
 
 const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -26,11 +27,11 @@ const at = (name) => join(folder, name);
 const bytesOf = (cells) => Buffer.from(cells.buffer, cells.byteOffset, cells.byteLength);
 const expectSameBits = (actual, expected) => expect(bytesOf(actual).equals(bytesOf(expected))).toBe(true);
 
-function stencil(line, nodeOptions = []) {
+function stencil(line, nodeOptions = [], env = process.env) {
   let child;
   const ended = new Promise((resolve) => {
     const args = [...nodeOptions, CLI, 'stencil', ...line.split(' ')];
-    child = execFile(process.execPath, args, { cwd: folder, timeout: 50_000 }, (error, stdout, stderr) =>
+    child = execFile(process.execPath, args, { cwd: folder, env, timeout: 50_000 }, (error, stdout, stderr) =>
       resolve({ status: error?.code ?? 0, stdout, stderr }),
     );
   });
@@ -105,6 +106,32 @@ describe('resheap stencil', () => {
     expect(colourOf(Math.max(...finite))).toEqual([253, 231, 37, 255]);
   });
 
+  it('reads, checkpoints and writes on S3, and finds at the start that it may not write there', async () => {
+    const mock = await startMockS3();
+    const { s3 } = mock;
+    const env = { AWS_ENDPOINT_URL: s3.endpoint, AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key' };
+    const onS3 = (line) => stencil(`s3://bucket/in.zarr ${line} --kernel u+1`, [], env);
+    try {
+      const u = gridOf(Float32Array, [4, 5], Array(20).keys());
+      await saveGrid(u, 's3://bucket/in.zarr', { s3 });
+      const line = 's3://bucket/out.npy --checkpoint s3://bucket/run.zarr --checkpoint-every 1';
+      expect((await onS3(`${line} --steps 2`)).stderr).toBe('');
+      expect((await onS3(`${line} --steps 3`)).stdout).toMatch('at step 2');
+      expectSameBits(
+        mock.objects.get('out.npy').subarray(-80),
+        u.read().map((value) => value + 3),
+      );
+      const others = [...mock.objects.keys()].filter((key) => !key.startsWith('in.zarr/'));
+      expect(others.sort()).toEqual(['out.npy', 'run.zarr/u/c/0/0', 'run.zarr/u/zarr.json', 'run.zarr/zarr.json']);
+      expect((await onS3('s3://bucket/in.zarr/')).stderr).toMatch(/same file as IN/);
+      mock.intercept = ({ method }, response) =>
+        method === 'PUT' ? s3Error(response, 403, 'AccessDenied') : undefined;
+      expect((await onS3('s3://bucket/out.zarr --steps 1000000000000')).stderr).toMatch(/Cannot write.*403/);
+    } finally {
+      mock.close();
+    }
+  });
+
   it('reads a volume that is larger than its budget in blocks, and not once more than it must', async () => {
     const u = await saved('in.npy', Float32Array, [16, 256, 512]);
     const stdout = await succeed('in.npy out.npy --kernel 2*u --budget 6MiB --threads 1');
@@ -126,7 +153,6 @@ describe('resheap stencil', () => {
       ['in.npy nowhere/out.npy', /OUT.*the folder nowhere does not exist/],
       ['in.npy hard.npy', /same file as IN/],
       ['group.zarr/t soft.zarr/t/c/new', /is inside IN/],
-      ['s3://b/in.zarr s3://b/in.zarr/', /same file as IN/],
       ['in.npy group.zarr', /a Zarr group.*not replaced/],
       ['in.npy out.tif', /must end in \.npy or \.zarr/],
       ['group.zarr out.npy', /Zarr group.*arrays are: t/],

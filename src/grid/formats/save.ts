@@ -62,8 +62,17 @@ async function saveNpy(grid: Grid, store: KeyStore, signal?: AbortSignal): Promi
 
 async function trySave(store: KeyStore, isZarr: boolean): Promise<void> {
   if (isZarr) await checkReplaceable(store);
-  // A server is asked at once only for a large upload.
-  await (await (isZarr && store.stage ? store.stage() : store.upload(isZarr ? 'zarr.json' : '', 2 ** 30))).abort();
+  if (store.stage) return (await (isZarr ? store.stage() : store.upload('', 0))).abort();
+  // Only a put shows that a server takes one. It goes beside the target, which stays as it is.
+  const { path } = store.place;
+  const beside = storeAt({ ...store.place, path: path.slice(0, -1) });
+  const key = `${path.at(-1) ?? ''}.resheap-probe`;
+  await beside.put(key, new Uint8Array(1)).catch((error: unknown) => {
+    // A key may be good for the array's own folder alone.
+    if (!isZarr) throw error;
+    return store.put('.resheap-probe', new Uint8Array(1)).then(() => store.delete(['.resheap-probe']));
+  });
+  await beside.delete([key]).catch(() => {});
 }
 
 function formatOf(place: Place): 'npy' | 'zarr' {
