@@ -23,6 +23,7 @@ const application = await Application.bootstrapWithPlugins({
   hideBreadcrumbs: true,
   useCodeBlocks: true,
   expandParameters: true,
+  expandObjects: true,
   sort: ['source-order'],
   groupOrder: ['Functions', 'Interfaces', 'Classes', '*'],
   parametersFormat: 'table',

@@ -24,10 +24,10 @@ export interface DeviceStats {
   threadsLost: number;
   /** Live objects, including destroyed ones that a lease still holds. */
   objectCount: number;
-  /** Bytes in frames, wanted or merely kept. */
+  /** Bytes of objects in the device's memory, whether in use or merely kept. */
   bytesInMemory: number;
   peakBytesInMemory: number;
-  /** Room set aside in the store. */
+  /** The pages that the store holds. In a page without isolation, the first 512 MiB of them are in ordinary memory. */
   bytesInStore: number;
 }
 

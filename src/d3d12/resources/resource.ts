@@ -42,7 +42,10 @@ export class Resource extends Pageable {
     return this.isBuffer ? Kind.Buffer : Kind.Texture;
   }
 
-  /** A buffer's GPU virtual address, which is fixed for its life. As in Direct3D, a texture reports 0. */
+  /**
+   * A buffer's GPU virtual address. It changes only when a pool's `defragment` moves the buffer. As in Direct3D, a
+   * texture reports 0.
+   */
   get gpuAddress(): number {
     const { address } = this;
     return this.isBuffer ? address : 0;
