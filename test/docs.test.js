@@ -2,13 +2,17 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { createDevice } from 'resheap';
+import { createGrid, saveGrid } from 'resheap/grid';
 import { expect, test } from 'vitest';
 import { temporaryDirectory } from './support/workers.js';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
+const manifest = JSON.parse(read('package.json'));
 const pages = [
   'README.md',
+  'CHANGELOG.md',
   ...readdirSync(join(ROOT, 'docs'))
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
@@ -21,16 +25,21 @@ const blocks = pages
   )
   .filter(({ code }) => code !== read('examples/out-of-core.js'));
 
-test.each(blocks)('the code in $page, block $number, works', ({ page, number, code }) => {
+/** The file that the README's reader brings. */
+async function writeInput(directory) {
+  const device = await createDevice();
+  await saveGrid(createGrid(device, Float32Array, [40, 60]), join(directory, 'in.npy'));
+  await device.close();
+}
+
+test.each(blocks)('the code in $page, block $number, works', async ({ page, number, code }) => {
   // Inside the checkout, so that it can import the package by name.
   const file = join(ROOT, 'build/docs', `${page.replace(/\W/g, '-')}-${number}.js`);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, code);
-  const { status, stderr } = spawnSync(process.execPath, [file], {
-    cwd: temporaryDirectory(),
-    encoding: 'utf8',
-    timeout: 50_000,
-  });
+  const cwd = temporaryDirectory();
+  if (code.includes("'in.npy'")) await writeInput(cwd);
+  const { status, stderr } = spawnSync(process.execPath, [file], { cwd, encoding: 'utf8', timeout: 50_000 });
   expect(status, stderr).toBe(0);
 });
 
@@ -39,9 +48,15 @@ test.each(pages)('the links in %s lead to files', (page) => {
   expect(targets.filter((target) => !existsSync(join(ROOT, dirname(page), target)))).toEqual([]);
 });
 
-test('the README shows the example as it is, and lists every page', () => {
-  expect(read('README.md')).toContain(read('examples/out-of-core.js'));
-  expect(pages.slice(1).filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+test('the page on paged arrays shows the example as it is', () => {
+  expect(read('docs/out-of-core.md')).toContain(read('examples/out-of-core.js'));
+});
+
+test('the README lists every page and every command', () => {
+  const readme = read('README.md');
+  expect(pages.slice(1).filter((page) => !readme.includes(`(${page})`))).toEqual([]);
+  const listed = [...readme.matchAll(/`npm (?:run ([\w:]+)|(start|test))`/g)].map(([, name, short]) => name ?? short);
+  expect(new Set([...listed, 'prepare'])).toEqual(new Set(Object.keys(manifest.scripts)));
 });
 
 test('the API reference matches the doc comments', () => {
