@@ -59,7 +59,7 @@ export async function writeChunks(
   const layout = { format: 'zarr', array, isWritable: true, isEmpty: true } as const;
   const description = await describe(device, { place, tile, layout }, threads);
   const file = await openTiles(description);
-  const [counts, tileBytes] = [tileCountsOf(shape, tile), product(tile) * cellBytes];
+  const counts = tileCountsOf(shape, tile);
   const changed: string[][] = [];
 
   async function lend(index: number): Promise<void> {
