@@ -45,6 +45,8 @@ for (const module of ['index', ...ENTRIES]) {
       '',
     )
     .replace(/^#{4,6} (Call|Get) Signature\n\n/gm, '')
+    // So do the rows of an inline type's members, if they have no comment.
+    .replace(/^\| `\w+\.[^`]+` \|.*\| - \|\n/gm, '')
     .replace(/]\((\w+)\.md/g, (_, other) => `](${pageOf(other)}`)
     .replace(/^# .*/, `# ${title}\n\nGenerated from the doc comments by \`npm run docs\`.`);
   const path = `docs/${pageOf(module)}`;

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { createDevice } from 'resheap';
 import { createGrid, saveGrid } from 'resheap/grid';
@@ -43,9 +43,34 @@ test.each(blocks)('the code in $page, block $number, works', async ({ page, numb
   expect(status, stderr).toBe(0);
 });
 
-test.each(pages)('the links in %s lead to files', (page) => {
-  const targets = [...read(page).matchAll(/]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => target);
-  expect(targets.filter((target) => !existsSync(join(ROOT, dirname(page), target)))).toEqual([]);
+/** npm adds the README to the `files` that it packs. */
+const isPacked = (path) => ['README.md', ...manifest.files].some((packed) => `${path}/`.startsWith(`${packed}/`));
+
+/** As GitHub makes them from headings, which it numbers if they repeat. */
+function anchorsOf(page) {
+  const anchors = [...read(page).matchAll(/<a id="([^"]+)"/g)].map(([, id]) => id);
+  const counts = new Map();
+  for (const [, heading] of read(page).matchAll(/^#+ (.*)/gm)) {
+    const slug = heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-');
+    const count = counts.get(slug) ?? 0;
+    counts.set(slug, count + 1);
+    anchors.push(count ? `${slug}-${count}` : slug);
+  }
+  return anchors;
+}
+
+test.each(pages)('the links in %s work in the installed package', (page) => {
+  const prose = read(page).replace(/^```[^]*?^```/gm, '');
+  const targets = new Set([...prose.matchAll(/(?:]\(|src=")(?!https?:)([^)"]+)/g)].map(([, target]) => target));
+  const dead = [...targets].filter((target) => {
+    const [file, anchor] = target.split('#');
+    const path = file ? posix.join(posix.dirname(page), file) : page;
+    return !isPacked(path) || !existsSync(join(ROOT, path)) || (anchor && !anchorsOf(path).includes(anchor));
+  });
+  expect(dead).toEqual([]);
 });
 
 test('the page on paged arrays shows the example as it is', () => {

@@ -16,7 +16,7 @@ export interface DeviceOptions extends FeatureOptions {
   budget?: number;
   /** The budget for system memory on the `'discrete'` adapter. By default, the same as `budget`. */
   nonLocalBudget?: number;
-  /** The wall that creation, `makeResident` and `map` fail at. By default twice the budget, and at least 256 MiB. */
+  /** Creation, `makeResident` and `map` fail at this size. By default twice the budget, and at least 256 MiB. */
   maxMemory?: number;
   /** Live objects, chunks of arrays included. By default 1,048,576 in Node and 65,536 in a browser. */
   maxObjects?: number;
