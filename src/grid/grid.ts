@@ -72,6 +72,9 @@ const ACCESSES = ['read', 'write', 'overwrite'] as const;
 /** An array of 1 to 8 axes, stored in tiles, which may be far larger than memory. */
 export class Grid<T extends TypedArray = TypedArray> implements Disposable, AsyncDisposable {
   readonly #state: Fence;
+  /** This thread's async calls that are under way, and how many of them are saves. */
+  readonly #calls = new Set<Promise<unknown>>();
+  #saves = 0;
 
   /** @internal */
   constructor(
@@ -125,7 +128,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
   }
 
   readAsync(box: GridBox = {}, target?: T, options?: WaitOptions): Promise<T> {
-    return runTaskAsync(this.device, this.#transfer(box, target, 'read', 'readAsync'), options);
+    return this.#runAsync(this.#transfer(box, target, 'read', 'readAsync'), options);
   }
 
   /** Copies `source`, in C order, to a box. */
@@ -135,7 +138,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
 
   /** `source` must stay as it is until the promise settles. */
   async writeAsync(box: GridBox, source: T | ReadonlyView<T>, options?: WaitOptions): Promise<void> {
-    await runTaskAsync(this.device, this.#transfer(box, source as T, 'overwrite', 'writeAsync'), options);
+    await this.#runAsync(this.#transfer(box, source as T, 'overwrite', 'writeAsync'), options);
   }
 
   /** Copies the cells at flat C-order indices, in any order, to `target` or to a new array, and returns that. */
@@ -144,7 +147,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
   }
 
   gatherAsync(indices: GridIndices, target?: T, options?: WaitOptions): Promise<T> {
-    return runTaskAsync(this.device, this.#follow(indices, target, 'read', 'gatherAsync'), options);
+    return this.#runAsync(this.#follow(indices, target, 'read', 'gatherAsync'), options);
   }
 
   /** Sets the cells at flat C-order indices. Where an index repeats, its last value stays. */
@@ -153,7 +156,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
   }
 
   async scatterAsync(indices: GridIndices, values: T | ReadonlyView<T>, options?: WaitOptions): Promise<void> {
-    await runTaskAsync(this.device, this.#follow(indices, values as T, 'write', 'scatterAsync'), options);
+    await this.#runAsync(this.#follow(indices, values as T, 'write', 'scatterAsync'), options);
   }
 
   /** Visits the tiles in order, each leased for its turn of the loop, while the next ones are paged in. */
@@ -178,15 +181,18 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
 
   /** Writes every change made so far to the grid's file, if it has one, and waits until the disk has it. */
   flush(): void {
+    this.#checkAtRest('flush');
     this.array.flush();
   }
 
-  flushAsync(options?: WaitOptions): Promise<void> {
+  async flushAsync(options?: WaitOptions): Promise<void> {
+    this.#checkAtRest('flushAsync');
     return this.array.flushAsync(options);
   }
 
   /** Flushes, and then destroys a grid that was made here. One that was attached stays. */
   async close(): Promise<void> {
+    this.#checkAtRest('close');
     await this.array.close();
     this.#state[Symbol.dispose]();
   }
@@ -226,22 +232,58 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
     this.#state.signal(state);
   }
 
+  /** @internal Resolves once the calls that nobody awaited have ended, which a run would otherwise overtake. */
+  async settle(): Promise<void> {
+    while (this.#calls.size) await Promise.allSettled(this.#calls);
+  }
+
+  /** @internal Refuses this thread's writes meanwhile, or the file would mix two states. */
+  whileSaving(save: () => Promise<void>): Promise<void> {
+    this.#saves++;
+    return this.#track(save().finally(() => this.#saves--));
+  }
+
   /** @internal Throws unless the grid is alive and holds one whole step. */
   checkUsable(call: string, willWrite: boolean, mayBeMixed = false): void {
     if (this.device.removedReason) this.device.queryVideoMemoryInfo();
-    let state: GridState;
-    try {
-      state = Number(this.#state.completedValue);
-    } catch {
-      throw invalidArgument(`${call} was given ${this}, which has been destroyed.`);
+    const state = this.#stateIfAlive();
+    if (state === undefined) throw invalidArgument(`${call} was given ${this}, which has been destroyed.`);
+    if (willWrite && this.isReadOnly) {
+      const instead = call === 'runStencil' ? ', or make it the `from` of a field from createGrid' : '';
+      throw invalidArgument(
+        `${call} cannot change ${this}, which is read-only. Open it with access: 'read-write'${instead}.`,
+      );
     }
-    if (willWrite && this.isReadOnly) throw invalidArgument(`${call} cannot change ${this}, which is read-only.`);
+    if (willWrite && this.#saves)
+      throw new MemoryError('E_FAIL', `${call} cannot change ${this}: saveGrid is saving it. Await the save.`);
     if (state === GridState.Whole || (state === GridState.Mixed && mayBeMixed)) return;
     const reason =
       state === GridState.Mixed
         ? 'a run failed and left it between two steps. Write all of it, or destroy it'
         : 'runStencil is advancing it. Await the run, or use the grid in every.run';
     throw new MemoryError('E_FAIL', `${call} cannot use ${this}: ${reason}.`);
+  }
+
+  #stateIfAlive(): GridState | undefined {
+    try {
+      return Number(this.#state.completedValue);
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** In the middle of a run, a flush would leave the file between two steps. */
+  #checkAtRest(call: string): void {
+    if (this.#stateIfAlive() === GridState.Advancing) this.checkUsable(call, false);
+  }
+
+  async #track<Result>(call: Promise<Result>): Promise<Result> {
+    this.#calls.add(call);
+    return call.finally(() => this.#calls.delete(call));
+  }
+
+  #runAsync(task: Task<T>, options?: WaitOptions): Promise<T> {
+    return this.#track(runTaskAsync(this.device, task, options));
   }
 
   /** Returns `given` if it is `length` cells of the grid's type. A call that reads may leave it out. */

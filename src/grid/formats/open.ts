@@ -14,7 +14,7 @@ import { storeAt } from './keys/open.js';
 import { type GridLocation, LOCATION_OPTIONS, type LocationOptions, placeOf } from './keys/place.js';
 import { type Found, type KeyStore, type Place, isRemote, nameOf, within } from './keys/store.js';
 import { MAX_HEADER_BYTES, NPY_MAGIC, latin1, parseNpy } from './npy.js';
-import type { OpenedGrid, Opening } from './opened.js';
+import { type OpenedGrid, type Opening, changedInPlace } from './opened.js';
 import { describe } from './parts.js';
 import { openArray } from './zarr/arrays.js';
 import { findNode, mayMeanMissing, readNode, refuseGroup } from './zarr/nodes.js';
@@ -159,6 +159,7 @@ export async function openGrid<T extends TypedArray = TypedArray>(
   return reporting(`openGrid cannot open ${nameOf(place)}`, signal, async () => {
     if (isWritable && place.kind === 'http') throw invalidArgument('a web server can only be read');
     const grid = await openAt(device, storeAt(place), options, { isWritable, name, tile, threads });
+    if (isWritable) changedInPlace.set(grid, nameOf(place));
     const isAsAsked =
       (!type || dtypeOf(type).name === dtypeOf(grid.type).name) && isSameShape(shape ?? grid.shape, grid.shape);
     if (isAsAsked) return grid as OpenedGrid<T>;

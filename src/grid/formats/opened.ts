@@ -23,3 +23,6 @@ export interface Opening {
   readonly tile?: readonly number[];
   readonly threads?: number;
 }
+
+/** @internal The location of each grid that was opened to be written. */
+export const changedInPlace = new WeakMap<Grid, string>();

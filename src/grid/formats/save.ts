@@ -13,7 +13,7 @@ import { storeAt } from './keys/open.js';
 import { type GridLocation, LOCATION_OPTIONS, type LocationOptions, placeOf } from './keys/place.js';
 import { type KeyStore, type Place, nameOf, within } from './keys/store.js';
 import { npyHeader } from './npy.js';
-import type { GridFileInfo } from './opened.js';
+import { type GridFileInfo, changedInPlace } from './opened.js';
 import { ZARR_OPTIONS, type ZarrOptions, newArray } from './zarr/arrays.js';
 import { checkReplaceable, saveZarr } from './zarr/save.js';
 
@@ -102,9 +102,11 @@ export async function saveGrid(grid: Grid, location: GridLocation, options: Save
   if (threads !== undefined) checkInteger('threads', threads, 1, 256);
   const place = within(placeOf(location, options), array);
   grid.checkUsable('saveGrid', false);
-  await reporting(`saveGrid cannot write ${nameOf(place)}`, signal, async () => {
+  const save = async (): Promise<void> => {
     if (place.kind === 'http') throw invalidArgument('a web server can only be read');
     const { format = formatOf(place) } = options;
+    // Changes that were still to be written would have no file to go to afterwards.
+    if (!options.dryRun && changedInPlace.get(grid) === nameOf(place)) await grid.flushAsync({ signal });
     if (checkChoice('format', format, ['npy', 'zarr'])) {
       const own = grid as Partial<GridFileInfo>;
       const { chunks = grid.tile, attributes = own.attributes, fillValue = own.fillValue } = options;
@@ -116,5 +118,6 @@ export async function saveGrid(grid: Grid, location: GridLocation, options: Save
     const unkept = ZARR_OPTIONS.find((option) => options[option] !== undefined);
     if (unkept) throw invalidArgument(`a .npy file has no ${unkept}. Save it as Zarr`);
     return options.dryRun ? trySave(storeAt(place), false) : saveNpy(grid, storeAt(place), signal);
-  });
+  };
+  await grid.whileSaving(() => reporting(`saveGrid cannot write ${nameOf(place)}`, signal, save));
 }

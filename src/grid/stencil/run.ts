@@ -30,6 +30,7 @@ const PROGRESS_MS = 100;
 /** A run that one thread would finish sooner gains nothing from starting workers. */
 const ALONE_MS = 150;
 
+const settle = (grids: Named): Promise<unknown> => Promise.all(grids.map(([, grid]) => grid.settle()));
 const tilingsOf = (grids: Named): [string, Tiling][] => grids.map(([name, { tiling }]) => [name, tiling]);
 
 /** @internal */
@@ -90,6 +91,7 @@ class Run {
     try {
       signal?.addEventListener('abort', abort);
       if (signal?.aborted) abort();
+      await settle([...this.fields, ...this.constants, ...this.#sides[START]]);
       await this.#prepare().catch((error: unknown) => {
         // A call that is refused leaves the fields as they were.
         if (!this.#trouble && !(error instanceof KernelFailure)) this.#side = 0;
@@ -288,6 +290,7 @@ class Run {
     try {
       return await use();
     } finally {
+      await settle(this.fields);
       this.#setState(GridState.Advancing);
     }
   }
