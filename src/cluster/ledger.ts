@@ -21,8 +21,8 @@ export interface Problem {
   readonly constants: Readonly<Record<string, string>>;
   readonly outputs: Readonly<Record<string, string>>;
   readonly precision: Readonly<Record<string, string>>;
-  /** A hash of some cells of each input. */
-  readonly sample: string;
+  /** A checksum of the inputs, as in a checkpoint. */
+  readonly contents: string;
   readonly kernel: { formula: string | Readonly<Record<string, string>> } | { module: string; hash: string };
   readonly radius: readonly number[];
   readonly boundaries: readonly Boundary[];

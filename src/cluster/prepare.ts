@@ -1,5 +1,5 @@
 // Finds the run that a submitter's options describe, or begins it.
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type TypedArrayClass, createDevice } from 'resheap';
@@ -8,7 +8,6 @@ import { checkChoice, isUrl } from '../base/checks.js';
 import { invalidArgument } from '../base/memory-error.js';
 import { checkBoundaries } from '../grid/boundary.js';
 import { checkAxes, isSameShape, showShape } from '../grid/box.js';
-import { bytesOf } from '../grid/formats/cells.js';
 import type { ZarrNode } from '../grid/formats/zarr/nodes.js';
 import { cut } from './blocks.js';
 import { Ledger, type Problem, decode, encode, readManifest, runFolderOf, textOf } from './ledger.js';
@@ -17,7 +16,6 @@ import type { ClusterOptions } from './options.js';
 
 const { placeOf, storeAt } = internals;
 const PRECISIONS = { float32: Float32Array, float64: Float64Array };
-const SAMPLE_CELLS = 4096;
 
 type Inputs = Record<string, OpenedGrid>;
 
@@ -30,17 +28,6 @@ function typeOf(inputs: Inputs, name: string, { precision = {} }: ClusterOptions
   if (!Object.hasOwn(precision, name)) return inputs[name].type;
   checkChoice('precision', precision[name], Object.keys(PRECISIONS));
   return PRECISIONS[precision[name]];
-}
-
-/** Tells most inputs that were replaced between two tries, without reading them all. */
-async function sampleOf(inputs: Inputs): Promise<string> {
-  const hash = createHash('sha256');
-  for (const grid of Object.values(inputs)) {
-    const shape = grid.shape.map((size) => Math.min(size, Math.floor(SAMPLE_CELLS ** (1 / grid.shape.length))));
-    const origin = grid.shape.map((size, axis) => Math.floor((size - shape[axis]) / 2));
-    hash.update(bytesOf(await grid.readAsync({ origin, shape })));
-  }
-  return hash.digest('hex');
 }
 
 async function problemOf(options: ClusterOptions, inputs: Inputs): Promise<Problem> {
@@ -61,7 +48,7 @@ async function problemOf(options: ClusterOptions, inputs: Inputs): Promise<Probl
     constants: mapValues(constants, portable),
     outputs: mapValues(options.outputs, portable),
     precision,
-    sample: await sampleOf(inputs),
+    contents: await internals.contentsOf(Object.entries(inputs)),
     kernel: isUrl(kernel) ? { module: basename(kernel.pathname), hash: hashOfModule(kernel) } : { formula: kernel },
     radius: internals.radiusOf(options.radius, source, shape.length),
     boundaries: checkBoundaries(boundary, shape.length, [...typesOf(inputs).values()]),

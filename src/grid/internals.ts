@@ -1,3 +1,4 @@
+export { contentsOf } from './checkpoint/identity.js';
 export { jsonBytes, parseJson } from './formats/json.js';
 export { storeAt } from './formats/keys/open.js';
 export { placeOf } from './formats/keys/place.js';

@@ -37,8 +37,11 @@ describe.skipIf(!hasValkey)('on two workers', () => {
     [valkey, folder] = [await startValkey(), mkdtempSync(join(tmpdir(), 'resheap-cluster-'))];
     await saveRandom(at('u.zarr'), [49, 70], 1, { chunks: [16, 20] });
     writeFileSync(at('kernel.mjs'), MODULE);
+    writeFileSync(at('broken.mjs'), 'export default () => { throw new Error("the kernel is broken"); };');
     workers = await Promise.all(
-      [0, 1].map(() => worker(valkey.url, folder, ['--module', 'kernel.mjs'], { outlivesTest: true })),
+      [0, 1].map(() =>
+        worker(valkey.url, folder, ['--module', 'kernel.mjs', '--module', 'broken.mjs'], { outlivesTest: true }),
+      ),
     );
   });
   afterAll(async () => {
@@ -101,11 +104,8 @@ describe.skipIf(!hasValkey)('on two workers', () => {
   });
 
   test('a job that keeps failing ends the run with its cause', async () => {
-    await saveRandom(at('long.zarr'), [4000, 70], 1, { chunks: [1000, 70] });
-    writeFileSync(at('long.zarr/c/0/0'), 'rubbish');
-    await expect(runOnCluster(heat({ fields: { u: at('long.zarr') }, block: [4000, 70] }))).rejects.toEqual(
-      coded('E_FAIL', /step 0.*c\/0\/0/),
-    );
+    const options = heat({ kernel: pathToFileURL(at('broken.mjs')), radius: 1, block: [49, 70] });
+    await expect(runOnCluster(options)).rejects.toEqual(coded('E_FAIL', /step 0.*the kernel is broken/s));
   });
 
   test('an aborted run has no output, refuses other options, and resumes', async () => {
@@ -119,6 +119,9 @@ describe.skipIf(!hasValkey)('on two workers', () => {
     await expect(runOnCluster({ ...options, params: { alpha: 0.1 } })).rejects.toEqual(
       coded('E_INVALIDARG', /unfinished run/),
     );
+    await saveRandom(at('u.zarr'), [49, 70], 2);
+    await expect(runOnCluster(options)).rejects.toEqual(coded('E_INVALIDARG', /unfinished run/));
+    await saveRandom(at('u.zarr'), [49, 70], 1);
     expect((await runOnCluster(options)).resumedAt).toBeGreaterThan(2);
     expect((await savedBits(options.outputs.u)) === (await localBits(options)).u).toBe(true);
   });

@@ -40,3 +40,23 @@ test.each(['a.npy', 'a.zarr'])('a killed save leaves %s whole, and the next clea
   await saveGrid(samples[0].grid, path);
   expect(readdirSync(directory)).toEqual([name]);
 });
+
+test('a folder that a killed save had renamed away survives the next save failing', async () => {
+  const [device, path] = [await testDevice(), join(temporaryDirectory(), 'a.zarr')];
+  const killsAtSecondRename = `import fs from 'node:fs';
+    const { renameSync } = fs;
+    fs.renameSync = (from, to) => (renameSync(from, to), from === process.argv[1] && process.kill(process.pid, 'SIGKILL'));`;
+  const options = { cwd: new URL('../..', import.meta.url), stdio: 'ignore', timeout: 30_000 };
+  await once(
+    spawn(process.execPath, ['--input-type=module', '-e', killsAtSecondRename + PROGRAM, path], options),
+    'exit',
+  );
+  expect(existsSync(path)).toBe(false);
+
+  const { grid, cells } = sampleGrid(device, SHAPE, { seed: 0 });
+  grid.array.chunk = () => {
+    throw new Error('the grid cannot be read');
+  };
+  await expect(saveGrid(grid, path)).rejects.toThrow(/cannot be read/);
+  expect(digest(await readAll(device, path))).toBe(digest(cells));
+});

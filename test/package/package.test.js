@@ -43,7 +43,7 @@ describe.each([
   let cwd;
   beforeAll(async () => void (cwd = await installed()));
 
-  test("the README's example runs", async () => {
+  test('the out-of-core example runs', async () => {
     cpSync(join(ROOT, 'examples/out-of-core.js'), join(cwd, 'example.js'));
     expect(await run(cwd, process.execPath, 'example.js')).toMatch(/^Sum \d+, after paging in [1-9]/);
   });

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 
 const from = (path) => fileURLToPath(new URL(path, import.meta.url));
 
-/** Makes a user's project of the built package, the smoke suite and the README's example. */
+/** Makes a user's project of the built package, the smoke suite and the out-of-core example. */
 export function makeProject(directory) {
   cpSync(from('smoke'), directory, { recursive: true });
   mkdirSync(join(directory, 'node_modules/resheap'), { recursive: true });

@@ -48,7 +48,7 @@ describe.each([
   ['Node under --permission, with workers', (data) => permitted(data, '--allow-worker'), ...ALL],
   ['Node under --permission, without', permitted, '^alone|module is refused', 8],
 ])('%s', (_, commandFor, pattern, count) => {
-  test("runs the README's example", async () => {
+  test('runs the out-of-core example', async () => {
     const data = temporaryDirectory();
     expect(await run(data, ...commandFor(data), join(project, 'example.mjs'))).toMatch(
       /^Sum \d+, after paging in [1-9]/,

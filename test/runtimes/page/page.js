@@ -1,6 +1,6 @@
 import { MiB, createDevice } from 'resheap';
 
-/** The README's example, smaller, in the form that a main thread may use. */
+/** The out-of-core example, smaller, in the form that a main thread may use. */
 async function sumOf(numbers) {
   let sum = 0;
   for await (const { data } of numbers.chunksAsync({ access: 'read' })) sum = data.reduce((a, b) => a + b, sum);

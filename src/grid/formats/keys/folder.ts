@@ -18,6 +18,8 @@ const temporaryStem = (path: string): string =>
 const temporaryFor = (path: string): string =>
   join(dirname(path), `${temporaryStem(path)}${process.pid}-${Math.random().toString(36).slice(2)}`);
 
+const REPLACED = '.replaced';
+
 /** Follows a link, makes the parent, and removes what killed processes of this host left of their saves there. */
 async function prepare(path: string): Promise<string> {
   const real = (await unless(fs.promises.realpath(path), 'ENOENT')) ?? path;
@@ -27,7 +29,10 @@ async function prepare(path: string): Promise<string> {
     try {
       if (name.startsWith(stem)) process.kill(parseInt(name.slice(stem.length)), 0);
     } catch (error) {
-      if (codeOf(error) === 'ESRCH') await remove(join(dirname(real), name));
+      if (codeOf(error) !== 'ESRCH') continue;
+      // It was killed between the two renames, so this is the only whole copy.
+      if (name.endsWith(REPLACED) && !fs.existsSync(real)) fs.renameSync(join(dirname(real), name), real);
+      else await remove(join(dirname(real), name));
     }
   }
   return real;
@@ -79,7 +84,7 @@ async function beginFile(path: string, mode?: number): Promise<Upload> {
 
 async function stage(given: string, rootName: string): Promise<Staging> {
   const path = await prepare(given);
-  const [root, old] = [temporaryFor(path), temporaryFor(path)];
+  const [root, old] = [temporaryFor(path), temporaryFor(path) + REPLACED];
   await fs.promises.mkdir(root, (await unless(fs.promises.stat(path), 'ENOENT'))?.mode);
   return {
     place: { kind: 'folder', root, rootName, path: [] },
@@ -94,7 +99,9 @@ async function stage(given: string, rootName: string): Promise<Staging> {
         throw error;
       }
       await syncPath(dirname(path));
-      await remove(old);
+      // Under its own name, a folder that is half removed could be put back.
+      if (hasOld) fs.renameSync(old, root);
+      await remove(root);
     },
     abort: () => remove(root),
   };
