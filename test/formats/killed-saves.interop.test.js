@@ -45,7 +45,8 @@ test('a folder that a killed save had renamed away survives the next save failin
   const [device, path] = [await testDevice(), join(temporaryDirectory(), 'a.zarr')];
   const killsAtSecondRename = `import fs from 'node:fs';
     const { renameSync } = fs;
-    fs.renameSync = (from, to) => (renameSync(from, to), from === process.argv[1] && process.kill(process.pid, 'SIGKILL'));`;
+    fs.renameSync = (from, to) => (renameSync(from, to), from === process.argv[1] && process.kill(process.pid, 'SIGKILL'));
+    (await import('node:module')).syncBuiltinESMExports();`;
   const options = { cwd: new URL('../..', import.meta.url), stdio: 'ignore', timeout: 30_000 };
   await once(
     spawn(process.execPath, ['--input-type=module', '-e', killsAtSecondRename + PROGRAM, path], options),
