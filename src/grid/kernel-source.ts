@@ -21,6 +21,8 @@ export interface FormulaSource {
   readonly cellCost: number;
 }
 
+/** No formula ends so. */
+const MODULE_PATH = /\.[cm]?[jt]s$/;
 /** Nanoseconds for each value of a formula, and each byte of a cell. */
 const VALUE_COST = 0.008;
 
@@ -36,6 +38,10 @@ export async function kernelSourceOf(
   params: Readonly<Record<string, unknown>>,
 ): Promise<KernelSource> {
   if (isUrl(kernel)) return { kind: 'module', url: kernel.href };
+  if (typeof kernel === 'string' && MODULE_PATH.test(kernel))
+    throw invalidArgument(
+      `A kernel as text is a formula. For a module, give new URL(${show(kernel)}, import.meta.url).`,
+    );
   const module = (typeof kernel === 'function' ? { default: kernel } : kernel) as KernelModule | null;
   if (typeof module?.default === 'function') return { kind: 'function', module };
   if (typeof kernel === 'string' || Object.prototype.toString.call(kernel) === '[object Object]')

@@ -11,6 +11,15 @@ const SLICE_MS = 12;
 export const aborted = (signal: AbortSignal): MemoryError =>
   new MemoryError('E_ABORT', 'The call was aborted by its signal.', { cause: signal.reason });
 
+/** The advice of `acquire` is no use to somebody who called a grid. */
+function namingTwins(error: unknown): unknown {
+  const [, awaited] = /would have to wait for (.*), which this thread/.exec(String(error)) ?? [];
+  if (!awaited) return error;
+  const advice = "Use the call's twin, such as readAsync, writeAsync or tilesAsync";
+  const message = `A grid would have to wait for ${awaited}, which this thread may not do. ${advice}.`;
+  return new MemoryError((error as MemoryError).code, message, { cause: error });
+}
+
 export function runTask<Result>(device: Device, task: Task<Result>, options?: WaitOptions): Result {
   for (let turn = task.next(); ;) {
     if (turn.done) return turn.value;
@@ -18,7 +27,7 @@ export function runTask<Result>(device: Device, task: Task<Result>, options?: Wa
     try {
       lease = turn.value && device.acquire(turn.value, options);
     } catch (error) {
-      turn = task.throw(error);
+      turn = task.throw(namingTwins(error));
       continue;
     }
     turn = task.next(lease!);

@@ -28,6 +28,7 @@ describe.each(BROWSERS)('%s', (_, launch) => {
     expect(await page.evaluate(() => globalThis.result)).toEqual({
       wrong: { gzip: 0, zstd: 0, stencil: 0, file: 0, below: 0 },
       served: [1, 2, 3, 4],
+      blocking: expect.stringContaining('such as readAsync'),
     });
   });
 });

@@ -191,6 +191,7 @@ describe('nothing silent', () => {
     const opened = await openGrid(device, at('a.zarr'), { tile: [2] });
     await saveGrid(grid, at('a.zarr'));
     expect(() => opened.read({ origin: [4] })).toThrow('deleted or replaced');
+    expect(() => opened.read({ shape: [2] })).toThrow('deleted or replaced');
     rmSync(at('a.zarr'), { recursive: true });
     expect(() => opened.read({ origin: [4] })).toThrow('deleted or replaced');
   });

@@ -225,7 +225,7 @@ describe('a mistake', () => {
     [{ kernel: 'u * alpha', params: { alpha: '1' } }, /params.alpha is '1'/],
     [{ kernel: 'u * step', params: { step: 0.1 } }, /'step' is both a param and built in/],
     [{ kernel: 'u', params: { u: 1 } }, /'u' is both a field and a param/],
-    [{ kernel: 'u', fields: { u: new Int16Array(4) } }, /'u' is Int16Array/],
+    [{ kernel: 'u', fields: { u: new Int16Array(4) } }, /'u' is Int16Array. Make it the `from`/],
     [{ kernel: 'u', fields: two }, /kernel: { u: '...', v: '...' }/],
     [{ kernel: { u: 'u' }, fields: two }, /'v' has no formula/],
     [{ kernel: { u: 'u', v: 'w' }, fields: two }, /formula for 'v', at column 1/],

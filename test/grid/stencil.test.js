@@ -198,6 +198,7 @@ test('a mistake in the options is a coded error that changes nothing', async () 
     [{ step: 1 }, /not 'step'/],
     [{ kernel: new URL('kernels/missing.js', import.meta.url) }, /missing.js did not load/],
     [{ kernel: new URL('reference.js', import.meta.url) }, /must export a function/],
+    [{ kernel: './heat.js' }, /give new URL\('.\/heat.js', import.meta.url\)/],
     [{ params: { log() {} }, threads: 2 }, /params cannot be sent/],
   ]) {
     await expect(run(options)).rejects.toEqual(coded('E_INVALIDARG', message));

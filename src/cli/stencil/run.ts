@@ -35,6 +35,7 @@ function reworded(error: Error): never {
   const message = error.message
     .replace(/ The fields (hold step \d+|are between two steps, and cannot be read)\.$/, '')
     .replace(/params\.(\S+?)\. (.*) of params\./, '--param $1. $2.')
+    .replace('Give it in params, or as a field or constant.', 'Give it by --param, --field or --constant.')
     .replace('runStencil needs a budget', 'The run needs a --budget');
   throw new Error(message, { cause: error });
 }

@@ -16,7 +16,9 @@ export async function readFormula(
 ): Promise<Program> {
   for (const [name, type] of fields) {
     if (type.name !== 'Float32Array' && type.name !== 'Float64Array')
-      throw invalidArgument(`A formula's fields are Float32Array or Float64Array, but '${name}' is ${type.name}.`);
+      throw invalidArgument(
+        `A formula's fields are Float32Array or Float64Array, but '${name}' is ${type.name}. Make it the \`from\` of such a field, or a constant.`,
+      );
   }
   const scope = { fields: [...fields.keys()], constants: [...constants.keys()], params: Object.keys(params), axes };
   const sources = sourcesOf(formula, scope.fields);

@@ -29,8 +29,12 @@ async function main() {
   wrong.file = await wrongIn(await handle.getFile());
   wrong.below = await wrongIn(root, { array: 'a.npy' });
   const served = [...(await (await openGrid(device, 'served.zarr')).readAsync())];
+  const unread = await openGrid(device, 'served.zarr');
+  const blocking = await Promise.resolve()
+    .then(() => unread.read())
+    .catch(({ message }) => message);
   await device.close();
-  return { wrong, served };
+  return { wrong, served, blocking };
 }
 
 globalThis.result = main();

@@ -85,12 +85,16 @@ export class ZarrFile implements TileFile {
       const part = blockAt(cell, chunks, this.#array.shape);
       copyCells(this.#inTile(target, box, part), from, part.shape, this.#size);
     };
-    if (sharding) await this.#readShards(sharding, cells, use, signal);
-    else {
-      await this.#each(cells, 'read', isRemote(this.store.place), async (key, cell, spare) => {
-        await use(cell, (await this.store.get(key, { limit: chunk.maxBytes, spare, signal }))?.bytes);
-      });
-    }
+    const reading = sharding
+      ? this.#readShards(sharding, cells, use, signal)
+      : this.#each(cells, 'read', isRemote(this.store.place), async (key, cell, spare) => {
+          await use(cell, (await this.store.get(key, { limit: chunk.maxBytes, spare, signal }))?.bytes);
+        });
+    await reading.catch(async (error: unknown) => {
+      // The chunks of an array that has taken this one's place would pass for damaged.
+      if (!isRemote(this.store.place)) await this.#checkUnchanged(signal);
+      throw error;
+    });
     if (hasMissing || !isRemote(this.store.place)) await this.#checkUnchanged(signal);
   }
 
