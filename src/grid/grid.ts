@@ -72,9 +72,12 @@ const ACCESSES = ['read', 'write', 'overwrite'] as const;
 /** An array of 1 to 8 axes, stored in tiles, which may be far larger than memory. */
 export class Grid<T extends TypedArray = TypedArray> implements Disposable, AsyncDisposable {
   readonly #state: Fence;
-  /** This thread's async calls that are under way, and how many of them are saves. */
+  /** @internal This thread's saves and runs that need it to stay as it is, each with what a writer is told. */
+  readonly readers = new Map<object, string>();
+  /** This thread's async calls that are under way. */
   readonly #calls = new Set<Promise<unknown>>();
-  #saves = 0;
+  /** How often this thread has begun to advance it. */
+  #advances = 0;
 
   /** @internal */
   constructor(
@@ -230,6 +233,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
   /** @internal */
   setState(state: GridState): void {
     this.#state.signal(state);
+    if (state === GridState.Advancing) this.#advances++;
   }
 
   /** @internal Resolves once the calls that nobody awaited have ended, which a run would otherwise overtake. */
@@ -239,8 +243,8 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
 
   /** @internal Refuses this thread's writes meanwhile, or the file would mix two states. */
   whileSaving(save: () => Promise<void>): Promise<void> {
-    this.#saves++;
-    return this.#track(save().finally(() => this.#saves--));
+    this.readers.set(save, 'saveGrid is saving it. Await the save');
+    return this.#track(save().finally(() => this.readers.delete(save)));
   }
 
   /** @internal Throws unless the grid is alive and holds one whole step. */
@@ -254,8 +258,8 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
         `${call} cannot change ${this}, which is read-only. Open it with access: 'read-write'${instead}.`,
       );
     }
-    if (willWrite && this.#saves)
-      throw new MemoryError('E_FAIL', `${call} cannot change ${this}: saveGrid is saving it. Await the save.`);
+    if (willWrite && this.readers.size)
+      throw new MemoryError('E_FAIL', `${call} cannot change ${this}: ${[...this.readers.values()][0]}.`);
     if (state === GridState.Whole || (state === GridState.Mixed && mayBeMixed)) return;
     const reason =
       state === GridState.Mixed
@@ -336,6 +340,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
     const own = access ?? (hasHalo || this.isReadOnly ? 'guarded' : 'write');
     this.checkUsable(call, own === 'write' || own === 'overwrite');
     const members: Member[] = [{ name: String(this), tiling: this.tiling, access: own }];
+    const advances = new Map<Grid, number>([[this, this.#advances]]);
     const others = checkOptions('with', options.with ?? {}, ACCESSES);
     for (const kind of ACCESSES) {
       for (const [name, grid] of checkGrids(`with.${kind}`, others[kind] ?? {}, this)) {
@@ -343,6 +348,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
         if (members.some((member) => member.name === name || member.tiling.array.handle === grid.array.handle))
           throw invalidArgument(`${call} was given '${name}', ${grid}, twice.`);
         members.push({ name, tiling: grid.tiling, access: kind });
+        advances.set(grid, grid.#advances);
       }
     }
     const [index, count] = checkAxes('part', part, 2, 0);
@@ -350,7 +356,20 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
     const types = members.map(({ tiling }) => tiling.array.type);
     const boundaries = checkBoundaries(boundary, halo.length, types);
     const box = checkBox(options, this, call);
-    return new TileWalk({ members, box, halo, boundaries, part: [index, count], wait: { timeout, signal } });
+    const checkCurrent = (): void => {
+      for (const [grid, count] of advances)
+        if (grid.#advances !== count)
+          throw new MemoryError('E_FAIL', `runStencil advanced ${grid} during ${call}. Await the loop first.`);
+    };
+    return new TileWalk({
+      checkCurrent,
+      members,
+      box,
+      halo,
+      boundaries,
+      part: [index, count],
+      wait: { timeout, signal },
+    });
   }
 }
 

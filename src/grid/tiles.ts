@@ -36,6 +36,8 @@ export interface Member {
 }
 
 export interface WalkPlan {
+  /** Throws if a run has overtaken an async loop, whose tiles would then be of different steps. */
+  readonly checkCurrent: () => void;
   /** The first is the grid whose tiles are walked. */
   readonly members: readonly Member[];
   readonly box: Box;
@@ -142,8 +144,10 @@ export class TileWalk {
     try {
       for (let position = this.#first; position < this.#end; position++) {
         const turn = await runTaskAsync(device, this.#beginTurn(position), this.plan.wait);
+        this.plan.checkCurrent();
         try {
           yield turn;
+          this.plan.checkCurrent();
         } finally {
           // With no signal: what the turn wrote is kept, as it is where a tile is lent in place.
           await runTaskAsync(device, this.#endTurn(position, turn));

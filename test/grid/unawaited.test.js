@@ -44,6 +44,25 @@ test('a grid that is being saved refuses changes', async () => {
   expect([await saved(), valuesOf(u.read())]).toEqual([[0], [4]]);
 });
 
+test('the constants of a run change only in its every.run', async () => {
+  const { device, u } = await setUp();
+  const v = createGrid(device, Float32Array, SHAPE);
+  const run = count(u, { constants: { v }, kernel: 'u + v', every: { steps: 2, run: () => count(v) } });
+  await expect(count(v)).rejects.toThrow(/runStencil is reading it/);
+  await run;
+  await count(v);
+  expect([valuesOf(u.read()), valuesOf(v.read())]).toEqual([[8], [12]]);
+});
+
+test('a loop over tiles that a run has overtaken fails', async () => {
+  const { device, u } = await setUp();
+  const tiles = u.tilesAsync({ access: 'read' });
+  await tiles.next();
+  await count(u);
+  await expect(tiles.next()).rejects.toThrow(/Await the loop/);
+  expect(device.queryVideoMemoryInfo().currentUsage).toBe(0);
+});
+
 test('a file is not flushed or closed between two steps', async () => {
   const { device, u, pathOf, saved } = await setUp();
   await saveGrid(u, pathOf());

@@ -74,7 +74,7 @@ class Run {
     private readonly hooks: StencilHooks,
     private readonly fields: Named,
     private readonly constants: Named,
-    from: Named,
+    private readonly from: Named,
   ) {
     this.#device = fields[0][1].device;
     this.#step = this.#firstStep = hooks.firstStep ?? 0;
@@ -141,6 +141,10 @@ class Run {
   }
 
   #setState(state: GridState): void {
+    for (const [, { readers }] of [...this.constants, ...this.from]) {
+      if (state !== GridState.Advancing) readers.delete(this);
+      else readers.set(this, 'runStencil is reading it. Await the run, or change it in every.run');
+    }
     for (const [, field] of this.fields) {
       try {
         field.setState(state);
