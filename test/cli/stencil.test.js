@@ -169,6 +169,7 @@ describe('resheap stencil', () => {
       expect({ status, lines: stderr.trim().split('\n').length }, stderr).toEqual({ status: 1, lines: 1 });
       expect(stderr).toMatch(pattern);
     }
+    expect((await stencil('in.npy out.npy --kernel alpha')).stderr).toMatch(/'alpha' is unknown. Give it by --param/);
     expect(fs.readdirSync(folder, { recursive: true })).toEqual(before);
   });
 
