@@ -40,7 +40,15 @@ export { attachSource } from '../tables/attachments';
 export * from '../pager/hints';
 export { arriveAtBarrier, createBarrier, joinBarrier, pollBarrier } from '../memory/barrier';
 export { beginWaiting, endWaiting, signal, sleep, wordOfQueued } from '../tables/signals';
-export { join, lastThreadId, markDead, lifeDescriptorOf, scratch, tokenOfThread } from '../tables/thread';
+export {
+  hasServiceThread,
+  join,
+  lastThreadId,
+  markDead,
+  lifeDescriptorOf,
+  scratch,
+  tokenOfThread,
+} from '../tables/thread';
 export * from '../d3d12/write-combine/calls';
 export { versionOf } from '../memory/version';
 export { isSameEdition } from '../memory/edition';

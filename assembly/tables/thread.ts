@@ -158,3 +158,9 @@ export function markDead(id: u32, token: i32): void {
   if (atomic.cmpxchg<i32>(threadAt(id).stateWord, token, ThreadState.Dead) == token)
     atomic.store<i32>(Word.Unreaped, 1);
 }
+
+export function hasServiceThread(): bool {
+  for (let id = lastThreadId(); id; id--)
+    if (threadAt(id).isLive && threadAt(id).role == ThreadRole.Service) return true;
+  return false;
+}

@@ -13,6 +13,7 @@ import { openAnyLocator, serve } from './serve.js';
 const MAX_STARTS = 20;
 /** A blocked thread cannot hear that a start has failed, so it waits only this long for one. */
 const START_MS = 10_000;
+const RECHECK_MS = 5;
 
 export interface ServiceMessage extends SharedDevice {
   /** The thread's token if it has no proof of life. Its parent then reports its end. */
@@ -86,6 +87,8 @@ export class Supervisor {
     this.failure = failure ?? this.failure;
     if (thread !== this.thread || endsTables(binding.load(Word.Removal))) return;
     binding.checkThreads();
+    // A browser may tell of the end before the proof of life does, whose news would then be taken for the next thread's.
+    if (binding.core.hasServiceThread()) return void setTimeout(() => this.onEnd(thread, failure), RECHECK_MS);
     binding.core.catchUp();
     // It may have died before it joined, which the core cannot see.
     this.setState(Service.Dead);
