@@ -5,7 +5,7 @@ import { createGrid, openGrid, runStencil, saveGrid } from 'resheap/grid';
 import { describe, expect, test } from 'vitest';
 import { testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
-import { inWorker, temporaryDirectory } from '../support/workers.js';
+import { inWorker, runProgram, temporaryDirectory } from '../support/workers.js';
 import { sharedDevice } from './shared-device.js';
 import { digest, npyBytes, readAll, sampleGrid, writeFiles, zarrJson } from './support.js';
 
@@ -244,4 +244,14 @@ describe('nothing silent', () => {
       await expect(openGrid(device, path, options), message).rejects.toEqual(coded(expect.any(String), message));
     }
   });
+});
+
+test('the debug layer names the line that opened a grid which was left open', async () => {
+  const path = setUp().at('a.npy');
+  await saveGrid(sampleGrid(device, [8]).grid, path);
+  const { stdout } = await runProgram(`import { createDevice } from 'resheap'; import { openGrid } from 'resheap/grid';
+    const device = await createDevice({ debug: ({ createdAt }) => console.log(createdAt) });
+    await openGrid(device, ${JSON.stringify(path)});
+    await device.close();`);
+  expect(stdout).toMatch(/^(.*\[eval1\]:3:\d+\n)+$/);
 });

@@ -156,7 +156,8 @@ export async function openGrid<T extends TypedArray = TypedArray>(
   if (threads !== undefined) checkInteger('threads', threads, 1, 256);
   const place = within(placeOf(location, options), array);
   const { name = /[^/\\]*$/.exec(nameOf(place))![0].slice(-MAX_NAME_LENGTH) } = options;
-  return reporting(`openGrid cannot open ${nameOf(place)}`, signal, async () => {
+  // With `await`, the debug layer can see the line that opened the grid.
+  return await reporting(`openGrid cannot open ${nameOf(place)}`, signal, async () => {
     if (isWritable && place.kind === 'http') throw invalidArgument('a web server can only be read');
     const grid = await openAt(device, storeAt(place), options, { isWritable, name, tile, threads });
     if (isWritable) changedInPlace.set(grid, nameOf(place));
