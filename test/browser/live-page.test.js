@@ -67,7 +67,8 @@ describe.each(BROWSERS)('the live page in %s', (_, launch) => {
     expect(await valuesOf(page)).toEqual(['5', '20', '2048', 'lru']);
 
     await page.goto(new URL('style.css', page.url()).href);
-    await page.evaluate(() => history.back());
+    // The call must return before its page goes.
+    await page.evaluate(() => void setTimeout(() => history.back(), 100));
     await eventually(() => textOf(page, 'summary')).toMatch(/16 MiB.*LRU/);
     expect(await valuesOf(page)).toEqual(['5', '20', '2048', 'lru']);
   });

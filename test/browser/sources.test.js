@@ -24,6 +24,14 @@ describe.each(BROWSERS)('%s', (_, launch) => {
       expect(await run('readUrl', 'index.html', 10)).toBe(page.slice(10, 14));
     });
 
+    test('every read of a File ends, also while garbage is collected', async () => {
+      const { page, run } = await open(options);
+      await page.evaluate(() =>
+        setInterval(() => (globalThis.garbage = Array.from({ length: 20 }, () => new ArrayBuffer(4e6))), 20),
+      );
+      for (let i = 0; i < 15; i++) expect(await run('readSource', 'blob')).toBe(0);
+    });
+
     test('a call that fails leaves a read that is under way alone', async () => {
       const { run } = await open(options);
       expect(await run('failBesideRead')).toEqual({ code: 'DXGI_ERROR_WAS_STILL_DRAWING', byte: 7, reads: 1 });
