@@ -87,7 +87,7 @@ export class Supervisor {
     this.failure = failure ?? this.failure;
     if (thread !== this.thread || endsTables(binding.load(Word.Removal))) return;
     binding.checkThreads();
-    // A browser may tell of the end before the proof of life does, whose news would then be taken for the next thread's.
+    // A browser may tell of the end before the proof of life does, whose news would then count for the next thread.
     if (binding.core.hasServiceThread()) return void setTimeout(() => this.onEnd(thread, failure), RECHECK_MS);
     binding.core.catchUp();
     // It may have died before it joined, which the core cannot see.
