@@ -16,6 +16,8 @@ const SLICE_MS = 50;
 const MAX_START_MS = 5000;
 /** A thread that has been blocked in a call for so many slices is probably waiting for its own source. */
 const STALL_SLICES = 20;
+const REPEAT_SLICES = 4;
+const MAX_REPEATS = 8;
 const ENDED = 'the thread that ran the source has ended';
 
 interface Own {
@@ -24,6 +26,9 @@ interface Own {
   readonly store?: Store;
   /** The service thread that was last sent it. */
   epoch?: number;
+  /** Whether an earlier service thread had it too. */
+  isStale?: boolean;
+  repeats?: number;
 }
 
 export class SourceClient implements Sources {
@@ -61,6 +66,7 @@ export class SourceClient implements Sources {
     }
     if (!isSlice || !line) return;
     if (!this.blockedSlices++) queueMicrotask(() => (this.blockedSlices = 0));
+    if (!(this.blockedSlices % REPEAT_SLICES)) this.repeatDefinitions();
     if (this.blockedSlices % STALL_SLICES) return;
     line.tell(Message.Stall, ['its source is a function on a thread that is blocked. Use async calls on that thread']);
   }
@@ -144,8 +150,19 @@ export class SourceClient implements Sources {
   private send(handle: number, own: Own): void {
     const { epoch } = this;
     if (!epoch || own.epoch === epoch) return;
-    this.line!.tell(Message.Define, [handle, own.definition, !!own.epoch]);
-    own.epoch = epoch;
+    Object.assign(own, { epoch, isStale: !!own.epoch, repeats: 0 });
+    this.line!.tell(Message.Define, [handle, own.definition, own.isStale]);
+  }
+
+  /**
+   * A browser registers a channel some time after it is opened, and drops what is sent to it before. Only a greeting
+   * proves that it is registered, and a blocked thread hears none. The service thread keeps the first definition.
+   */
+  private repeatDefinitions(): void {
+    for (const [handle, own] of this.own) {
+      if (own.epoch === this.epoch && own.repeats!++ < MAX_REPEATS && isLiveHandle(this.binding, handle))
+        this.line!.tell(Message.Define, [handle, own.definition, own.isStale]);
+    }
   }
 
   private connect(): void {
@@ -155,6 +172,7 @@ export class SourceClient implements Sources {
     for (const word of [Word.LineName, Word.LineName + 4])
       Atomics.compareExchange(words, word >> 2, 0, 1 + Math.random() * (2 ** 31 - 2));
     this.line = new Peer(lineName(binding, threadId), (message, args, signal) => {
+      if (message === Message.Hello) this.repeatDefinitions();
       if (message !== Message.Read) return this.tend();
       const store = this.own.get(args[0])?.store;
       if (!store) throw new Error(ENDED);
