@@ -3,11 +3,13 @@ import { platform } from '#platform';
 import base64 from '#wasm/core';
 import { PAGE_BYTES, Removal, ThreadRole } from '../../assembly/base/abi.js';
 import { flushBeforeClosing, flushBeforeLeaving } from '../memory/arrays/create.js';
+import { weighClosed } from '../runtime/ballast.js';
 import { type Core, instantiate } from '../runtime/binding.js';
 import { Connection } from '../runtime/connection.js';
 import type { Holdings } from '../runtime/holdings.js';
 import type { SharedDevice } from '../runtime/shared-device.js';
 import { hasTag, show } from '../base/checks.js';
+import { keepingAlive } from '../base/event-loop.js';
 import { MemoryError, invalidArgument, outOfMemory } from '../base/memory-error.js';
 import { explainFault } from '../d3d12/queue/fault.js';
 import { deviceRemoved } from '../memory/failures.js';
@@ -53,6 +55,7 @@ async function compile(): Promise<{ module: WebAssembly.Module; ruler: Core }> {
 }
 
 export async function connectToNew(options: DeviceOptions): Promise<Connection> {
+  weighClosed();
   const { module, ruler } = await (compiled ??= compile());
   const { budgets, memoryPages, isLru, ...plan } = planDevice(options, ruler.overheadPages);
   const memory = createMemory(memoryPages);
@@ -99,10 +102,8 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
 }
 
 async function startStore(connection: Connection): Promise<void> {
-  // The service thread does not keep a program alive, even while it starts.
-  const keepAlive = setInterval(() => {}, 2 ** 30);
   try {
-    await connection.supervisor!.ensure();
+    await keepingAlive(connection.supervisor!.ensure());
   } catch (cause) {
     await closeDevice(connection);
     throw new MemoryError(
@@ -110,8 +111,6 @@ async function startStore(connection: Connection): Promise<void> {
       `The store did not start: ${(cause as Error | undefined)?.message ?? 'its thread ended'}.`,
       { cause },
     );
-  } finally {
-    clearInterval(keepAlive);
   }
 }
 
@@ -138,6 +137,7 @@ export function cannotShare(obstacle: string): MemoryError {
 
 async function joinAsGuest(shared: SharedDevice): Promise<Connection> {
   leaveClosedDevices();
+  weighClosed();
   const liveness = await platform.openLiveness(shared.settings.directory);
   const connection = new Connection(shared, liveness, explainFault, false);
   try {

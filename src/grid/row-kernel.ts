@@ -1,5 +1,6 @@
 // Kernels that users write: a function that computes one run of cells, called here for each row of a box.
 import type { TypedArray, TypedArrayClass } from 'resheap';
+import { keepingAlive } from '../base/event-loop.js';
 import { makeView } from '../base/typed-arrays.js';
 import type { KernelBox, KernelContext, KernelFactory, PreparedKernel } from './kernel.js';
 
@@ -98,7 +99,7 @@ function loopOverRows(kernel: Kernel<Views, Views, unknown>, context: KernelCont
 /** @internal */
 export function factoryOfModule({ default: kernel, setup }: KernelModule): KernelFactory {
   return async (context) => {
-    if (setup) await setUp(setup, context.memory);
+    if (setup) await keepingAlive(setUp(setup, context.memory));
     return loopOverRows(kernel as Kernel<Views, Views, unknown>, context);
   };
 }

@@ -1,6 +1,7 @@
 // One thread's instance of the core, and the views through which it talks to it.
 import { platform } from '#platform';
 import type { Exports } from '#wasm/core';
+import { instantiateWasm } from '../base/wasm/instantiate.js';
 import {
   INDEX_BITS,
   MAX_TEXT_LENGTH,
@@ -81,13 +82,12 @@ function guarded(core: Core): Core {
   return Object.freeze(Object.fromEntries(entries)) as Core;
 }
 
-export async function instantiate(
+export function instantiate(
   module: WebAssembly.Module,
   memory: WebAssembly.Memory,
   stalled: (rounds: number) => void = () => {},
 ): Promise<Core> {
-  const instance = await WebAssembly.instantiate(module, importsFor(memory, stalled));
-  return instance.exports as unknown as Core;
+  return instantiateWasm(module, importsFor(memory, stalled));
 }
 
 export class Binding {

@@ -8,7 +8,7 @@ import type { Supervisor } from './service/supervisor.js';
 import type { WatcherMessage } from './service/watcher.js';
 import { openLocalLocator } from './stores/locator.js';
 import { Waiter } from './waiting.js';
-import { weigh } from './ballast.js';
+import { weighLater } from './ballast.js';
 import { Binding, type Core } from './binding.js';
 import { Holdings } from './holdings.js';
 import type { Observer } from './observer.js';
@@ -128,7 +128,7 @@ export class Connection extends Binding {
     this.parts = new WeakMap();
     this.driver = new Driver(this, openLocalLocator, this.settings.store);
     this.holdings = this.supervisor = undefined!;
-    weigh(memory, touched);
+    weighLater(memory, touched);
   }
 
   /** Keeps all of memory out of the JSON and the printed form of a device or a lease. */

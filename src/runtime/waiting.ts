@@ -3,6 +3,7 @@ import { Status, Word, isQueued, isWaiting } from '../../assembly/base/abi.js';
 import type { Binding } from './binding.js';
 import { checkOptions, show } from '../base/checks.js';
 import { MemoryError, invalidArgument } from '../base/memory-error.js';
+import { MAX_TIMER_MS, keepingAlive } from '../base/event-loop.js';
 import { onAbort } from './abort.js';
 
 export interface WaitOptions {
@@ -38,7 +39,6 @@ export const SHORT_PATIENCE_MS = 1000;
 export const LONG_PATIENCE_MS = 30_000;
 /** A slice that took longer was spent on other tasks, not on waiting. */
 const MAX_SLICE_MS = 250;
-export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 function aborted(signal: AbortSignal): MemoryError {
   return new MemoryError('E_ABORT', 'The call was aborted by its signal.', { cause: signal.reason });
@@ -177,7 +177,7 @@ export class Waiter {
         },
       };
       // The loop starts on an empty stack, where it cannot overflow.
-      if (!this.isLooping) void Promise.resolve().then(() => this.loop());
+      if (!this.isLooping) void keepingAlive(Promise.resolve().then(() => this.loop()));
       this.isLooping = true;
       this.rouse();
       this.deferred.add(entry);
@@ -243,8 +243,6 @@ export class Waiter {
     const { core } = binding;
     this.isLooping = this.deferred.size > 0;
     if (!this.isLooping) return;
-    // A wait on an atomic does not keep a program alive.
-    const keepAlive = setInterval(() => {}, MAX_TIMER_MS);
     core.beginWaiting();
     let sliceStart = performance.now();
     while (this.deferred.size) {
@@ -269,6 +267,5 @@ export class Waiter {
     if (binding.core === core) core.endWaiting();
     this.word = Word.Changes;
     this.isLooping = false;
-    clearInterval(keepAlive);
   }
 }

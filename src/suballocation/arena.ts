@@ -2,6 +2,7 @@ import base64, { type Exports } from '#wasm/block';
 import { STALLED } from '../../assembly/suballocation/protocol.js';
 import { outOfMemory } from '../base/memory-error.js';
 import { compileInlined } from '../base/wasm/compile.js';
+import { instantiateWasm } from '../base/wasm/instantiate.js';
 
 /** How threads learn of each other's end. The layer that knows the platform fills it. */
 export interface Lives {
@@ -54,10 +55,9 @@ async function watch(arena: WeakRef<Arena>, words: Int32Array): Promise<void> {
 export async function openArena(id: string, memory: WebAssembly.Memory, lives?: Lives): Promise<Arena> {
   const life = lives && (await (ownLife ??= lives.openLiveness()));
   const imports = { env: { memory }, host: { isAlive: lives?.isAlive ?? Boolean } };
-  const instance = await WebAssembly.instantiate(await (compiled ??= compileInlined(base64)), imports);
+  const wasm = await instantiateWasm<Exports>(await (compiled ??= compileInlined(base64)), imports);
   let arena = known.get(id)?.deref();
   if (arena) return arena;
-  const wasm = instance.exports as unknown as Exports;
   arena = { id, memory, wasm, words: new Int32Array(memory.buffer), token: life?.token ?? -1 };
   known.set(id, new WeakRef(arena));
   if (life) wasm.actAs(life.token, life.lifeDescriptor);

@@ -1,5 +1,6 @@
 import base64, { type Exports } from '#wasm/policy';
 import { compileInlined } from '../base/wasm/compile.js';
+import { instantiateWasm } from '../base/wasm/instantiate.js';
 
 export type Policy = Exports;
 
@@ -10,8 +11,7 @@ let compiled: Promise<WebAssembly.Module> | undefined;
 
 export async function createPolicy(): Promise<Policy> {
   const memory = new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true });
-  const instance = await WebAssembly.instantiate(await (compiled ??= compileInlined(base64)), { env: { memory } });
-  const policy = instance.exports as unknown as Policy;
+  const policy = await instantiateWasm<Policy>(await (compiled ??= compileInlined(base64)), { env: { memory } });
   policy.init();
   return policy;
 }

@@ -2,7 +2,8 @@
 import type { WaitOptions } from 'resheap';
 import { MemoryError } from '../base/memory-error.js';
 import { onAbort } from '../runtime/abort.js';
-import { MAX_TIMER_MS, checkWaitOptions } from '../runtime/waiting.js';
+import { MAX_TIMER_MS } from '../base/event-loop.js';
+import { checkWaitOptions } from '../runtime/waiting.js';
 import type { Entry } from './entry.js';
 
 export class Timeline {

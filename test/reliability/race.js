@@ -137,6 +137,10 @@ export async function race({ seed, workers, operations, kills = 0, store, onProg
     checkNothingLeaked(device, objects, file, killed);
     const { bytesPagedIn, bytesMoved } = device.stats();
     return { operations: done(), kills: killed, bytesPagedIn, bytesMoved };
+  } catch (error) {
+    // Now, since whatever hangs may hang the clean-up too.
+    console.error(`seed ${seed}: ${error.message}`);
+    throw error;
   } finally {
     process.off('worker', onWorker);
     await Promise.all([...ours].map((worker) => worker.terminate()));

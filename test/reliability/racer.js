@@ -222,3 +222,5 @@ for (const slot of handles.keys()) {
   });
 }
 await device.close();
+// Node can deadlock when a thread that has made this much garbage ends by running out of work (nodejs/node#54918).
+process.exit();

@@ -1,5 +1,6 @@
 import base64, { type Exports } from '#wasm/replay';
 import { compileInlined } from '../../base/wasm/compile.js';
+import { instantiateWasm } from '../../base/wasm/instantiate.js';
 import type { Trace } from './trace.js';
 import { MAX_WASM_PAGES } from '../../../assembly/base/abi.js';
 
@@ -16,7 +17,7 @@ export interface Outcome {
 /** Loads the trace into the policy's Wasm module, and returns a function that runs it at one budget. */
 export async function createSimulator({ ids, sizes }: Trace): Promise<(budget: number) => Outcome> {
   const memory = new WebAssembly.Memory({ initial: 1, maximum: MAX_WASM_PAGES, shared: true });
-  const core = (await WebAssembly.instantiate(await compileInlined(base64), { env: { memory } })).exports as Exports;
+  const core = await instantiateWasm<Exports>(await compileInlined(base64), { env: { memory } });
   if (!core.prepare(ids.length, sizes.length))
     throw new Error(`There is not enough memory to replay ${ids.length} accesses.`);
   new Uint32Array(memory.buffer, core.idsPointer(), ids.length).set(ids);

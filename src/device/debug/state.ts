@@ -3,9 +3,10 @@
 //   | header | work log | a watch for each frame | a snapshot of each frame | births |
 //
 // Only the parts that are touched cost anything, and none of it counts towards a budget.
-import { unpack } from '#unpack';
 import base64, { type Exports } from '#wasm/debug';
 import { ObjectField, PAGE_BYTES, Role } from '../../../assembly/base/abi.js';
+import { compileInlined } from '../../base/wasm/compile.js';
+import { instantiateWasm } from '../../base/wasm/instantiate.js';
 import type { Connection } from '../../runtime/connection.js';
 import { describeObject, nameOf } from '../../memory/describe.js';
 import { type Bytes, firstCommonByte } from './boxes.js';
@@ -44,9 +45,9 @@ export function createDebugMemory(connection: Connection): WebAssembly.Memory {
 let compiled: WebAssembly.Module | undefined;
 
 export async function instantiateTables(connection: Connection): Promise<Exports> {
-  compiled ??= await WebAssembly.compile(await unpack(base64));
+  compiled ??= await compileInlined(base64);
   const imports = importsFor(connection.shared.memory, () => connection.checkThreads());
-  const tables = (await WebAssembly.instantiate(compiled, imports)).exports as unknown as Exports;
+  const tables = await instantiateWasm<Exports>(compiled, imports);
   tables.actAs(connection.threadId, connection.canBlock);
   return tables;
 }

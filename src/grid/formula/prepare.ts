@@ -1,4 +1,6 @@
+import { keepingAlive } from '../../base/event-loop.js';
 import { invalidArgument } from '../../base/memory-error.js';
+import { instantiateWasm } from '../../base/wasm/instantiate.js';
 import type { KernelFactory } from '../kernel.js';
 import { emit } from './emit.js';
 import type { Program } from './program.js';
@@ -12,7 +14,7 @@ async function compile(bytes: Uint8Array<ArrayBuffer>): Promise<WebAssembly.Modu
   const key = bytes.join();
   const module =
     modules.get(key) ??
-    (await WebAssembly.compile(bytes).catch((cause: Error) => {
+    (await keepingAlive(WebAssembly.compile(bytes)).catch((cause: Error) => {
       throw invalidArgument(`The formulas are too large to compile together: ${cause.message}`, { cause });
     }));
   modules.delete(key);
@@ -25,8 +27,8 @@ async function compile(bytes: Uint8Array<ArrayBuffer>): Promise<WebAssembly.Modu
 export function formulaFactory(program: Program): KernelFactory {
   return async ({ memory, fields, constants, strides, params }) => {
     const module = await compile(emit(program, { fields, constants, strides, params: Object.keys(params) }));
-    const imports = { env: { memory }, params: { ...Object.values(params) } } as unknown as WebAssembly.Imports;
-    const run = (await WebAssembly.instantiate(module, imports)).exports.run as (...args: number[]) => void;
+    const imports = { env: { memory }, params: { ...Object.values(params) } };
+    const { run } = await instantiateWasm<{ run(...args: number[]): void }>(module, imports);
     return (box) => run(box.begin, box.step, ...box.counts, ...box.position, ...box.now, ...box.constants, ...box.next);
   };
 }

@@ -1,6 +1,7 @@
 // Zstandard's own library, in Wasm. Its wrapper would size the output by what the frame claims, so it is not used.
 import { files } from '#files';
 import { Module as zstd } from '#zstd';
+import { keepingAlive } from '../../../base/event-loop.js';
 
 let loaded: Promise<void> | undefined;
 
@@ -12,7 +13,7 @@ export function loadZstd(binary: string): Promise<void> {
     for (let i = 0; i < bytes.length; i++) bytes[i] = text.charCodeAt(i);
     // Left to itself, it would only log a failure to compile.
     const instantiateWasm = (imports: WebAssembly.Imports, receive: (instance: WebAssembly.Instance) => void): void =>
-      void WebAssembly.instantiate(bytes, imports).then(({ instance }) => receive(instance), reject);
+      void keepingAlive(WebAssembly.instantiate(bytes, imports)).then(({ instance }) => receive(instance), reject);
     Object.assign(zstd, { instantiateWasm, onRuntimeInitialized: resolve }).init();
   }));
 }
