@@ -1,6 +1,7 @@
 import { platform } from '#platform';
 import { MAX_BATCH, MAX_COUNT, MAX_THREADS, Word } from '../../assembly/base/abi.js';
-import { type PagedArrayOptions, createPagedArray, flushAtExit } from '../memory/arrays/create.js';
+import { type PagedArrayOptions, createPagedArray } from '../memory/arrays/create.js';
+import { flushAtExit } from '../memory/arrays/leaving.js';
 import { PagedArray } from '../d3d12/resources/paged-array.js';
 import { type Bytes, copy } from '../runtime/copy.js';
 import type { Connection } from '../runtime/connection.js';

@@ -2,7 +2,7 @@
 import { platform } from '#platform';
 import base64 from '#wasm/core';
 import { PAGE_BYTES, Removal, ThreadRole } from '../../assembly/base/abi.js';
-import { flushBeforeClosing, flushBeforeLeaving } from '../memory/arrays/create.js';
+import { flushBeforeClosing, flushBeforeLeaving } from '../memory/arrays/leaving.js';
 import { weighClosed } from '../runtime/ballast.js';
 import { type Core, instantiate } from '../runtime/binding.js';
 import { Connection } from '../runtime/connection.js';

@@ -1,4 +1,4 @@
-import { Access, Goal, MAX_BATCH, Mode, Status } from '../../assembly/base/abi.js';
+import { Access, Goal, MAX_BATCH, Status } from '../../assembly/base/abi.js';
 import type { Connection } from '../runtime/connection.js';
 import { checkArray, checkObject, show } from '../base/checks.js';
 import { invalidArgument } from '../base/memory-error.js';
@@ -126,15 +126,8 @@ function checkSet(set: LeaseSet, call: string): number {
   return length;
 }
 
-/** Checks the set and puts it in a new request, which `objects` and `members` then list. */
-function requestLease(
-  connection: Connection,
-  set: LeaseSet,
-  mode: Mode,
-  call: string,
-  objects: Pageable[],
-  members: number[],
-): number {
+/** Checks the set's objects, and lists them with the `Access` of each. */
+function listSet(connection: Connection, set: LeaseSet, call: string, objects: Pageable[], accesses: number[]): void {
   const { read = NONE, write = NONE, overwrite = NONE } = set;
   let position = 0;
   // Overwrites come last, which the core relies on.
@@ -146,20 +139,18 @@ function requestLease(
       checkPageable(connection, object, true, call);
       if (access !== Access.Read) object.checkWritable(call);
       objects[position] = object;
-      members[position++] = access;
+      accesses[position++] = access;
     }
   }
-  let request = 0;
-  try {
-    request = openRequest(connection, Goal.Lease, mode, call);
-    for (let i = 0; i < objects.length; i++) {
-      members[i] = addMember(request, objects[i], members[i], call);
-      if (i >= read.length) connection.observer?.onWrite(objects[i], 0, objects[i].size);
-    }
-    return request;
-  } catch (error) {
-    connection.core.abandon(request);
-    throw error;
+}
+
+/** Replaces each `Access` in `members` with the member that it adds to the request. */
+function addListed(request: number, objects: Pageable[], members: number[], call: string): void {
+  for (let i = 0; i < objects.length; i++) {
+    const object = objects[i];
+    const access: Access = members[i];
+    members[i] = addMember(request, object, access, call);
+    if (access !== Access.Read) object.connection.observer?.onWrite(object, 0, object.size);
   }
 }
 
@@ -174,10 +165,15 @@ export function acquire(
   checkWaitOptions(options);
   const objects = new Array<Pageable>(length);
   const members = new Array<number>(length);
-  const request = requestLease(connection, set, connection.mode, call, objects, members);
+  listSet(connection, set, call, objects, members);
+  // This is `complete` written out, so that a hit makes no object but the lease.
+  let request = 0;
   try {
+    request = openRequest(connection, Goal.Lease, connection.mode, call);
+    addListed(request, objects, members, call);
     const status = connection.core.advanceRequest(request);
-    if (status !== Status.Done) completeSlowly(connection, request, status, call, objects, options);
+    if (status !== Status.Done)
+      completeSlowly({ connection, goal: Goal.Lease, objects, call, options }, request, status);
     return new Lease(connection, request, objects, members, set.read?.length ?? 0);
   } catch (error) {
     connection.core.abandon(request);
@@ -196,14 +192,11 @@ export async function acquireAsync(
   checkWaitOptions(options);
   const objects = new Array<Pageable>(length);
   const members = new Array<number>(length);
-  const request = requestLease(connection, set, Mode.Async, call, objects, members);
+  listSet(connection, set, call, objects, members);
   const readCount = set.read?.length ?? 0;
   return completeAsync(
-    connection,
-    request,
-    call,
-    objects,
-    options,
-    () => new Lease(connection, request, objects, members, readCount),
+    { connection, goal: Goal.Lease, objects, call, options },
+    (request) => new Lease(connection, request, objects, members, readCount),
+    (request) => addListed(request, objects, members, call),
   );
 }

@@ -12,6 +12,20 @@ import { LONG_PATIENCE_MS, type Wait, type WaitOptions, gaveUp } from '../runtim
 /** What a request needs of an object. */
 export type Subject = Pick<DeviceObject, 'connection' | 'record' | 'generation' | 'goneError'>;
 
+/** What a call asks of the core. */
+export interface Ask {
+  readonly connection: Connection;
+  readonly goal: Goal;
+  readonly objects: readonly Subject[];
+  readonly call: string;
+  readonly options?: WaitOptions;
+  /** Of a map or a transfer: what it does with which bytes of its one object. Otherwise the objects are only read. */
+  readonly part?: readonly [access: Access, subresource: number, begin: number, end: number];
+}
+
+/** Takes a request that has been granted, and its last member. It closes the request, or keeps it as a lease. */
+type Finish<T> = (request: number, member: number) => T;
+
 function lacksCell(connection: Connection, call: string): MemoryError {
   return connection.removal ? deviceRemoved(connection) : failure(connection, Status.OutOfCells, call);
 }
@@ -28,6 +42,14 @@ export function addMember(request: number, object: Subject, access: Access, call
   const member = connection.core.addMember(request, object.record, object.generation, access);
   if (member) return member;
   throw lacksCell(connection, call);
+}
+
+/** Returns the last member. */
+export function addMembers(request: number, { connection, objects, call, part }: Ask): number {
+  let member = 0;
+  for (const object of objects) member = addMember(request, object, part?.[0] ?? Access.Read, call);
+  if (part) connection.core.narrowRequest(request, part[1], part[2], part[3]);
+  return member;
 }
 
 /** Ends a request, and pages out what that leaves beyond the budget. */
@@ -105,14 +127,7 @@ function retryForRoom(connection: Connection, request: number, status: Status, i
 }
 
 /** Closes a request that has failed or been given up, and returns the error. */
-function closeFailed(
-  connection: Connection,
-  request: number,
-  status: Status,
-  call: string,
-  objects: readonly Subject[],
-  options?: WaitOptions,
-): MemoryError {
+function closeFailed({ connection, objects, call, options }: Ask, request: number, status: Status): MemoryError {
   const { [Result.Record]: record, [Result.Generation]: generation } = connection.results;
   const dead =
     status === Status.Destroyed
@@ -132,69 +147,59 @@ function closeFailed(
   return error;
 }
 
-/**
- * Takes a request to its end, and leaves it to `finish` to close. If it fails, it is closed. `objects` are its members,
- * for the message.
- */
-export function complete<T>(
-  connection: Connection,
-  request: number,
-  call: string,
-  objects: readonly Subject[],
-  options: WaitOptions | undefined,
-  finish: (status: Status) => T,
-): T {
+/** Makes a request and takes it to its end. If it fails, it is closed. */
+export function complete<T>(ask: Ask, finish: Finish<T>): T {
+  const { connection } = ask;
+  let request = 0;
   try {
-    const status: Status = connection.core.advanceRequest(request);
-    return finish(isDone(status) ? status : completeSlowly(connection, request, status, call, objects, options));
+    request = openRequest(connection, ask.goal, connection.mode, ask.call);
+    const member = addMembers(request, ask);
+    let status: Status = connection.core.advanceRequest(request);
+    if (!isDone(status)) status = completeSlowly(ask, request, status);
+    const result = finish(request, member);
+    if (status === Status.DoneOverBudget) tidy(connection);
+    return result;
   } catch (error) {
     connection.core.abandon(request);
     throw error;
   }
 }
 
-export function completeSlowly(
-  connection: Connection,
-  request: number,
-  status: Status,
-  call: string,
-  objects: readonly Subject[],
-  options?: WaitOptions,
-): Status {
+/** The rest of `complete`, for a request whose first step has returned `status`. */
+export function completeSlowly(ask: Ask, request: number, status: Status): Status {
+  const { connection, options } = ask;
   status = retryForRoom(connection, request, proceed(connection, request, status), false);
   if (isWaiting(status)) status = connection.waiter.block(new RequestWait(connection, request), options?.timeout);
-  if (!isDone(status)) throw closeFailed(connection, request, status, call, objects, options);
+  if (!isDone(status)) throw closeFailed(ask, request, status);
   return status;
 }
 
-/** As `complete`, for a request in `Mode.Async`. `finish` runs in the same turn as the request's end. */
-export function completeAsync<T>(
-  connection: Connection,
-  request: number,
-  call: string,
-  objects: readonly Subject[],
-  options: WaitOptions | undefined,
-  finish: () => T,
-): T | Promise<T> {
+/**
+ * As `complete`, without blocking. `finish` runs in the same turn as the request's end. `fill` takes the place of
+ * `addMembers`.
+ */
+export function completeAsync<T>(ask: Ask, finish: Finish<T>, fill?: (request: number) => void): T | Promise<T> {
+  const { connection, options } = ask;
+  let request = 0;
+  let member = 0;
   const end = (status: Status): T => {
     try {
-      if (!isDone(status)) throw closeFailed(connection, request, status, call, objects, options);
-      return finish();
+      if (!isDone(status)) throw closeFailed(ask, request, status);
+      return finish(request, member);
     } catch (error) {
       connection.core.abandon(request);
       throw error;
     }
   };
   try {
+    request = openRequest(connection, ask.goal, Mode.Async, ask.call);
+    if (fill) fill(request);
+    else member = addMembers(request, ask);
     const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
     if (!isWaiting(status)) return end(status);
     const wait = new RequestWait(connection, request, options?.timeout !== undefined);
-    return connection.waiter.defer(
-      wait,
-      options,
-      (last) => end(wait.hasGivenUp ? Status.QueuedBehindSelf : last),
-      status,
-    );
+    const endWait = (last: Status): T => end(wait.hasGivenUp ? Status.QueuedBehindSelf : last);
+    return connection.waiter.defer(wait, options, endWait, status);
   } catch (error) {
     connection.core.abandon(request);
     throw error;
@@ -209,12 +214,7 @@ export function perform(
   call: string,
   options?: WaitOptions,
 ): void {
-  const request = requestFor(connection, goal, connection.mode, objects, call);
-  const status = complete(connection, request, call, objects, options, (status) => {
-    connection.core.closeRequest(request);
-    return status;
-  });
-  if (status === Status.DoneOverBudget) tidy(connection);
+  complete({ connection, goal, objects, call, options }, (request) => closeRequest(connection, request));
 }
 
 export function performAsync(
@@ -224,48 +224,5 @@ export function performAsync(
   call: string,
   options?: WaitOptions,
 ): void | Promise<void> {
-  const request = requestFor(connection, goal, Mode.Async, objects, call);
-  return completeAsync(connection, request, call, objects, options, () => closeRequest(connection, request));
-}
-
-/** Opens a request for whole objects. */
-export function requestFor(
-  connection: Connection,
-  goal: Goal,
-  mode: Mode,
-  objects: readonly Subject[],
-  call: string,
-): number {
-  let request = 0;
-  try {
-    request = openRequest(connection, goal, mode, call);
-    for (const object of objects) addMember(request, object, Access.Read, call);
-    return request;
-  } catch (error) {
-    connection.core.abandon(request);
-    throw error;
-  }
-}
-
-/** Opens a map or a transfer of bytes [begin, end) of one object. */
-export function requestRange(
-  object: DeviceObject,
-  goal: Goal,
-  mode: Mode,
-  access: Access,
-  subresource: number,
-  begin: number,
-  end: number,
-  call: string,
-): [request: number, member: number] {
-  let request = 0;
-  try {
-    request = openRequest(object.connection, goal, mode, call);
-    const member = addMember(request, object, access, call);
-    object.connection.core.narrowRequest(request, subresource, begin, end);
-    return [request, member];
-  } catch (error) {
-    object.connection.core.abandon(request);
-    throw error;
-  }
+  return completeAsync({ connection, goal, objects, call, options }, (request) => closeRequest(connection, request));
 }

@@ -1,16 +1,15 @@
 // `read` and `write`: copies to and from an object of any size, wherever its bytes are, a piece at a time.
-import { Access, Goal, Mode, PAGE_BYTES, Status } from '../../assembly/base/abi.js';
+import { Access, Goal, PAGE_BYTES, Status } from '../../assembly/base/abi.js';
 import { copyIn, copyOut } from '../runtime/copy.js';
 import { type MemoryError, invalidArgument } from '../base/memory-error.js';
 import type { WaitOptions } from '../runtime/waiting.js';
 import { amended } from './failures.js';
 import type { Pageable } from './pageable.js';
-import { closeRequest, complete, completeAsync, requestRange, tidy } from './requests.js';
+import { closeRequest, complete, completeAsync, tidy } from './requests.js';
+import { type Steps, runAsync, runBlocking } from './steps.js';
 
 /** Bytes of the caller's, and where in an object they go or come from. */
 export type Piece = [object: Pageable, offset: number, bytes: Uint8Array];
-/** It is answered with the number of bytes at its start that were copied. */
-type Step = [...Piece, access: Access, hasBegun: boolean];
 type Order = (pieces: Piece[], reads: boolean) => Iterable<Piece>;
 
 export function detached(call: string): MemoryError {
@@ -23,15 +22,6 @@ function copyAt(object: Pageable, offset: number, pointer: number, bytes: Uint8A
   if (access === Access.Read) return copyOut(connection, bytes, pointer >>> 0);
   connection.observer?.onWrite(object, offset, offset + bytes.length);
   copyIn(connection, pointer >>> 0, bytes);
-}
-
-/** Copies as much as the core granted, ends the request, and returns the number of bytes. */
-function copyGranted([object, offset, bytes, access]: Step, request: number, member: number): number {
-  const { connection } = object;
-  const length = connection.core.lengthOfMember(member);
-  copyAt(object, offset, connection.core.pointerOfMember(member), bytes.subarray(0, length), access);
-  closeRequest(connection, request);
-  return length;
 }
 
 /** Does the whole transfer if the object is in memory. */
@@ -56,10 +46,48 @@ function tryAtOnce(object: Pageable, offset: number, bytes: Uint8Array, access: 
 }
 
 /**
+ * Copies the start of a piece, as far as the core grants it, and returns the number of bytes. `hasBegun` says that it
+ * goes on with a write that has changed bytes.
+ */
+function copySome(
+  [object, offset, bytes]: Piece,
+  access: Access,
+  hasBegun: boolean,
+  call: string,
+  asyncOptions?: WaitOptions,
+): number | Promise<number> {
+  const { connection } = object;
+  const { length } = bytes;
+  if (tryAtOnce(object, offset, bytes, access)) return length;
+  const part = [access, +hasBegun, offset, offset + length] as const;
+  const ask = { connection, goal: Goal.Transfer, objects: [object], call, options: asyncOptions, part };
+  const finish = (request: number, member: number): number => {
+    const { core } = connection;
+    if (bytes.length !== length) {
+      core.abortRequest(request);
+      throw detached(call);
+    }
+    const granted = core.lengthOfMember(member);
+    copyAt(object, offset, core.pointerOfMember(member), bytes.subarray(0, granted), access);
+    closeRequest(connection, request);
+    return granted;
+  };
+  return asyncOptions ? Promise.resolve(completeAsync(ask, finish)) : complete(ask, finish);
+}
+
+/**
+ * An async call has `asyncOptions`, whose `timeout` applies to each wait.
+ *
  * A write reads only the two pages that it covers in part, so those come first: the last is read before any byte
  * changes, and written straight after the first. From then on the core passes the budget rather than fail.
  */
-function* stepsOf(pieces: Piece[], access: Access, call: string, order?: Order): Generator<Step, void, number> {
+function* stepsOf(
+  pieces: Piece[],
+  access: Access,
+  call: string,
+  order?: Order,
+  asyncOptions?: WaitOptions,
+): Steps<void, number> {
   const [last, lastOffset, lastBytes] = pieces.at(-1)!;
   const { length } = lastBytes;
   const end = lastOffset + length;
@@ -74,14 +102,15 @@ function* stepsOf(pieces: Piece[], access: Access, call: string, order?: Order):
     return bytes.subarray(begin, begin + count);
   };
   try {
-    if (tail < total) yield [last, end - 1, new Uint8Array(1), Access.Read, false];
+    if (tail < total) yield copySome([last, end - 1, new Uint8Array(1)], Access.Read, false, call, asyncOptions);
     for (const [object, offset, bytes] of order?.(pieces, !writes) ?? pieces) {
       for (const start = head; head < tail && head - start < (bytes.length || Infinity);) {
         const rest = slice(bytes, head - start, (head ? tail : total) - head);
-        head += yield [object, offset + head - start, rest, access, writes && head > 0];
+        head += yield copySome([object, offset + head - start, rest], access, writes && head > 0, call, asyncOptions);
         for (tailEnd = Math.max(tailEnd, head); tailEnd < total;) {
           const left = total - tailEnd;
-          tailEnd += yield [last, end - left, slice(lastBytes, length - left, left), access, true];
+          const piece: Piece = [last, end - left, slice(lastBytes, length - left, left)];
+          tailEnd += yield copySome(piece, access, true, call, asyncOptions);
         }
       }
     }
@@ -92,20 +121,34 @@ function* stepsOf(pieces: Piece[], access: Access, call: string, order?: Order):
   }
 }
 
-function requestStep([object, offset, bytes, access, hasBegun]: Step, mode: Mode, call: string): [number, number] {
-  return requestRange(object, Goal.Transfer, mode, access, +hasBegun, offset, offset + bytes.length, call);
-}
-
 function announce(pieces: Piece[], access: Access, call: string): void {
   for (const [object, offset, { length }] of pieces)
     object.connection.observer?.onTransfer(object, offset, offset + length, access, call);
 }
 
+/** Returns whether that was all: the range is empty, or the object is in memory. */
+function beginTransfer(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string): boolean {
+  object.connection.observer?.onTransfer(object, offset, offset + bytes.length, access, call);
+  if (bytes.length) return tryAtOnce(object, offset, bytes, access);
+  object.checkAlive(call);
+  return true;
+}
+
 /** The range must lie within the object. An empty one still fails if the object is gone. */
 export function transfer(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string): void {
-  object.connection.observer?.onTransfer(object, offset, offset + bytes.length, access, call);
-  if (!bytes.length) object.checkAlive(call);
-  else if (!tryAtOnce(object, offset, bytes, access)) transferInSteps([[object, offset, bytes]], access, call);
+  if (!beginTransfer(object, offset, bytes, access, call)) transferInSteps([[object, offset, bytes]], access, call);
+}
+
+export async function transferAsync(
+  object: Pageable,
+  offset: number,
+  bytes: Uint8Array,
+  access: Access,
+  call: string,
+  options: WaitOptions = {},
+): Promise<void> {
+  if (!beginTransfer(object, offset, bytes, access, call))
+    await runAsync(stepsOf([[object, offset, bytes]], access, call, undefined, options));
 }
 
 /** The pieces are consecutive parts of one array, and none is empty. */
@@ -115,79 +158,19 @@ export function transferPieces(pieces: Piece[], access: Access, call: string, or
   if (pieces.length) transferInSteps(pieces, access, call, order);
 }
 
-/** Alone, it is for the library's own copies, which are no concern of the program's. */
-export function transferInSteps(pieces: Piece[], access: Access, call: string, order?: Order): void {
-  const steps = stepsOf(pieces, access, call, order);
-  for (let next = steps.next(); !next.done;) {
-    const step = next.value;
-    const [object, offset, bytes, access] = step;
-    const { connection } = object;
-    let { length } = bytes;
-    try {
-      if (!tryAtOnce(object, offset, bytes, access)) {
-        const [request, member] = requestStep(step, connection.mode, call);
-        length = complete(connection, request, call, [object], undefined, () => copyGranted(step, request, member));
-      }
-    } catch (error) {
-      steps.throw(error);
-    }
-    next = steps.next(length);
-  }
-}
-
-export async function transferAsync(
-  object: Pageable,
-  offset: number,
-  bytes: Uint8Array,
-  access: Access,
-  call: string,
-  options?: WaitOptions,
-): Promise<void> {
-  object.connection.observer?.onTransfer(object, offset, offset + bytes.length, access, call);
-  if (!bytes.length) object.checkAlive(call);
-  else if (!tryAtOnce(object, offset, bytes, access))
-    await transferInStepsAsync([[object, offset, bytes]], access, call, options);
-}
-
-/** As `transferPieces`. */
 export function transferPiecesAsync(
   pieces: Piece[],
   access: Access,
   call: string,
-  options: WaitOptions | undefined,
   order: Order,
+  options: WaitOptions = {},
 ): Promise<void> | undefined {
   if (pieces.length === 1) return transferAsync(...pieces[0], access, call, options);
   announce(pieces, access, call);
-  return pieces.length ? transferInStepsAsync(pieces, access, call, options, order) : undefined;
+  return pieces.length ? runAsync(stepsOf(pieces, access, call, order, options)) : undefined;
 }
 
-/** `options.timeout` applies to each wait. */
-async function transferInStepsAsync(
-  pieces: Piece[],
-  access: Access,
-  call: string,
-  options: WaitOptions | undefined,
-  order?: Order,
-): Promise<void> {
-  const steps = stepsOf(pieces, access, call, order);
-  for (let next = steps.next(); !next.done;) {
-    const step = next.value;
-    const [object, offset, bytes, access] = step;
-    const { connection } = object;
-    let { length } = bytes;
-    try {
-      if (!tryAtOnce(object, offset, bytes, access)) {
-        const [request, member] = requestStep(step, Mode.Async, call);
-        length = await completeAsync(connection, request, call, [object], options, () => {
-          if (bytes.length === length) return copyGranted(step, request, member);
-          connection.core.abortRequest(request);
-          throw detached(call);
-        });
-      }
-    } catch (error) {
-      steps.throw(error);
-    }
-    next = steps.next(length);
-  }
+/** Alone, it is for the library's own copies, which are no concern of the program's. */
+export function transferInSteps(pieces: Piece[], access: Access, call: string, order?: Order): void {
+  runBlocking(stepsOf(pieces, access, call, order));
 }

@@ -33,6 +33,12 @@ const FULL = 'the store has no room. Give it a larger size';
 /** A call that starts beside so many others may have to queue behind them. */
 const CROWD = 4;
 
+/** Returns nothing if the array is gone. */
+export function detailOfArray(binding: Binding, record: number, generation: number): ArrayDetail | undefined {
+  const label = binding.labelOf(record, generation);
+  return label && (JSON.parse(label.detail) as ArrayDetail);
+}
+
 export class Driver {
   /** The last error that this thread's own I/O met, and its text. */
   lastFailure?: { readonly error: unknown; readonly text: string };
@@ -120,9 +126,8 @@ export class Driver {
     let backing = this.backings.get(handle);
     if (backing) return backing;
     void this.closeDeadBackings();
-    const label = this.binding.labelOf(record, generation);
-    if (!label) throw new Error('the array has been destroyed');
-    const detail = JSON.parse(label.detail) as ArrayDetail;
+    const detail = detailOfArray(this.binding, record, generation);
+    if (!detail) throw new Error('the array has been destroyed');
     const isSource = detail.backing!.type === 'source' && !!this.sources;
     store ??= isSource ? this.sources!.open(handle, record, generation) : this.open(detail.backing!);
     const opened: Backing = (backing = { record, generation, offset: detail.offset, store, isSource });

@@ -7,7 +7,7 @@ import { DeviceObject, type Identity, checkOwn, created, stageLabel } from '../.
 import { failure } from '../../memory/failures.js';
 import { VERBS, Verb } from './fault.js';
 import type { Pageable } from '../../memory/pageable.js';
-import { requestFor } from '../../memory/requests.js';
+import { addMembers, openRequest } from '../../memory/requests.js';
 import { checkBatch, failByChance } from '../../memory/residency.js';
 import type { Resource } from '../resources/resource.js';
 import { type WaitOptions, gaveUp } from '../../runtime/waiting.js';
@@ -240,8 +240,10 @@ export function enqueueMakeResident(
   const checked = checkFence(connection, fence, value, call);
   failByChance(connection, objects, call);
   beforePublishing(connection, true);
-  const request = requestFor(connection, Goal.Resident, Mode.Async, objects, call);
+  let request = 0;
   try {
+    request = openRequest(connection, Goal.Resident, Mode.Async, call);
+    addMembers(request, { connection, goal: Goal.Resident, objects, call });
     stageFenceCommand(connection, Action.Signal, fence, checked);
     const status: Status = connection.core.enqueueResident(request, denyOverBudget);
     if (status !== Status.Done) throw failure(connection, status, call);

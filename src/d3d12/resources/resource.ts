@@ -1,10 +1,10 @@
-import { Access, CacheTrait, Goal, Kind, Mode, Role, Status } from '../../../assembly/base/abi.js';
+import { Access, CacheTrait, Goal, Kind, Role, Status } from '../../../assembly/base/abi.js';
 import { type Bytes, toBytes } from '../../runtime/copy.js';
 import { invalidArgument } from '../../base/memory-error.js';
 import type { Identity } from '../../memory/device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../../base/typed-arrays.js';
 import { Pageable } from '../../memory/pageable.js';
-import { complete, completeAsync, requestRange, tidy } from '../../memory/requests.js';
+import { type Ask, complete, completeAsync, tidy } from '../../memory/requests.js';
 import { transfer, transferAsync } from '../../memory/transfer.js';
 import type { ResolvedResourceDesc } from '../texture/desc.js';
 import { type Box, checkCpuCopyable, resolveBox, resolveLinearData } from '../texture/region.js';
@@ -111,8 +111,7 @@ export class Resource extends Pageable {
     };
     const pointer = this.pinAtOnce(subresource);
     if (pointer) return show(pointer);
-    const [request, member] = this.requestMap(subresource, Mode.Async, 'mapAsync');
-    return completeAsync(connection, request, 'mapAsync', [this], options, () =>
+    return completeAsync(this.askForMap(subresource, 'mapAsync', options), (request, member) =>
       show(this.endMapRequest(request, member)),
     );
   }
@@ -402,13 +401,13 @@ export class Resource extends Pageable {
   }
 
   private pinByRequest(subresource: number): number {
-    const [request, member] = this.requestMap(subresource, this.connection.mode, 'map');
-    return complete(this.connection, request, 'map', [this], undefined, () => this.endMapRequest(request, member));
+    return complete(this.askForMap(subresource, 'map'), (request, member) => this.endMapRequest(request, member));
   }
 
-  private requestMap(subresource: number, mode: Mode, call: string): [request: number, member: number] {
+  private askForMap(subresource: number, call: string, options?: WaitOptions): Ask {
     const { offset, size } = subresourceLayoutOf(this.desc, subresource);
-    return requestRange(this, Goal.Map, mode, Access.Write, subresource, offset, offset + size, call);
+    const part = [Access.Write, subresource, offset, offset + size] as const;
+    return { connection: this.connection, goal: Goal.Map, objects: [this], call, options, part };
   }
 
   private endMapRequest(request: number, member: number): number {

@@ -1,10 +1,10 @@
 // WriteToSubresource and ReadFromSubresource. The texture is pinned as `read` and `write` pin a buffer, so it may be
 // evicted, or larger than memory: a box that cannot be pinned at once is halved until it can.
-import { Access, Goal, Mode, SCRATCH_BYTES, SCRATCH_TEXT_OFFSET } from '../../../assembly/base/abi.js';
+import { Access, Goal, SCRATCH_BYTES, SCRATCH_TEXT_OFFSET } from '../../../assembly/base/abi.js';
 import { copyIn, copyOut } from '../../runtime/copy.js';
 import { invalidArgument } from '../../base/memory-error.js';
 import type { Pageable } from '../../memory/pageable.js';
-import { closeRequest, complete, completeAsync, requestRange } from '../../memory/requests.js';
+import { type Ask, closeRequest, complete, completeAsync } from '../../memory/requests.js';
 import { transfer, transferAsync } from '../../memory/transfer.js';
 import { type Triple, volumeOf } from '../texture/extent.js';
 import type { Region } from '../texture/region.js';
@@ -190,15 +190,12 @@ function endOf(layout: SubresourceLayout, { origin, extent }: Region): number {
 }
 
 /** Asks for the bytes that a region spans. */
-function ask(
-  { texture, layout, box, access, call }: TexelCopy,
-  region: Region,
-  mode: Mode,
-): [request: number, member: number] {
+function ask({ texture, layout, box, access, call }: TexelCopy, region: Region, options?: WaitOptions): Ask {
   const begin = beginOf(layout, region);
   const end = endOf(layout, region);
   if (region === box) texture.connection.observer?.onTransfer(texture, begin, end, access, call, { layout, box });
-  return requestRange(texture, Goal.Transfer, mode, Access.Read, 0, begin, end, call);
+  const part = [Access.Read, 0, begin, end] as const;
+  return { connection: texture.connection, goal: Goal.Transfer, objects: [texture], call, options, part };
 }
 
 /** Copies the region and ends its request. Returns false, having copied nothing, if only a part was granted. */
@@ -232,11 +229,9 @@ const isOneRun = ({ layout, linear, box }: TexelCopy): boolean =>
 
 export function copyTexels(copy: TexelCopy, region = copy.box): void {
   const { texture, layout, call } = copy;
-  const { connection } = texture;
   if (isOneRun(copy))
     return transfer(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call);
-  const [request, member] = ask(copy, region, connection.mode);
-  if (complete(connection, request, call, [texture], undefined, () => finish(request, member, copy, region))) return;
+  if (complete(ask(copy, region), (request, member) => finish(request, member, copy, region))) return;
   for (const half of halve(layout, region)) copyTexels(copy, half);
 }
 
@@ -246,7 +241,6 @@ export async function copyTexelsAsync(
   region = copy.box,
 ): Promise<void> {
   const { texture, layout, call } = copy;
-  const { connection } = texture;
   if (isOneRun(copy)) {
     return transferAsync(
       texture,
@@ -257,8 +251,7 @@ export async function copyTexelsAsync(
       options,
     );
   }
-  const [request, member] = ask(copy, region, Mode.Async);
-  if (await completeAsync(connection, request, call, [texture], options, () => finish(request, member, copy, region)))
+  if (await completeAsync(ask(copy, region, options), (request, member) => finish(request, member, copy, region)))
     return;
   for (const half of halve(layout, region)) await copyTexelsAsync(copy, options, half);
 }

@@ -8,7 +8,7 @@ import { type Piece, transferPieces, transferPiecesAsync } from '../transfer.js'
 import { Trait } from '../heap-types.js';
 import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import { type ChunkOptions, Walk } from './chunks.js';
-import { destroyArray, flush, flushAsync, flushUnlessEnded } from './flush.js';
+import { destroyArray, flush, flushAsync, flushUnlessEndedAsync } from './flush.js';
 import { Lookahead } from './lookahead.js';
 import { refuseIndexing } from './indexing.js';
 import { attachSource, destroyAndSettle } from './sources.js';
@@ -174,7 +174,7 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
 
   /** Flushes, and then destroys an array that was created here. It fails as `destroy` does. */
   async close(): Promise<void> {
-    const loss = await flushUnlessEnded(this);
+    const loss = await flushUnlessEndedAsync(this);
     // Other tasks and threads may have written meanwhile.
     if (this.isOwned) await destroyAndSettle(this);
     if (loss) throw loss;
@@ -213,7 +213,7 @@ export class ChunkedArray<T extends TypedArray = TypedArray> extends DeviceObjec
     options: WaitOptions | undefined,
   ): Promise<void> {
     checkWaitOptions(options);
-    await transferPiecesAsync(this.split(begin, data, access, call), access, call, options, inTurn);
+    await transferPiecesAsync(this.split(begin, data, access, call), access, call, inTurn, options);
   }
 
   /** Splits a range at the chunks' edges. */

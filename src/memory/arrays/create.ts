@@ -1,8 +1,8 @@
 import { platform } from '#platform';
-import { Backing, ObjectField, PAGE_BYTES, Removal, Result } from '../../../assembly/base/abi.js';
+import { Backing, ObjectField, PAGE_BYTES } from '../../../assembly/base/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { checkChoice, checkInteger, checkOptions, isUrl, show } from '../../base/checks.js';
-import { type MemoryError, invalidArgument } from '../../base/memory-error.js';
+import { invalidArgument } from '../../base/memory-error.js';
 import { type Identity, created, stageLabel } from '../device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../../base/typed-arrays.js';
 import { IMMORTAL, type UserFile } from '../../runtime/platform/platform.js';
@@ -11,7 +11,7 @@ import { type Resolved, resolveSource } from '../../runtime/sources/resolve.js';
 import type { Source, SourceInfo } from '../../runtime/stores/store.js';
 import type { ArrayDetail } from '../../runtime/stores/locator.js';
 import { MiB } from '../../base/units.js';
-import { flushLast, flushUnlessEnded, flushUnlessEndedNow, releaserOf } from './flush.js';
+import { flushAtExit } from './leaving.js';
 import { sourcesOf } from './sources.js';
 import { ChunkedArray } from './chunked-array.js';
 
@@ -155,68 +155,4 @@ export function openPagedArray(
   if (traits & Trait.WritesToFile && identity.connection.core.lifeDescriptorOf(OWNER) !== IMMORTAL)
     flushAtExit(identity.connection);
   return new Class(identity, Type, length, chunkLength, traits);
-}
-
-/** The device's arrays that write to a file, whichever thread created them. */
-function arraysToFlush(connection: Connection): ChunkedArray[] {
-  const { core, results } = connection;
-  const arrays = [];
-  for (let record = 0; (record = core.nextWritableArray(record));) {
-    const generation = results[Result.Generation];
-    const label = connection.labelOf(record, generation);
-    if (!label || !core.identifyObject(record, generation)) continue;
-    arrays.push(
-      openPagedArray(
-        ChunkedArray,
-        { connection, record, generation, name: label.name, isOwned: false },
-        results,
-        label.detail,
-      ),
-    );
-  }
-  return arrays;
-}
-
-export function flushAtExit(connection: Connection): void {
-  connection.cancelExitFlush ??= platform.onExit(() => {
-    const failures = arraysToFlush(connection).map((array) => {
-      try {
-        return flushUnlessEndedNow(array);
-      } catch (error) {
-        return error;
-      } finally {
-        if (connection.supervisor) releaserOf(array)();
-      }
-    });
-    const failure = failures.find(Boolean);
-    if (failure) throw failure;
-  });
-}
-
-/**
- * For a thread that is about to leave the device. Every array gets its flush, whichever fail. It returns the error for
- * writes that are known to be lost for good, which the thread throws once it has left.
- */
-export async function flushBeforeLeaving(connection: Connection): Promise<MemoryError | undefined> {
-  if (!connection.isOpen) return undefined;
-  // The owner may have ended unnoticed, and then the flush is this thread's to do.
-  connection.checkThreads();
-  connection.core.catchUp();
-  if (!connection.cancelExitFlush && !connection.removal) return undefined;
-  const failures: unknown[] = [];
-  let loss: MemoryError | undefined;
-  for (const array of arraysToFlush(connection)) {
-    loss = (await flushUnlessEnded(array).catch((error: unknown) => void failures.push(error))) ?? loss;
-    if (connection.removal === Removal.OwnerEnded && !failures.length) releaserOf(array)();
-  }
-  if (failures.length) throw failures[0];
-  return loss;
-}
-
-/** For the owner, which closes the device in the same turn. Returns as `flushBeforeLeaving`. */
-export function flushBeforeClosing(connection: Connection): MemoryError | undefined {
-  const arrays = connection.isOpen && connection.cancelExitFlush ? arraysToFlush(connection) : [];
-  const loss = flushLast(arrays);
-  for (const array of arrays) releaserOf(array)();
-  return loss;
 }

@@ -7,27 +7,16 @@ import type { DeviceObject } from '../device-object.js';
 import { deviceRemoved, storeFailure } from '../failures.js';
 import type { UserStore } from '../../runtime/platform/platform.js';
 import { type Subject, perform, performAsync } from '../requests.js';
+import { type Steps, runAsync, runBlocking } from '../steps.js';
 import { Trait } from '../heap-types.js';
-import type { ArrayDetail } from '../../runtime/stores/locator.js';
-import { LONG_PATIENCE_MS, type Wait, type WaitOptions, checkWaitOptions, gaveUp } from '../../runtime/waiting.js';
+import { detailOfArray } from '../../runtime/driver.js';
+import { LONG_PATIENCE_MS, type WaitOptions, checkWaitOptions, gaveUp } from '../../runtime/waiting.js';
 import { salvage } from './salvage.js';
 
 /** What a flush needs of a paged array. */
 export interface Flushable extends DeviceObject {
   readonly traits: number;
 }
-
-/** Why no flush of an array can succeed. The first caller to hear of it keeps the array, to save what it can. */
-interface Doom {
-  readonly error: MemoryError;
-  readonly wasKnown: boolean;
-}
-
-/**
- * A flush asks for a wait, for a batch of chunks to be written, or for a file to be synced. It is told what a sync
- * threw.
- */
-type Steps = Generator<Wait | Subject[] | UserStore, Doom | undefined, { cause: unknown } | undefined>;
 
 /** Chunks written by one request of a flush. */
 const FLUSH_BATCH = 256;
@@ -64,26 +53,34 @@ function* unflushed(array: Flushable): Generator<Subject[]> {
 }
 
 /** Waits for the syncs of other threads that may have taken the report of a failure. See assembly/memory/syncing.ts. */
-function* othersSyncs({ connection, record, generation }: Flushable): Generator<Wait> {
+function* outwaitSyncs({ connection, record, generation }: Flushable, call: string, asyncOptions?: WaitOptions): Steps {
   let id = 1;
   function poll(): Status {
     id = connection.core.nextSyncingThread(record, generation, id);
     return id ? Status.Poll : Status.Done;
   }
-  if (poll() !== Status.Done) yield { poll };
-}
-
-function checkSettled({ connection }: Flushable, status: Status, call: string, options?: WaitOptions): void {
-  if (status === Status.Poll) throw gaveUp(connection, call, "the outcome of another thread's flush", options);
+  if (poll() === Status.Done) return;
+  const { waiter } = connection;
+  const limits = { ...asyncOptions, timeout: asyncOptions?.timeout ?? LONG_PATIENCE_MS };
+  const status = yield asyncOptions
+    ? waiter.defer({ poll }, limits, (last) => last, Status.Poll)
+    : waiter.block({ poll }, limits.timeout);
+  if (status === Status.Poll) throw gaveUp(connection, call, "the outcome of another thread's flush", limits);
   if (!connection.isOpen) throw deviceRemoved(connection);
 }
 
 /**
- * A removed device still flushes, as long as its tables are whole. The last flush lets a file go that had every write.
+ * An async call has `asyncOptions`. A removed device still flushes, as long as its tables are whole.
+ *
+ * If no flush can succeed any more, the first caller to hear of it keeps the array, to save what it can. After that the
+ * last flush returns the error rather than throw it, and its caller ends the array. It also lets a file go that has
+ * lost its name but had every write.
  */
-function* stepsOf(array: Flushable, call: string, isAsync: boolean, isLast: boolean): Steps {
+function* flushSteps(array: Flushable, isLast: boolean, asyncOptions?: WaitOptions): Steps<MemoryError | undefined> {
   const { connection, record, generation } = array;
   const { core, results } = connection;
+  const isAsync = !!asyncOptions;
+  const call = isAsync ? 'flushAsync' : 'flush';
   const failed = `${call} of ${array} failed`;
   for (;;) {
     if (!isUsable(array)) throw array.goneError(call);
@@ -96,13 +93,19 @@ function* stepsOf(array: Flushable, call: string, isAsync: boolean, isLast: bool
     } catch (error) {
       throw storeFailure(failed, error);
     }
-    if (file.mayMissFailure(isAsync)) yield* othersSyncs(array);
+    if (file.mayMissFailure(isAsync)) yield* outwaitSyncs(array, call, asyncOptions);
     const mark = core.beginFlush(record, generation, file.mayMissFailure(isAsync));
-    yield* unflushed(array);
+    for (const batch of unflushed(array))
+      yield (isAsync ? performAsync : perform)(connection, Goal.Flush, batch, call, asyncOptions);
     const epoch = core.beginSync(record, generation);
     if (!epoch) continue;
     const fileState = results[Result.File];
-    const failure = yield file;
+    let failure: { cause: unknown } | undefined;
+    try {
+      yield isAsync ? file.syncAsync() : file.sync();
+    } catch (cause) {
+      failure = { cause };
+    }
     if (!connection.isOpen) throw deviceRemoved(connection);
     const lossOfName = isUsable(array) ? file.lossOfName() : undefined;
     const status: Status = core.endSync(record, generation, fileState, epoch, mark, !!failure, !!lossOfName);
@@ -113,111 +116,56 @@ function* stepsOf(array: Flushable, call: string, isAsync: boolean, isLast: bool
       : (!isLast || results[SyncField.HasNewWrites]) && lossOfName;
     if (!loss && failure) throw storeFailure(failed, failure.cause);
     if (!loss) return;
+    if (isLast && results[SyncField.WasDoomed]) return new MemoryError('E_FAIL', `${failed}: ${loss}.`, failure);
     const advice = 'Copy what you need from the array; closing it again gives its writes up.';
-    const wasKnown = results[SyncField.WasDoomed] === 1;
-    return {
-      error: new MemoryError('E_FAIL', `${failed}: ${loss}.${isLast && wasKnown ? '' : ` ${advice}`}`, failure),
-      wasKnown,
-    };
+    throw new MemoryError('E_FAIL', `${failed}: ${loss}. ${advice}`, failure);
   }
 }
 
-/** Returns the error of a last flush that its caller must end the array in spite of. */
-function judge(doom: Doom | undefined, isLast: boolean): MemoryError | undefined {
-  if (doom && !(isLast && doom.wasKnown)) throw doom.error;
-  return doom?.error;
+export function flush(array: Flushable): void {
+  runBlocking(flushSteps(array, false));
 }
 
-export function flush(array: Flushable, isLast = false): MemoryError | undefined {
-  const steps = stepsOf(array, 'flush', false, isLast);
-  for (let step = steps.next(); ;) {
-    if (step.done) return judge(step.value, isLast);
-    let failure;
-    if (Array.isArray(step.value)) perform(array.connection, Goal.Flush, step.value, 'flush');
-    else if ('poll' in step.value)
-      checkSettled(array, array.connection.waiter.block(step.value, LONG_PATIENCE_MS), 'flush');
-    else failure = attemptSync(step.value);
-    step = steps.next(failure);
-  }
-}
-
-function attemptSync(file: UserStore): { cause: unknown } | undefined {
-  try {
-    return void file.sync();
-  } catch (cause) {
-    return { cause };
-  }
-}
-
-async function flushInTurns(
-  array: Flushable,
-  isLast: boolean,
-  options?: WaitOptions,
-): Promise<MemoryError | undefined> {
-  const steps = stepsOf(array, 'flushAsync', true, isLast);
-  for (let step = steps.next(); ;) {
-    if (step.done) return judge(step.value, isLast);
-    let failure;
-    if (Array.isArray(step.value)) await performAsync(array.connection, Goal.Flush, step.value, 'flushAsync', options);
-    else if ('poll' in step.value) {
-      const limits = { ...options, timeout: options?.timeout ?? LONG_PATIENCE_MS };
-      const finish = (status: Status): void => checkSettled(array, status, 'flushAsync', limits);
-      await array.connection.waiter.defer(step.value, limits, finish, Status.Poll);
-    } else
-      failure = await step.value.syncAsync().then(
-        () => undefined,
-        (cause: unknown) => ({ cause }),
-      );
-    step = steps.next(failure);
-  }
-}
-
-export async function flushAsync(array: Flushable, options?: WaitOptions): Promise<void> {
+export async function flushAsync(array: Flushable, options: WaitOptions = {}): Promise<void> {
   checkWaitOptions(options);
-  await flushInTurns(array, false, options);
+  await runAsync(flushSteps(array, false, options));
 }
 
-/** The flush of an array that is being closed. Returns as `judge`. */
-export async function flushUnlessEnded(array: Flushable): Promise<MemoryError | undefined> {
+function* lastFlushSteps(array: Flushable, asyncOptions?: WaitOptions): Steps<MemoryError | undefined> {
   try {
-    if (isUsable(array)) return await flushInTurns(array, true);
+    if (isUsable(array)) return yield* flushSteps(array, true, asyncOptions);
   } catch (error) {
     if (isUsable(array)) throw error;
   }
   return hasEnded(array) ? undefined : salvage(array);
 }
 
-/** As `flushUnlessEnded`, blocking. */
-export function flushUnlessEndedNow(array: Flushable): MemoryError | undefined {
-  try {
-    if (isUsable(array)) return flush(array, true);
-  } catch (error) {
-    if (isUsable(array)) throw error;
-  }
-  return hasEnded(array) ? undefined : salvage(array);
+/** The flush of an array that is being closed. Returns the error that its caller must end the array in spite of. */
+export function flushUnlessEnded(array: Flushable): MemoryError | undefined {
+  return runBlocking(lastFlushSteps(array));
+}
+
+export function flushUnlessEndedAsync(array: Flushable): Promise<MemoryError | undefined> {
+  return runAsync(lastFlushSteps(array, {}));
 }
 
 /**
  * Flushes arrays that are about to end, and calls `end`. Unless it throws, no call can write to them again. Returns as
- * `judge`.
+ * `flushUnlessEnded`.
  */
 export function flushLast(arrays: Flushable[], end?: () => void): MemoryError | undefined {
   const written = arrays.filter((array) => array.traits & Trait.WritesToFile);
   const seal = (isSealed: boolean): void => {
-    for (const {
-      connection: { core, waiter },
-      record,
-      generation,
-    } of written) {
-      const poll = (): Status => core.sealPagedArray(record, generation, isSealed);
-      if (poll() === Status.Poll) waiter.block({ poll });
+    for (const { connection, record, generation } of written) {
+      const poll = (): Status => connection.core.sealPagedArray(record, generation, isSealed);
+      if (poll() === Status.Poll) connection.waiter.block({ poll });
     }
   };
   // The handler must have room to lift the seals.
   if (written.length) needStack();
   try {
     seal(true);
-    const loss = written.map(flushUnlessEndedNow).find(Boolean);
+    const loss = written.map(flushUnlessEnded).find(Boolean);
     end?.();
     return loss;
   } catch (error) {
@@ -228,8 +176,7 @@ export function flushLast(arrays: Flushable[], end?: () => void): MemoryError | 
 
 /** Returns a function that lets other devices write to the array's bytes, and works after the array has ended. */
 export function releaserOf({ connection, record, generation, traits }: Flushable): () => void {
-  const label = traits & Trait.WritesToFile ? connection.labelOf(record, generation) : undefined;
-  const backing = label && (JSON.parse(label.detail) as ArrayDetail).backing;
+  const backing = traits & Trait.WritesToFile ? detailOfArray(connection, record, generation)?.backing : undefined;
   return () => backing?.type === 'file' && platform.releaseUserFile!(backing);
 }
 

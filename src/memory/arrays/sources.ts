@@ -3,7 +3,7 @@ import { show } from '../../base/checks.js';
 import { MemoryError, invalidArgument } from '../../base/memory-error.js';
 import type { Connection } from '../../runtime/connection.js';
 import type { SourceClient } from '../../runtime/sources/client.js';
-import type { ArrayDetail } from '../../runtime/stores/locator.js';
+import { detailOfArray } from '../../runtime/driver.js';
 import type { DeviceObject } from '../device-object.js';
 
 export function sourcesOf(connection: Connection): SourceClient {
@@ -12,8 +12,7 @@ export function sourcesOf(connection: Connection): SourceClient {
 }
 
 function hasSource({ connection, record, generation }: DeviceObject): boolean {
-  const label = connection.isOpen && connection.labelOf(record, generation);
-  return !!label && (JSON.parse(label.detail) as ArrayDetail).backing?.type === 'source';
+  return connection.isOpen && detailOfArray(connection, record, generation)?.backing?.type === 'source';
 }
 
 export async function attachSource(array: DeviceObject, open: unknown): Promise<void> {

@@ -3,8 +3,7 @@ import { platform, runService } from '#platform';
 import { Result, Service, ThreadRole, Word } from '../../../assembly/base/abi.js';
 import { Binding } from '../binding.js';
 import type { FileLocator } from '../platform/platform.js';
-import type { ArrayDetail } from '../stores/locator.js';
-import { Driver } from '../driver.js';
+import { Driver, detailOfArray } from '../driver.js';
 import { openAnyLocator, serve } from './serve.js';
 import type { ServiceMessage } from './supervisor.js';
 import { type WatcherMessage, prepareWatcher } from './watcher.js';
@@ -14,8 +13,7 @@ const MAX_EXCEPTIONS = 20;
 
 function* writableFiles(binding: Binding): Generator<FileLocator> {
   for (let record = 0; (record = binding.core.nextWritableArray(record));) {
-    const label = binding.labelOf(record, binding.results[Result.Generation]);
-    const backing = label && (JSON.parse(label.detail) as ArrayDetail).backing;
+    const backing = detailOfArray(binding, record, binding.results[Result.Generation])?.backing;
     if (backing?.type === 'file') yield backing;
   }
 }
