@@ -34,6 +34,26 @@ export function isolate(text: string): string {
   return RIGHT_TO_LEFT.test(text) ? `\u2068${text.replace(ENDS_ISOLATE, ' ')}\u2069` : text;
 }
 
+/** A table that scrolls sideways on a narrow screen. The first `textColumns` are aligned left. */
+export function table(label: string, heading: Content[], rows: Content[][], textColumns = 0): Html {
+  const align = (column: number): string => (column < textColumns ? 'text' : '');
+  const cellsOf = (row: Content[]): Html[] =>
+    row.map((cell, column) => html`<td class="${align(column)}">${cell}</td>`);
+  return html`<div class="wide" tabindex="0" role="group" aria-label="${label}">
+    <table>
+      <tr>
+        ${heading.map((cell, column) => html`<th class="${align(column)}">${cell}</th>`)}
+      </tr>
+      ${rows.map(
+        (row) =>
+          html`<tr>
+            ${cellsOf(row)}
+          </tr>`,
+      )}
+    </table>
+  </div>`;
+}
+
 const BASE_STYLE = `
 :root { color-scheme: light dark; --text: #1c2128; --muted: #59636e; --rule: #d8dee4; --paper: #fff; }
 @media (prefers-color-scheme: dark) { :root { --text: #e6edf3; --muted: #9aa4af; --rule: #343b44; --paper: #11151a; } }
@@ -43,7 +63,7 @@ h1 { font-size: 1.5rem; margin-bottom: .25rem; overflow-wrap: anywhere; }
 h2 { font-size: 1.1rem; margin-top: 2rem; }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
 th, td { padding: .3rem .6rem; border-bottom: 1px solid var(--rule); text-align: right; }
-th { color: var(--muted); font-weight: 600; }
+th { color: var(--muted); font-weight: 600; } .text { text-align: left; }
 .muted { color: var(--muted); } .wide { overflow-x: auto; } td, th { white-space: nowrap; }
 `;
 

@@ -9,7 +9,7 @@ import { register as registerStencil } from './stencil/command.js';
 import { register as registerWorker } from './worker/command.js';
 
 const { version } = createRequire(import.meta.url)('resheap/package.json') as { version: string };
-program.name('resheap').version(version).description("Direct3D 12's memory model for JavaScript");
+program.name('resheap').version(version).description('Simulations on grids larger than memory, and reports on memory');
 for (const register of [registerStencil, registerWorker, registerDemo, registerReport, registerReplay])
   register(program);
 

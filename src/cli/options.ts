@@ -26,6 +26,10 @@ export function declareRawOptions(command: Command, defaultType = ''): Command {
     .option('--offset <bytes>', "the length of a raw input's header (default: 0)");
 }
 
+/** Parses an option if it was given. */
+export const optional = <T>(text: string | undefined, parse: (text: string) => T): T | undefined =>
+  text === undefined ? undefined : parse(text);
+
 export function parseCount(text: string, what: string, min: number, max = Number.MAX_SAFE_INTEGER): number {
   if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
   throw new Error(

@@ -1,4 +1,5 @@
 import xbytes from 'xbytes';
+import { MAX_BUDGET, MAX_THREADS, optional, parseCount } from './options.js';
 
 /** Rounds down a product of decimals, which binary fractions leave just short: 8.2 * 1e6 is 8199999.999999999. */
 export function wholePartOf(product: number): number {
@@ -14,4 +15,12 @@ export function parseSize(text: string, what = 'A size'): number {
   const bytes = isWhole ? wholePartOf(xbytes.parseSize(withUnit, { bits: false })) : NaN;
   if (Number.isSafeInteger(bytes) && bytes >= 0) return bytes;
   throw new Error(`${what} must be a number of bytes, with or without a unit (4096, 256MiB, 1.5GB), not '${text}'.`);
+}
+
+/** Reads `--budget` and `--threads`. A budget is a ceiling, so one that Wasm cannot reach is no mistake. */
+export function parseLimits(options: { budget?: string; threads?: string }): { budget?: number; threads?: number } {
+  return {
+    budget: optional(options.budget, (text) => Math.min(MAX_BUDGET, parseSize(text, '--budget'))),
+    threads: optional(options.threads, (text) => parseCount(text, '--threads', 1, MAX_THREADS)),
+  };
 }

@@ -6,7 +6,6 @@ import type { StencilProgress } from 'resheap/grid';
 import { formatBytes } from '../base/units.js';
 
 export const print = (label: string, text: string): void => console.log(`${label.padEnd(12)}${text}`);
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
 /** Such as `256 MiB: 4.0x the budget of 64 MiB`. */
 export function describeFit(bytes: number, budget: number): string {

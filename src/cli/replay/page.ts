@@ -1,5 +1,5 @@
 // The page with the curve of what is paged in against the budget.
-import { html, isolate, page, type Html } from '../html.js';
+import { html, isolate, page, table, type Html } from '../html.js';
 import type { Outcome } from './simulator.js';
 import { columnsOf, formatAmount, notesOf, summaryOf, tableOf } from './table.js';
 import type { Trace } from './trace.js';
@@ -107,19 +107,7 @@ export function pageOf(name: string, trace: Trace, curve: Outcome[], asked: Outc
       </div>
       ${chartOf(trace, curve, asked)}
       <h2>At the marked budgets</h2>
-      <div class="wide" tabindex="0" role="group" aria-label="The marked budgets">
-        <table>
-          <tr>
-            ${heading.map((cell) => html`<th>${cell}</th>`)}
-          </tr>
-          ${rows.map(
-            (row) =>
-              html`<tr>
-                ${row.map((cell) => html`<td>${cell}</td>`)}
-              </tr>`,
-          )}
-        </table>
-      </div>
+      ${table('The marked budgets', heading, rows)}
       ${notesOf(trace, asked).map((note) => html`<p class="muted">${note}</p>`)}`,
   );
 }

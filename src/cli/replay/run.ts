@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { isSameFile } from '../input.js';
+import { optional } from '../options.js';
 import { parseSize } from '../sizes.js';
 import { curveBudgets, parseBudgets } from './budgets.js';
 import type { ColumnChoice } from './columns.js';
@@ -35,7 +36,7 @@ function jsonOf({ ids, sizes, unit, footprint, requested, layout }: Trace, budge
 
 export async function run(path: string, options: ReplayOptions): Promise<void> {
   const budgets = parseBudgets(options.budget ?? '10%,25%,50%,80%');
-  const objectSize = options.objectSize === undefined ? undefined : parseSize(options.objectSize, '--object-size');
+  const objectSize = optional(options.objectSize, (text) => parseSize(text, '--object-size'));
   if (objectSize === 0) throw new Error('--object-size must be above 0.');
   if (options.html && (await isSameFile(path, options.html))) {
     throw new Error(`--html would overwrite the trace ${path}. Name another file.`);

@@ -1,11 +1,10 @@
 // The words and figures that the terminal and the page share.
 import { formatBytes } from '../../base/units.js';
 import { isolate } from '../html.js';
+import { formatCount } from '../words.js';
 import { describeColumn } from './columns.js';
 import type { Outcome } from './simulator.js';
 import type { Trace } from './trace.js';
-
-const formatCount = (count: number): string => count.toLocaleString('en-US');
 
 export const formatAmount = (amount: number, { unit }: Trace): string =>
   unit === 'bytes' ? formatBytes(amount) : formatCount(amount);

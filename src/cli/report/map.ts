@@ -1,6 +1,7 @@
 // Draws the ranges of one heap as a strip.
 import { formatBytes } from '../../base/units.js';
 import { type Html, html } from '../html.js';
+import { counted } from '../words.js';
 import { type Range, sumOf } from './dump.js';
 
 const WIDTH = 1000;
@@ -12,9 +13,6 @@ export const KINDS = ['buffer', 'texture', 'other'] as const;
 export function kindOf({ type }: Range): 'free' | (typeof KINDS)[number] {
   return type === 'FREE' ? 'free' : type === 'BUFFER' ? 'buffer' : /^(TEXTURE|IMAGE)/.test(type) ? 'texture' : 'other';
 }
-
-export const plural = (count: number, noun: string): string =>
-  `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 
 function groupsOf(ranges: Range[], leastBytes: number): Range[][] {
   const groups: Range[][] = [];
@@ -40,7 +38,7 @@ function titleOf(group: Range[], used: Range[], hasOffsets: boolean): string {
     away = bytesOf(used.filter(isAway));
   const facts =
     group.length > 1
-      ? [plural(used.length, 'allocation'), formatBytes(bytesOf(used)), away && `${formatBytes(away)} not in memory`]
+      ? [counted(used.length, 'allocation'), formatBytes(bytesOf(used)), away && `${formatBytes(away)} not in memory`]
       : [first.name, first.type, formatBytes(first.size), !hasOffsets && first.residency];
   return `${facts.filter(Boolean).join(', ')}${hasOffsets ? ` at ${first.offset}` : ''}`;
 }

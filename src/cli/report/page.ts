@@ -1,10 +1,11 @@
 // The page for a dump: totals, budgets, residency, every allocation, and the heaps as a ranking and as maps.
 import type { DumpStats } from '../../device/reports/dump-format.js';
 import { formatBytes } from '../../base/units.js';
-import { type Content, type Html, html, isolate, page } from '../html.js';
+import { type Content, type Html, html, isolate, page, table } from '../html.js';
+import { counted, formatCount } from '../words.js';
 import { type Block, type Dump, type Pool, type Range, sumOf } from './dump.js';
 import { LIST_SCRIPT, LIST_STYLE, byText, listOf } from './list.js';
-import { KINDS, isAway, kindOf, mapOf, plural } from './map.js';
+import { KINDS, isAway, kindOf, mapOf } from './map.js';
 
 const MAX_MAPS = 400;
 
@@ -25,7 +26,7 @@ const STYLE = `
 .figures div { border: 1px solid var(--rule); border-radius: 6px; padding: .6rem .8rem; color: var(--muted); font-size: 13px; }
 .figures b { display: block; font-size: 1.35rem; color: var(--text); }
 h3 { font-size: 1rem; margin: 1.5rem 0 0; overflow-wrap: anywhere; }
-.text { text-align: left; } td.text { white-space: normal; overflow-wrap: anywhere; min-width: 6rem; }
+td.text { white-space: normal; overflow-wrap: anywhere; min-width: 6rem; }
 td span { white-space: nowrap; }
 .map, .bar { background: color-mix(in srgb, var(--rule) 55%, transparent); border-radius: 3px; overflow: hidden; }
 .map { display: block; width: 100%; height: 28px; } .map rect { fill: var(--ink); } .map rect:hover { fill: var(--text); }
@@ -39,7 +40,6 @@ td span { white-space: nowrap; }
 
 const share = (part: number, whole: number): number => Number((whole ? (100 * part) / whole : 0).toFixed(1));
 const percent = (part: number, whole: number): string => `${share(part, whole)}%`;
-const exact = (value: number): string => value.toLocaleString('en-US');
 const bySize = (a: Range, b: Range): number => b.size - a.size || byText(a.name, b.name);
 const key = (kind: string, text: string): Html => html`<span><i class="key ${kind}"></i>${text}</span>`;
 const bar = (kind: string, part: number, whole: number): Html =>
@@ -64,30 +64,16 @@ export function summaryOf({
   UnusedRangeCount,
 }: DumpStats): string {
   return (
-    `${plural(AllocationCount, 'allocation')} using ${exact(AllocationBytes)} of ${exact(BlockBytes)} bytes ` +
-    `in ${plural(BlockCount, 'block')}, ` +
-    `with ${plural(UnusedRangeCount, 'free range')}.`
+    `${counted(AllocationCount, 'allocation')} using ${formatCount(AllocationBytes)} of ${formatCount(BlockBytes)} bytes ` +
+    `in ${counted(BlockCount, 'block')}, ` +
+    `with ${counted(UnusedRangeCount, 'free range')}.`
   );
 }
 
-/** The first `textColumns` are aligned left. */
 function tableOf(title: string, heading: string[], textColumns: number, rows: Content[][]): Content {
-  const align = (column: number): string => (column < textColumns ? 'text' : '');
   return rows.length
     ? html`<h2>${title}</h2>
-        <div class="wide" tabindex="0" role="group" aria-label="${title}">
-          <table>
-            <tr>
-              ${heading.map((cell, column) => html`<th class="${align(column)}">${cell}</th>`)}
-            </tr>
-            ${rows.map(
-              (row) =>
-                html`<tr>
-                  ${row.map((cell, column) => html`<td class="${align(column)}">${cell}</td>`)}
-                </tr> `,
-            )}
-          </table>
-        </div>`
+        ${table(title, heading, rows, textColumns)}`
     : '';
 }
 
@@ -124,7 +110,7 @@ function residencyOf({ pools, totals }: Dump): Content {
               meaning,
               bar(state, bytes, totals.BlockBytes),
               formatBytes(bytes),
-              exact(members.length),
+              formatCount(members.length),
             ],
           ]
         : [];
@@ -144,8 +130,8 @@ function blockFigure(block: Block): Html {
     html`<span>${label}&ensp;${residencyKey(block.residency)}</span>`,
     [
       `${formatBytes(size - freeBytes)} of ${formatBytes(size)}`,
-      plural(block.allocationCount, 'allocation'),
-      aliases.length > 0 && `${exact(aliases.length)} aliased`,
+      counted(block.allocationCount, 'allocation'),
+      aliases.length > 0 && `${formatCount(aliases.length)} aliased`,
       isListed && freeBytes > 0 && `largest free ${formatBytes(largestFree(block))}`,
       isListed && freeBytes > 0 && `${fragmentationOf([block])} fragmented`,
     ],
@@ -159,7 +145,7 @@ function dedicatedFigure(dedicated: Range[]): Content {
   return ranges.length
     ? figureOf(
         html`<span>dedicated, side by side</span>`,
-        [formatBytes(end), plural(ranges.length, 'allocation')],
+        [formatBytes(end), counted(ranges.length, 'allocation')],
         mapOf(ranges, end, 'dedicated allocations', false),
       )
     : '';
@@ -209,7 +195,8 @@ function mapsOf(pools: Pool[], blocks: Block[]): Content {
   const hasAway =
     pools.some(({ dedicated }) => dedicated.some(isAway)) || blocks.some(({ ranges }) => ranges.some(isAway));
   const omission = html`<p class="note">
-    The ${MAX_MAPS} most fragmented of ${exact(blocks.length)} heaps are drawn. The lists and totals have them all.
+    The ${MAX_MAPS} most fragmented of ${formatCount(blocks.length)} heaps are drawn. The lists and totals have them
+    all.
   </p>`;
   return html`<h2>Maps</h2>
     <div class="legend">
@@ -267,14 +254,14 @@ export function pageOf(fileName: string, dump: Dump): string {
   const { totals, pools } = dump,
     blocks = pools.flatMap((pool) => pool.blocks);
   const figures = [
-    [formatBytes(totals.BlockBytes), `in ${plural(totals.BlockCount, 'block')}`],
+    [formatBytes(totals.BlockBytes), `in ${counted(totals.BlockCount, 'block')}`],
     [
       formatBytes(totals.AllocationBytes),
-      `in ${plural(totals.AllocationCount, 'allocation')} (${percent(totals.AllocationBytes, totals.BlockBytes)})`,
+      `in ${counted(totals.AllocationCount, 'allocation')} (${percent(totals.AllocationBytes, totals.BlockBytes)})`,
     ],
     [
       formatBytes(Math.max(0, totals.BlockBytes - totals.AllocationBytes)),
-      `free, in ${plural(totals.UnusedRangeCount, 'range')}`,
+      `free, in ${counted(totals.UnusedRangeCount, 'range')}`,
     ],
     [fragmentationOf(blocks), "fragmented: free, but outside its heap's largest free range"],
   ];

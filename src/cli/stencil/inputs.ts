@@ -4,7 +4,7 @@ import type { OpenedGrid } from 'resheap/grid';
 import { isSameShape, showShape } from '../../grid/box.js';
 import { shown } from '../files.js';
 import { openInput } from '../grids.js';
-import { counted } from '../terminal.js';
+import { counted } from '../words.js';
 import type { Settings } from './settings.js';
 
 export interface Inputs {

@@ -1,13 +1,15 @@
 // `resheap stencil`: runs a formula from files to files, in this process.
 import { createDevice } from 'resheap';
-import { type Grid, type SaveGridOptions, type StencilResult, createGrid, runStencil } from 'resheap/grid';
+import { type Grid, type SaveGridOptions, createGrid, runStencil } from 'resheap/grid';
 import { product } from '../../grid/box.js';
 import { formatOf, shown, writeWhole } from '../files.js';
 import { RAW_TYPES, saveOutput } from '../grids.js';
-import { counted, describeFit, exitOnSignals, print, printMemory, whileSaving, withProgress } from '../terminal.js';
+import { describeFit, exitOnSignals, print, printMemory, whileSaving, withProgress } from '../terminal.js';
+import { counted } from '../words.js';
 import { type Inputs, openInputs, precisionOf } from './inputs.js';
 import { draw } from './picture.js';
 import type { Settings } from './settings.js';
+import { printRun } from './summary.js';
 
 function printInputs({ fields, constants }: Inputs, grids: Grid[], settings: Settings): void {
   const { shape, device } = fields.u;
@@ -20,14 +22,6 @@ function printInputs({ fields, constants }: Inputs, grids: Grid[], settings: Set
   }
   for (const [name, { dataType }] of Object.entries(constants))
     print('Constant', `${name}: ${shown(settings.constants[name])}, ${dataType}`);
-}
-
-function printResult({ step, resumedAt, seconds, threads, stepsPerPass }: StencilResult, cells: number): void {
-  if (resumedAt) print('Resumed', `at step ${resumedAt}`);
-  print('Ran', `${counted(step - resumedAt, 'step')} on ${counted(threads, 'thread')}, in ${seconds.toFixed(1)} s`);
-  if (step === resumedAt) return;
-  const speed = Number(((cells * (step - resumedAt)) / seconds / 1e6).toPrecision(3));
-  print('Throughput', `${speed} million cells/s, at ${counted(stepsPerPass, 'step')} a pass`);
 }
 
 /** The library speaks of its own options. */
@@ -61,7 +55,7 @@ export async function run(settings: Settings): Promise<void> {
   const result = await withProgress('Running', (onProgress) =>
     runStencil({ fields, from, constants, kernel, params, boundary, steps, threads, checkpoint, onProgress }),
   ).catch(reworded);
-  printResult(result, product(fields.u.shape));
+  printRun(result, fields.u.shape, `${counted(result.stepsPerPass, 'step')} a pass`);
   const picture = image === undefined ? undefined : await draw(fields.u, settings.slice);
   await whileSaving((signal) => save({ signal, threads }));
   if (picture) writeWhole(image!, (write) => write(picture.png, 0));

@@ -2,8 +2,8 @@
 import type { Boundary, CheckpointOptions } from 'resheap/grid';
 import { type Labelled, checkTargets, formatOf, shown } from '../files.js';
 import { type RawLayout, parseRawLayout } from '../grids.js';
-import { MAX_BUDGET, MAX_THREADS, type RawOptions, parseCount, parseNumber } from '../options.js';
-import { parseSize } from '../sizes.js';
+import { type RawOptions, optional, parseCount, parseNumber } from '../options.js';
+import { parseLimits } from '../sizes.js';
 
 export interface StencilCommandOptions extends RawOptions {
   kernel: string[];
@@ -97,22 +97,6 @@ function parseSlice(text: string): Slice {
   if ([1, 2].includes(slice.filter((index) => index === null).length)) return slice;
   throw new Error(`--slice has a colon for each of the two axes to draw, and an index for the others, not '${text}'.`);
 }
-
-/** Parses an option if it was given. */
-const optional = <T>(text: string | undefined, parse: (text: string) => T): T | undefined =>
-  text === undefined ? undefined : parse(text);
-
-export const parseLimits = ({
-  budget,
-  threads,
-}: {
-  budget?: string;
-  threads?: string;
-}): Pick<Settings, 'budget' | 'threads'> => ({
-  // A budget is a ceiling, so one that Wasm cannot reach is no mistake.
-  budget: optional(budget, (text) => Math.min(MAX_BUDGET, parseSize(text, '--budget'))),
-  threads: optional(threads, (text) => parseCount(text, '--threads', 1, MAX_THREADS)),
-});
 
 export function resolveOptions(input: string, output: string, options: StencilCommandOptions): Settings {
   const { precision, image } = options;

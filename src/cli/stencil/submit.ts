@@ -1,11 +1,12 @@
 // `resheap stencil --redis`: has a cluster's workers run the formula.
 import { createDevice } from 'resheap';
 import { type ClusterProgress, runOnCluster } from 'resheap/cluster';
-import { product } from '../../grid/box.js';
 import { shown } from '../files.js';
-import { counted, exitOnSignals, print, withProgress } from '../terminal.js';
+import { exitOnSignals, print, withProgress } from '../terminal.js';
+import { counted } from '../words.js';
 import { openInputs, precisionOf } from './inputs.js';
 import type { Settings } from './settings.js';
+import { printRun } from './summary.js';
 
 const LOCAL_ONLY = {
   budget: '--budget',
@@ -44,10 +45,6 @@ export async function submit(settings: Settings, redis: string): Promise<void> {
       },
     }),
   );
-  const { resumedAt, seconds, stepsPerRound } = result;
-  const speed = Number(((product(inputs.fields.u.shape) * (steps - resumedAt)) / seconds / 1e6).toPrecision(3));
-  if (resumedAt) print('Resumed', `at step ${resumedAt}`);
-  print('Ran', `${counted(steps - resumedAt, 'step')} in ${seconds.toFixed(1)} s`);
-  print('Throughput', `${speed} million cells/s, at ${counted(stepsPerRound, 'step')} a round`);
+  printRun({ ...result, step: steps }, inputs.fields.u.shape, `${counted(result.stepsPerRound, 'step')} a round`);
   print('Wrote', Object.values(outputs).map(shown).join(', '));
 }

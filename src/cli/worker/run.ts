@@ -1,6 +1,6 @@
 // `resheap worker`.
 import { startWorker } from 'resheap/cluster';
-import { parseLimits } from '../stencil/settings.js';
+import { parseLimits } from '../sizes.js';
 import { print } from '../terminal.js';
 
 export interface WorkerCommandOptions {
