@@ -14,9 +14,7 @@ function drawMap(gpu, tiles, chosen, camera) {
   const boxOf = ({ x, y, width }) => [x * side + 1, (1 - y - width) * side + 1, width * side - 2, width * side - 2];
   context.clearRect(0, 0, side, side);
   for (const tile of tiles.filter(({ children }) => !children.length)) {
-    context.fillStyle = gpu.bindingOf(tile.chunk)
-      ? colours.gpu
-      : (colours[tile.chunk.residency.location] ?? colours.store);
+    context.fillStyle = gpu.has(tile.chunk) ? colours.gpu : (colours[tile.chunk.residency.location] ?? colours.store);
     context.fillRect(...boxOf(tile));
   }
   context.lineWidth = 2;

@@ -10,6 +10,8 @@ import type { GpuBinding, GpuFrameSet, WantOptions } from './types.js';
 
 /** How many entries each frame asks whether their resources still exist. */
 const CHECKED_PER_FRAME = 16;
+/** A program with more has forgotten to end them, and would draw nothing for ever. */
+const MAX_OPEN_FRAMES_WITH_MISSES = 100;
 /** No entry has this for its frame. */
 const ENDED = -1;
 
@@ -32,6 +34,7 @@ export class GpuFrame implements Disposable {
   #wantedBytes = 0;
   #missingBytes = 0;
   #hasWanted = false;
+  #hasMissed = false;
   #hasRequired = false;
 
   /** @internal */
@@ -132,6 +135,7 @@ export class GpuFrame implements Disposable {
   }
 
   #end(): void {
+    if (this.#hasMissed) this.#parts.loads.openFramesWithMisses--;
     this.#parts.timeline.end(this.#id);
     this.#id = ENDED;
     this.#isAlone = false;
@@ -171,13 +175,30 @@ export class GpuFrame implements Disposable {
       return entry.binding;
     }
     const { loadFailure } = entry;
-    entry.loadFailure = undefined;
+    // A call that has claimed it is waiting to hear of this too.
+    if (!entry.claims) entry.loadFailure = undefined;
     if (loadFailure) throw loadFailure;
+    this.#miss(entry);
+  }
+
+  #miss(entry: Entry): void {
+    const { loads } = this.#parts;
+    if (!this.#hasMissed) {
+      if (loads.openFramesWithMisses >= MAX_OPEN_FRAMES_WITH_MISSES) {
+        throw new MemoryError(
+          'DXGI_ERROR_INVALID_CALL',
+          `${loads.openFramesWithMisses} frames have wanted buffers and never ended, so nothing loads. ` +
+            'Call frame.submit(commandBuffers) in place of queue.submit, or else frame.cancel().',
+        );
+      }
+      loads.openFramesWithMisses++;
+      this.#hasMissed = true;
+    }
     if (entry.missedBy !== this.#id) {
       if (!entry.pins) this.#wantedBytes += entry.size;
       this.#missingBytes += entry.size;
     }
-    this.#parts.loads.noteMiss(entry, this.#id);
+    loads.noteMiss(entry, this.#id);
   }
 
   /** Returns whether the GPU has the entry's bytes as they now are. */

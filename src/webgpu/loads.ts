@@ -12,6 +12,8 @@ export class Loads {
   /** Calls that are waiting for room, which wants must not take from them. */
   waitingCalls = 0;
   cancelledLoads = 0;
+  /** Open frames that have missed something, which loads only once they are submitted. */
+  openFramesWithMisses = 0;
   private readonly claimed = new Set<Entry>();
   private runningClaimed = 0;
   private readonly missed = new Set<Entry>();
@@ -61,10 +63,9 @@ export class Loads {
   advance(): void {
     for (const entry of this.claimed) {
       if (this.runningClaimed >= MAX_RUNNING) return;
-      // One that is under way may yet be cancelled.
-      if (entry.load) continue;
-      this.claimed.delete(entry);
-      if (entry.claims && !entry.isLoaded && !entry.loadFailure) void this.load(entry, 1);
+      if (!entry.load && entry.claims && !entry.isLoaded && !entry.loadFailure) void this.load(entry, 1);
+      // One that is under way stays, since it may yet be cancelled.
+      if (!entry.load) this.claimed.delete(entry);
     }
     const { queue, room } = this;
     for (; queue.length && this.running.size < MAX_RUNNING && !this.waitingCalls; queue.pop()) {
@@ -82,7 +83,13 @@ export class Loads {
     }
   }
 
+  /** What is in memory is uploaded before this returns. */
   private async load(entry: Entry, claimedCount: number): Promise<void> {
+    try {
+      if (this.uploads.tryUploadNow(entry)) return;
+    } catch (error) {
+      return void (entry.loadFailure = error);
+    }
     const { signal } = (entry.load = new AbortController());
     this.running.add(entry);
     this.runningClaimed += claimedCount;

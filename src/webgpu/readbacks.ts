@@ -23,7 +23,7 @@ export class Readbacks {
   /** These keep their places, and are not tried again until a call asks for it. */
   readonly failures = new Map<Entry, unknown>();
   bytesReadBack = 0;
-  isBusy = false;
+  private isBusy = false;
   private readonly queued = new Set<Entry>();
 
   constructor(

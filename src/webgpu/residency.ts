@@ -28,6 +28,7 @@ export class GpuResidency implements AsyncDisposable {
       room.tidy();
       loads.advance();
     };
+    void device.lost.then(() => timeline.changed());
     const advice = 'Request a new one, and create a new residency on it.';
     void gpu.lost.then((info) =>
       this.#lose(`The GPUDevice was lost (${info.message || info.reason}). ${advice}`, info),
@@ -58,22 +59,34 @@ export class GpuResidency implements AsyncDisposable {
     timeline.changed();
   }
 
+  /** Whether a buffer is on the GPU, so that `bindingOf` would give its place. */
+  has(resource: Resource): boolean {
+    const [entry] = this.#entriesOf([resource], 'has');
+    return this.#isThere(entry);
+  }
+
   /**
-   * Where a buffer is on the GPU, or `undefined`. The binding holds only while the buffer is resident or in a frame.
-   * For one that is resident and in no open frame, it first uploads what the CPU wrote, blocking as `read` does.
+   * Where a buffer is on the GPU. It throws if the buffer is not there. The binding holds only while the buffer is
+   * resident or in a frame. For one that is resident and in no open frame, it first uploads what the CPU wrote,
+   * blocking as `read` does.
    */
-  bindingOf(resource: Resource): GpuBinding | undefined {
+  bindingOf(resource: Resource): GpuBinding {
     const { table, timeline, uploads } = this.#parts;
     timeline.check();
     const entry = table.get(resource, 'bindingOf');
-    if (timeline.isInOpenFrame(entry)) return entry.binding;
-    if (!entry.pins) return entry.isLoaded && !entry.isStale ? entry.binding : undefined;
-    if (entry.needsUpload()) {
+    if (!this.#isThere(entry)) {
+      throw new MemoryError(
+        'DXGI_ERROR_INVALID_CALL',
+        `bindingOf was given ${resource}, which is not on the GPU as it now is. ` +
+          'First await frame.require or makeResident, or use what frame.want returns.',
+      );
+    }
+    if (entry.pins && !timeline.isInOpenFrame(entry) && entry.needsUpload()) {
       // A load in pieces would go on to write older bytes over these.
       entry.load?.abort();
       if (!uploads.tryUploadNow(entry)) uploads.uploadNow(entry);
     }
-    return entry.binding;
+    return entry.binding!;
   }
 
   /** Every frame must end, with `submit` or `cancel`. Several may be open at once. */
@@ -173,6 +186,10 @@ export class GpuResidency implements AsyncDisposable {
     const { table, timeline } = this.#parts;
     timeline.check();
     return Array.from(checkArray(`The resources of ${call}`, resources), (resource) => table.get(resource, call));
+  }
+
+  #isThere(entry: Entry): boolean {
+    return entry.pins > 0 || this.#parts.timeline.isInOpenFrame(entry) || (entry.isLoaded && !entry.isStale);
   }
 
   #lose(message: string, cause: unknown): void {

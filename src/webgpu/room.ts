@@ -119,10 +119,13 @@ export class Room {
     const { heaps } = this;
     for (const entry of this.leaving) {
       if (this.readbacks.failures.has(entry)) this.activate(entry);
-      if (entry.isDirty) continue;
-      this.leaving.delete(entry);
-      this.leavingBytes -= entry.size;
-      this.free(entry);
+      // A call may have cleared its failure, to have it tried again.
+      else if (entry.isDirty) this.readbacks.request(entry);
+      else {
+        this.leaving.delete(entry);
+        this.leavingBytes -= entry.size;
+        this.free(entry);
+      }
     }
     this.chooseHeapsToDrain();
     if (heaps.allocatedBytes <= heaps.budget) return;

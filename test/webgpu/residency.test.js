@@ -19,6 +19,34 @@ describe.skipIf(!dawn)('makeResident and require', () => {
     gpu.evict([b]);
     await gpu.makeResident([c]);
     expect([a, b, c].map(isThere)).toEqual([true, false, true]);
+    expect(() => gpu.bindingOf(b)).toThrow(failure('DXGI_ERROR_INVALID_CALL', /'b1', which is not on the GPU/));
+  });
+
+  test('hear of a failed load that a want has heard of first', async () => {
+    const { device, gpu } = await setUp(4);
+    const { promise, open } = gate();
+    async function source(offset, target) {
+      if (offset) throw new Error('no such brick');
+      await promise;
+      return target.length;
+    }
+    const array = device.createPagedArray(Uint8Array, 2 * UNIT, { source, chunkLength: UNIT });
+    const resident = gpu.makeResident([array.chunk(0), array.chunk(1)]);
+    const frame = gpu.beginFrame();
+    await expect(until(() => frame.want(array.chunk(1)))).rejects.toEqual(failure('E_FAIL', /no such brick/));
+    open();
+    await expect(resident).rejects.toEqual(failure('E_FAIL', /no such brick/));
+  });
+
+  test('end when the device is closed', async () => {
+    const { device, gpu, buffers, compute, stall } = await setUp(2);
+    const [a, b, c] = buffers(3);
+    stall();
+    await compute(a, b);
+    const resident = gpu.makeResident([c]).catch((error) => error);
+    await device.close();
+    expect(await resident).toEqual(failure('DXGI_ERROR_DEVICE_REMOVED', /wrote to buffer 'b0' is lost/));
+    expect(await gpu.lost).toBe(await resident);
   });
 
   test('wait for a frame in flight, and fail at once for one that is open', async () => {
@@ -131,6 +159,17 @@ describe.skipIf(!dawn)('want', () => {
     );
   });
 
+  test('says so when frames are never submitted', async () => {
+    const { gpu, buffers } = await setUp(1);
+    const [buffer] = buffers(1);
+    const frames = Array.from({ length: 101 }, () => gpu.beginFrame());
+    expect(() => frames.forEach((frame) => frame.want(buffer))).toThrow(
+      failure('DXGI_ERROR_INVALID_CALL', /100 frames .* never ended.*frame.submit/),
+    );
+    frames[0].cancel();
+    expect(frames[100].want(buffer)).toBeUndefined();
+  });
+
   test('shows each frame what a buffer that stays mapped holds', async () => {
     const { rig, buffers, draw } = await setUp(1);
     const [buffer] = buffers(1);
@@ -172,6 +211,30 @@ describe.skipIf(!dawn)('what shaders wrote', () => {
     await gpu.close();
     expect(wordsOf(a)[0]).toBe(6);
     expect(() => gpu.beginFrame()).toThrow(failure('DXGI_ERROR_INVALID_CALL', /closed/));
+  });
+
+  test('keeps no call waiting when a conflict is found while room is made', async () => {
+    const { device, gpu, buffers } = await setUp(2);
+    const [conflicted, other] = buffers(2);
+    const { promise, open } = gate();
+    const frame = gpu.beginFrame();
+    const [written] = buffers(1);
+    await frame.require({ write: [conflicted, written] });
+    frame.submit([]);
+    await until(() => !gpu.stats().framesInFlight);
+    conflicted.write(0, Uint32Array.of(7));
+    // The second buffer of the batch is slow to page in, and another call comes meanwhile.
+    const { acquireAsync } = device;
+    let isHeldUp = false;
+    device.acquireAsync = async (set, options) => {
+      if (set.read[0] === written) await ((isHeldUp = true), promise);
+      return acquireAsync.call(device, set, options);
+    };
+    const resident = gpu.makeResident([other, ...buffers(1)]);
+    await until(() => isHeldUp);
+    await gpu.makeResident([]);
+    open();
+    await expect(resident).rejects.toEqual(failure('DXGI_ERROR_INVALID_CALL', /Both a shader and the CPU/));
   });
 
   test('is named when the GPU is lost, and a new residency starts from the resources', async () => {

@@ -50,7 +50,7 @@ export async function setUp(room, options, deviceOptions) {
     return () => (delete queue.onSubmittedWorkDone, open());
   }
 
-  return { device, rig, gpu, buffers, draw, compute, stall, isThere: (resource) => !!gpu.bindingOf(resource) };
+  return { device, rig, gpu, buffers, draw, compute, stall, isThere: (resource) => gpu.has(resource) };
 }
 
 export function gate() {

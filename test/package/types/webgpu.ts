@@ -9,5 +9,5 @@ export async function streams(device: Device, gpuDevice: GpuDevice, tile: Resour
   using frame = gpu.beginFrame();
   // @ts-expect-error It may not be there yet.
   frame.want(tile, { priority: 'high' }) satisfies GpuBinding;
-  return gpu.bindingOf(tile)?.buffer.size ?? 0;
+  return gpu.bindingOf(tile).buffer.size;
 }
