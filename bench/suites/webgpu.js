@@ -5,11 +5,12 @@ import { inChromium } from '../support/chromium.js';
 import { GPU_ROWS } from '../support/gpu-rows.js';
 import { row } from '../support/index.js';
 
+const UPLOAD = { unit: 'GB/s', atLeast: { 'a writeBuffer loop': 0.9 } };
 const ROWS = [
   ['uploads on a looping path, 1.25x the budget', { unit: 'MiB', atMost: 0.35, rounds: 1 }, 'loop'],
   ['a frame that wants 10,000 buffers', { unit: 'µs', atLeast: 2 }, 'want'],
-  ['upload speed, buffers of 1 MiB', { unit: 'GB/s', atLeast: 0.9 }, 'upload', MiB],
-  ['upload speed, buffers of 256 KiB', { unit: 'GB/s', atLeast: 0.9 }, 'upload', 256 * KiB],
+  ['upload speed, buffers of 1 MiB', UPLOAD, 'upload', MiB],
+  ['upload speed, buffers of 256 KiB', UPLOAD, 'upload', 256 * KiB],
 ];
 
 if (dawn) {

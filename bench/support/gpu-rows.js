@@ -88,6 +88,14 @@ export const GPU_ROWS = {
       assert((await rig.wordsAt(last)).at(-1) === 2 * count, 'the last buffer did not arrive');
       return (turns * bytes) / elapsed / 1e6;
     };
+    const piece = new Uint8Array(256 * KiB);
+    const loopWithCopy = speed((first) => {
+      for (let at = 0; at < bytes; at += piece.length) {
+        buffers[first + Math.floor(at / size)].read(at % size, piece);
+        rig.gpuDevice.queue.writeBuffer(buffer, at, piece);
+      }
+      return { buffer, offset: bytes - size, size };
+    });
     return {
       ours: speed(async (first) => {
         const frame = gpu.beginFrame();
@@ -99,6 +107,8 @@ export const GPU_ROWS = {
         for (let i = 0; i < count; i++) rig.gpuDevice.queue.writeBuffer(buffer, i * size, arrays[first + i]);
         return { buffer, offset: bytes - size, size };
       }),
+      // The limit where writeBuffer cannot take shared memory.
+      ...(parseInt(globalThis.process?.versions?.node) < 24 && { 'the loop with one more copy': loopWithCopy }),
     };
   },
 };

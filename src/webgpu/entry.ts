@@ -6,6 +6,9 @@ import type { GpuBinding } from './types.js';
 
 /** What `Resource.version` is once the resource has been destroyed. */
 const DESTROYED = -1;
+/** No device has these for its version. */
+const NOT_READY = -1;
+const UNCHECKED = -2;
 const MAX_NAMED = 8;
 
 export const roundUp = (bytes: number, multiple: number): number => Math.ceil(bytes / multiple) * multiple;
@@ -21,10 +24,8 @@ export class Entry {
   owner: object | undefined = undefined;
   /** Of its place on the GPU. */
   readonly size: number = 0;
-  /** Active, loaded and staying, so that a frame may take it with no more than a look at the versions. */
-  isReady = false;
-  /** The device's version when the resource's was last found to be `version`. */
-  checkedAt = -1;
+  /** If it is ready: the device's version when the resource's was last found to be `version`. */
+  private readyAt = NOT_READY;
   /** The last frame that took it. */
   frameId = 0;
   /** Its count of `makeResident`. */
@@ -91,11 +92,21 @@ export class Entry {
     return !this.isBeingStored && this.resource.version !== this.version;
   }
 
-  /** Whether the resource is as it was uploaded. It is asked only if the device's version has changed. */
-  isCurrentAt(deviceVersion: number): boolean {
-    if (this.checkedAt === deviceVersion) return true;
-    if (this.resource.version !== this.version) return false;
-    this.checkedAt = deviceVersion;
+  /** Ready is active, loaded and staying, so that a frame may take it with no more than a look at the versions. */
+  setReady(isReady: boolean): void {
+    this.readyAt = isReady ? UNCHECKED : NOT_READY;
+  }
+
+  markUnloaded(): void {
+    this.isLoaded = false;
+    this.setReady(false);
+  }
+
+  /** Whether it is ready, and as it was uploaded. The resource is asked only if the device's version has changed. */
+  isReadyAt(deviceVersion: number): boolean {
+    if (this.readyAt === deviceVersion) return true;
+    if (this.readyAt === NOT_READY || this.resource.version !== this.version) return false;
+    this.readyAt = deviceVersion;
     return true;
   }
 

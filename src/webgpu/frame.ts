@@ -12,7 +12,7 @@ import type { GpuBinding, GpuFrameSet, WantOptions } from './types.js';
 const CHECKED_PER_FRAME = 16;
 /** A program with more has forgotten to end them, and would draw nothing for ever. */
 const MAX_OPEN_FRAMES_WITH_MISSES = 100;
-/** No entry has this for its frame. */
+/** It is below every entry's frame. */
 const ENDED = -1;
 
 function checkNumber(what: string, value: unknown): void {
@@ -28,8 +28,8 @@ export class GpuFrame implements Disposable {
   readonly #table: Table;
   readonly #written = new Set<Entry>();
   #id: number;
-  /** Open, and begun while no other was, so that no earlier frame can be open. */
-  #isAlone: boolean;
+  /** Its id if it is open and began while no other was, so that no earlier frame can be open. Otherwise `ENDED`. */
+  #soleId: number;
   #heldCount = 0;
   #wantedBytes = 0;
   #missingBytes = 0;
@@ -42,8 +42,8 @@ export class GpuFrame implements Disposable {
     this.#parts = parts;
     this.#device = parts.device;
     this.#table = parts.table;
-    this.#isAlone = !parts.timeline.open.size;
     this.#id = parts.timeline.begin();
+    this.#soleId = parts.timeline.open.size === 1 ? this.#id : ENDED;
   }
 
   /**
@@ -53,19 +53,18 @@ export class GpuFrame implements Disposable {
    */
   want(resource: Resource, options?: WantOptions): GpuBinding | undefined {
     const entry = this.#table.peek(resource);
+    const id = this.#soleId;
     this.#hasWanted = true;
     if (
       entry === undefined ||
-      !entry.isReady ||
-      !this.#isAlone ||
-      entry.frameId > this.#id ||
+      entry.frameId > id ||
       options?.priority !== entry.givenPriority ||
-      !entry.isCurrentAt(this.#device.version)
+      !entry.isReadyAt(this.#device.version)
     ) {
       return this.#wantSlowly(resource, options);
     }
-    this.#count(entry);
-    entry.frameId = this.#id;
+    if (entry.frameId !== id) this.#count(entry);
+    entry.frameId = id;
     return entry.binding;
   }
 
@@ -137,8 +136,7 @@ export class GpuFrame implements Disposable {
   #end(): void {
     if (this.#hasMissed) this.#parts.loads.openFramesWithMisses--;
     this.#parts.timeline.end(this.#id);
-    this.#id = ENDED;
-    this.#isAlone = false;
+    this.#id = this.#soleId = ENDED;
   }
 
   #checkOpen(call: string): void {
@@ -148,16 +146,15 @@ export class GpuFrame implements Disposable {
   }
 
   #count(entry: Entry): void {
-    if (entry.frameId === this.#id) return;
     this.#heldCount++;
     if (entry.pins === 0) this.#wantedBytes += entry.size;
   }
 
   #hold(entry: Entry): void {
     this.#parts.room.activate(entry);
-    this.#count(entry);
+    if (entry.frameId !== this.#id) this.#count(entry);
     this.#parts.timeline.hold(entry, this.#id);
-    entry.isReady = entry.isLoaded;
+    entry.setReady(entry.isLoaded);
   }
 
   #wantSlowly(resource: Resource, options: WantOptions = {}): GpuBinding | undefined {
@@ -211,7 +208,7 @@ export class GpuFrame implements Disposable {
     // A call that has claimed it counts on its staying loaded.
     if (entry.claims) return false;
     room.activate(entry);
-    entry.isLoaded = entry.isReady = false;
+    entry.markUnloaded();
     return false;
   }
 }

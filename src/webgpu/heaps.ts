@@ -85,7 +85,7 @@ export class Heaps {
     entry.heap!.block.free(entry.allocation);
     entry.heap!.entries.delete(entry);
     entry.heap = entry.binding = undefined;
-    entry.isLoaded = entry.isReady = false;
+    entry.markUnloaded();
     this.usedBytes -= entry.size;
   }
 

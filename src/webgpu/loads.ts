@@ -37,7 +37,7 @@ export class Loads {
 
   /** For a claimed entry, which has its place. */
   demand(entry: Entry): void {
-    entry.isLoaded = entry.isReady = false;
+    entry.markUnloaded();
     entry.loadFailure = undefined;
     this.claimed.add(entry);
   }

@@ -132,7 +132,7 @@ export class Room {
     for (const heap of heaps.all) {
       if (!heap.isDraining) continue;
       for (const entry of heap.entries) {
-        entry.isReady = false;
+        entry.setReady(false);
         this.evictIfFree(entry);
       }
       if (!heap.entries.size) heaps.destroy(heap);
@@ -160,7 +160,8 @@ export class Room {
   }
 
   private deactivate(entry: Entry): void {
-    entry.isActive = entry.isReady = false;
+    entry.isActive = false;
+    entry.setReady(false);
     this.active.delete(entry);
     const priority = entry.isDestroyed ? 0 : Math.min(Math.max(entry.currentPriority, 0), MAX_PRIORITY);
     this.policy.endUse(entry.id, entry.size, priority);
