@@ -23,13 +23,13 @@ export function lockOf(index: u32): usize {
 
 export function allocate(index: u32, serial: i32, size: f64, alignmentLog: u32): i32 {
   const block = blockAt(index);
-  if (block.state == serial) return Allocations.allocate(block, <i64>size, alignmentLog, true);
+  if (block.state == serial) return Allocations.allocate(block, <i64>size, alignmentLog);
   return recover(block, serial) ? allocate(index, serial, size, alignmentLog) : Status.Destroyed;
 }
 
 export function free(index: u32, serial: i32, handle: u32): i32 {
   const block = blockAt(index);
-  if (block.state == serial) return Allocations.free(block, handle, true);
+  if (block.state == serial) return Allocations.free(block, handle);
   return recover(block, serial) ? free(index, serial, handle) : Status.Destroyed;
 }
 
@@ -37,7 +37,7 @@ export function allocateShared(index: u32, serial: i32, size: f64, alignmentLog:
   const block = blockAt(index);
   let result = Access.lock(block, serial);
   if (result) return result;
-  result = Allocations.allocate(block, <i64>size, alignmentLog, false);
+  result = Allocations.allocate(block, <i64>size, alignmentLog);
   Lock.release(block.lock);
   return result;
 }
@@ -46,7 +46,7 @@ export function freeShared(index: u32, serial: i32, handle: u32): i32 {
   const block = blockAt(index);
   let result = Access.lock(block, serial);
   if (result) return result;
-  result = Allocations.free(block, handle, false);
+  result = Allocations.free(block, handle);
   Lock.release(block.lock);
   return result;
 }

@@ -1,46 +1,34 @@
 // Allocate and free. The quick paths are inlined into the module's exports; the rest stays out of line.
 // The store to a slot's handle makes the change, and comes after the last call, which is where one can be cut short.
 import { Block, CHANGING, FREED, Slot } from './layout';
+import { Lock } from './lock';
 import { HANDLE_MASK, Status } from './protocol';
-import { MAX_DEFERRED, QuickLists, flush, releaseHead, coalesce } from './quick-lists';
+import { QuickLists, coalesce, releaseHead } from './quick-lists';
 import { findSpareSlots } from './tables';
 
 export class Allocations {
   /** Returns a handle or a Status. */
-  @inline static allocate(block: Block, size: u64, alignmentLog: u32, isPrivate: bool): i32 {
+  @inline static allocate(block: Block, size: u64, alignmentLog: u32): i32 {
     if (block.allocationCount == block.maxAllocations) return Status.TooManyAllocations;
     const list = QuickLists.listFor(size, alignmentLog);
     const index = block.listHead(list);
     const slot = block.slot(index);
-    if (!index || !QuickLists.suits(slot, size, alignmentLog)) {
-      if (isPrivate) block.state += CHANGING;
-      const result = allocateRange(block, size, alignmentLog, list);
-      if (isPrivate) block.state -= CHANGING;
-      return result;
+    if (index && QuickLists.suits(slot, size, alignmentLog)) {
+      return Allocations.issue(block, slot, QuickLists.pop(block, list, slot), size, alignmentLog);
     }
-    QuickLists.pop(block, slot);
-    return Allocations.issue(block, slot, slot.size, size, alignmentLog);
+    return allocateDirectly(block, size, alignmentLog, list);
   }
 
   /** Returns 0 or a Status. */
-  @inline static free(block: Block, handle: u32, isPrivate: bool): i32 {
+  @inline static free(block: Block, handle: u32): i32 {
     const index = handle & block.slotMask;
     const slot = block.slot(index);
     if (slot.handle != handle) return Status.NotAllocated;
     const size = slot.size,
       rangeSize = size + slot.slackOrNext;
-    if (QuickLists.accepts(block, rangeSize)) {
-      slot.handle = handle | FREED;
-      slot.size = rangeSize;
-      QuickLists.push(block, index, slot);
-    } else {
-      if (isPrivate) block.state += CHANGING;
-      freeRange(block, index);
-      if (isPrivate) block.state -= CHANGING;
-      slot.handle = handle | FREED;
-    }
-    block.allocationCount--;
-    block.usedBytes -= size;
+    if (!QuickLists.accepts(block, rangeSize)) return freeDirectly(block, index);
+    Allocations.withdraw(block, slot, handle, size);
+    QuickLists.push(block, index, slot, rangeSize);
     return 0;
   }
 
@@ -54,6 +42,20 @@ export class Allocations {
     block.usedBytes += size;
     return handle;
   }
+
+  @inline static withdraw(block: Block, slot: Slot, handle: u32, size: u64): void {
+    slot.handle = handle | FREED;
+    block.allocationCount--;
+    block.usedBytes -= size;
+  }
+}
+
+function allocateDirectly(block: Block, size: u64, alignmentLog: u32, list: u32): i32 {
+  const isPrivate = !Lock.isShared;
+  if (isPrivate) block.state += CHANGING;
+  const result = allocateRange(block, size, alignmentLog, list);
+  if (isPrivate) block.state -= CHANGING;
+  return result;
 }
 
 function allocateRange(block: Block, size: u64, alignmentLog: u32, list: u32): i32 {
@@ -82,15 +84,19 @@ function allocateRange(block: Block, size: u64, alignmentLog: u32, list: u32): i
   slot.range = range;
   slot.offset = allocator.offsetOf(range);
   slot.list = <u16>list;
-  QuickLists.updateLimit(block);
+  QuickLists.noteChange(block);
   return Allocations.issue(block, slot, rangeSize, size, alignmentLog);
 }
 
-function freeRange(block: Block, index: u32): void {
-  block.allocator.free(block.slot(index).range);
+function freeDirectly(block: Block, index: u32): i32 {
+  const isPrivate = !Lock.isShared;
+  const slot = block.slot(index);
+  if (isPrivate) block.state += CHANGING;
+  block.allocator.free(slot.range);
   block.addSpare(index);
   if (block.eagerFrees) block.eagerFrees--;
-  // Lists that nobody takes from would otherwise keep their room for ever.
-  if (++block.directFrees % (2 * MAX_DEFERRED) == 0) flush(block);
-  QuickLists.updateLimit(block);
+  QuickLists.noteChange(block);
+  Allocations.withdraw(block, slot, slot.handle, slot.size);
+  if (isPrivate) block.state -= CHANGING;
+  return 0;
 }

@@ -58,14 +58,15 @@ export class Block {
   /** The sum of the sizes asked for: allocator.usedSize = usedBytes + slack + deferredBytes. */
   usedBytes: u64;
   deferredBytes: u64;
-  /** The largest range that may be deferred now. */
+  /** The largest range that may be deferred now, and the most that `deferredBytes` may come to. */
   deferredSizeLimit: u64;
+  deferredBytesLimit: u64;
   size: u64;
   deferredCount: u32;
   /** How many more frees are carried out at once before any is deferred. */
   eagerFrees: u32;
-  /** Counts the frees that were not deferred. */
-  directFrees: u32;
+  /** Counts the allocations and frees that went to the allocator. */
+  changeCount: u32;
   maxAllocations: u32;
   firstSpare: u32;
   allocator: Allocator;
@@ -98,12 +99,13 @@ export class Block {
     return changetype<Slot>(this.slots + index * SLOT_BYTES);
   }
 
-  @inline listHead(list: u32): u32 {
-    return load<u32>(this.slots - LISTS_BYTES + list * 4);
+  /** Where the index of a quick list's first slot is stored. */
+  @inline headOf(list: u32): usize {
+    return this.slots - LISTS_BYTES + list * 4;
   }
 
-  @inline setListHead(list: u32, index: u32): void {
-    store<u32>(this.slots - LISTS_BYTES + list * 4, index);
+  @inline listHead(list: u32): u32 {
+    return load<u32>(this.headOf(list));
   }
 
   @inline addSpare(index: u32): void {

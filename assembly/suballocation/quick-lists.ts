@@ -8,10 +8,14 @@ const CLASS_BITS: u32 = 4;
 /** Keeps the lists of ten alignments apart over twelve powers of two. A clash costs time only. */
 const ALIGNMENT_STRIDE: u32 = 197;
 /** Bounds the time of a flush. */
-export const MAX_DEFERRED: u32 = 8192;
+const MAX_DEFERRED: u32 = 8192;
 const SMALL_SIZE: u64 = 1 << 18;
 /** Keeps slack within 32 bits. */
 const MAX_DEFERRED_SIZE: u64 = 1 << 32;
+/** Changes to the allocator between two looks at how much may be deferred. */
+const REVIEW_INTERVAL: u32 = 16;
+/** A crowded block defers only while its end has room for this many allocations of the mean size. */
+const RESERVED_ALLOCATIONS: u64 = 256;
 
 export class QuickLists {
   @inline static listFor(size: u64, alignmentLog: u32): u32 {
@@ -29,36 +33,34 @@ export class QuickLists {
   }
 
   @inline static accepts(block: Block, size: u64): bool {
-    return <bool>(
-      ((<u32>(size <= block.deferredSizeLimit)) &
-        (<u32>(block.deferredBytes + size <= block.size >> 3)) &
-        (<u32>(block.deferredCount < MAX_DEFERRED)))
+    return (
+      block.deferredBytes + size <= block.deferredBytesLimit &&
+      size <= block.deferredSizeLimit &&
+      block.deferredCount < MAX_DEFERRED
     );
   }
 
-  /**
-   * Follows each change to the allocator. Deferring spreads allocations out, so it is only for a block under 3/4 full,
-   * and only for ranges that are small, in themselves or beside what is live.
-   */
-  @inline static updateLimit(block: Block): void {
-    const roomy = block.allocator.usedSize <= block.size - (block.size >> 2);
-    block.deferredSizeLimit =
-      roomy && !block.eagerFrees ? min(max(block.usedBytes >> 5, SMALL_SIZE), MAX_DEFERRED_SIZE) : 0;
-    if (!roomy && block.deferredCount) flush(block);
+  /** Follows each change to the allocator. */
+  @inline static noteChange(block: Block): void {
+    if (++block.changeCount % REVIEW_INTERVAL == 0) reviewLimits(block);
   }
 
-  @inline static push(block: Block, index: u32, slot: Slot): void {
-    slot.slackOrNext = block.listHead(slot.list);
-    block.setListHead(slot.list, index);
+  @inline static push(block: Block, index: u32, slot: Slot, rangeSize: u64): void {
+    const head = block.headOf(slot.list);
+    slot.size = rangeSize;
+    slot.slackOrNext = load<u32>(head);
+    store<u32>(head, index);
     block.deferredCount++;
-    block.deferredBytes += slot.size;
+    block.deferredBytes += rangeSize;
   }
 
-  /** `slot` is the head of its list. */
-  @inline static pop(block: Block, slot: Slot): void {
-    block.setListHead(slot.list, slot.slackOrNext);
+  /** `slot` is the head of `list`. Returns the size of its range. */
+  @inline static pop(block: Block, list: u32, slot: Slot): u64 {
+    const rangeSize = slot.size;
+    store<u32>(block.headOf(list), slot.slackOrNext);
     block.deferredCount--;
-    block.deferredBytes -= slot.size;
+    block.deferredBytes -= rangeSize;
+    return rangeSize;
   }
 
   @inline private static classShift(size: u64): u32 {
@@ -66,10 +68,31 @@ export class QuickLists {
   }
 }
 
+/**
+ * Deferring spreads allocations out, so it is only for ranges that are small, in themselves or beside what is live.
+ * Above 3/4 full it is bounded by the room in one piece at the block's end. Free bytes would be no guide: deferring
+ * crumbles them, and a block that went by those failed at 85% full.
+ */
+function reviewLimits(block: Block): void {
+  const allocator = block.allocator;
+  let sizeLimit = min(max(block.usedBytes >> 5, SMALL_SIZE), MAX_DEFERRED_SIZE);
+  let bytesLimit = block.size >> 3;
+  if (allocator.usedSize > block.size - (block.size >> 2)) {
+    const reserve = RESERVED_ALLOCATIONS * (block.usedBytes / (block.allocationCount + 1));
+    const spare = <u64>max<i64>(0, block.size - allocator.usedEnd - reserve);
+    sizeLimit = min(sizeLimit, spare >> 5);
+    bytesLimit = min(bytesLimit, 2 * spare);
+  }
+  // Lists that nobody takes from would otherwise keep their room for ever.
+  if (block.deferredBytes > 2 * bytesLimit || block.changeCount % (4 * MAX_DEFERRED) == 0) flush(block);
+  block.deferredSizeLimit = sizeLimit;
+  block.deferredBytesLimit = block.eagerFrees ? 0 : bytesLimit;
+}
+
 /** Carries out the deferred free at the head of a list. */
 export function releaseHead(block: Block, index: u32): void {
   const slot = block.slot(index);
-  QuickLists.pop(block, slot);
+  QuickLists.pop(block, slot.list, slot);
   block.allocator.free(slot.range);
   block.addSpare(index);
 }
@@ -94,6 +117,6 @@ export function coalesce(block: Block): bool {
   }
   // This took time in proportion to the tables, so as many frees must pass before it can be needed again.
   block.eagerFrees = LIST_COUNT + block.slotMask;
-  block.deferredSizeLimit = 0;
+  block.deferredBytesLimit = 0;
   return true;
 }

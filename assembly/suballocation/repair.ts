@@ -14,8 +14,8 @@ export function repair(block: Block): void {
   if (block.isMoveFinal) finishMoves(block);
   memory.fill(block.slots - LISTS_BYTES, 0, LISTS_BYTES);
   allocator.init(block.size, block.slotMask);
-  block.deferredBytes = block.deferredSizeLimit = 0;
-  block.deferredCount = block.firstSpare = block.lastMoved = block.firstMoving = 0;
+  block.deferredBytes = block.deferredBytesLimit = 0;
+  block.deferredCount = block.changeCount = block.firstSpare = block.lastMoved = block.firstMoving = 0;
   block.eagerFrees = FIRST_EAGER_FREES;
   for (let index = block.slotMask; index; index--) {
     const slot = block.slot(index);

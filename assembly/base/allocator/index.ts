@@ -36,7 +36,7 @@ export class Allocator extends Bins {
     const mask = alignment - <u64>(alignment != 0);
     let id = this.head(this.filledBinFrom(Range.binOf(size)));
     if (!this.fits(id, size, mask)) {
-      id = this.search(size, mask);
+      id = !id && this.fits(TAIL, size, mask) ? TAIL : this.search(size, mask);
       if (!id) return 0;
     }
     return this.carve(id, size, mask);
