@@ -198,3 +198,19 @@ test('the one hole with the right alignment is found among many of its size', as
   for (let i = 1; i < 500; i += 2) block.free(allocations[i]);
   expect(block.offsetOf(block.allocate(64, 4 * KiB))).toBe(32 * KiB);
 });
+
+test('a block that stays about 85% full keeps room in one piece, although it defers frees', async () => {
+  const random = seededRandom(85);
+  const anySize = () => Math.ceil(256 ** random()) * 256;
+  const sizes = Array.from({ length: 10_000 }, anySize);
+  const block = await createVirtualBlock({ size: Math.ceil(sizes.reduce((sum, size) => sum + size) / 0.85) });
+  const live = sizes.map((size) => block.allocate(size, 256));
+  for (let step = 0; step < 500_000; step++) {
+    const slot = random.int(live.length);
+    block.free(live[slot]);
+    live[slot] = block.allocate(anySize(), 256);
+  }
+  live.push(block.allocate(MiB));
+  for (const allocation of live) block.free(allocation);
+  expect(block.offsetOf(block.allocate(block.size))).toBe(0);
+});
