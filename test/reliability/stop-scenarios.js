@@ -290,6 +290,31 @@ export const SCENARIOS = {
     );
     return () => queue.step(2);
   },
+  'running whichever queue is ready, as the service thread does'(world) {
+    const { owner, words } = world;
+    const CLOSED = 0x5eed5eed;
+    const source = owner.createCommittedResource({ heapType: 'host', size: 100 });
+    const target = owner.createCommittedResource({ heapType: 'host', size: 100 });
+    const [gate, done, list] = [owner.createFence(CLOSED), owner.createFence(), owner.createCommandList()];
+    world.keep(source, nines(100));
+    world.expect(target, nines(100));
+    list.copyResource(target, source);
+    list.close();
+    const queue = owner.createCommandQueue();
+    queue.wait(gate, CLOSED + 1);
+    queue.executeCommandLists([list]);
+    queue.signal(done, 1);
+    const gateWord = words.indexOf(CLOSED, gate.record / 4);
+    world.afterwards.push(() => {
+      gate.signal(CLOSED + 1);
+      done.wait(1, { timeout: 5000 });
+    });
+    return () => {
+      // A signal would wake the service thread, which would take the work.
+      words[gateWord]++;
+      while (world.device.connection.core.runQueues(Mode.Service, false) === Status.Again);
+    };
+  },
   'tiles and the CPU cache'(world) {
     const { owner } = world;
     const bytes = pattern(200, 3);
