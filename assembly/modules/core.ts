@@ -16,7 +16,7 @@ export { refreshMap } from '../d3d12/cpu-cache/calls';
 export * from '../memory/device';
 export { initialize, overheadPages } from '../pager/plan';
 export { mapBuffer, mapPart, unmapBuffer, unmapPart } from '../pager/map';
-export { copyTexels } from '../d3d12/texels';
+export { copyTexels } from '../d3d12/texels/calls';
 export {
   createPageable,
   createPlaced,

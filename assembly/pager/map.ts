@@ -1,9 +1,9 @@
 // Map and Unmap of an object in memory, which take no lock.
 import { Status } from '../base/abi';
-import { SlowPath, takesSlowPath } from '../tables/header';
+import { SlowPath, pageAt, takesSlowPath } from '../tables/header';
 import { AJAR, DIRTY, OPEN, TRACED, WRITTEN, gateHas, pin, tryUnpin, unpin } from '../tables/gate';
 import { Record, asRecord } from '../tables/record';
-import { isLoaded, markDirty } from '../tables/page-table';
+import { Page, isLoaded, markDirty, stateOf } from '../tables/page-table';
 import { touch, touchAsUse } from './touched';
 import { wakeWaiters } from '../tables/signals';
 import { isMappedByPart, partGate } from '../tables/map-counts';
@@ -33,13 +33,13 @@ export function unmapBuffer(record: usize, generation: u32): Status {
 
 /**
  * As `mapBuffer`, for the subresource at bytes [begin, end) of a texture or placed buffer. Returns the resource's
- * pointer.
+ * pointer. Offsets that need more than 32 bits lie in no object that is in memory.
  */
-export function mapPart(record: usize, generation: u32, subresource: u32, begin: f64, end: f64): usize {
+export function mapPart(record: usize, generation: u32, subresource: u32, begin: u32, end: u32): usize {
   const resource = asRecord(record);
   if (takesSlowPath(MAP_SLOW_PATHS)) return 0;
   const memory = resource.memory;
-  if (!pinPart(resource, memory, generation, subresource, <u64>begin, <u64>end, AJAR)) return 0;
+  if (!pinPart(resource, memory, generation, subresource, begin, end, AJAR)) return 0;
   touchAsUse(memory);
   return memory.pointer + <usize>resource.start;
 }
@@ -63,6 +63,13 @@ export function pinMap(resource: Record, subresource: u32, begin: u64, end: u64)
   return pin(resource.maps, resource, resource.generation, 0, DIRTY | WRITTEN) != 0;
 }
 
+/** As it mostly is, for a small resource that has been mapped before. */
+@inline
+function isOneMarkedPage(memory: Record, begin: u64, end: u64): bool {
+  const marks = Page.Dirty | Page.Written;
+  return pageAt(begin) == pageAt(end - 1) && (stateOf(memory, pageAt(begin)) & marks) == marks;
+}
+
 @inline
 function pinPart(
   resource: Record,
@@ -81,7 +88,7 @@ function pinPart(
   // Read only now, when its pool can no longer move it.
   const start = resource.start;
   const isThere = !required || gateHas(memory.maps, OPEN) || isLoaded(memory, start, start + resource.size);
-  if (isThere) markDirty(memory, start + begin, start + end);
+  if (isThere && !isOneMarkedPage(memory, start + begin, start + end)) markDirty(memory, start + begin, start + end);
   const isMapped = isThere && pin(gate, resource, generation, 0, WRITTEN) != 0;
   thread.halfMapped = 0;
   if (isMapped) return true;

@@ -18,7 +18,7 @@ const SHAPES = [
 ];
 
 for (const [name, live, request, options] of SHAPES) {
-  await row(`free + allocate, ${name}`, { unit: 'ns', rounds: 3 }, async (defer) => {
+  await row(`free + allocate, ${name}`, { unit: 'ns', rounds: 3, ...(options && { atLeast: 2 }) }, async (defer) => {
     const run = churn(live, request, options);
     return { ours: await resheapChurn(run, defer), 'VMA (native)': vmaChurn(run) };
   });

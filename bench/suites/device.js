@@ -18,12 +18,24 @@ await row('Map + Unmap', { unit: 'ns', atLeast: 2 }, () => {
   return { ours: timed(run, isIdle(buffer)), vkd3d: native('vkd3d', 'map') };
 });
 
-await row('Map + Unmap with ranges, over 1000 evicted buffers', { unit: 'ns', atLeast: 2 }, () => {
+const [none, written] = [
+  { begin: 0, end: 0 },
+  { begin: 0, end: 4 },
+];
+
+await row('Map + Unmap with ranges', { unit: 'ns', atLeast: 2 }, () => {
+  const buffer = hostBuffer(256, { resident: false });
+  const run = (count) => {
+    for (let i = 0; i < count; i++) {
+      buffer.mapAs(Float32Array, 0, none)[0] = i;
+      buffer.unmap(0, written);
+    }
+  };
+  return { ours: timed(run, isIdle(buffer)), vkd3d: native('vkd3d', 'map') };
+});
+
+await row('Map + Unmap with ranges, over 1000 evicted buffers', { unit: 'ns', atLeast: { vkd3d: 2 } }, () => {
   const buffers = Array.from({ length: 1000 }, () => hostBuffer(256, { resident: false }));
-  const [none, written] = [
-    { begin: 0, end: 0 },
-    { begin: 0, end: 4 },
-  ];
   const run = (count) => {
     for (let i = 0; i < count; i++) {
       const buffer = buffers[i % 1000];
@@ -31,7 +43,21 @@ await row('Map + Unmap with ranges, over 1000 evicted buffers', { unit: 'ns', at
       buffer.unmap(0, written);
     }
   };
-  return { ours: timed(run, isIdle(buffers[0])), vkd3d: native('vkd3d', 'map') };
+  // vkd3d maps one buffer. A thousand lie 64 KiB apart, so each store misses the caches, and Unmap's atomic waits for it.
+  const others = Array.from({ length: 1000 }, () => hostBuffer(256).mapAs(Float32Array));
+  const gate = new Int32Array(new SharedArrayBuffer(4));
+  const storesAlone = (count) => {
+    for (let i = 0; i < count; i++) {
+      Atomics.add(gate, 0, 1);
+      others[i % 1000][0] = 1;
+      Atomics.sub(gate, 0, 1);
+    }
+  };
+  return {
+    ours: timed(run, isIdle(buffers[0])),
+    vkd3d: native('vkd3d', 'map'),
+    'the store between two atomics': timed(storesAlone, () => others[0][0] === 1),
+  };
 });
 
 await row('garbage of Map + Unmap', { unit: 'bytes', atMost: 0.01, rounds: 3 }, () => {

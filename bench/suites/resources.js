@@ -28,7 +28,7 @@ await row('create + destroy, placed 64 KiB buffer', { unit: 'ns', atLeast: 2 }, 
   };
 });
 
-await row('allocate + destroy, pooled 1 KiB buffer', { unit: 'ns' }, async (defer) => {
+await row('allocate + destroy, pooled 1 KiB buffer', { unit: 'ns', atLeast: 2 }, async (defer) => {
   const pool = (await open(defer)).createPool({ heapType: 'upload' });
   const live = Array.from({ length: 1000 }, () => pool.allocate(KiB));
   live[0].write(0, new Uint8Array(KiB));
@@ -46,7 +46,7 @@ await row('allocate + destroy, pooled 1 KiB buffer', { unit: 'ns' }, async (defe
   };
 });
 
-await row('Map + Unmap, placed buffer', { unit: 'ns' }, async (defer) => {
+await row('Map + Unmap, placed buffer', { unit: 'ns', atLeast: 2 }, async (defer) => {
   const device = await open(defer);
   const buffer = device.createPlacedResource(device.createHeap({ heapType: 'upload', size: MiB }), 0, {
     size: 64 * KiB,

@@ -78,7 +78,7 @@ export class VirtualBlock {
   /** Gives an allocation back. Throws `E_INVALIDARG` if it was freed before or is another block's. */
   free(allocation: number): void {
     const handle = toHandle(allocation);
-    let status = this.#shared ? this.#freeOnce(handle) : this.#wasm.free(this.#index, this.#serial, handle);
+    let status = this.#freeOnce(handle);
     if (status === 0) return;
     if (status === Status.Busy) status = this.#retry(this.#freeAttempt(handle));
     if (status !== 0) throw this.#error(status, allocation, 'freeAsync');
@@ -196,7 +196,6 @@ export class VirtualBlock {
   #allocate(size: number, alignment: number): number {
     checkSize(size);
     const alignmentLog = checkAlignment(alignment);
-    if (!this.#shared) return this.#wasm.allocate(this.#index, this.#serial, size, alignmentLog);
     const result = this.#allocateOnce(size, alignmentLog);
     return result === Status.Busy ? this.#retry(this.#allocateAttempt(size, alignmentLog)) : result;
   }

@@ -22,3 +22,9 @@ export function checkName(name: unknown): string {
   if (typeof name === 'string') return name;
   throw invalidArgument(`name must be a string, not ${show(name)}.`);
 }
+
+export function checkFenceValue(value: unknown): bigint {
+  if (typeof value !== 'bigint') return BigInt(checkInteger('A fence value', value, 0));
+  if (BigInt.asUintN(64, value) === value) return value;
+  throw invalidArgument(`A fence value must be from 0 to 2^64 - 1, not ${value}.`);
+}

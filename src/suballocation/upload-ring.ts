@@ -1,6 +1,6 @@
-import { checkInteger, checkOptions, show } from '../base/checks.js';
+import { checkOptions, show } from '../base/checks.js';
 import { type MemoryError, invalidArgument, outOfMemory } from '../base/memory-error.js';
-import { checkAlignment, checkName, checkSize } from './checks.js';
+import { checkAlignment, checkFenceValue, checkName, checkSize } from './checks.js';
 
 /** What an upload ring needs of a fence. A device's fences have it. */
 export interface FenceLike {
@@ -38,8 +38,7 @@ function fencedWork(fence: FenceLike, value: unknown): Work {
   if (typeof fence?.completedValue !== 'bigint' || typeof fence.waitAsync !== 'function') {
     throw invalidArgument(`retire needs a promise, or a fence and a value, not ${show(fence)}.`);
   }
-  const isUint64 = typeof value === 'bigint' && BigInt.asUintN(64, value) === value;
-  const target = isUint64 ? value : BigInt(checkInteger('The fence value', value, 0));
+  const target = checkFenceValue(value);
   let reached = false;
   return {
     isDone: () => (reached ||= fence.completedValue >= target),

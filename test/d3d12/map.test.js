@@ -187,3 +187,11 @@ test('a map count reaches its limit and does not wrap', async () => {
   expect(() => buffer.map()).toThrow(coded('E_INVALIDARG', /limit/));
   expect(buffer.residency.mapCount).toBe(device.limits.maxCount);
 });
+
+test('a resource that is indexed like its view says so', async () => {
+  const device = await testDevice();
+  for (const resource of [upload(device), device.createPagedArray(Float32Array, 100).chunk(0)]) {
+    expect(() => (resource[5] = 1)).toThrow(/has no indexes/);
+    expect(() => resource[0]).toThrow(coded('E_INVALIDARG'));
+  }
+});

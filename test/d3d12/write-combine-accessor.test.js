@@ -136,6 +136,16 @@ describe('a traced mapping', () => {
     expect([texture.map(0)[5], texture.map(1)[5], traced.report().partialLines]).toEqual([0, 42, 1]);
   });
 
+  it('takes a profile and the options of a wait when it does not block', async () => {
+    const buffer = upload(await testDevice());
+    const { signal } = new AbortController();
+    const traced = await buffer.mapTracedAsync(0, null, { profile: { buffers: 4 }, timeout: 5000, signal });
+    expect(traced.report().profile.buffers).toBe(4);
+    await expect(buffer.mapTracedAsync(0, null, { signal: AbortSignal.abort() })).rejects.toThrow(coded('E_ABORT'));
+    await expect(buffer.mapTracedAsync(0, null, { profil: {} })).rejects.toThrow(coded('E_INVALIDARG'));
+    expect(buffer.residency.mapCount).toBe(1);
+  });
+
   it('refuses bad offsets', async () => {
     const traced = upload(await testDevice()).mapTraced();
     for (const offset of [-1, 0.5, NaN, '4', 4n, undefined, 4093, 2 ** 32]) {

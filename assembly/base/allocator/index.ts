@@ -39,18 +39,46 @@ export class Allocator extends Bins {
       id = !id && this.fits(TAIL, size, mask) ? TAIL : this.search(size, mask);
       if (!id) return 0;
     }
-    return this.carve(id, size, mask);
+    return this.allocateIn(id, size, mask + 1);
   }
 
-  /** Allocates at the first aligned offset of a free range, where the request must fit. */
-  allocateIn(freeRange: u32, size: u64, alignment: u64): u32 {
-    return this.carve(freeRange, size, alignment - 1);
+  /** Allocates at the first aligned offset of a free range, where it must fit, and lists what is left on either side. */
+  allocateIn(id: u32, size: u64, alignment: u64): u32 {
+    const mask = alignment - 1;
+    this.allocationCount++;
+    this.usedSize += size;
+    if (id == TAIL) id = this.splitFront(TAIL, (-this.at(TAIL).offset & mask) + size);
+    else this.unlist(id);
+    const range = this.at(id);
+    const padding = -range.offset & mask;
+    if (padding) this.list(this.splitFront(id, padding));
+    if (range.size == size) return id;
+    const used = this.splitFront(id, size);
+    this.list(id);
+    return used;
   }
 
-  free(range: u32): void {
+  /** Merges the range with its free neighbours. */
+  free(id: u32): void {
+    const range = this.at(id);
     this.allocationCount--;
-    this.usedSize -= this.at(range).size;
-    this.release(range);
+    this.usedSize -= range.size;
+    const before = range.before,
+      after = range.after;
+    if (this.isHole(before)) {
+      this.unlist(before);
+      this.absorbBefore(id);
+    }
+    if (after == TAIL) {
+      this.absorbBefore(TAIL);
+      return;
+    }
+    if (this.isHole(after)) {
+      this.unlist(after);
+      this.absorbBefore(after);
+      id = after;
+    }
+    this.list(id);
   }
 
   @inline offsetOf(range: u32): u64 {
@@ -132,7 +160,10 @@ export class Allocator extends Bins {
     this.join(hole.before, range);
     this.join(id, used.after);
     this.join(range, id);
-    this.release(id);
+    // The hole now counts as a used range, which `free` merges with what follows.
+    this.allocationCount++;
+    this.usedSize += hole.size;
+    this.free(id);
   }
 
   /**
@@ -276,42 +307,6 @@ export class Allocator extends Bins {
   @inline private fits(id: u32, size: u64, mask: u64): bool {
     const range = this.at(id);
     return (-range.offset & mask) + size <= range.size;
-  }
-
-  /** Takes `size` aligned units from a free range, and lists what is left on either side. */
-  @inline private carve(id: u32, size: u64, mask: u64): u32 {
-    this.allocationCount++;
-    this.usedSize += size;
-    if (id == TAIL) id = this.splitFront(TAIL, (-this.at(TAIL).offset & mask) + size);
-    else this.unlist(id);
-    const range = this.at(id);
-    const padding = -range.offset & mask;
-    if (padding) this.list(this.splitFront(id, padding));
-    if (range.size == size) return id;
-    const used = this.splitFront(id, size);
-    this.list(id);
-    return used;
-  }
-
-  /** Turns an unlisted range into free space, merged with its free neighbours. */
-  @inline private release(id: u32): void {
-    const range = this.at(id);
-    const before = range.before,
-      after = range.after;
-    if (this.isHole(before)) {
-      this.unlist(before);
-      this.absorbBefore(id);
-    }
-    if (after == TAIL) {
-      this.absorbBefore(TAIL);
-      return;
-    }
-    if (this.isHole(after)) {
-      this.unlist(after);
-      this.absorbBefore(after);
-      id = after;
-    }
-    this.list(id);
   }
 
   /** Makes the first `size` units of an unlisted range into a new used range. */

@@ -1,4 +1,2 @@
-export { copyBox, copyBoxIn } from './box';
-export { copyBytes, fillBytes, isAllZero } from './bytes';
+export { copyBytes, copyLine, copyShort, fillBytes, isAllZero } from './bytes';
 export { copyRows } from './rows';
-export { Surface } from './surface';

@@ -6,7 +6,7 @@
 //   view       | reference | GPU address |
 //
 // command.ts does not compile if its structs disagree with these positions.
-import { SurfaceWord } from '../../base/copy/abi';
+import { SurfaceWord } from '../texels/abi';
 
 /** Positions in a `Reference`, in 32-bit words. */
 export const enum ReferenceWord {

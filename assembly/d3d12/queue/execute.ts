@@ -1,10 +1,12 @@
 // Carries out commands that touch memory, a piece at a time and without the lock.
 import { PAGE_BYTES, Role } from '../../base/abi';
-import { Surface, copyBoxIn, copyBytes, fillBytes } from '../../base/copy';
+import { copyBytes, fillBytes } from '../../base/copy';
 import { bytesOf, pageAt, pagesFor } from '../../tables/header';
 import { now } from '../../tables/host';
 import { unlock } from '../../tables/lock';
 import { scratch } from '../../tables/thread';
+import { copyBox } from '../texels/box';
+import { Surface } from '../texels/surface';
 import { LEAF_TILES, mappingOf } from '../tiles';
 import { Action, At, REFERENCE_BYTES, VIEW_BYTES } from './abi';
 import { Command, Reference, Submission, persists, queues } from './command';
@@ -46,28 +48,11 @@ function copyPiece(submission: Submission, command: Command): bool {
   return advance(submission, size, <u64>size == left);
 }
 
-/** A surface's `space` is its reference, and its addresses are offsets in that object's memory. */
-@unmanaged
-class Paged {
-  @inline locate(surface: Surface, address: u64): usize {
-    return locateOn(surface, address, false);
-  }
-
-  @inline locateForWrite(surface: Surface, address: u64): usize {
-    return locateOn(surface, address, true);
-  }
-}
-
-function locateOn(surface: Surface, address: u64, writes: bool): usize {
-  const reference = changetype<Reference>(surface.space);
-  return locate(reference, address - surface.address + reference.offset, writes);
-}
-
 function prepareSurface(at: usize, recorded: usize, reference: Reference, start: u64, y: u32, z: u32): Surface {
   const surface = changetype<Surface>(at);
   memory.copy(at, recorded, offsetof<Surface>());
   surface.address = start + reference.offset;
-  surface.space = changetype<u32>(reference);
+  surface.reference = changetype<usize>(reference);
   surface.y += y;
   surface.z += z;
   return surface;
@@ -92,7 +77,7 @@ function copyBoxPiece(submission: Submission, command: Command): bool {
     y,
     z,
   );
-  copyBoxIn<Paged>(changetype<Paged>(0), target, source, rowBytes, rows, 1);
+  copyBox(target, source, rowBytes, rows, 1);
   if (trouble) return false;
   cost += min(rowBytes, PIECE_BYTES) * rows;
   return advance(submission, rows, y + rows == height && z + 1 == depth);

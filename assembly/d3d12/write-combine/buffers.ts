@@ -1,5 +1,5 @@
 // How a thread's stores gather in its buffers, and leave them when full, displaced or fenced.
-import { copyLine } from '../../base/copy/bytes';
+import { copyLine } from '../../base/copy';
 import { Count } from './abi';
 import { ACCESS_BYTES, Combiner, LINE_BYTES, Line, Meter } from './state';
 

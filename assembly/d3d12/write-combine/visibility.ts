@@ -1,6 +1,6 @@
 // What other threads make of a thread's buffers: Unmap drains them, and queues cannot see into them. Needs no lock.
 import { PAGE_BYTES } from '../../base/abi';
-import { copyLine } from '../../base/copy/bytes';
+import { copyLine } from '../../base/copy';
 import { Record } from '../../tables/record';
 import { lastThreadId, threadAt } from '../../tables/thread';
 import { Combiner, Line } from './state';

@@ -4,7 +4,8 @@ import { outOfMemory } from '../../base/memory-error.js';
 import { DeviceObject, type Identity, created, stageLabel } from '../../memory/device-object.js';
 import { queryVideoMemoryInfo } from '../../memory/budget.js';
 import { transferInSteps } from '../../memory/transfer.js';
-import { type PlacedResourceDesc, detailOf, gateCountOf, kindOf, makeHeap } from '../resources/create.js';
+import { type PlacedResourceDesc, gateCountOf, kindOf, makeHeap } from '../resources/create.js';
+import { detailOf } from '../resources/detail.js';
 import { type Heap, checkHolds } from '../resources/heap.js';
 import { Trait, isNonLocal } from '../../memory/heap-types.js';
 import { Resource } from '../resources/resource.js';
@@ -15,7 +16,7 @@ import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import { MiB, formatBytes } from '../../base/units.js';
 import { type PoolDefragmentOptions, type PoolDefragmentResult, defragment, defragmentAsync } from './defragment.js';
 import { listHeaps } from './heaps.js';
-import { TILE_BYTES } from '../../../assembly/base/copy/abi.js';
+import { TILE_BYTES } from '../../../assembly/d3d12/texels/abi.js';
 
 export type PoolAllocationDesc = PlacedResourceDesc & {
   /** True gives it a heap of its own. So does a size above half of `heapSize`, or an alignment of 4 MiB. */
@@ -188,12 +189,15 @@ export class Pool extends DeviceObject {
   }
 }
 
+/** Never written, so it takes no memory. */
+let zeros: Uint8Array | undefined;
+
 /**
  * Clears what an earlier allocation has left, where the core could not at once. If that fails, the resource is
  * destroyed.
  */
 function zeroNewborn(resource: Resource, length: number): void {
-  const zeros = new Uint8Array(Math.min(length, MiB));
+  zeros ??= new Uint8Array(MiB);
   try {
     for (let at = 0; at < length; at += MiB) {
       transferInSteps([[resource, at, zeros.subarray(0, length - at)]], Access.Write, 'allocate');

@@ -4,13 +4,12 @@ import type { Connection } from '../../runtime/connection.js';
 import { checkArray, checkChoice, checkInteger, checkObject, checkOptions } from '../../base/checks.js';
 import { MemoryError, invalidArgument } from '../../base/memory-error.js';
 import { DeviceObject, type Identity, checkOwn, created, stageLabel } from '../../memory/device-object.js';
-import { VERBS, Verb } from './fault.js';
 import type { Resource } from '../resources/resource.js';
 import type { Box } from '../texture/region.js';
 import { type TileCopyDirection, copyTiles } from '../tiles/copy-tiles.js';
 import type { TileCoordinate, TileRegionSize } from '../tiles/region.js';
 import { type TextureCopyLocation, bufferRange, copyBufferRegion, copyResource, copyTextureRegion } from './copies.js';
-import { NOTHING, NO_BYTES, type Reference, rangeAt } from './encode.js';
+import { NOTHING, NO_BYTES, type Reference, type Verb, rangeAt } from './encode.js';
 import { DescriptorHeap, QUERY_BYTES, QueryHeap, type ResourceView, rangeOfView } from './heaps.js';
 import { Recorder } from './recorder.js';
 
@@ -52,7 +51,7 @@ export class CommandList extends DeviceObject {
 
   /** Copies `size` bytes from one buffer to another. */
   copyBufferRegion(target: Resource, targetOffset: number, source: Resource, sourceOffset: number, size: number): void {
-    this.recordCall(Verb.CopyBufferRegion, (recorder) =>
+    this.recordCall('copyBufferRegion', (recorder) =>
       copyBufferRegion(recorder, target, targetOffset, source, sourceOffset, size),
     );
   }
@@ -66,12 +65,12 @@ export class CommandList extends DeviceObject {
     source: TextureCopyLocation,
     box?: Box | null,
   ): void {
-    this.recordCall(Verb.CopyTextureRegion, (recorder) => copyTextureRegion(recorder, target, x, y, z, source, box));
+    this.recordCall('copyTextureRegion', (recorder) => copyTextureRegion(recorder, target, x, y, z, source, box));
   }
 
   /** Copies a whole resource to another of the same dimension, size and format family. */
   copyResource(target: Resource, source: Resource): void {
-    this.recordCall(Verb.CopyResource, (recorder) => copyResource(recorder, target, source));
+    this.recordCall('copyResource', (recorder) => copyResource(recorder, target, source));
   }
 
   /** Copies between a region of tiles and a buffer, in which each tile takes 64 KiB, row by row. */
@@ -83,14 +82,14 @@ export class CommandList extends DeviceObject {
     bufferOffset: number,
     direction: TileCopyDirection = 'tiles-to-buffer',
   ): void {
-    this.recordCall(Verb.CopyTiles, (recorder) =>
+    this.recordCall('copyTiles', (recorder) =>
       copyTiles(recorder, tiled, coordinate, size, buffer, bufferOffset, direction),
     );
   }
 
   /** Stores 32-bit values at GPU addresses of buffers, which are multiples of 4. */
   writeBufferImmediate(writes: readonly { gpuAddress: number; value: number }[]): void {
-    this.recordCall(Verb.WriteBufferImmediate, (recorder) => {
+    this.recordCall('writeBufferImmediate', (recorder) => {
       for (const write of checkArray('writes', writes)) {
         const { gpuAddress, value } = checkObject('A write', write);
         const target = rangeAt(this.connection, gpuAddress, 4, true);
@@ -102,14 +101,14 @@ export class CommandList extends DeviceObject {
 
   /** Stores the time at which the commands before it have finished. See the queue's `timestampFrequency`. */
   endQuery(heap: QueryHeap, index: number): void {
-    this.recordCall(Verb.EndQuery, (recorder) =>
+    this.recordCall('endQuery', (recorder) =>
       recorder.add(Action.Timestamp, this.itemsOf(heap, QueryHeap, index, 1), NO_BYTES),
     );
   }
 
   /** Copies `count` timestamps, as 64-bit integers, to a buffer at a multiple of 8. */
   resolveQueryData(heap: QueryHeap, index: number, count: number, target: Resource, targetOffset = 0): void {
-    this.recordCall(Verb.ResolveQueryData, (recorder) => {
+    this.recordCall('resolveQueryData', (recorder) => {
       const queries = this.itemsOf(heap, QueryHeap, index, count);
       const bytes = bufferRange(recorder, target, targetOffset, queries[2], true);
       if (targetOffset % QUERY_BYTES)
@@ -120,7 +119,7 @@ export class CommandList extends DeviceObject {
 
   /** Stands in for a draw or a dispatch. It changes no byte, but faults as one would if something is not resident. */
   use(set: { read?: readonly Usage[]; write?: readonly Usage[] }): void {
-    this.recordCall(Verb.Use, (recorder) => {
+    this.recordCall('use', (recorder) => {
       if (this.type === 'copy') throw new MemoryError('E_FAIL', "A 'copy' list can only copy.");
       if (Array.isArray(set)) throw invalidArgument('It takes { read, write }, not an array.');
       for (const [key, usages = []] of Object.entries(checkObject('The set', set))) {
@@ -185,9 +184,9 @@ export class CommandList extends DeviceObject {
     return this.error ?? invalidArgument(`${this} was given a bad argument through another of its wrappers.`);
   }
 
-  private recordCall(verb: Verb, record: (recorder: Recorder) => void): void {
+  private recordCall(call: Verb, record: (recorder: Recorder) => void): void {
     const { recorder } = this;
-    recorder.verb = verb;
+    recorder.call = call;
     recorder.number++;
     try {
       record(recorder);
@@ -195,13 +194,13 @@ export class CommandList extends DeviceObject {
       if (!(cause instanceof MemoryError)) throw cause;
       // After a removal, close says so.
       if (this.connection.removal) return;
-      const state = this.change(ListState.Open, ListState.Failing, VERBS[verb]);
+      const state = this.change(ListState.Open, ListState.Failing, call);
       if (state === ListState.Closed || state === ListState.Failed) {
-        throw invalidArgument(`${VERBS[verb]} was called on ${this}, which is closed. Reset it first.`);
+        throw invalidArgument(`${call} was called on ${this}, which is closed. Reset it first.`);
       }
       this.error ??= new MemoryError(
         cause.code,
-        `${VERBS[verb]} (command ${recorder.number} of ${this}) failed. ${cause.message}`,
+        `${call} (command ${recorder.number} of ${this}) failed. ${cause.message}`,
         { cause },
       );
     }

@@ -3,9 +3,9 @@ import { Action, At, MANUAL, MAX_LISTS, ReferenceWord } from '../../../assembly/
 import type { Connection } from '../../runtime/connection.js';
 import { checkArray, checkBoolean, checkChoice, checkInteger, checkOptions } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
+import { checkFenceValue } from '../../suballocation/checks.js';
 import { DeviceObject, type Identity, checkOwn, created, stageLabel } from '../../memory/device-object.js';
 import { failure } from '../../memory/failures.js';
-import { VERBS, Verb } from './fault.js';
 import type { Pageable } from '../../memory/pageable.js';
 import { addMembers, openRequest } from '../../memory/requests.js';
 import { checkBatch, failByChance } from '../../memory/residency.js';
@@ -20,8 +20,8 @@ import {
   LIST_TYPES,
   createCommandList,
 } from './command-list.js';
-import { NO_BYTES, writeCommand } from './encode.js';
-import { Fence, type FenceValue, checkFenceValue } from './fence.js';
+import { NO_BYTES, type Verb, writeCommand } from './encode.js';
+import { Fence, type FenceValue } from './fence.js';
 import { beforePublishing } from './publish.js';
 import type { Recorder } from './recorder.js';
 import { Work } from './work.js';
@@ -38,7 +38,7 @@ export interface ExecuteOptions {
 
 function stageFenceCommand(connection: Connection, action: Action, fence: Fence, value: bigint): void {
   const words = connection.command;
-  writeCommand(words, action, action === Action.Signal ? Verb.Signal : Verb.Wait, [fence, 0, 0], NO_BYTES);
+  writeCommand(words, action, action === Action.Signal ? 'signal' : 'wait', [fence, 0, 0], NO_BYTES);
   words[(At.Target >> 2) + ReferenceWord.Offset] = Number(value & 0xffffffffn);
   words[(At.Target >> 2) + ReferenceWord.OffsetHigh] = Number(value >> 32n);
 }
@@ -107,7 +107,7 @@ export class CommandQueue extends DeviceObject {
    * resident.
    */
   updateTileMappings(resource: Resource, mappings: TileMappings): void {
-    this.submitRecorded(Verb.UpdateTileMappings, (recorder) => updateTileMappings(recorder, resource, mappings));
+    this.submitRecorded('updateTileMappings', (recorder) => updateTileMappings(recorder, resource, mappings));
   }
 
   /** Gives a region of `target` the mappings that a region of `source` has. The two may overlap. */
@@ -118,7 +118,7 @@ export class CommandQueue extends DeviceObject {
     sourceCoordinate: TileCoordinate,
     size: TileRegionSize,
   ): void {
-    this.submitRecorded(Verb.CopyTileMappings, (recorder) =>
+    this.submitRecorded('copyTileMappings', (recorder) =>
       copyTileMappings(recorder, target, targetCoordinate, source, sourceCoordinate, size),
     );
   }
@@ -164,14 +164,14 @@ export class CommandQueue extends DeviceObject {
   }
 
   /** By way of a list, so that a call that fails halfway has submitted nothing. */
-  private submitRecorded(verb: Verb, record: (recorder: Recorder) => void): void {
-    const list = createCommandList(this.connection, { type: this.type }, VERBS[verb]);
+  private submitRecorded(call: Verb, record: (recorder: Recorder) => void): void {
+    const list = createCommandList(this.connection, { type: this.type }, call);
     try {
-      list.recorder.verb = verb;
+      list.recorder.call = call;
       list.recorder.number = 0;
       record(list.recorder);
       list.close();
-      this.submitLists([list], false, VERBS[verb]);
+      this.submitLists([list], false, call);
     } finally {
       list.destroy();
     }

@@ -4,9 +4,31 @@ import { type Action, At, ReferenceWord } from '../../../assembly/d3d12/queue/ab
 import type { Connection } from '../../runtime/connection.js';
 import { checkInteger } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
-import type { Verb } from './fault.js';
 import { Trait } from '../../memory/heap-types.js';
 import { Result } from '../../../assembly/base/abi.js';
+
+/**
+ * The calls that commands come from: a queue's, then a list's. The core only carries a position along, and leaves it 0
+ * in the commands that it makes itself.
+ */
+export const VERBS = [
+  'executeCommandLists',
+  'signal',
+  'wait',
+  'updateTileMappings',
+  'copyTileMappings',
+  'copyBufferRegion',
+  'copyTextureRegion',
+  'copyResource',
+  'copyTiles',
+  'writeBufferImmediate',
+  'endQuery',
+  'resolveQueryData',
+  'use',
+] as const;
+export const FIRST_LIST_VERB = /* @__PURE__ */ VERBS.indexOf('copyBufferRegion');
+
+export type Verb = (typeof VERBS)[number];
 
 /** Any object, or with record 0, none. */
 export interface Referent {
@@ -38,7 +60,7 @@ export function writeCommand(
   source: Reference,
   length = At.End,
 ): void {
-  words[0] = (action << (At.Action * 8)) | (verb << (At.Verb * 8)) | (length << (At.Length * 8));
+  words[0] = (action << (At.Action * 8)) | (VERBS.indexOf(verb) << (At.Verb * 8)) | (length << (At.Length * 8));
   words[At.Number >> 2] = 0;
   writeReference(words, At.Target, target);
   writeReference(words, At.Source, source);

@@ -3,46 +3,9 @@ import { Cause, FaultField } from '../../../assembly/d3d12/queue/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import type { QueueFault } from '../../base/queue-fault.js';
 import { MemoryError } from '../../base/memory-error.js';
+import { FIRST_LIST_VERB, VERBS } from './encode.js';
 import { nounOf } from '../../memory/describe.js';
 import { Removal } from '../../../assembly/base/abi.js';
-
-/**
- * The call that a command came from. The core only carries it along, and leaves it 0 in the commands that it makes
- * itself.
- */
-export const enum Verb {
-  ExecuteCommandLists = 0,
-  CopyBufferRegion,
-  CopyTextureRegion,
-  CopyResource,
-  CopyTiles,
-  WriteBufferImmediate,
-  EndQuery,
-  ResolveQueryData,
-  Use,
-  UpdateTileMappings,
-  CopyTileMappings,
-  Signal,
-  Wait,
-}
-
-export const VERBS: Record<Verb, string> = {
-  [Verb.ExecuteCommandLists]: 'executeCommandLists',
-  [Verb.CopyBufferRegion]: 'copyBufferRegion',
-  [Verb.CopyTextureRegion]: 'copyTextureRegion',
-  [Verb.CopyResource]: 'copyResource',
-  [Verb.CopyTiles]: 'copyTiles',
-  [Verb.WriteBufferImmediate]: 'writeBufferImmediate',
-  [Verb.EndQuery]: 'endQuery',
-  [Verb.ResolveQueryData]: 'resolveQueryData',
-  [Verb.Use]: 'use',
-  [Verb.UpdateTileMappings]: 'updateTileMappings',
-  [Verb.CopyTileMappings]: 'copyTileMappings',
-  [Verb.Signal]: 'signal',
-  [Verb.Wait]: 'wait',
-};
-
-const QUEUE_VERBS = [Verb.ExecuteCommandLists, Verb.UpdateTileMappings, Verb.CopyTileMappings, Verb.Signal, Verb.Wait];
 
 const CAUSES: Record<Cause, QueueFault['cause']> = {
   [Cause.NotResident]: 'not-resident',
@@ -68,18 +31,18 @@ export function explainFault(connection: Connection): MemoryError {
   const { [FaultField.Address]: address, [FaultField.Kind]: kind, [FaultField.Since]: since } = fields;
   const { [FaultField.Submission]: submission, [FaultField.Number]: commandIndex } = fields;
   const cause: Cause = fields[FaultField.Cause];
-  const verb: Verb = fields[FaultField.Verb];
   const owner = kind < 0 ? undefined : connection.readText(0, fields[FaultField.NameLength]);
   const nameAt = (record: FaultField, generation: FaultField): string | undefined =>
     fields[record] ? connection.labelOf(fields[record], fields[generation])?.name : undefined;
   const queue = nameAt(FaultField.Queue, FaultField.QueueGeneration);
   const list = nameAt(FaultField.List, FaultField.ListGeneration);
   const goneAfter = kind < 0 || since < 0 ? undefined : since;
-  const command = VERBS[verb];
+  const command = VERBS[fields[FaultField.Verb]];
   const fault = { cause: CAUSES[cause], address, owner, command, commandIndex, list, queue, submission, goneAfter };
 
   const listText = named('command list', list);
-  const call = !QUEUE_VERBS.includes(verb) ? `${command} (command ${commandIndex} of ${listText})` : command;
+  const call =
+    fields[FaultField.Verb] >= FIRST_LIST_VERB ? `${command} (command ${commandIndex} of ${listText})` : command;
   const object = kind < 0 ? 'an object' : named(nounOf(kind), owner);
   const touched = `touched ${address ? `address 0x${address.toString(16)} of ` : ''}`;
   const when = goneAfter === undefined ? '' : ` after submission ${goneAfter}`;

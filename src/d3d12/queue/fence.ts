@@ -2,11 +2,12 @@ import { platform } from '#platform';
 import { Kind, Mode, Result, Status, isWaiting } from '../../../assembly/base/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { checkArray, checkChoice, checkInteger, checkOptions } from '../../base/checks.js';
-import { MemoryError, invalidArgument } from '../../base/memory-error.js';
+import { MemoryError } from '../../base/memory-error.js';
 import { DeviceObject, checkOwn, created, stageLabel } from '../../memory/device-object.js';
 import { failure } from '../../memory/failures.js';
 import { checkBatchLength } from '../../memory/lease.js';
 import { LONG_PATIENCE_MS, SHORT_PATIENCE_MS, type WaitOptions, gaveUp } from '../../runtime/waiting.js';
+import { checkFenceValue } from '../../suballocation/checks.js';
 import { beforePublishing } from './publish.js';
 import { Work } from './work.js';
 
@@ -22,13 +23,6 @@ export interface FenceOptions {
 export interface MultipleWaitOptions extends WaitOptions {
   /** Whether `'all'` the fences must reach their values, which is the default, or `'any'` one. */
   mode?: 'all' | 'any';
-}
-
-/** @internal */
-export function checkFenceValue(value: FenceValue): bigint {
-  if (typeof value !== 'bigint') return BigInt(checkInteger('A fence value', value, 0));
-  if (BigInt.asUintN(64, value) === value) return value;
-  throw invalidArgument(`A fence value must be from 0 to 2^64 - 1, not ${value}.`);
 }
 
 /** A 64-bit value that threads and queues signal and wait for. */

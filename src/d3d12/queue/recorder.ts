@@ -3,11 +3,10 @@ import { Action, At } from '../../../assembly/d3d12/queue/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { MemoryError } from '../../base/memory-error.js';
 import type { DeviceObject } from '../../memory/device-object.js';
-import { VERBS, Verb } from './fault.js';
 import type { Triple } from '../texture/extent.js';
 import type { SubresourceLayout } from '../texture/storage.js';
 import { writeSurface } from '../texture/surface.js';
-import { type Reference, type Referent, writeCommand } from './encode.js';
+import { type Reference, type Referent, type Verb, writeCommand } from './encode.js';
 
 /** One side of a box copy. */
 export type Side = readonly [object: Referent, layout: SubresourceLayout, origin: Triple];
@@ -15,7 +14,7 @@ export type Side = readonly [object: Referent, layout: SubresourceLayout, origin
 /** Appends to a list the commands that one call comes to. It takes only what has been checked. */
 export class Recorder {
   readonly connection: Connection;
-  verb = Verb.ExecuteCommandLists;
+  call: Verb = 'executeCommandLists';
   /** The call's position in the list. */
   number = -1;
 
@@ -23,14 +22,10 @@ export class Recorder {
     this.connection = list.connection;
   }
 
-  get call(): string {
-    return VERBS[this.verb];
-  }
-
   /** A command on no bytes is left out. */
   add(action: Action, target: Reference, source: Reference): void {
     if (!target[2] && !source[2]) return;
-    writeCommand(this.connection.command, action, this.verb, target, source);
+    writeCommand(this.connection.command, action, this.call, target, source);
     this.append();
   }
 
@@ -41,7 +36,7 @@ export class Recorder {
     writeCommand(
       words,
       Action.CopyBox,
-      this.verb,
+      this.call,
       [target, to.offset, to.size],
       [source, from.offset, from.size],
       At.BoxEnd,

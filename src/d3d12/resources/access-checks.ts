@@ -4,6 +4,7 @@ import { type Bytes, toBytes } from '../../runtime/copy.js';
 import type { ObservedSubresource } from '../../runtime/observer.js';
 import { checkInteger, checkObject } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
+import { Trait } from '../../memory/heap-types.js';
 import type { Pageable } from '../../memory/pageable.js';
 import type { ResolvedResourceDesc } from '../texture/desc.js';
 import { subresourceLayoutOf } from '../texture/storage.js';
@@ -15,10 +16,11 @@ export interface Range {
   end: number;
 }
 
-type Described = Pageable & { readonly desc: ResolvedResourceDesc };
+/** All that the files behind `Resource` need of it. */
+export type Described = Pageable & { readonly desc: ResolvedResourceDesc; readonly isBuffer: boolean };
 
-function isOpaque({ desc }: Described): boolean {
-  return desc.dimension !== 'buffer' && desc.layout !== '64kb-standard-swizzle';
+function isOpaque({ isBuffer, desc }: Described): boolean {
+  return !isBuffer && desc.layout !== '64kb-standard-swizzle';
 }
 
 export function describeSubresource(resource: Described, subresource: number): ObservedSubresource {
@@ -58,7 +60,21 @@ export function checkSubresource(resource: Described, subresource: number): void
   }
 }
 
-export function checkTextureMap(resource: Described, showsBytes: boolean, call: string): void {
+export function checkMap(
+  resource: Described,
+  subresource: number,
+  readRange: Range | null | undefined,
+  showsBytes: boolean,
+  call: string,
+): void {
+  if (!(resource.traits & Trait.CpuPage)) resource.checkViewable(call);
+  resource.checkWritable(call);
+  if (subresource !== 0) checkSubresource(resource, subresource);
+  if (!resource.isBuffer) checkTextureMap(resource, showsBytes, call);
+  if (readRange !== undefined && readRange !== null) checkReadRange(resource, subresource, readRange, call);
+}
+
+function checkTextureMap(resource: Described, showsBytes: boolean, call: string): void {
   const { dimension, layout, mipLevels } = resource.desc;
   if (dimension === 'texture3d' && layout === 'unknown' && mipLevels > 1) {
     throw invalidArgument(
@@ -68,13 +84,13 @@ export function checkTextureMap(resource: Described, showsBytes: boolean, call: 
   if (showsBytes) checkDisclosed(resource, call);
 }
 
-export function checkReadRange(resource: Described, subresource: number, readRange: Range, call: string): void {
+function checkReadRange(resource: Described, subresource: number, readRange: Range, call: string): void {
   const { begin, end } = checkObject('readRange', readRange);
   if (checkInteger('readRange.begin', begin, 0) >= checkInteger('readRange.end', end, 0)) return;
   if (isOpaque(resource)) {
     throw invalidArgument(`${call} takes no read range, or an empty one, for ${resource}, whose layout is opaque.`);
   }
-  const { size } = resource.desc.dimension === 'buffer' ? resource : subresourceLayoutOf(resource.desc, subresource);
+  const { size } = subresourceLayoutOf(resource.desc, subresource);
   if (end > size)
     throw invalidArgument(`${call} was given a read range that ends at ${end}, past the ${size} bytes of ${resource}.`);
 }

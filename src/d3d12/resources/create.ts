@@ -12,7 +12,7 @@ import type { Connection } from '../../runtime/connection.js';
 import { checkChoice, checkInteger, checkOptions } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
 import { type Identity, checkOwn, created, stageLabel } from '../../memory/device-object.js';
-import type { Pageable } from '../../memory/pageable.js';
+import { type Pageable, beginPageable } from '../../memory/pageable.js';
 import { perform } from '../../memory/requests.js';
 import { HIGH_PRIORITY } from '../../memory/residency.js';
 import {
@@ -25,11 +25,11 @@ import {
 import { storageSizeOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
 import { MiB } from '../../base/units.js';
+import { descOf, detailOf } from './detail.js';
 import { checkSupported } from './features.js';
 import { HEAP_FLAGS, Heap, type HeapDesc, type HeapFlags, checkHolds, traitsOfFlags } from './heap.js';
 import { type HeapType, Trait, traitsOf } from '../../memory/heap-types.js';
 import { Resource } from './resource.js';
-import { beginPageable } from '../../memory/pageable.js';
 
 export type PlacedResourceDesc = ResourceDesc & {
   /** For errors and reports. */
@@ -42,31 +42,11 @@ export type CommittedResourceDesc = PlacedResourceDesc & {
   resident?: boolean;
 };
 
-/**
- * @internal What `open` needs besides the size, as text for the label. A plain buffer, which in a pool is tight, needs
- * nothing.
- */
-export function detailOf(desc: ResolvedResourceDesc, isPooled = false): string {
-  if (
-    desc.dimension === 'buffer' &&
-    desc.useTightAlignment === isPooled &&
-    !desc.allowRenderTarget &&
-    !desc.allowUnorderedAccess
-  ) {
-    return '';
-  }
-  // Whatever is 0 or false is a default.
-  return JSON.stringify(desc, (_, value: unknown) => value || undefined);
-}
-
 /** @internal `fields` are the results of `identifyObject`. */
 export function openResource(identity: Identity, fields: Float64Array, detail: string): Resource {
   const size = fields[ObjectField.Size];
   const traits = fields[ObjectField.Traits] | 0;
-  const desc = resolveDesc(
-    detail ? (JSON.parse(detail) as ResourceDesc) : { size, useTightAlignment: !!(traits & Trait.Pooled) },
-  );
-  return new Resource(identity, fields[ObjectField.Role] | 0, size, traits, desc);
+  return new Resource(identity, fields[ObjectField.Role] | 0, size, traits, descOf(detail, size, traits));
 }
 
 /** @internal */

@@ -1,40 +1,53 @@
-import { Access, CacheTrait, Goal, Kind, Role, Status } from '../../../assembly/base/abi.js';
-import { type Bytes, toBytes } from '../../runtime/copy.js';
+import { Access, CacheTrait, Kind, Role, Status } from '../../../assembly/base/abi.js';
+import { checkOptions } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
-import type { Identity } from '../../memory/device-object.js';
 import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView } from '../../base/typed-arrays.js';
+import type { Identity } from '../../memory/device-object.js';
+import { Trait } from '../../memory/heap-types.js';
 import { Pageable } from '../../memory/pageable.js';
-import { type Ask, complete, completeAsync, tidy } from '../../memory/requests.js';
+import { tidy } from '../../memory/requests.js';
 import { transfer, transferAsync } from '../../memory/transfer.js';
+import type { Bytes } from '../../runtime/copy.js';
+import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import type { ResolvedResourceDesc } from '../texture/desc.js';
-import { type Box, checkCpuCopyable, resolveBox, resolveLinearData } from '../texture/region.js';
+import type { Box } from '../texture/region.js';
 import { subresourceLayoutOf } from '../texture/storage.js';
 import { subresourceCountOf } from '../texture/subresource.js';
-import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import { type TracedMapOptions, TracedMapping } from '../write-combine/traced-mapping.js';
-import {
-  type Range,
-  checkDisclosed,
-  checkReadRange,
-  checkSubresource,
-  checkTextureMap,
-  checkTransfer,
-  describeSubresource,
-} from './access-checks.js';
-import { Trait } from '../../memory/heap-types.js';
-import { type TexelCopy, copyTexels, copyTexelsAsync } from './texels.js';
+import { type Range, checkDisclosed, checkMap, checkTransfer } from './access-checks.js';
+import { afterUnmap, pin, pinAsync, unmap } from './mapping.js';
+import { checkTexelCopy, copyTexels, copyTexelsAsync } from './texels.js';
+
+/** Loops start among these. The proxy that refuses a paged array's every index would slow each creation and lease. */
+const REFUSED_INDEXES = 256;
+let isGuarded = false;
+
+/** Runs before the first resource is made. At load, it would defeat tree-shaking. */
+function refuseIndexes(): void {
+  isGuarded = true;
+  function refuse(this: Resource): never {
+    throw invalidArgument(`${this} has no indexes. Its bytes are reached by map, acquire, read and write.`);
+  }
+  for (let index = 0; index < REFUSED_INDEXES; index++)
+    Object.defineProperty(Resource.prototype, index, { get: refuse, set: refuse });
+}
 
 /** A buffer or a texture: committed, placed in a heap, or reserved. */
 export class Resource extends Pageable {
   /** Its description, with every default filled in. */
   readonly desc: ResolvedResourceDesc;
-  private readonly isBuffer: boolean;
+  /** @internal */
+  readonly isBuffer: boolean;
+  /** A buffer that may be mapped, with no CPU cache to invalidate. */
+  private readonly isPlain: boolean;
 
   /** @internal */
   constructor(identity: Identity, role: Role, size: number, traits: number, desc: ResolvedResourceDesc) {
     super(identity, role, size, traits);
     this.desc = desc;
     this.isBuffer = desc.dimension === 'buffer';
+    this.isPlain = this.isBuffer && !!(traits & Trait.CpuPage) && !(traits & (Trait.ReadOnly | CacheTrait.NonCoherent));
+    if (!isGuarded) refuseIndexes();
   }
 
   /** @internal */
@@ -100,20 +113,7 @@ export class Resource extends Pageable {
 
   /** As `map`, without blocking. Unlike WebGPU's, it waits only for paging: use a fence to wait for a queue. */
   async mapAsync(subresource = 0, readRange?: Range | null, options?: WaitOptions): Promise<Uint8Array> {
-    const { connection } = this;
-    this.checkMap(subresource, readRange, true, 'mapAsync');
-    checkWaitOptions(options);
-    const after = connection.observer?.onMap(this, describeSubresource(this, subresource), readRange, 'mapAsync');
-    const show = (pointer: number): Uint8Array => {
-      this.refresh(pointer, subresource, readRange);
-      after?.();
-      return this.viewOf(pointer, subresource, Uint8Array);
-    };
-    const pointer = this.pinAtOnce(subresource);
-    if (pointer) return show(pointer);
-    return completeAsync(this.askForMap(subresource, 'mapAsync', options), (request, member) =>
-      show(this.endMapRequest(request, member)),
-    );
+    return pinAsync(this, subresource, readRange, options, (pointer) => this.viewOf(pointer, subresource, Uint8Array));
   }
 
   /**
@@ -132,17 +132,17 @@ export class Resource extends Pageable {
     readRange?: Range | null,
     options: TracedMapOptions & WaitOptions = {},
   ): Promise<TracedMapping> {
-    const traced = this.trace(subresource, readRange, options, 'mapTracedAsync');
-    await this.mapAsync(subresource, readRange, options);
+    const { profile, ...wait } = checkOptions('options', options, ['profile', 'timeout', 'signal']);
+    const traced = this.trace(subresource, readRange, { profile }, 'mapTracedAsync');
+    await this.mapAsync(subresource, readRange, wait);
     return traced;
   }
 
   /** Ends one map. `writtenRange` is only a hint for the debug layer: whatever was written is kept. */
   unmap(subresource = 0, writtenRange?: Range | null): void {
-    if (subresource !== 0) checkSubresource(this, subresource);
-    if (this.connection.observer) return this.unmapObserved(subresource, writtenRange);
-    const status = this.unpin(subresource);
-    if (status !== Status.Done) this.afterUnmap(status);
+    if (subresource !== 0 || !this.isPlain || this.connection.observer) return unmap(this, subresource, writtenRange);
+    const status = this.unpin(0);
+    if (status !== Status.Done) afterUnmap(this, status);
   }
 
   /** Copies `source` to the bytes from `offset` on. It works on every heap type, and on a buffer larger than memory. */
@@ -183,15 +183,7 @@ export class Resource extends Pageable {
     rowPitch?: number,
     slicePitch?: number,
   ): void {
-    const copy = this.checkTexelCopy(
-      subresource,
-      box,
-      source,
-      rowPitch,
-      slicePitch,
-      Access.Write,
-      'writeToSubresource',
-    );
+    const copy = checkTexelCopy(this, subresource, box, source, rowPitch, slicePitch, 'writeToSubresource');
     if (copy) copyTexels(copy);
   }
 
@@ -203,15 +195,7 @@ export class Resource extends Pageable {
     rowPitch?: number,
     slicePitch?: number,
   ): T {
-    const copy = this.checkTexelCopy(
-      subresource,
-      box,
-      target,
-      rowPitch,
-      slicePitch,
-      Access.Read,
-      'readFromSubresource',
-    );
+    const copy = checkTexelCopy(this, subresource, box, target, rowPitch, slicePitch, 'readFromSubresource');
     if (copy) copyTexels(copy);
     return target;
   }
@@ -226,15 +210,7 @@ export class Resource extends Pageable {
     options?: WaitOptions,
   ): Promise<void> {
     checkWaitOptions(options);
-    const copy = this.checkTexelCopy(
-      subresource,
-      box,
-      source,
-      rowPitch,
-      slicePitch,
-      Access.Write,
-      'writeToSubresourceAsync',
-    );
+    const copy = checkTexelCopy(this, subresource, box, source, rowPitch, slicePitch, 'writeToSubresourceAsync');
     if (copy) await copyTexelsAsync(copy, options);
   }
 
@@ -248,37 +224,9 @@ export class Resource extends Pageable {
     options?: WaitOptions,
   ): Promise<T> {
     checkWaitOptions(options);
-    const copy = this.checkTexelCopy(
-      subresource,
-      box,
-      target,
-      rowPitch,
-      slicePitch,
-      Access.Read,
-      'readFromSubresourceAsync',
-    );
+    const copy = checkTexelCopy(this, subresource, box, target, rowPitch, slicePitch, 'readFromSubresourceAsync');
     if (copy) await copyTexelsAsync(copy, options);
     return target;
-  }
-
-  /** Returns nothing for an empty box, which as in Direct3D is no fault even on a removed device. */
-  private checkTexelCopy(
-    subresource: number,
-    texels: Box | null,
-    data: Bytes,
-    rowPitch: number | undefined,
-    slicePitch: number | undefined,
-    access: Access,
-    call: string,
-  ): TexelCopy | undefined {
-    checkCpuCopyable(this.desc);
-    this.checkMap(subresource, null, false, call);
-    const layout = subresourceLayoutOf(this.desc, subresource);
-    const box = resolveBox(layout, texels);
-    const bytes = toBytes(access === Access.Write ? 'The source' : 'The target', data);
-    const linear = resolveLinearData(layout, box.extent, bytes.length, rowPitch, slicePitch);
-    if (linear.size) return { texture: this, layout, box, bytes, linear, access, call };
-    if (!this.connection.removal) this.checkAlive(call);
   }
 
   /** @internal */
@@ -287,20 +235,18 @@ export class Resource extends Pageable {
     if (!this.isBuffer) checkDisclosed(this, call);
   }
 
-  private checkMap(subresource: number, readRange: Range | null | undefined, showsBytes: boolean, call: string): void {
-    if (!(this.traits & Trait.CpuPage)) this.checkViewable(call);
-    this.checkWritable(call);
-    if (subresource !== 0) checkSubresource(this, subresource);
-    if (!this.isBuffer) checkTextureMap(this, showsBytes, call);
-    if (readRange !== undefined && readRange !== null && !this.isPlainRange(readRange)) {
-      checkReadRange(this, subresource, readRange, call);
-    }
+  /** Returns the signed pointer of the subresource's first byte. */
+  private pin(subresource: number, readRange: Range | null | undefined, call: string): number {
+    const isUsual =
+      subresource === 0 &&
+      this.isPlain &&
+      !this.connection.observer &&
+      (readRange === undefined || readRange === null || this.isPlainRange(readRange));
+    return (isUsual && this.pinAtOnce(0)) || pin(this, subresource, readRange, call);
   }
 
-  /** Passes the usual valid range in few enough steps to be inlined. */
   private isPlainRange({ begin, end }: Range): boolean {
     return (
-      this.isBuffer &&
       typeof begin === 'number' &&
       typeof end === 'number' &&
       begin >>> 0 === begin &&
@@ -309,31 +255,8 @@ export class Resource extends Pageable {
     );
   }
 
-  /** Returns the signed pointer of the subresource's first byte. */
-  private pin(subresource: number, readRange: Range | null | undefined, call: string): number {
-    this.checkMap(subresource, readRange, call !== 'mapOpaque', 'map');
-    if (this.connection.observer) return this.pinObserved(subresource, readRange, call);
-    return this.refresh(this.pinAtOnce(subresource) || this.pinByRequest(subresource), subresource, readRange);
-  }
-
-  // These two stand apart so that `map` and `unmap` stay small enough to be inlined whole.
-
-  private pinObserved(subresource: number, readRange: Range | null | undefined, call: string): number {
-    const after = this.connection.observer!.onMap(this, describeSubresource(this, subresource), readRange, call);
-    const pointer = this.refresh(this.pinAtOnce(subresource) || this.pinByRequest(subresource), subresource, readRange);
-    after?.();
-    return pointer;
-  }
-
-  private unmapObserved(subresource: number, writtenRange: Range | null | undefined): void {
-    const after = this.connection.observer!.onUnmap(this, describeSubresource(this, subresource), writtenRange);
-    const status = this.unpin(subresource);
-    if (status !== Status.Done) this.afterUnmap(status);
-    after?.();
-  }
-
-  /** With no lock. Returns 0 if it takes a request. */
-  private pinAtOnce(subresource: number): number {
+  /** @internal With no lock. Returns 0 if it takes a request. */
+  pinAtOnce(subresource: number): number {
     const { core } = this.connection;
     try {
       if (!this.isBuffer) return this.pinTexture(subresource);
@@ -346,19 +269,25 @@ export class Resource extends Pageable {
     }
   }
 
-  /**
-   * The last step of every map. Where queues do not snoop the CPU's cache, it invalidates the read range. Returns
-   * `pointer`.
-   */
-  private refresh(pointer: number, subresource: number, readRange: Range | null | undefined): number {
-    if (this.traits & CacheTrait.NonCoherent) this.invalidate(subresource, readRange);
-    return pointer;
+  private pinTexture(subresource: number): number {
+    const { offset, size } = subresourceLayoutOf(this.desc, subresource);
+    const pointer = this.connection.core.mapPart(this.record, this.generation, subresource, offset, offset + size);
+    return pointer && (pointer + offset) | 0;
   }
 
-  private invalidate(subresource: number, readRange: Range | null | undefined): void {
-    const { offset, size } = subresourceLayoutOf(this.desc, subresource);
-    const { begin, end } = readRange ?? { begin: 0, end: size };
-    this.connection.core.refreshMap(this.record, subresource, offset, size, Math.min(begin, size), Math.min(end, size));
+  /** @internal */
+  unpin(subresource: number): Status {
+    const { core } = this.connection;
+    try {
+      if (this.isBuffer && this.role === Role.Pageable) return core.unmapBuffer(this.record, this.generation);
+      // Only what the CPU can reach has a gate for each subresource.
+      return this.traits & Trait.CpuPage
+        ? core.unmapPart(this.record, this.generation, subresource)
+        : Status.CountUnderflow;
+    } catch (error) {
+      core.interrupt();
+      throw error;
+    }
   }
 
   private trace(
@@ -367,59 +296,12 @@ export class Resource extends Pageable {
     options: TracedMapOptions,
     call: string,
   ): TracedMapping {
-    this.checkMap(subresource, readRange, true, call);
+    checkMap(this, subresource, readRange, true, call);
     return new TracedMapping(this, subresource, subresourceLayoutOf(this.desc, subresource), options);
-  }
-
-  private pinTexture(subresource: number): number {
-    const { offset, size } = subresourceLayoutOf(this.desc, subresource);
-    const pointer = this.connection.core.mapPart(this.record, this.generation, subresource, offset, offset + size);
-    return pointer && (pointer + offset) | 0;
-  }
-
-  private unpin(subresource: number): Status {
-    try {
-      return this.isBuffer && this.role === Role.Pageable
-        ? this.connection.core.unmapBuffer(this.record, this.generation)
-        : this.unpinPart(subresource);
-    } catch (error) {
-      this.connection.core.interrupt();
-      throw error;
-    }
-  }
-
-  /** Only what the CPU can reach has a gate for each subresource. */
-  private unpinPart(subresource: number): Status {
-    return this.traits & Trait.CpuPage
-      ? this.connection.core.unmapPart(this.record, this.generation, subresource)
-      : Status.CountUnderflow;
   }
 
   private viewOf<T extends TypedArray>(pointer: number, subresource: number, Type: TypedArrayClass<T>): T {
     if (this.isBuffer) return this.viewAt(pointer, Type);
     return makeView(Type, this.connection.buffer, pointer >>> 0, subresourceLayoutOf(this.desc, subresource).size);
-  }
-
-  private pinByRequest(subresource: number): number {
-    return complete(this.askForMap(subresource, 'map'), (request, member) => this.endMapRequest(request, member));
-  }
-
-  private askForMap(subresource: number, call: string, options?: WaitOptions): Ask {
-    const { offset, size } = subresourceLayoutOf(this.desc, subresource);
-    const part = [Access.Write, subresource, offset, offset + size] as const;
-    return { connection: this.connection, goal: Goal.Map, objects: [this], call, options, part };
-  }
-
-  private endMapRequest(request: number, member: number): number {
-    const { core } = this.connection;
-    const pointer = core.pointerOfMember(member);
-    core.closeRequest(request);
-    return pointer;
-  }
-
-  private afterUnmap(status: Status): void {
-    if (status === Status.DoneOverBudget) return tidy(this.connection);
-    this.checkAlive('unmap');
-    throw invalidArgument(`unmap was called on ${this}, which is not mapped.`);
   }
 }

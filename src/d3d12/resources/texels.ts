@@ -1,20 +1,22 @@
 // WriteToSubresource and ReadFromSubresource. The texture is pinned as `read` and `write` pin a buffer, so it may be
 // evicted, or larger than memory: a box that cannot be pinned at once is halved until it can.
 import { Access, Goal, SCRATCH_BYTES, SCRATCH_TEXT_OFFSET } from '../../../assembly/base/abi.js';
-import { copyIn, copyOut } from '../../runtime/copy.js';
-import { invalidArgument } from '../../base/memory-error.js';
+import { SurfaceWord, TILE_BYTES } from '../../../assembly/d3d12/texels/abi.js';
+import { type Bytes, copyIn, copyOut, toBytes } from '../../runtime/copy.js';
+import type { Connection } from '../../runtime/connection.js';
 import type { Pageable } from '../../memory/pageable.js';
 import { type Ask, closeRequest, complete, completeAsync } from '../../memory/requests.js';
-import { transfer, transferAsync } from '../../memory/transfer.js';
+import { detached, transfer, transferAsync } from '../../memory/transfer.js';
 import { type Triple, volumeOf } from '../texture/extent.js';
-import type { Region } from '../texture/region.js';
-import { type SubresourceLayout, linearLayout } from '../texture/storage.js';
-import { SURFACE_WORDS, writeSurface } from '../texture/surface.js';
+import { type Box, type Region, checkCpuCopyable, resolveBox, resolveLinearData } from '../texture/region.js';
+import { type SubresourceLayout, linearLayout, subresourceLayoutOf } from '../texture/storage.js';
+import { writeSurface } from '../texture/surface.js';
 import type { WaitOptions } from '../../runtime/waiting.js';
-import { TILE_BYTES } from '../../../assembly/base/copy/abi.js';
+import { type Described, checkMap } from './access-checks.js';
 
 /** A checked copy between a box of a texture and the caller's bytes. */
-export interface TexelCopy {
+interface TexelCopy {
+  readonly connection: Connection;
   readonly texture: Pageable;
   readonly layout: SubresourceLayout;
   readonly box: Region;
@@ -29,6 +31,28 @@ const STAGE_BYTES = SCRATCH_BYTES - SCRATCH_TEXT_OFFSET;
 /** Rows this long are worth the fastest route each, and need no staging. */
 const LONG_ROW_BYTES = 2048;
 const ZERO: Triple = [0, 0, 0];
+
+/** Returns nothing for an empty box, which as in Direct3D is no fault even on a removed device. */
+export function checkTexelCopy(
+  texture: Described,
+  subresource: number,
+  texels: Box | null,
+  data: Bytes,
+  rowPitch: number | undefined,
+  slicePitch: number | undefined,
+  call: `${'writeTo' | 'readFrom'}Subresource${'' | 'Async'}`,
+): TexelCopy | undefined {
+  const { connection, desc } = texture;
+  const access = call[0] === 'w' ? Access.Write : Access.Read;
+  checkCpuCopyable(desc);
+  checkMap(texture, subresource, null, false, call);
+  const layout = subresourceLayoutOf(desc, subresource);
+  const box = resolveBox(layout, texels);
+  const bytes = toBytes(access === Access.Write ? 'The source' : 'The target', data);
+  const linear = resolveLinearData(layout, box.extent, bytes.length, rowPitch, slicePitch);
+  if (linear.size) return { connection, texture, layout, box, bytes, linear, access, call };
+  if (!connection.removal) texture.checkAlive(call);
+}
 
 /** The offset of a block, or of the tile that holds it. */
 function offsetOf(
@@ -77,7 +101,7 @@ function halve({ tiles }: SubresourceLayout, { origin, extent }: Region): [Regio
 
 /** Copies row by row between the caller's bytes from `at` on and linear rows at `pointer`. */
 function copyRows(
-  { texture: { connection }, bytes, linear, access }: TexelCopy,
+  { connection, bytes, linear, access }: TexelCopy,
   at: number,
   pointer: number,
   inner: SubresourceLayout,
@@ -116,24 +140,17 @@ function runKernel(
   pointer: number,
   slices: number,
 ): void {
-  const {
-    texture: { connection },
-    layout,
-  } = copy;
+  const { connection, layout } = copy;
   const writes = copy.access === Access.Write;
-  const words = new Int32Array(connection.buffer, connection.core.scratch(), 2 * SURFACE_WORDS);
-  writeSurface(words, writes ? 0 : SURFACE_WORDS, layout, origin, base);
-  writeSurface(words, writes ? SURFACE_WORDS : 0, other, ZERO, pointer);
+  const words = new Int32Array(connection.buffer, connection.core.scratch(), 2 * SurfaceWord.Count);
+  writeSurface(words, writes ? 0 : SurfaceWord.Count, layout, origin, base);
+  writeSurface(words, writes ? SurfaceWord.Count : 0, other, ZERO, pointer);
   connection.core.copyTexels(writes ? member : 0, extent[0] * layout.elementSize, extent[1], slices);
 }
 
 /** Short rows cost a call each, so they are staged a band at a time, padding and all. */
 function writeInBands(copy: TexelCopy, { origin, extent }: Region, member: number, base: number, at: number): void {
-  const {
-    texture: { connection },
-    linear,
-    bytes,
-  } = copy;
+  const { connection, linear, bytes } = copy;
   const stage = connection.core.scratch() + SCRATCH_TEXT_OFFSET;
   const bandRows = Math.floor(STAGE_BYTES / linear.rowPitch);
   for (let z = 0; z < extent[2]; z++) {
@@ -152,13 +169,7 @@ function writeInBands(copy: TexelCopy, { origin, extent }: Region, member: numbe
 }
 
 function copyPinned(copy: TexelCopy, region: Region, member: number, base: number): void {
-  const {
-    texture: { connection },
-    layout,
-    linear,
-    bytes,
-    box,
-  } = copy;
+  const { connection, layout, linear, bytes, box } = copy;
   const { origin, extent } = region;
   const rowBytes = extent[0] * layout.elementSize;
   const at = offsetOf(linear, origin[0] - box.origin[0], origin[1] - box.origin[1], origin[2] - box.origin[2]);
@@ -190,20 +201,20 @@ function endOf(layout: SubresourceLayout, { origin, extent }: Region): number {
 }
 
 /** Asks for the bytes that a region spans. */
-function ask({ texture, layout, box, access, call }: TexelCopy, region: Region, options?: WaitOptions): Ask {
+function ask(
+  { connection, texture, layout, box, access, call }: TexelCopy,
+  region: Region,
+  options?: WaitOptions,
+): Ask {
   const begin = beginOf(layout, region);
   const end = endOf(layout, region);
-  if (region === box) texture.connection.observer?.onTransfer(texture, begin, end, access, call, { layout, box });
-  const part = [Access.Read, 0, begin, end] as const;
-  return { connection: texture.connection, goal: Goal.Transfer, objects: [texture], call, options, part };
+  if (region === box) connection.observer?.onTransfer(texture, begin, end, access, call, { layout, box });
+  return { connection, goal: Goal.Transfer, objects: [texture], call, options, part: [Access.Read, 0, begin, end] };
 }
 
 /** Copies the region and ends its request. Returns false, having copied nothing, if only a part was granted. */
 function finish(request: number, member: number, copy: TexelCopy, region: Region): boolean {
-  const {
-    texture: { connection },
-    layout,
-  } = copy;
+  const { connection, layout } = copy;
   const begin = beginOf(layout, region);
   const isIntact = copy.bytes.length >= copy.linear.size;
   const isWhole = connection.core.lengthOfMember(member) === endOf(layout, region) - begin;
@@ -215,8 +226,7 @@ function finish(request: number, member: number, copy: TexelCopy, region: Region
     after?.([copy.texture]);
   }
   closeRequest(connection, request);
-  if (!isIntact)
-    throw invalidArgument(`The array given to ${copy.call} was detached or resized while the call waited.`);
+  if (!isIntact) throw detached(copy.call);
   return isWhole;
 }
 
@@ -227,30 +237,18 @@ function finish(request: number, member: number, copy: TexelCopy, region: Region
 const isOneRun = ({ layout, linear, box }: TexelCopy): boolean =>
   isUnpadded(layout, box.extent) && isUnpadded(linear, box.extent);
 
+const usedBytes = ({ bytes, linear }: TexelCopy): Uint8Array => bytes.subarray(0, linear.size);
+
 export function copyTexels(copy: TexelCopy, region = copy.box): void {
-  const { texture, layout, call } = copy;
-  if (isOneRun(copy))
-    return transfer(texture, beginOf(layout, region), copy.bytes.subarray(0, copy.linear.size), copy.access, call);
+  const { texture, layout, access, call } = copy;
+  if (isOneRun(copy)) return transfer(texture, beginOf(layout, region), usedBytes(copy), access, call);
   if (complete(ask(copy, region), (request, member) => finish(request, member, copy, region))) return;
   for (const half of halve(layout, region)) copyTexels(copy, half);
 }
 
-export async function copyTexelsAsync(
-  copy: TexelCopy,
-  options: WaitOptions | undefined,
-  region = copy.box,
-): Promise<void> {
-  const { texture, layout, call } = copy;
-  if (isOneRun(copy)) {
-    return transferAsync(
-      texture,
-      beginOf(layout, region),
-      copy.bytes.subarray(0, copy.linear.size),
-      copy.access,
-      call,
-      options,
-    );
-  }
+export async function copyTexelsAsync(copy: TexelCopy, options?: WaitOptions, region = copy.box): Promise<void> {
+  const { texture, layout, access, call } = copy;
+  if (isOneRun(copy)) return transferAsync(texture, beginOf(layout, region), usedBytes(copy), access, call, options);
   if (await completeAsync(ask(copy, region, options), (request, member) => finish(request, member, copy, region)))
     return;
   for (const half of halve(layout, region)) await copyTexelsAsync(copy, options, half);

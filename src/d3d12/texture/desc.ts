@@ -5,7 +5,7 @@ import type { Format } from './format-table.js';
 import { getFormatInfo, hasDepth } from './format.js';
 import { SMALL_TILE_BYTES, tileShapeOf } from './tile-shape.js';
 import { LARGE_ALIGNMENT } from '../../../assembly/base/abi.js';
-import { TILE_BYTES } from '../../../assembly/base/copy/abi.js';
+import { TILE_BYTES } from '../../../assembly/d3d12/texels/abi.js';
 
 /** Whether a resource is a buffer or a texture, and of how many axes. */
 export type ResourceDimension = 'buffer' | 'texture1d' | 'texture2d' | 'texture3d';
@@ -53,6 +53,17 @@ export interface ResourceDesc {
  * `useTightAlignment`, so that the description can be used again as it is.
  */
 export type ResolvedResourceDesc = Readonly<Required<Omit<ResourceDesc, 'size'>>>;
+
+/** @internal Each is at the position of its number of axes. */
+export const DIMENSIONS: readonly ResourceDimension[] = ['buffer', 'texture1d', 'texture2d', 'texture3d'];
+
+/** @internal */
+export const LAYOUTS: readonly ResourceLayout[] = [
+  'unknown',
+  'row-major',
+  '64kb-undefined-swizzle',
+  '64kb-standard-swizzle',
+];
 
 /** With the keys that any creating call adds, so that one description serves them all. The commonest are first. */
 const DESC_KEYS = [
@@ -198,16 +209,17 @@ export function refuseTexture(desc: ResolvedResourceDesc, reason: string): never
   );
 }
 
-function resolveTexture(desc: ResolvedResourceDesc): ResolvedResourceDesc {
-  const axes = checkChoice('dimension', desc.dimension, ['buffer', 'texture1d', 'texture2d', 'texture3d']);
+function resolveTexture(desc: Required<Omit<ResourceDesc, 'size'>>): ResolvedResourceDesc {
+  const axes = checkChoice('dimension', desc.dimension, DIMENSIONS);
   const limit = axes === 3 ? 2048 : 16384;
   checkInteger('width', desc.width, 1, limit);
   checkInteger('height', desc.height, 1, axes === 1 ? 1 : limit);
   checkInteger('depthOrArraySize', desc.depthOrArraySize, 1, 2048);
   checkChoice('sampleCount', desc.sampleCount, [1, 2, 4, 8, 16]);
-  checkChoice('layout', desc.layout, ['unknown', 'row-major', '64kb-undefined-swizzle', '64kb-standard-swizzle']);
+  checkChoice('layout', desc.layout, LAYOUTS);
   if (checkInteger('mipLevels', desc.mipLevels, 0, 15) === 0) {
-    desc = { ...desc, mipLevels: desc.sampleCount > 1 ? 1 : 32 - Math.clz32(Math.max(...texelsOf(desc))) };
+    const [width, height, depth] = texelsOf(desc);
+    desc.mipLevels = desc.sampleCount > 1 ? 1 : 32 - Math.clz32(width | height | depth);
   }
   const conflict = findConflict(desc);
   return conflict ? refuseTexture(desc, conflict) : desc;

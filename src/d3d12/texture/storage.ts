@@ -11,7 +11,7 @@ import type { Format } from './format-table.js';
 import { getFormatInfo } from './format.js';
 import { splitSubresourceIndex, subresourceCountOf } from './subresource.js';
 import { tileMasksOf, tileShapeOf } from './tile-shape.js';
-import { TILE_BYTES } from '../../../assembly/base/copy/abi.js';
+import { TILE_BYTES } from '../../../assembly/d3d12/texels/abi.js';
 
 /** One SIMD vector, which also suits a typed array of any kind. */
 const MIP_ALIGNMENT = 16;
@@ -83,6 +83,7 @@ function countStandardMips(desc: ResolvedResourceDesc): number {
 
 function layOutTexture(desc: ResolvedResourceDesc): TextureLayout {
   const format = getFormatInfo(desc.format),
+    texels = texelsOf(desc),
     standardMips = countStandardMips(desc);
   const copiesWhole = desc.sampleCount > 1 || isDepthStencil(desc);
   let start = 0;
@@ -91,7 +92,7 @@ function layOutTexture(desc: ResolvedResourceDesc): TextureLayout {
       mips: SubresourceLayout[] = [];
     let offset = start;
     for (let mip = 0; mip < desc.mipLevels; mip++) {
-      const blocks = blocksOfMip(format, texelsOf(desc), mip, plane);
+      const blocks = blocksOfMip(format, texels, mip, plane);
       let tiles: TileGrid | undefined;
       if (mip < standardMips) {
         const shape = tileShapeOfPlane(desc, plane);
@@ -124,9 +125,12 @@ export function textureLayoutOf(desc: ResolvedResourceDesc): TextureLayout {
   return layout;
 }
 
-/** The bytes that a resource occupies, before any rounding to its alignment. */
+/**
+ * The bytes that a resource occupies, before any rounding to its alignment. Remembering a layout costs more than
+ * making it, so that waits until it is needed.
+ */
 export function storageSizeOf(desc: ResolvedResourceDesc): number {
-  return desc.dimension === 'buffer' ? desc.width : textureLayoutOf(desc).size;
+  return desc.dimension === 'buffer' ? desc.width : layOutTexture(desc).size;
 }
 
 /** Linear memory of this format, such as a footprint. Its size leaves out the padding after the last row. */

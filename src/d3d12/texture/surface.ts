@@ -1,12 +1,10 @@
-import { SurfaceWord } from '../../../assembly/base/copy/abi.js';
+import { SurfaceWord } from '../../../assembly/d3d12/texels/abi.js';
 import type { Triple } from './extent.js';
 import type { SubresourceLayout } from './storage.js';
 
-export const SURFACE_WORDS = SurfaceWord.Count;
-
 /**
  * Fills in the `Surface` at `words[index]`, for a box that starts at the block `origin` of a subresource.
- * `base` is the address of the resource's first byte, and `space` says what kind of address that is.
+ * `base` is the address of the resource's first byte.
  */
 export function writeSurface(
   words: Uint32Array | Int32Array,
@@ -14,7 +12,6 @@ export function writeSurface(
   layout: SubresourceLayout,
   origin: Triple,
   base: number,
-  space = 0,
 ): void {
   const address = base + layout.offset,
     masks = layout.tiles?.masks;
@@ -23,7 +20,7 @@ export function writeSurface(
   words[index + SurfaceWord.SlicePitch] = layout.slicePitch;
   words[index + SurfaceWord.SlicePitchHigh] = layout.slicePitch / 2 ** 32;
   words[index + SurfaceWord.RowPitch] = layout.rowPitch;
-  words[index + SurfaceWord.Space] = space;
+  words[index + SurfaceWord.Reference] = 0;
   for (let axis = 0; axis < 3; axis++) {
     words[index + SurfaceWord.Masks + axis] = masks ? masks[axis] : 0;
     words[index + SurfaceWord.Origin + axis] = axis ? origin[axis] : origin[0] * layout.elementSize;

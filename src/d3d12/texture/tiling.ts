@@ -3,7 +3,7 @@ import { isTiled, refuseTexture, resolveDesc, type ResolvedResourceDesc, type Re
 import { getFormatInfo } from './format.js';
 import { storageSizeOf, subresourceLayoutOf, textureLayoutOf, tileShapeOfPlane } from './storage.js';
 import { subresourceCountOf } from './subresource.js';
-import { TILE_BYTES } from '../../../assembly/base/copy/abi.js';
+import { TILE_BYTES } from '../../../assembly/d3d12/texels/abi.js';
 
 /** The tiles of one subresource, numbered along x, then y, then z. A packed mip has 0x0x0, starting at 0xFFFFFFFF. */
 export interface SubresourceTiling {

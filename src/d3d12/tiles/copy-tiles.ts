@@ -10,7 +10,7 @@ import type { Resource } from '../resources/resource.js';
 import { type ResolvedResourceDesc, isTiled } from '../texture/desc.js';
 import { linearLayout, subresourceLayoutOf, textureLayoutOf } from '../texture/storage.js';
 import { type TileCoordinate, type TileRegionSize, countOf, runsOf } from './region.js';
-import { TILE_BYTES } from '../../../assembly/base/copy/abi.js';
+import { TILE_BYTES } from '../../../assembly/d3d12/texels/abi.js';
 
 export type TileCopyDirection = 'tiles-to-buffer' | 'buffer-to-tiles';
 

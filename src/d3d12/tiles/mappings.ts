@@ -11,7 +11,7 @@ import { Trait } from '../../memory/heap-types.js';
 import { Heap, checkHolds } from '../resources/heap.js';
 import type { Resource } from '../resources/resource.js';
 import { type Run, type TileCoordinate, type TileRegionSize, countOf, runsOf, tileCountOf } from './region.js';
-import { TILE_BYTES } from '../../../assembly/base/copy/abi.js';
+import { TILE_BYTES } from '../../../assembly/d3d12/texels/abi.js';
 
 /** What becomes of the next `count` tiles of the regions. */
 export interface TileRange {

@@ -5,7 +5,7 @@ import type { Resource } from '../resources/resource.js';
 import { arraySizeOf } from '../texture/desc.js';
 import { subresourceLayoutOf, textureLayoutOf } from '../texture/storage.js';
 import { splitSubresourceIndex } from '../texture/subresource.js';
-import { TILE_BYTES } from '../../../assembly/base/copy/abi.js';
+import { TILE_BYTES } from '../../../assembly/d3d12/texels/abi.js';
 
 /** A tile of a subresource. Each part is 0 by default. In packed mips, `x` counts their tiles. */
 export interface TileCoordinate {

@@ -1,7 +1,8 @@
 import { Role } from '../../../assembly/base/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { created, stageLabel } from '../../memory/device-object.js';
-import { type PlacedResourceDesc, detailOf, kindOf } from '../resources/create.js';
+import { type PlacedResourceDesc, kindOf } from '../resources/create.js';
+import { detailOf } from '../resources/detail.js';
 import { Resource } from '../resources/resource.js';
 import { checkDescKeys } from '../texture/desc.js';
 import { storageSizeOf } from '../texture/storage.js';

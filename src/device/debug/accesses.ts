@@ -1,8 +1,8 @@
 // Reads a list back, as the ranges that its commands read and write.
-import { SurfaceWord } from '../../../assembly/base/copy/abi.js';
+import { SurfaceWord } from '../../../assembly/d3d12/texels/abi.js';
 import { Action, At, ReferenceWord } from '../../../assembly/d3d12/queue/abi.js';
 import type { Connection } from '../../runtime/connection.js';
-import { VERBS, type Verb } from '../../d3d12/queue/fault.js';
+import { VERBS } from '../../d3d12/queue/encode.js';
 import { type Bytes, bytesOfBox } from './boxes.js';
 
 export interface ListAccess extends Bytes {
@@ -46,7 +46,7 @@ export function accessesOf(
         writes,
         throughViews:
           action === Action.UseViews ? (words[(At.Target >> 2) + ReferenceWord.Offset] ? 'write' : 'read') : undefined,
-        command: VERBS[((words[0] >> (At.Verb * 8)) & 0xff) as Verb],
+        command: VERBS[(words[0] >> (At.Verb * 8)) & 0xff],
         commandIndex: words[At.Number >> 2],
       });
     }

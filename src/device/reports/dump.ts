@@ -1,6 +1,7 @@
 // Describes every heap and resource. Other threads run on meanwhile; the totals always agree with what is listed.
 import { Kind, ObjectField, PAGE_BYTES, PoolField, Result, Role, Status } from '../../../assembly/base/abi.js';
 import type { Connection } from '../../runtime/connection.js';
+import { descOf } from '../../d3d12/resources/detail.js';
 import { nameOf, nounOf } from '../../memory/describe.js';
 import { deviceRemoved } from '../../memory/failures.js';
 import { queryVideoMemoryInfo } from '../../memory/budget.js';
@@ -25,7 +26,7 @@ const noStats = (): DumpStats => ({
 });
 
 /** In the order of their bits. */
-const RESOURCE_FLAGS = ['allowRenderTarget', 'allowDepthStencil', 'allowUnorderedAccess'];
+const RESOURCE_FLAGS = ['allowRenderTarget', 'allowDepthStencil', 'allowUnorderedAccess'] as const;
 
 function blockOf({ entry: { Name }, residency }: Memory, TotalBytes: number, placed: DumpAllocation[]): DumpBlock {
   const Suballocations: DumpAllocation[] = [],
@@ -93,9 +94,9 @@ export function dump(connection: Connection): MemoryDump {
     const { [ObjectField.Role]: role, [ObjectField.Kind]: kind, [ObjectField.Traits]: traits } = results;
     const { [ObjectField.Size]: Size, [ObjectField.Offset]: Offset, [ObjectField.ParentRecord]: parent } = results;
     const isResource = kind === Kind.Buffer || kind === Kind.Texture;
-    const desc = JSON.parse((isResource && connection.labelOf(record, generation)?.detail) || '{}');
-    const Usage = RESOURCE_FLAGS.reduce((bits, flag, bit) => bits | (desc[flag] << bit), 0);
-    const entry = { Type: constantCase(desc.dimension ?? nounOf(kind)), Size, Usage, ...(Name && { Name }) };
+    const desc = isResource ? descOf(connection.labelOf(record, generation)?.detail ?? '', Size, traits) : undefined;
+    const Usage = RESOURCE_FLAGS.reduce((bits, flag, bit) => bits | (desc?.[flag] ? 1 << bit : 0), 0);
+    const entry = { Type: constantCase(desc?.dimension ?? nounOf(kind)), Size, Usage, ...(Name && { Name }) };
     if (role === Role.Placed) {
       if (!placedIn.has(parent)) placedIn.set(parent, []);
       placedIn.get(parent)!.push({ Offset, ...entry });

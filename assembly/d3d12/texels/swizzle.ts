@@ -1,6 +1,6 @@
 // Kernels for a piece of a box that lies within one tile. Each takes a pointer to the piece's first byte and that
 // byte's offset in its tile.
-import { copyShort, fillBytes } from './bytes';
+import { copyShort, fillBytes } from '../../base/copy';
 import { advance, Surface, SWIZZLE_RUN_BYTES, SWIZZLE_RUN_ROWS } from './surface';
 
 @inline

@@ -1,8 +1,9 @@
 // The core's part in WriteToSubresource and ReadFromSubresource.
-import { Surface, copyBox } from '../base/copy';
-import { markDirty } from '../tables/page-table';
-import { Member } from '../tables/request';
-import { scratch } from '../tables/thread';
+import { markDirty } from '../../tables/page-table';
+import { Member } from '../../tables/request';
+import { scratch } from '../../tables/thread';
+import { copyBox } from './box';
+import { Surface } from './surface';
 
 /**
  * Copies a box between the two surfaces at the start of the scratch area, the target first. `writtenMember` is 0, or

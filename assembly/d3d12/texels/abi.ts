@@ -10,7 +10,7 @@ export const enum SurfaceWord {
   SlicePitch = 2,
   SlicePitchHigh = 3,
   RowPitch = 4,
-  Space = 5,
+  Reference = 5,
   /** One word for each of x, y and z. */
   Masks = 6,
   /** Likewise. */

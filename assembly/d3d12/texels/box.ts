@@ -1,27 +1,16 @@
 // Copies a box between any two surfaces, by cutting it into pieces that are contiguous in memory on both sides:
 // first at the edges of tiles, then at the edges of pages.
-import { fillBytes } from './bytes';
-import { copyRows } from './rows';
+import { copyRows, fillBytes } from '../../base/copy';
+import { Reference } from '../queue/command';
+import { locate } from '../queue/memory';
 import { Surface, SWIZZLE_RUN_BYTES, SWIZZLE_RUN_ROWS } from './surface';
 import { copyRunByRun, copyWholeRuns } from './swizzle';
 
-/**
- * The address space in which every address is a pointer. Any unmanaged class with these two methods can stand in for
- * it: `copyBoxIn` is compiled for the class that it is given, as a function pointer would need a data segment.
- */
-@unmanaged
-class PlainMemory {
-  /**
-   * Returns a pointer that holds to the end of the address's page, or 0 if the page reads as zeros and drops writes.
-   */
-  @inline locate(surface: Surface, address: u64): usize {
-    return usize(address);
-  }
-
-  /** The same, for a page that is about to be written. */
-  @inline locateForWrite(surface: Surface, address: u64): usize {
-    return this.locate(surface, address);
-  }
+/** A pointer that holds to the end of the address's page, or 0 if the page reads as zeros and drops writes. */
+function pointerTo(surface: Surface, address: u64, writes: bool): usize {
+  if (!surface.reference) return usize(address);
+  const reference = changetype<Reference>(surface.reference);
+  return locate(reference, address - surface.address + reference.offset, writes);
 }
 
 /** Whether a piece starts and ends on the edges of runs; bits 0 to 5 of an offset are its place within a run. */
@@ -33,13 +22,15 @@ function isWholeRuns(offset: u32, bytes: u32, rows: u32): bool {
 function copyPiece(
   target: Surface,
   to: usize,
-  toOffset: u32,
+  toAddress: u64,
   source: Surface,
   from: usize,
-  fromOffset: u32,
+  fromAddress: u64,
   bytes: u32,
   rows: u32,
 ): void {
+  const toOffset = target.offsetInTile(toAddress),
+    fromOffset = source.offsetInTile(fromAddress);
   if (!from && !target.isSwizzled) {
     for (; rows; rows--, to += target.rowStep) fillBytes(to, 0, bytes);
   } else if (!target.isSwizzled && !source.isSwizzled) {
@@ -54,16 +45,7 @@ function copyPiece(
 }
 
 /** Copies a rectangle that crosses no tile's edge. */
-function copyRectangle<Space>(
-  space: Space,
-  target: Surface,
-  source: Surface,
-  x: u32,
-  y: u32,
-  z: u32,
-  bytes: u32,
-  height: u32,
-): void {
+function copyRectangle(target: Surface, source: Surface, x: u32, y: u32, z: u32, bytes: u32, height: u32): void {
   for (let rows: u32 = 0; height; height -= rows, y += rows) {
     rows = source.spanY(y, target.spanY(y, height));
     // This loop turns more than once only for a single row that crosses the edge of a page.
@@ -72,19 +54,9 @@ function copyRectangle<Space>(
         fromAddress = source.addressOf(x + done, y, z);
       size = min(bytes - done, min(target.roomAt(toAddress), source.roomAt(fromAddress)));
       rows = size < bytes ? 1 : source.rowsAt(fromAddress, size, target.rowsAt(toAddress, size, rows));
-      const from = space.locate(source, fromAddress),
-        to = space.locateForWrite(target, toAddress);
-      if (to)
-        copyPiece(
-          target,
-          to,
-          target.offsetInTile(toAddress),
-          source,
-          from,
-          source.offsetInTile(fromAddress),
-          size,
-          rows,
-        );
+      const from = pointerTo(source, fromAddress, false),
+        to = pointerTo(target, toAddress, true);
+      if (to) copyPiece(target, to, toAddress, source, from, fromAddress, size, rows);
     }
   }
 }
@@ -93,26 +65,14 @@ function copyRectangle<Space>(
  * Copies `depth` slices of `height` rows of `rowBytes` each. The box must lie inside both surfaces: nothing is checked
  * here.
  */
-export function copyBoxIn<Space>(
-  space: Space,
-  target: Surface,
-  source: Surface,
-  rowBytes: u32,
-  height: u32,
-  depth: u32,
-): void {
+export function copyBox(target: Surface, source: Surface, rowBytes: u32, height: u32, depth: u32): void {
   for (let z: u32 = 0; z < depth; z++) {
     for (let y: u32 = 0, rows: u32 = 0; y < height; y += rows) {
       rows = source.spanY(y, target.spanY(y, height - y));
       for (let x: u32 = 0, bytes: u32 = 0; x < rowBytes; x += bytes) {
         bytes = source.spanX(x, target.spanX(x, rowBytes - x));
-        copyRectangle<Space>(space, target, source, x, y, z, bytes, rows);
+        copyRectangle(target, source, x, y, z, bytes, rows);
       }
     }
   }
-}
-
-/** `copyBoxIn` for two surfaces whose addresses are pointers. */
-export function copyBox(target: Surface, source: Surface, rowBytes: u32, height: u32, depth: u32): void {
-  copyBoxIn<PlainMemory>(changetype<PlainMemory>(0), target, source, rowBytes, height, depth);
 }

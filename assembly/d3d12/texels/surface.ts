@@ -21,7 +21,7 @@ export function advance(offset: u32, mask: u32, amount: u32): u32 {
 
 /**
  * One side of a box copy: a subresource or a footprint, and where the box starts in it. x counts bytes, and y rows
- * of blocks. Methods take coordinates from the start of the box. `writeSurface` in src/texture/ fills it in.
+ * of blocks. Methods take coordinates from the start of the box. `writeSurface` in src/d3d12/texture/ fills it in.
  */
 @unmanaged
 export class Surface {
@@ -31,8 +31,8 @@ export class Surface {
   slicePitch: u64;
   /** Bytes between rows or, if tiled, between rows of tiles. */
   rowPitch: u32;
-  /** 0 if `address` is a pointer. Any other value means paged, and is for the address space to interpret. */
-  space: u32;
+  /** The `Reference` in whose memory `address` is an offset, for a queue's copy; or 0 if it is a pointer. */
+  reference: usize;
   /** The bits of an offset in a tile that come from each axis, or all 0 if linear. */
   maskX: u32;
   maskY: u32;
@@ -100,7 +100,7 @@ export class Surface {
 
   /** Bytes from `address` to the end of its page, where that is a limit: a tile is never split, nor is plain memory. */
   @inline roomAt(address: u64): u32 {
-    return this.space && !this.isTiled ? TILE_BYTES - (u32(address) & (TILE_BYTES - 1)) : u32.MAX_VALUE;
+    return this.reference && !this.isTiled ? TILE_BYTES - (u32(address) & (TILE_BYTES - 1)) : u32.MAX_VALUE;
   }
 
   /** How many of `wanted` rows of `bytes` each, from `address` on, lie in one page. The first must. */
@@ -115,7 +115,7 @@ if (
   offsetof<Surface>('address') != SurfaceWord.Address * 4 ||
   offsetof<Surface>('slicePitch') != SurfaceWord.SlicePitch * 4 ||
   offsetof<Surface>('rowPitch') != SurfaceWord.RowPitch * 4 ||
-  offsetof<Surface>('space') != SurfaceWord.Space * 4 ||
+  offsetof<Surface>('reference') != SurfaceWord.Reference * 4 ||
   offsetof<Surface>('maskX') != SurfaceWord.Masks * 4 ||
   offsetof<Surface>('maskY') != (SurfaceWord.Masks + 1) * 4 ||
   offsetof<Surface>('maskZ') != (SurfaceWord.Masks + 2) * 4 ||
