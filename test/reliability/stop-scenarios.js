@@ -292,6 +292,7 @@ export const SCENARIOS = {
   },
   'running whichever queue is ready, as the service thread does'(world) {
     const { owner, words } = world;
+    const { core } = world.device.connection;
     const CLOSED = 0x5eed5eed;
     const source = owner.createCommittedResource({ heapType: 'host', size: 100 });
     const target = owner.createCommittedResource({ heapType: 'host', size: 100 });
@@ -312,7 +313,13 @@ export const SCENARIOS = {
     return () => {
       // A signal would wake the service thread, which would take the work.
       words[gateWord]++;
-      while (world.device.connection.core.runQueues(Mode.Service, false) === Status.Again);
+      try {
+        while (core.runQueues(Mode.Service, false) === Status.Again);
+      } catch (error) {
+        // As every caller does that outlives an exception.
+        core.abandon(0);
+        throw error;
+      }
     };
   },
   'tiles and the CPU cache'(world) {

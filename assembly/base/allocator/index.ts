@@ -42,7 +42,7 @@ export class Allocator extends Bins {
     return this.allocateIn(id, size, mask + 1);
   }
 
-  /** Allocates at the first aligned offset of a free range, where it must fit, and lists what is left on either side. */
+  /** Allocates at the first aligned offset of a free range, where it must fit, and lists what is left of that. */
   allocateIn(id: u32, size: u64, alignment: u64): u32 {
     const mask = alignment - 1;
     this.allocationCount++;
