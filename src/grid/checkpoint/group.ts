@@ -1,4 +1,4 @@
-// A checkpoint's files: a Zarr group with an array for each field. docs/checkpoints.md has the format.
+// A checkpoint's files: a Zarr group with an array for each field. docs/formats.md has the format.
 //
 // The group's zarr.json is the only record of what is saved, and holds each array's metadata. A save writes its chunks
 // beside the last ones, under the other of Zarr's two forms of key, and one put of that record then changes over all
