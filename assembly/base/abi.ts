@@ -23,8 +23,6 @@ export const FIRST_ADDRESS = LARGE_ALIGNMENT;
 /** A handle is generation * 2^INDEX_BITS + index. */
 export const INDEX_BITS = 22;
 export const MAX_THREADS = 512;
-/** The most objects that one pass keeps on their way in. */
-export const MAX_DEPTH = 64;
 export const MAX_BATCH = 65536;
 /** The most that a map or residency count can reach. */
 export const MAX_COUNT = 0xffffff;
@@ -139,24 +137,6 @@ export const enum CacheTrait {
   NonCoherent = 16384,
   /** Its lines stay cached between maps. That is safe only where the CPU just reads. */
   OutlivesMaps = 32768,
-}
-
-export const enum Create {
-  Resident = 1,
-  NonLocal = 2,
-  /** Starts at a multiple of 4 MiB rather than 64 KiB. */
-  LargeAlignment = 4,
-}
-
-/** Where a paged array's chunks page from. */
-export const enum Backing {
-  Store,
-  /** A file that any thread can read and write. */
-  File,
-  /** A source, which the service thread reaches. */
-  Remote,
-  /** Likewise, and it takes whole chunks. */
-  RemoteChunks,
 }
 
 export const enum Goal {
@@ -296,64 +276,6 @@ export const enum Result {
   Count,
 }
 
-/** Positions of the results of `nextHolder`. */
-export const enum HolderField {
-  Generation,
-  Bytes,
-  ResidencyCount,
-  MapCount,
-  LeaseCount,
-  NextFrame,
-}
-
-/** What the service thread has room for, beside the I/O that it has under way. */
-export const enum Room {
-  Any,
-  /** Only what somebody waits for. */
-  Urgent,
-  None,
-}
-
-/** What kind of call a latency was measured on. */
-export const enum Sample {
-  Quiet,
-  /** It began among many others. */
-  Crowded,
-  /** It returned no promise. */
-  Blocking,
-}
-
-export const enum Transfer {
-  /** The job is complete. */
-  None,
-  Read,
-  Write,
-  /** No I/O this time; ask again. */
-  Pause,
-  /** The store has no room for the next page, so the job must fail. */
-  Full,
-}
-
-/** Positions of the results of `nextTransfer`. */
-export const enum TransferField {
-  Pointer,
-  Length,
-  Offset,
-  /** The record and generation of the array whose backing to use, or 0 for the device's store. */
-  Record,
-  Generation,
-}
-
-/** Positions of the results of `endSync`. */
-export const enum SyncField {
-  LostBegin,
-  LostEnd,
-  /** The array has been written since its last flush that succeeded. */
-  HasNewWrites,
-  /** An earlier flush has found that none can succeed. */
-  WasDoomed,
-}
-
 /** Positions of the results of `identifyObject` and `describeResidency`. */
 export const enum ObjectField {
   Role,
@@ -383,14 +305,6 @@ export const enum PoolField {
   AllocationCount,
   AllocatedBytes,
   IsDedicated,
-}
-
-/** Positions of the results of `describeSegment`. */
-export const enum SegmentField {
-  Budget,
-  Usage,
-  Reservation,
-  FramedBytes,
 }
 
 /** Positions of the counters in the header, and of the results of `describeDevice`. */

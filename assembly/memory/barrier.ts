@@ -1,6 +1,6 @@
 // A barrier keeps a roster of the threads that have opened it or waited at it, and breaks when one of them is gone.
 import { Kind, MAX_THREADS, Result, Role, Status, ThreadRole } from '../base/abi';
-import { enter, enterUnlessRemoved, leave } from '../pager/enter';
+import { enter, enterFor, enterIfAlive, enterUnlessRemoved, leave } from '../pager/enter';
 import { isRemoved, shared } from '../tables/header';
 import { leaveCreated } from './objects';
 import { asRecord } from '../tables/record';
@@ -85,16 +85,16 @@ export function createBarrier(parties: u32, nameLength: u32): usize {
 }
 
 export function joinBarrier(record: usize, generation: u32): Status {
-  if (!enter()) return Status.Removed;
-  if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
+  const entered = enterIfAlive(record, generation);
+  if (entered != Status.Done) return entered;
   barrierOf(record).enrol();
   return leave(Status.Done);
 }
 
 /** Returns `Done` for the last to arrive, and `Wait` for the others. It sets `Result.Round`. */
 export function arriveAtBarrier(record: usize, generation: u32, blocks: bool): Status {
-  if (!enterUnlessRemoved()) return Status.Removed;
-  if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
+  const entered = enterFor(record, generation);
+  if (entered != Status.Done) return entered;
   const barrier = barrierOf(record);
   // After the first round, a member has nothing to write.
   if (barrier.round == 0 || !load<u32>(barrier.rosterSlot(selfId))) barrier.enrol();

@@ -1,5 +1,6 @@
 // Budgets, figures and the end of a device or of a thread's part in it.
-import { Broken, Counter, HolderField, PAGE_SHIFT, Removal, SegmentField, Status, Word } from '../base/abi';
+import { Broken, Counter, Removal, Status, Word } from '../base/abi';
+import { HolderField, SegmentField } from './abi';
 import { bytesOf, counter, layout, pageAt, shared } from '../tables/header';
 import { Charge, Record, asRecord } from '../tables/record';
 import { countOf } from '../tables/gate';
@@ -59,14 +60,11 @@ export function describeDevice(): void {
   const isLocked = enter();
   for (let which = 0; which < Counter.Count; which++) setResult(which, <f64>counter(which));
   setResult(Counter.FramedBytes, <f64>bytesOf(totalFramedPages()));
-  setResult(Counter.StoreBytes, <f64>((<u64>shared().usedSlots) << PAGE_SHIFT));
+  setResult(Counter.StoreBytes, <f64>bytesOf(shared().usedSlots));
   if (isLocked) unlock();
 }
 
-/**
- * The next wanted object in memory whose frames start at or after `frame`, or 0. Results: its generation, its bytes,
- * its residency, map and lease counts, and the frame to ask for next.
- */
+/** The next wanted object whose frames start at or after `frame`, or 0. Fills in the `HolderField` results. */
 export function nextHolder(frame: u32): usize {
   if (!enter()) return 0;
   const space = layout().frameSpace;
@@ -104,7 +102,7 @@ export function catchUp(): void {
   if (enter()) unlock();
 }
 
-/** Under the lock, so that no job starts once it has returned `Closed`. */
+/** Under the lock, so that no job starts once the device is closed. */
 export function remove(reason: Removal): void {
   if (!enter()) lock();
   removeDevice(reason);
@@ -115,15 +113,10 @@ export function remove(reason: Removal): void {
 export function isStoreInUse(): bool {
   for (let index: u32 = 0; index < shared().jobHighWater; index++) {
     const job = jobAt(index);
-    if (
-      job.task != Task.None &&
-      job.owner &&
-      job.owner != selfId &&
-      threadAt(job.owner).isLive &&
-      threadAt(job.owner).mayPin
-    ) {
-      return true;
-    }
+    // A transfer that is filling pages does no I/O, and a closed device never hears of its end.
+    if (job.task == Task.None || job.task == Task.Receive || !job.owner || job.owner == selfId) continue;
+    const owner = threadAt(job.owner);
+    if (owner.isLive && owner.mayPin && !owner.hasLeftJobs) return true;
   }
   return false;
 }

@@ -1,8 +1,9 @@
 // Which edition of a URL's file an array has read. It is kept here, so that it outlives a service thread.
-import { enter, leave } from '../pager/enter';
+import { enterIfAlive, leave } from '../pager/enter';
 import { Span } from '../tables/array';
 import { asRecord } from '../tables/record';
 import { scratchText } from '../tables/thread';
+import { Status } from '../base/abi';
 
 const FNV_BASIS: u32 = 0x811c9dc5;
 const FNV_PRIME: u32 = 0x01000193;
@@ -15,8 +16,7 @@ export function isSameEdition(record: usize, generation: u32, part: u32, length:
   let hash = FNV_BASIS;
   for (let at: usize = 0; at < length; at++) hash = (hash ^ load<u16>(scratchText() + 2 * at)) * FNV_PRIME;
   hash = max<u32>(hash, 1);
-  if (!enter()) return false;
-  if (!asRecord(record).isAt(generation)) return leave(false);
+  if (enterIfAlive(record, generation) != Status.Done) return false;
   const place = asRecord(record).data + offsetof<Span>('begin') + part * sizeof<u32>();
   if (!load<u32>(place)) store<u32>(place, hash);
   return leave(load<u32>(place) == hash);

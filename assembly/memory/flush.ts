@@ -3,8 +3,9 @@
 // After a failed sync the system may have dropped any write since the last good one, and it says so only once. So a
 // chunk that has stayed in memory since then is written again, and one that has not is lost: reading it back would
 // prove nothing.
-import { Mode, Result, Status, SyncField } from '../base/abi';
-import { enter, leave } from '../pager/enter';
+import { Mode, Result, Status } from '../base/abi';
+import { SyncField } from './abi';
+import { enter, enterIfAlive, leave } from '../pager/enter';
 import { bytesOf, isRemoved, journal, pagesFor } from '../tables/header';
 import { Flag, Record, asRecord } from '../tables/record';
 import { endOfFramedPages, firstFramedPage } from '../pager/frames';
@@ -12,14 +13,13 @@ import { Task, backgroundRequest, jobOf } from '../pager/job';
 import { Page, isWhollyDirty, setPages, stateOf } from '../tables/page-table';
 import { isDirty, writeBack } from '../pager/load-store';
 import { describeTransfer } from '../pager/steps';
-import { self, setResult } from '../tables/thread';
+import { lastThreadId, self, selfId, setResult, threadAt } from '../tables/thread';
 import { File, Span, chunkCountOf, liveChunk, positionOf, slotAt, spanOf } from '../tables/array';
 import { dropIfUnused, nextRivalSpan } from '../pager/rivals';
 
 /** Takes the lock if it returns the span. */
 function enterSpan(record: usize, generation: u32): Span | null {
-  if (!enter()) return null;
-  return asRecord(record).isAt(generation) ? spanOf(asRecord(record)) : leave<Span | null>(null);
+  return enterIfAlive(record, generation) == Status.Done ? spanOf(asRecord(record)) : null;
 }
 
 /**
@@ -40,8 +40,8 @@ export function nextWritableRival(record: usize, generation: u32, after: usize):
 }
 
 /**
- * The index of the first chunk from `index` on that is dirty or busy, or -1. Results 0 and 1: its record and
- * generation.
+ * The index of the first chunk from `index` on that is dirty or busy, or -1. It sets `Result.Record` and
+ * `Result.Generation`.
  */
 export function nextUnflushedChunk(record: usize, generation: u32, index: u32): i32 {
   const span = enterSpan(record, generation);
@@ -85,6 +85,30 @@ function redoWrites(file: File, hasFailed: bool): void {
   }
 }
 
+function hasUnsyncedDrops(file: File): bool {
+  for (let span = file.first; span; span = span!.next) {
+    for (let index = span.isWritable ? chunkCountOf(span.array) : 0; index-- > 0;) {
+      if (slotAt(span.array, index).droppedAt > file.syncedAt) return true;
+    }
+  }
+  return false;
+}
+
+/**
+ * The first other thread from `id` on whose sync the array's first flush on this thread must wait for, or 0.
+ *
+ * A descriptor opened after a failed sync has been reported is never told of it. So before its first sync can vouch
+ * for writes that have left memory, every sync that was under way must have had its outcome recorded.
+ */
+export function nextSyncingThread(record: usize, generation: u32, id: u32): u32 {
+  const span = enterSpan(record, generation);
+  if (!span) return 0;
+  const file = changetype<File>(span.file);
+  if (!file.pendingSyncs || !hasUnsyncedDrops(file)) return leave(0);
+  for (; id <= lastThreadId(); id++) if (id != selfId && threadAt(id).pendingSyncs) return leave(id);
+  return leave(0);
+}
+
 /**
  * Call before a flush writes. Returns the file's count of failed syncs, for `endSync`; or -1 - count if
  * `mayMissFailure` and another sync is pending. That one may be the only one to hear of a failure, so this flush writes
@@ -99,7 +123,7 @@ export function beginFlush(record: usize, generation: u32, mayMissFailure: bool)
   return leave<i32>(isInDoubt ? ~file.failedSyncs : file.failedSyncs);
 }
 
-/** Returns the epoch that the sync covers, or 0 if the array is gone. Result 0 is the file, for `endSync`. */
+/** Returns the epoch that the sync covers, or 0 if the array is gone. `Result.File` is for `endSync`. */
 export function beginSync(record: usize, generation: u32): u32 {
   const span = enterSpan(record, generation);
   if (!span) return 0;

@@ -1,7 +1,8 @@
 // Creating, describing and destroying objects. A creation returns a failing `Status`, or the new record with its
 // generation in `Result.Generation`. Its name and description are in the scratch area.
-import { Create, Kind, ObjectField, Result, Role, Status } from '../base/abi';
-import { enter, enterUnlessRemoved, leave } from '../pager/enter';
+import { Kind, ObjectField, Result, Role, Status } from '../base/abi';
+import { Create } from './abi';
+import { enter, enterFor, enterIfAlive, enterUnlessRemoved, leave } from '../pager/enter';
 import { bytesOf, layout, shared } from '../tables/header';
 import { initPartGates, mapCountOf, partGatesBytes } from '../tables/map-counts';
 import { endOfFramedPages, firstFramedPage, framedPagesOf, tryFrame } from '../pager/frames';
@@ -9,7 +10,7 @@ import { Page, countPages, isWhollyDirty } from '../tables/page-table';
 import { releasePooled } from './pools/release';
 import { segmentOf } from '../tables/segment';
 import { deriveState } from '../pager/derive';
-import { lock, unlock } from '../tables/lock';
+import { lock } from '../tables/lock';
 import { EXPECTED_HEAP, self, setResult } from '../tables/thread';
 import { addressOf } from '../tables/addresses';
 import { countOf } from '../tables/gate';
@@ -75,9 +76,9 @@ export function createPlaced(
   nameLength: u32,
   detailLength: u32,
 ): usize {
-  if (!enterUnlessRemoved()) return <usize>Status.Removed;
+  const entered = enterFor(heapRecord, heapGeneration);
+  if (entered != Status.Done) return <usize>entered;
   const heap = asRecord(heapRecord);
-  if (!heap.isAt(heapGeneration)) return leave(<usize>Status.Destroyed);
   const object = makeObject(Role.Placed, kind, <u64>size, false, nameLength, detailLength, partGatesBytes(partCount));
   if (object) {
     object.traits = heap.traits;
@@ -185,11 +186,10 @@ export function describeResidency(record: usize, generation: u32): Status {
 }
 
 export function setPriority(record: usize, generation: u32, priority: u32): Status {
-  if (!enter()) return Status.Removed;
+  const entered = enterIfAlive(record, generation);
+  if (entered != Status.Done) return entered;
   const object = asRecord(record);
-  if (!object.isAt(generation)) return leave(Status.Destroyed);
   object.set(Flag.InPolicy);
   segmentOf(object).policy.setPriority(object.index, priority);
-  unlock();
-  return Status.Done;
+  return leave(Status.Done);
 }

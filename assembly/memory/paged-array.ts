@@ -1,13 +1,14 @@
 // A paged array is a list of chunks, each a committed buffer.
-import { Access, Backing, Goal, Kind, Mode, Result, Role, Status } from '../base/abi';
-import { enter, enterUnlessRemoved, leave } from '../pager/enter';
+import { Access, Goal, Kind, Mode, Result, Role, Status } from '../base/abi';
+import { Backing } from './abi';
+import { enter, enterIfAlive, enterUnlessRemoved, leave } from '../pager/enter';
 import { layout, shared } from '../tables/header';
 import { leaveCreated } from './objects';
 import { Flag, Record, asRecord, recordAt } from '../tables/record';
 import { adopt, doomOwner, makeObject, releaseObject } from '../pager/lifetime';
 import { Task, jobOf } from '../pager/job';
 import { Page, entryOf } from '../tables/page-table';
-import { CellType, Hold, Request, Stage, cellAt } from '../tables/request';
+import { CellType, Hold, Stage, requestAt } from '../tables/request';
 import { seal } from '../pager/seal';
 import { lock } from '../tables/lock';
 import { selfId, setResult } from '../tables/thread';
@@ -96,7 +97,7 @@ export function createPagedArray(
 /** Whether another thread may be copying into a sealed chunk. An async call that has no pin yet will be refused one. */
 function isWriteUnderWay(): bool {
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-    const request = changetype<Request>(cellAt(index));
+    const request = requestAt(index);
     const member = request.first;
     if (
       request.type != <u8>CellType.Request ||
@@ -127,9 +128,9 @@ export function sealPagedArray(record: usize, generation: u32, isSealed: bool): 
  * writes.
  */
 export function destroyPagedArray(record: usize, generation: u32): Status {
-  if (!enter()) return Status.Removed;
+  const entered = enterIfAlive(record, generation);
+  if (entered != Status.Done) return entered;
   const array = asRecord(record);
-  if (!array.isAt(generation)) return leave(Status.Destroyed);
   for (let index = spanOf(array).isWritable ? chunkCountOf(array) : 0; index-- > 0;) {
     const chunk = liveChunk(array, index);
     if (chunk && chunk.job && jobOf(chunk).task == Task.Write) return leave(Status.Again);
@@ -148,7 +149,7 @@ export function nextWritableArray(record: usize): usize {
     index++
   ) {
     const array = recordAt(index);
-    if (array.generation & 1 && array.kind == <u8>Kind.PagedArray && spanOf(array).file && spanOf(array).isWritable) {
+    if (array.isLive && array.kind == <u8>Kind.PagedArray && spanOf(array).file && spanOf(array).isWritable) {
       return leaveCreated(array);
     }
   }
@@ -157,9 +158,9 @@ export function nextWritableArray(record: usize): usize {
 
 /** Whether a sync has covered every write that an array has made. */
 export function isSynced(record: usize, generation: u32): bool {
-  if (!enter()) return false;
+  if (enterIfAlive(record, generation) != Status.Done) return false;
   const span = spanOf(asRecord(record));
-  return leave(asRecord(record).isAt(generation) && span.writtenAt <= span.file!.syncedAt);
+  return leave(span.writtenAt <= span.file!.syncedAt);
 }
 
 /**

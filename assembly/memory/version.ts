@@ -8,7 +8,7 @@ import { WRITTEN, collectWritten, countOf, gateHas, noteNewVersion, noteWrite, t
 import { pageAt, pagesFor, shared } from '../tables/header';
 import { Page, clearPages, countPages } from '../tables/page-table';
 import { Flag, Record, asRecord } from '../tables/record';
-import { CellType, Member, cellAt } from '../tables/request';
+import { CellType, memberAt } from '../tables/request';
 
 /** Versions are small integers for JavaScript. */
 const VERSION_MASK: u32 = (1 << 30) - 1;
@@ -24,7 +24,7 @@ function hasWriter(object: Record, isHeap: bool): bool {
   if (!isHeap && countOf(object.maps)) return true;
   if (!countOf(memory.leases) && !memory.has(Flag.Aliased)) return false;
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-    const member = changetype<Member>(cellAt(index));
+    const member = memberAt(index);
     if (member.type != <u8>CellType.Member || member.access == Access.Read) continue;
     if (member.resource == object) return true;
     if (!isHeap && member.memory == memory && member.begin < object.start + object.size && object.start < member.end)

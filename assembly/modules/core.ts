@@ -10,7 +10,6 @@ export {
   sealPagedArray,
 } from '../memory/paged-array';
 export * from '../memory/flush';
-export * from '../memory/syncing';
 export { copyBytes } from '../base/copy';
 export { refreshMap } from '../d3d12/cpu-cache/calls';
 export * from '../memory/device';
@@ -38,6 +37,7 @@ export * from '../d3d12/queue/calls';
 export * from '../pager/requests';
 export { attachSource } from '../tables/attachments';
 export * from '../pager/hints';
+export * from '../pager/driving';
 export { arriveAtBarrier, createBarrier, joinBarrier, pollBarrier } from '../memory/barrier';
 export { beginWaiting, endWaiting, signal, sleep, wordOfQueued } from '../tables/signals';
 export {

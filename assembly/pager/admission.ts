@@ -5,7 +5,7 @@ import { Charge, Flag, Record } from '../tables/record';
 import { signal, wakeWaiters } from '../tables/signals';
 import { lastThreadId, self, selfId, setResult, threadAt } from '../tables/thread';
 import { isIdle } from './idle';
-import { Member, Request, Stage, cellAt } from '../tables/request';
+import { Request, Stage, memberAt } from '../tables/request';
 import { segmentAt, segmentOf, totalWantedPages } from '../tables/segment';
 
 /**
@@ -113,7 +113,7 @@ export function hasRunningHolder(): bool {
 }
 
 function pinnedByStuckThread(index: u32): Record | null {
-  const member = changetype<Member>(cellAt(index));
+  const member = memberAt(index);
   const thread = threadAt(member.thread);
   const isStuck = thread.isStuck || (isIdle(thread) && member.idleMs >= thread.patienceMs);
   return isStuck && member.isPin ? member.memory : null;

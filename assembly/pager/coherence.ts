@@ -17,10 +17,10 @@ import { awaitJob, jobOf } from './job';
 import { Page, clearPages, collectDirty, framePointer, markDirty, stateOf } from '../tables/page-table';
 import { isDirty, pageOut, writeBack } from './load-store';
 import { isIdle } from './idle';
-import { Hold, Member, Request, Stage, cellAt } from '../tables/request';
+import { Hold, Member, Request, Stage, memberAt } from '../tables/request';
 import { deriveState } from './derive';
 import { self, selfId, setResult, threadAt } from '../tables/thread';
-import { File, arrayOf, positionOf, spanOf } from '../tables/array';
+import { isWritable, noteWrittenElsewhere, positionOf } from '../tables/array';
 import { nextRival } from './rivals';
 import { handOver, lodge } from './sharing';
 
@@ -50,7 +50,7 @@ export function isInGap(chunk: Record): bool {
 @inline
 function writes(member: Member, request: Request): bool {
   const isOpenEnded = request.goal == Goal.Map || request.goal == Goal.Resident;
-  return isOpenEnded ? spanOf(arrayOf(member.memory)).isWritable : member.access != Access.Read;
+  return isOpenEnded ? isWritable(member.memory) : member.access != Access.Read;
 }
 
 function useOf(chunk: Record): Use {
@@ -58,7 +58,7 @@ function useOf(chunk: Record): Use {
   let use = Use.None;
   let pins = countOf(chunk.leases);
   for (let index: u32 = 0; countOf(chunk.leases) && index < shared().cellHighWater; index++) {
-    const member = changetype<Member>(cellAt(index));
+    const member = memberAt(index);
     if (!member.isPin || member.memory != chunk || !member.isLeased) continue;
     pins--;
     use = max(use, member.access == Access.Read ? Use.Reading : Use.Writing);
@@ -67,10 +67,9 @@ function useOf(chunk: Record): Use {
   if (pins) use = max(use, Use.Busy);
   if (!countOf(chunk.maps) && !(chunk.residencyCount && chunk.isFramed)) return use;
   holder = 0;
-  return max(use, spanOf(arrayOf(chunk)).isWritable ? Use.Writing : Use.Reading);
+  return max(use, isWritable(chunk) ? Use.Writing : Use.Reading);
 }
 
-/** Results 2 and 3 are the rival's record and generation. */
 function refuse(member: Member, rival: Record): Status {
   setResult(Result.Rival, <f64>changetype<usize>(rival));
   setResult(Result.RivalGeneration, rival.generation);
@@ -108,8 +107,7 @@ function divert(member: Member, rival: Record, request: Request): Status {
   request.stage = Stage.Granted;
   deriveState(rival);
   if (member.access == Access.Read) return Status.Done;
-  const span = spanOf(arrayOf(own));
-  span.writtenAt = changetype<File>(span.file).epoch;
+  noteWrittenElsewhere(own);
   markDirty(rival, member.begin, member.end);
   return Status.Done;
 }

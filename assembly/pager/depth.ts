@@ -1,5 +1,5 @@
 // How many objects are worth paging in ahead of need, which follows the latency of where they come from.
-import { MAX_DEPTH, Sample } from '../base/abi';
+import { MAX_DEPTH, Sample } from './abi';
 import { Span, arrayOf, spanOf } from '../tables/array';
 import { Shared, bytesOf, shared } from '../tables/header';
 import { Flag, Record } from '../tables/record';

@@ -52,10 +52,8 @@ function setCandidate(object: Record, isCandidate: bool): void {
 /** Tells the policy of a use. What is resident is not its to evict, and would only distort its picture. */
 export function noteUse(object: Record): void {
   if (object.residencyCount || object.has(Flag.Retired)) return;
-  const segment = segmentOf(object);
   object.set(Flag.InPolicy);
-  segment.policy.setCapacity(bytesOf(<u32>max<i32>(0, segment.budgetPages - segment.anchoredPages)));
-  segment.policy.access(object.index, bytesOf(object.pageCount));
+  segmentOf(object).currentPolicy().access(object.index, bytesOf(object.pageCount));
 }
 
 /** Tells the policy that an object which it takes to be in memory is not. */

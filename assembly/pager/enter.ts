@@ -28,13 +28,15 @@ export function enterUnlessRemoved(): bool {
   return !isRemoved() && enter();
 }
 
-/**
- * Takes the lock and returns `Done` if the object and the device live. Otherwise it returns a failure, without the
- * lock.
- */
-export function enterFor(record: usize, generation: u32): Status {
-  if (!enterUnlessRemoved()) return Status.Removed;
+/** Takes the lock and returns `Done` if the object lives. Otherwise it returns a failure, without the lock. */
+export function enterIfAlive(record: usize, generation: u32): Status {
+  if (!enter()) return Status.Removed;
   return asRecord(record).isAt(generation) ? Status.Done : leave(Status.Destroyed);
+}
+
+/** As `enterIfAlive`, for calls that a removed device refuses. */
+export function enterFor(record: usize, generation: u32): Status {
+  return isRemoved() ? Status.Removed : enterIfAlive(record, generation);
 }
 
 /** Releases the lock, and passes a result through. */

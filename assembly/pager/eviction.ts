@@ -1,6 +1,6 @@
 // Chooses what leaves memory. Needs the lock.
 import { Goal, Status } from '../base/abi';
-import { WINDOW_COUNT, bytesOf, shared } from '../tables/header';
+import { WINDOW_COUNT, shared } from '../tables/header';
 import { Charge, Record, recordAt } from '../tables/record';
 import { Request } from '../tables/request';
 import { Segment, segmentOf } from '../tables/segment';
@@ -40,8 +40,7 @@ export function chooseVictim(segment: Segment, request: Request, sparesPrefetche
     if (object && isEvictable(object, request) && segmentOf(object) == segment) return object;
   }
   expirePrefetches(segment);
-  const policy = segment.policy;
-  policy.setCapacity(bytesOf(<u32>max<i32>(0, segment.budgetPages - segment.anchoredPages)));
+  const policy = segment.currentPolicy();
   for (let index = policy.victim(); index; index = policy.nextVictim(index)) {
     if (mayLeave(recordAt(index), request)) return recordAt(index);
   }

@@ -9,7 +9,7 @@ import { Job, Task, makeJob } from './job';
 import { Page, countPages, endOfCovered, firstCovered, framePointer, setPages, stateOf } from '../tables/page-table';
 import { endJob } from './load-store';
 import { selfId } from '../tables/thread';
-import { endClaim, markWritten, pinMember } from './holds';
+import { endClaim, markWritten, pinUnderLock } from './holds';
 import { discard, zeroBesidePins } from './overwrite';
 import { Hold, Member, Request, Stage } from '../tables/request';
 import { deriveState } from './derive';
@@ -103,7 +103,7 @@ export function grant(request: Request): Status {
 
   for (let member = request.first; member; member = member!.following) {
     if (member.hold != <u8>Hold.Claim) continue;
-    if (goal == Goal.Lease || goal == Goal.Transfer) pinMember(member, goal, 0);
+    if (goal == Goal.Lease || goal == Goal.Transfer) pinUnderLock(member, goal);
     if (goal == Goal.Lease) markWritten(member, goal);
     endClaim(member);
   }

@@ -1,28 +1,28 @@
-// What callers and the service thread tell the pager of I/O to come, and of I/O under way. None of it can lose data.
-import { Sample, Status } from '../base/abi';
+// What callers tell the pager of I/O to come. None of it can lose data.
+import { Status } from '../base/abi';
 import { OPEN, gateHas } from '../tables/gate';
 import { shared } from '../tables/header';
 import { unlock } from '../tables/lock';
 import { asRecord } from '../tables/record';
 import { wakeService } from '../tables/signals';
-import { queuePrefetch, takeBack } from './background';
-import { depthAhead, learnLatency } from './depth';
-import { enter, leave } from './enter';
-import { Job, isWanted } from './job';
+import { queuePrefetch, takeBack } from './prefetch';
+import { depthAhead } from './depth';
+import { enter, enterIfAlive, leave } from './enter';
 
 /** Returns `Done` if the object is in memory, `Wait` if it has been left to the service thread, or a failure. */
 export function prefetch(record: usize, generation: u32): Status {
   const resource = asRecord(record);
   if (gateHas(resource.memory.leases, OPEN) && resource.isAt(generation)) return Status.Done;
-  if (!enter()) return Status.Removed;
-  if (!resource.isAt(generation)) return leave(Status.Destroyed);
-  queuePrefetch(resource.memory);
+  const entered = enterIfAlive(record, generation);
+  if (entered != Status.Done) return entered;
+  queuePrefetch(resource);
   return leave(Status.Wait);
 }
 
+/** For an object with pages of its own. */
 export function cancelPrefetch(record: usize, generation: u32): void {
-  if (!enter()) return;
-  if (asRecord(record).isAt(generation)) takeBack(asRecord(record).memory);
+  if (enterIfAlive(record, generation) != Status.Done) return;
+  takeBack(asRecord(record));
   unlock();
 }
 
@@ -38,20 +38,4 @@ export function makeRoomAhead(record: usize, count: u32): void {
   shared().segmentAhead = asRecord(record).segment;
   wakeService();
   unlock();
-}
-
-/** For a job's owner, after a transfer. */
-export function noteLatency(job: usize, ms: f32, sample: Sample): void {
-  if (!enter()) return;
-  learnLatency(changetype<Job>(job).object, ms, sample);
-  unlock();
-}
-
-/** For a job's owner, when a transfer has gone on in the background. */
-export function deferJob(job: usize): void {
-  changetype<Job>(job).isDeferred = true;
-}
-
-export function isJobWanted(job: usize): bool {
-  return isWanted(changetype<Job>(job));
 }

@@ -4,7 +4,7 @@ import { SlowPath, journal, takesSlowPath } from '../tables/header';
 import { afterUnpin } from './map';
 import { AJAR, DIRTY, OPEN, noteWrite, pin, unpin } from '../tables/gate';
 import { Flag } from '../tables/record';
-import { noteMiss } from './background';
+import { noteMiss } from './guess';
 import { orphanJobs } from './job';
 import { spareKeptBytes } from './overwrite';
 import { isLoaded, markDirty } from '../tables/page-table';
@@ -18,7 +18,7 @@ import { traceUse } from '../tables/trace';
 
 /** Pins a member's memory if its gate has the `required` bits. With `OPEN` it needs no lock. */
 @inline
-export function pinMember(member: Member, goal: Goal, required: u64): bool {
+function pinMember(member: Member, goal: Goal, required: u64): bool {
   const memory = member.memory;
   const writes = member.access != Access.Read;
   const writesAnywhere = writes && goal == Goal.Lease && member.resource.role == <u8>Role.Pageable;
@@ -36,6 +36,11 @@ export function pinMember(member: Member, goal: Goal, required: u64): bool {
   member.hold = <u8>Hold.Pin;
   if (writes) noteWrite(member.resource);
   return true;
+}
+
+/** Fails only if the count is at its limit. */
+export function pinUnderLock(member: Member, goal: Goal): bool {
+  return pinMember(member, goal, 0);
 }
 
 /** Marks what a pinned member may write, unless its gate already says that all of it is dirty. */
@@ -94,7 +99,7 @@ export function claimMembers(request: Request): void {
     const isMiss = !memory.isFramed || memory.has(Flag.Prefetched);
     member.hold = <u8>Hold.Claim;
     memory.claimCount++;
-    memory.clear(Flag.PrefetchQueued);
+    member.resource.clear(Flag.PrefetchQueued);
     if (!request.isNoted) {
       noteUse(memory);
       traceUse(memory);

@@ -9,7 +9,7 @@ import { mapCountOf } from '../tables/map-counts';
 import { isPinned } from '../tables/gate';
 import { Flag } from '../tables/record';
 import { Page, clearPages, countPages, endOfCovered, firstCovered, markDirty } from '../tables/page-table';
-import { CellType, Hold, Member, Request, cellAt } from '../tables/request';
+import { Member, Request, memberAt } from '../tables/request';
 
 /** A member that is no pin yet has no use for `idleMs`. */
 @unmanaged
@@ -72,9 +72,8 @@ export function zeroBesidePins(request: Request): void {
   }
   if (!isAny) return;
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-    const other = changetype<Member>(cellAt(index));
-    if (other.type == <u8>CellType.Member && other.hold == <u8>Hold.Pin && other.isAlive)
-      other.resource.clear(Flag.Counted);
+    const other = memberAt(index);
+    if (other.isPin && other.isAlive) other.resource.clear(Flag.Counted);
   }
   for (let member = request.first; member; member = member!.following) {
     if (!member.resource.has(Flag.Counted)) continue;

@@ -6,7 +6,7 @@ import { Task, jobAt } from './job';
 import { cancelJob } from './load-store';
 import { dequeue } from './admission';
 import { endClaim, withdraw } from './holds';
-import { CellType, Hold, Member, Request, Stage, cellAt, returnCell, returnCells } from '../tables/request';
+import { CellType, Hold, Request, Stage, memberAt, requestAt, returnCell, returnCells } from '../tables/request';
 import { deriveState } from './derive';
 import { deriveAll } from './touched';
 import { removeDevice, signal, wakeService } from '../tables/signals';
@@ -32,7 +32,7 @@ function settleRivals(request: Request): void {
 
 function closeAbandoned(): void {
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-    const request = changetype<Request>(cellAt(index));
+    const request = requestAt(index);
     if (request.type != <u8>CellType.Abandoned) continue;
     // A job that fills its pages is the only one of its own that must not outlive it.
     for (let at: u32 = 0; request.jobCount && at < shared().jobHighWater; at++) {
@@ -61,7 +61,7 @@ function clearUpInterruption(id: u32): void {
 
 function endRequests(id: u32): void {
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-    const request = changetype<Request>(cellAt(index));
+    const request = requestAt(index);
     if (<u32>request.thread != id || request.type != <u8>CellType.Request) continue;
     settleRivals(request);
     if (request.isQueued) dequeue(request);
@@ -69,17 +69,16 @@ function endRequests(id: u32): void {
     returnCell(request);
   }
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-    const cell = cellAt(index);
-    if (<u32>cell.thread != id) continue;
-    const member = changetype<Member>(cell);
-    if (cell.type == <u8>CellType.Member && member.hold == <u8>Hold.Claim) {
+    const member = memberAt(index);
+    if (<u32>member.thread != id) continue;
+    if (member.isClaim) {
       endClaim(member);
-    } else if (cell.type == <u8>CellType.Member && member.hold == <u8>Hold.Pin) {
+    } else if (member.isPin) {
       member.hold = <u8>Hold.Nothing;
       unpin(member.memory.leases);
       deriveState(member.memory);
     }
-    returnCell(cell);
+    returnCell(member);
   }
 }
 

@@ -22,7 +22,7 @@ import {
 } from '../tables/header';
 import { endPartMaps } from '../tables/map-counts';
 import { Charge, Flag, Record, asRecord, recordAt } from '../tables/record';
-import { CellType, Hold, KEPT, Member, Request, cellAt, returnCell } from '../tables/request';
+import { KEPT, Request, memberAt, returnCell } from '../tables/request';
 import { noteBudgetState, segmentAt, segmentOf } from '../tables/segment';
 import { removeDevice, signal, wakeEveryThread } from '../tables/signals';
 import { countSlots, forgetSlots } from '../tables/store-slots';
@@ -93,10 +93,10 @@ function relistCells(): void {
   state.freeCells = state.firstWaiter = state.lastWaiter = 0;
   for (let id: u32 = 1; id <= lastThreadId(); id++) threadAt(id).queuedCount = 0;
   for (let index: u32 = 0; index < state.cellHighWater; index++) {
-    const member = changetype<Member>(cellAt(index));
+    const member = memberAt(index);
     if (!member.thread) returnCell(member);
     if (member.thread == KEPT) member.thread = 0;
-    if (member.type == <u8>CellType.Member && member.hold == <u8>Hold.Claim) member.memory.claimCount++;
+    if (member.isClaim) member.memory.claimCount++;
     if (changetype<Request>(member).isQueued) linkWaiter(changetype<Request>(member));
   }
 }

@@ -1,11 +1,9 @@
 // The life of a request, as the binding sees it: open, add members, advance until it is done, close.
-import { Access, Goal, Mode, Room, Status, Word, isDone } from '../base/abi';
+import { Access, Goal, Mode, Status, isDone } from '../base/abi';
 import { owesRivals, updateRivals } from './coherence';
 import { enter, leave } from './enter';
 import { CELL_BYTES, shared } from '../tables/header';
-import { Flag, asRecord } from '../tables/record';
-import { findBackgroundJob } from './background';
-import { noteFailure } from './failure';
+import { asRecord } from '../tables/record';
 import { Job, forsake } from './job';
 import { endJob } from './load-store';
 import { unlock } from '../tables/lock';
@@ -23,7 +21,7 @@ import {
   Member,
   Request,
   Stage,
-  cellAt,
+  memberAt,
   recycle,
   refillCells,
   returnCell,
@@ -140,7 +138,7 @@ export function noteIdle(elapsedMs: u32, patienceMs: u32): void {
   if (!self().leaseCount || !enter()) return;
   self().patienceMs = patienceMs;
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-    const member = changetype<Member>(cellAt(index));
+    const member = memberAt(index);
     if (<u32>member.thread == selfId && member.isPin)
       member.idleMs = min<u32>(member.idleMs + elapsedMs, i32.MAX_VALUE);
   }
@@ -253,36 +251,4 @@ export function abortRequest(requestPointer: usize): void {
     wakeWaiters();
   }
   closeRequest(requestPointer);
-}
-
-export function wantsService(): bool {
-  return shared().wantsService;
-}
-
-/** The job that the last `Status.Run` gave this thread. */
-export function currentJob(): usize {
-  return self().job;
-}
-
-/** `failureLength` is 0, or the length of the failure's description in the scratch area. */
-export function finishJob(jobPointer: usize, failureLength: u32): void {
-  const job = changetype<Job>(jobPointer);
-  if (!enter()) {
-    // Closing the device waits for this before it closes the store.
-    job.owner = 0;
-    return;
-  }
-  if (failureLength && !job.object.has(Flag.Retired)) noteFailure(job, failureLength);
-  endJob(job);
-  if (shared().prefetchTail != shared().prefetchHead || needsTrim()) wakeService();
-  unlock();
-  wakeWaiters();
-}
-
-/** For the service thread. Returns `Run`, `Removed`, or `Wait`, after which `Word.Work` changes when there is more. */
-export function takeBackgroundJob(room: Room): Status {
-  if (!enter()) return Status.Removed;
-  const status = findBackgroundJob(room);
-  store<bool>(Word.ServiceAsleep, status == Status.Wait);
-  return leave(status);
 }

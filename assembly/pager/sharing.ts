@@ -4,12 +4,12 @@
 // never the guest of a read-only array. If a chunk with just the same bytes is only being read, it takes over its
 // frames.
 import { Access, Mode, Status } from '../base/abi';
-import { arrayOf, noteDropped, positionOf, spanOf, File } from '../tables/array';
+import { isWritable, noteDropped, noteWrittenElsewhere, positionOf } from '../tables/array';
 import { DIRTY, countOf, isPinned, unpin } from '../tables/gate';
 import { journal, shared } from '../tables/header';
 import { Page, clearPages, collectDirty, setPages } from '../tables/page-table';
 import { Flag, Record, asRecord } from '../tables/record';
-import { Member, Request, cellAt } from '../tables/request';
+import { Member, Request, memberAt } from '../tables/request';
 import { segmentOf } from '../tables/segment';
 import { selfId } from '../tables/thread';
 import { deriveState, noteAbsence, noteUse } from './derive';
@@ -19,10 +19,6 @@ import { isDirty, pageOut } from './load-store';
 
 /** Of the largest element. */
 const VIEW_ALIGNMENT: u64 = 8;
-
-function isWritable(chunk: Record): bool {
-  return spanOf(arrayOf(chunk)).isWritable;
-}
 
 /** As for a page that comes in, this tells the debug layer that no stray view makes the changes to come. */
 function unwatch(chunk: Record): void {
@@ -42,8 +38,7 @@ export function lodge(member: Member, host: Record): bool {
   member.end = shift + own.size;
   if (!writes) return true;
   member.access = Access.Write;
-  const span = spanOf(arrayOf(own));
-  span.writtenAt = changetype<File>(span.file).epoch;
+  noteWrittenElsewhere(own);
   if (host.isFramed) unwatch(host);
   return true;
 }
@@ -55,7 +50,7 @@ export function lodge(member: Member, host: Record): bool {
 export function handOver(from: Record, to: Record, request: Request): Status {
   let others = countOf(from.leases) + countOf(from.maps) + from.residencyCount;
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-    const member = changetype<Member>(cellAt(index));
+    const member = memberAt(index);
     if (member.isPin && member.isLeased && member.memory == from && <u32>member.thread == selfId) others--;
   }
   const isTwin = positionOf(from) == positionOf(to) && from.size == to.size;
@@ -89,11 +84,11 @@ export function finishHandOver(to: Record): void {
   const from = asRecord(move.from);
   move.heir = changetype<usize>(to);
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-    const member = changetype<Member>(cellAt(index));
+    const member = memberAt(index);
     if (!member.isPin || member.memory != from) continue;
     member.memory = to;
     // Only the lease of an array that is ending can be a writer here, and its view may no longer be used.
-    if (!spanOf(arrayOf(to)).isWritable) member.access = Access.Read;
+    if (!isWritable(to)) member.access = Access.Read;
     atomic.add<u64>(to.leases, 1);
     unpin(from.leases);
   }
@@ -111,7 +106,7 @@ export function finishHandOver(to: Record): void {
 export function bequeath(array: Record): bool {
   for (let pass = 0; pass < 2; pass++) {
     for (let index: u32 = 0; index < shared().cellHighWater; index++) {
-      const member = changetype<Member>(cellAt(index));
+      const member = memberAt(index);
       if (!member.isPin || !member.isLeased || member.memory.parent != array) continue;
       // Writers inherit first.
       const isGuest = member.resource != member.memory && member.isAlive;

@@ -1,5 +1,5 @@
 // Turns a job into transfers, each a run of neighbouring pages. Only the job's owner calls this, without the lock.
-import { Transfer, TransferField } from '../base/abi';
+import { Transfer, TransferField } from './abi';
 import { fillBytes, isAllZero } from '../base/copy';
 import { bytesOf } from '../tables/header';
 import { Flag, Record } from '../tables/record';
@@ -116,7 +116,7 @@ function doWithoutIo(job: Job, page: u32): void {
 }
 
 function zero(job: Job, page: u32): void {
-  const object: Record = job.object;
+  const object = job.object;
   const frame = framePointer(object, page);
   // A frame that was never used is zero already, and costs no memory until it is written.
   if (atomic.xchg<u8>(frameMark(frame), 1)) fillBytes(frame, 0, bytesIn(object, page, page + 1));

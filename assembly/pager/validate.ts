@@ -7,7 +7,7 @@ import { endOfFramedPages, firstFramedPage, framedPagesOf, ownerOf, windowAt } f
 import { Job, Task, jobAt, jobOf } from './job';
 import { countSlots } from '../tables/store-slots';
 import { Page, countPages } from '../tables/page-table';
-import { CellType, Hold, Member, Request, Stage, cellAt } from '../tables/request';
+import { Request, Stage, memberAt, requestAt } from '../tables/request';
 import { segmentAt, segmentOf } from '../tables/segment';
 import { lastThreadId, selfId, threadAt } from '../tables/thread';
 import { keepAllBlocks } from './blocks';
@@ -84,7 +84,7 @@ function checkObjects(): Broken {
   for (let index: u32 = 1; index <= shared().objectHighWater; index++) {
     const object = recordAt(index);
     const isFree = object.role == <u8>Role.Free;
-    if (<bool>(object.generation & 1) == (isFree || object.has(Flag.Released))) return Broken.ObjectTable;
+    if (object.isLive == (isFree || object.has(Flag.Released))) return Broken.ObjectTable;
     if (isFree) continue;
     if (object.has(Flag.Retired) != (object.has(Flag.Released) && !object.childCount)) return Broken.ObjectTable;
     live++;
@@ -184,11 +184,9 @@ function checkRequests(): Broken {
     pins: u32 = 0,
     waiters: u32 = 0;
   for (let index: u32 = 0; index < state.cellHighWater; index++) {
-    const type = <CellType>cellAt(index).type;
-    const member = changetype<Member>(cellAt(index));
-    waiters += <u32>changetype<Request>(member).isQueued;
-    claims += <u32>(type == CellType.Member && member.hold == <u8>Hold.Claim);
-    pins += <u32>(type == CellType.Member && member.hold == <u8>Hold.Pin);
+    waiters += <u32>requestAt(index).isQueued;
+    claims += <u32>memberAt(index).isClaim;
+    pins += <u32>memberAt(index).isPin;
   }
   for (let index: u32 = 1; index <= state.objectHighWater; index++) {
     claims -= recordAt(index).claimCount;

@@ -7,7 +7,7 @@ import { Flag } from '../tables/record';
 import { endOfOwnBytes, firstOwnByte, openWindow, windowAt } from './frames';
 import { awaitAnyJob } from './job';
 import { isDirty } from './load-store';
-import { pinMember } from './holds';
+import { pinUnderLock } from './holds';
 import { closeWindow, loadMember } from './page-in';
 import { Hold, Member, Request } from '../tables/request';
 import { deriveState } from './derive';
@@ -54,7 +54,7 @@ export function pageInWindow(request: Request): Status {
       if (status != Status.Done) return status;
     }
     // Pinned before it is loaded, or another thread could move the window on each time that it was ready.
-    pinMember(member, Goal.Transfer, 0);
+    pinUnderLock(member, Goal.Transfer);
     member.end = min(member.end, endOfOwnBytes(memory));
     deriveState(memory);
     tracePiece(memory);

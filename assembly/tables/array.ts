@@ -86,6 +86,16 @@ export function arrayOf(chunk: Record): Record {
   return changetype<Record>(chunk.parent);
 }
 
+export function isWritable(chunk: Record): bool {
+  return spanOf(arrayOf(chunk)).isWritable;
+}
+
+/** Call when a chunk's bytes are written in the frames of a rival. */
+export function noteWrittenElsewhere(chunk: Record): void {
+  const span = spanOf(arrayOf(chunk));
+  span.writtenAt = changetype<File>(span.file).epoch;
+}
+
 export function indexOfChunk(chunk: Record): u32 {
   return <u32>(chunk.offset / arrayOf(chunk).offset);
 }
@@ -95,7 +105,6 @@ export function positionOf(chunk: Record): u64 {
   return spanOf(arrayOf(chunk)).begin + chunk.offset;
 }
 
-@inline
 function isOnFile(object: Record): bool {
   return ((<i32>object.flags) & (Flag.Backed | Flag.Released)) == Flag.Backed && spanOf(arrayOf(object)).file != null;
 }

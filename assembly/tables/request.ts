@@ -77,7 +77,11 @@ export class Member extends Cell {
     return changetype<Member | null>(this.next);
   }
 
-  /** May be asked of any cell. */
+  /** These two may be asked of any cell. */
+  @inline get isClaim(): bool {
+    return this.type == <u8>CellType.Member && this.hold == <u8>Hold.Claim;
+  }
+
   @inline get isPin(): bool {
     return this.type == <u8>CellType.Member && this.hold == <u8>Hold.Pin;
   }
@@ -177,6 +181,17 @@ export function cellAt(index: u32): Cell {
   return changetype<Cell>(layout().cells + <usize>index * CELL_BYTES);
 }
 
+/** These two see any cell as such: its `type` says whether it is. */
+@inline
+export function memberAt(index: u32): Member {
+  return changetype<Member>(cellAt(index));
+}
+
+@inline
+export function requestAt(index: u32): Request {
+  return changetype<Request>(cellAt(index));
+}
+
 /** The thread must have a free cell. */
 @inline
 export function takeCell(): usize {
@@ -234,7 +249,7 @@ export function returnCells(request: Request): void {
   }
 }
 
-/** Needs the lock. Makes the request, with its members, this thread's. */
+/** Needs the lock. Gives the request, with its members, to a thread. */
 export function assignCells(request: Request, thread: u16): void {
   for (let cell = changetype<usize>(request); cell; cell = changetype<Cell>(cell).next)
     changetype<Cell>(cell).thread = thread;

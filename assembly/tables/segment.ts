@@ -1,5 +1,5 @@
 // A memory segment: a budget, what counts against it, and the order of eviction. Needs the lock.
-import { SlowPath, SEGMENTS, SEGMENT_BYTES, setSlowPath } from './header';
+import { SEGMENTS, SEGMENT_BYTES, SlowPath, bytesOf, setSlowPath } from './header';
 import { Charge, Flag, Record } from './record';
 import { Policy } from '../base/policy';
 
@@ -45,6 +45,12 @@ export class Segment {
   @inline addCharge(charge: Charge, pages: i32): void {
     const total = changetype<usize>(this) + ((<usize>charge) << 2);
     store<i32>(total, load<i32>(total) + pages);
+  }
+
+  /** Returns the policy, which has been told of the room that resident and mapped objects leave it. */
+  currentPolicy(): Policy {
+    this.policy.setCapacity(bytesOf(<u32>max<i32>(0, this.budgetPages - this.anchoredPages)));
+    return this.policy;
   }
 
   addPrefetched(object: Record): void {
@@ -98,7 +104,6 @@ export function totalFramedPages(): u32 {
 }
 
 /** Whether some segment keeps evicted data beyond its budget. */
-@inline
 export function needsTrim(): bool {
   const local = segmentAt(0);
   const other = segmentAt(1);
@@ -110,7 +115,7 @@ export function needsTrim(): bool {
 
 @inline
 export function noteBudgetState(): void {
-  const local = segmentAt(0),
-    other = segmentAt(1);
+  const local = segmentAt(0);
+  const other = segmentAt(1);
   setSlowPath(SlowPath.OverBudget, local.framedPages > local.budgetPages || other.framedPages > other.budgetPages);
 }

@@ -45,7 +45,7 @@ export class Thread {
   /** Arena blocks that stay with the slot: its write-combine buffers, and a page for reading around other threads'. */
   combiner: usize;
   pageCopy: usize;
-  /** Not 0 while it is idle in a wait; see residency/idle.ts. */
+  /** Not 0 while it is idle in a wait; see pager/idle.ts. */
   patienceMs: u32;
   /** The memory that it has pinned for the map of a part, until the part's own gate counts that. */
   halfMapped: usize;

@@ -1,5 +1,6 @@
 // Budgets and reservations of the two memory segments.
-import { Goal, Removal, SegmentField, Status, Word } from '../../assembly/base/abi.js';
+import { Goal, Removal, Status, Word } from '../../assembly/base/abi.js';
+import { SegmentField } from '../../assembly/memory/abi.js';
 import type { Connection } from '../runtime/connection.js';
 import { checkChoice, checkInteger, show } from '../base/checks.js';
 import { invalidArgument } from '../base/memory-error.js';

@@ -1,5 +1,6 @@
 // Names objects in messages.
-import { HolderField, Kind, ObjectField } from '../../assembly/base/abi.js';
+import { Kind, ObjectField } from '../../assembly/base/abi.js';
+import { HolderField } from '../../assembly/memory/abi.js';
 import type { Binding } from '../runtime/binding.js';
 import { formatBytes } from '../base/units.js';
 

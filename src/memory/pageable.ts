@@ -1,4 +1,5 @@
-import { Create, Kind, ObjectField, Role } from '../../assembly/base/abi.js';
+import { Kind, ObjectField, Role } from '../../assembly/base/abi.js';
+import { Create } from '../../assembly/memory/abi.js';
 import type { Connection } from '../runtime/connection.js';
 import { invalidArgument } from '../base/memory-error.js';
 import { describeObject } from './describe.js';

@@ -1,5 +1,5 @@
 // Carries out the core's jobs on this thread.
-import { Sample, Transfer, TransferField } from '../../assembly/base/abi.js';
+import { Sample, Transfer, TransferField } from '../../assembly/pager/abi.js';
 import { needStack } from '../base/stack.js';
 import type { Binding } from './binding.js';
 import type { PageStore } from './platform/platform.js';

@@ -196,6 +196,8 @@ export class Waiter {
   /** Ends every async call, because this thread is leaving the device. */
   cancelDeferred(): void {
     for (const entry of this.deferred) entry.end(Status.Removed);
+    // The thread's own word is about to be out of its reach.
+    this.rouse();
   }
 
   /** The loop may be asleep until its turn in the budget's queue, which is no longer all that it waits for. */

@@ -217,3 +217,19 @@ test("a new object never shows an old one's bytes, in frames or in the store, an
   }
   expect(device.stats()).toMatchObject({ objectCount: 0, bytesInMemory: 0, bytesInStore: 0 });
 });
+
+test('prefetching placed resources reads only their pages', async () => {
+  const device = await testDevice();
+  const size = 128 * KiB;
+  const heap = device.createHeap({ heapType: 'host', size: 32 * size, resident: false });
+  const placed = Array.from({ length: 32 }, (_, index) => device.createPlacedResource(heap, index * size, { size }));
+  placed.forEach((buffer, seed) => buffer.write(0, pattern(size, seed)));
+  pageEverythingOut(device);
+  const before = device.stats().bytesPagedIn;
+  const wanted = [20, 3, 4, 5, 9].map((index) => placed[index]);
+  device.prefetch(wanted);
+  await until(() => device.stats().bytesPagedIn - before >= wanted.length * size);
+  device.acquire({ read: wanted }).release();
+  expect(device.stats().bytesPagedIn - before).toBe(wanted.length * size);
+  expect(placed.map(differenceFromPattern)).toEqual(Array(32).fill(-1));
+});

@@ -292,3 +292,27 @@ test('more workers than cores, which sleep on the lock through long changes, nev
   );
   expect(device.stats().objectCount).toBe(1);
 });
+
+test('closing a device does not wait for a worker that lives on after it was caught in a write', async () => {
+  const device = await testDevice();
+  const { handle } = hostBuffer(device, MiB);
+  const { said, result } = startWorker(
+    device,
+    (device, handle, { say }) => {
+      const buffer = device.open(handle);
+      const { subarray } = Uint8Array.prototype;
+      // The write makes a view of its source once it has been given the pages.
+      Uint8Array.prototype.subarray = function (...range) {
+        if (!device.removedReason && buffer.residency.leaseCount) for (say('copying'); !device.removedReason;);
+        return subarray.apply(this, range);
+      };
+      buffer.write(0, new Uint8Array(buffer.size));
+      setInterval(() => {}, 1000);
+      return 'written';
+    },
+    handle,
+  );
+  await said;
+  await device.close();
+  expect(await result).toBe('written');
+});

@@ -1,5 +1,6 @@
 // How a queue reaches bytes: every page that any command reads or writes comes through `locate`.
-import { Access, CacheTrait, Goal, Mode, PAGE_BYTES, Role, Status, Transfer } from '../../base/abi';
+import { Access, CacheTrait, Goal, Mode, PAGE_BYTES, Role, Status } from '../../base/abi';
+import { Transfer } from '../../pager/abi';
 import { behindCache, showToLeases } from '../cpu-cache/queue-view';
 import { shadowOf } from '../cpu-cache/shadows';
 import { enterUnlessRemoved } from '../../pager/enter';
@@ -11,8 +12,8 @@ import { Task } from '../../pager/job';
 import { Page, setPages, stateOf } from '../../tables/page-table';
 import { loadPages } from '../../pager/load-store';
 import { nextTransfer } from '../../pager/steps';
-import { addMember, closeRequest, currentJob, finishJob, openRequest } from '../../pager/requests';
-import { pinMember } from '../../pager/holds';
+import { addMember, closeRequest, openRequest } from '../../pager/requests';
+import { pinUnderLock } from '../../pager/holds';
 import { Hold, Member, Request, Stage } from '../../tables/request';
 import { unlock } from '../../tables/lock';
 import { mappingOf } from '../tiles';
@@ -21,6 +22,7 @@ import { Cause } from './abi';
 import { Queue, Reference, birthOf, persists } from './command';
 import { fault } from './fault';
 import { setInnerRequest } from '../../pager/interrupt';
+import { currentJob, finishJob } from '../../pager/driving';
 
 // Globals belong to one thread, and these last for one turn at a queue.
 /** Its first member pins the source's memory and its second the target's. Both change only under the lock. */
@@ -148,7 +150,7 @@ function pinPage(memory: Record, writes: bool): usize {
     release(member);
     member.resource = member.memory = memory;
     member.generation = memory.generation;
-    if (!pinMember(member, Goal.Transfer, 0)) trouble = Status.Poll;
+    if (!pinUnderLock(member, Goal.Transfer)) trouble = Status.Poll;
   }
   if (!isLoaded && !trouble) {
     trouble = loadPages(Task.Load, memory, page, page + 1, 0, 0, pins) == Status.Run ? Status.Run : Status.Poll;

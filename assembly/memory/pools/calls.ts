@@ -1,7 +1,7 @@
 // Creating pools, allocating from them and looking into them.
 import { Kind, PoolField, Result, Role, Status } from '../../base/abi';
 import { fillBytes } from '../../base/copy';
-import { enter, enterUnlessRemoved, leave } from '../../pager/enter';
+import { enter, enterFor, enterIfAlive, enterUnlessRemoved, leave } from '../../pager/enter';
 import { initPartGates, partGatesBytes } from '../../tables/map-counts';
 import { leaveCreated } from '../objects';
 import { OPEN, gateHas } from '../../tables/gate';
@@ -55,8 +55,8 @@ export function expectHeap(): void {
 
 /**
  * Creates a resource in `newHeap`, which joins the pool and must have room, or if that is 0 in one of the pool's heaps.
- * Returns as a creation does, or `Status.Again` if a new heap is needed. Result 1 is how many bytes the caller must
- * zero.
+ * Returns as a creation does, or `Status.Again` if a new heap is needed. `Result.StaleBytes` is how many bytes the
+ * caller must zero.
  */
 export function allocateFromPool(
   poolRecord: usize,
@@ -70,9 +70,9 @@ export function allocateFromPool(
   nameLength: u32,
   detailLength: u32,
 ): usize {
-  if (!enterUnlessRemoved()) return <usize>Status.Removed;
+  const entered = enterFor(poolRecord, poolGeneration);
+  if (entered != Status.Done) return <usize>entered;
   const pool = asRecord(poolRecord);
-  if (!pool.isAt(poolGeneration)) return leave(<usize>Status.Destroyed);
   let heap = changetype<Record | null>(newHeap);
   let range: u32 = 0;
   if (heap) {
@@ -111,8 +111,8 @@ export function allocateFromPool(
  * Returns `Done` after the last, and `Destroyed` if the one given is gone.
  */
 export function describeNextHeap(record: usize, generation: u32): Status {
-  if (!enter()) return Status.Removed;
-  if (!asRecord(record).isAt(generation)) return leave(Status.Destroyed);
+  const entered = enterIfAlive(record, generation);
+  if (entered != Status.Done) return entered;
   const heap = nextHeap(asRecord(record));
   if (!heap) return leave(Status.Done);
   freeLingering(heap);

@@ -2,7 +2,7 @@
 import { advanceTag } from '../../tables/gate';
 import { shared } from '../../tables/header';
 import { Record } from '../../tables/record';
-import { CellType, Hold, Member, cellAt } from '../../tables/request';
+import { CellType, Hold, memberAt } from '../../tables/request';
 import { HeapState, LINGERING, stateOfHeap } from './state';
 
 /** Each search goes on from the last, since a lease's members are often destroyed in order. */
@@ -16,7 +16,7 @@ export function isStillHeld(heap: Record, offset: u64): bool {
   if (!advanceTag(heap.leases)) return false;
   for (let left = shared().cellHighWater; left; left--) {
     if (++lastCell >= shared().cellHighWater) lastCell = 0;
-    const member = changetype<Member>(cellAt(lastCell));
+    const member = memberAt(lastCell);
     if (member.type != <u8>CellType.Member || member.memory != heap) continue;
     // A queue in the middle of a copy pins the heap as a whole.
     if (member.resource == heap ? member.hold == <u8>Hold.Pin : member.start == offset && !member.isAlive) return true;

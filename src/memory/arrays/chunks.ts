@@ -1,5 +1,5 @@
 // Walks a range of a paged array, one leased chunk at a time, prefetching as it goes.
-import { MAX_DEPTH } from '../../../assembly/base/abi.js';
+import { MAX_DEPTH } from '../../../assembly/pager/abi.js';
 import { checkChoice, checkInteger } from '../../base/checks.js';
 import type { TypedArray, TypedArrayClass } from '../../base/typed-arrays.js';
 import { MemoryError } from '../../base/memory-error.js';

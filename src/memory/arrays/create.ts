@@ -1,5 +1,6 @@
 import { platform } from '#platform';
-import { Backing, ObjectField, PAGE_BYTES } from '../../../assembly/base/abi.js';
+import { ObjectField, PAGE_BYTES } from '../../../assembly/base/abi.js';
+import { Backing } from '../../../assembly/memory/abi.js';
 import type { Connection } from '../../runtime/connection.js';
 import { checkChoice, checkInteger, checkOptions, isUrl, show } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';

@@ -1,6 +1,7 @@
 // Gets an array's changes into its file.
 import { platform } from '#platform';
-import { Goal, Removal, Result, Status, SyncField, endsTables } from '../../../assembly/base/abi.js';
+import { Goal, Removal, Result, Status, endsTables } from '../../../assembly/base/abi.js';
+import { SyncField } from '../../../assembly/memory/abi.js';
 import { MemoryError } from '../../base/memory-error.js';
 import { needStack } from '../../base/stack.js';
 import type { DeviceObject } from '../device-object.js';
@@ -52,7 +53,7 @@ function* unflushed(array: Flushable): Generator<Subject[]> {
   if (batch.length) yield batch;
 }
 
-/** Waits for the syncs of other threads that may have taken the report of a failure. See assembly/memory/syncing.ts. */
+/** Waits for the syncs of other threads that may have taken the report of a failure. See assembly/memory/flush.ts. */
 function* outwaitSyncs({ connection, record, generation }: Flushable, call: string, asyncOptions?: WaitOptions): Steps {
   let id = 1;
   function poll(): Status {

@@ -1,5 +1,6 @@
 // The jobs whose I/O the service thread has under way, and how many more it may start.
-import { MAX_DEPTH, Room, Word } from '../../../assembly/base/abi.js';
+import { Word } from '../../../assembly/base/abi.js';
+import { MAX_DEPTH, Room } from '../../../assembly/pager/abi.js';
 import type { Binding } from '../binding.js';
 import { UNWANTED, type Driver } from '../driver.js';
 

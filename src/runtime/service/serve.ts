@@ -1,6 +1,7 @@
 // The service thread's loop: I/O for threads that cannot do their own, queues, prefetching, trimming, and watching for
 // deaths.
-import { Mode, Room, Status, Word } from '../../../assembly/base/abi.js';
+import { Mode, Status, Word } from '../../../assembly/base/abi.js';
+import { Room } from '../../../assembly/pager/abi.js';
 import type { Binding } from '../binding.js';
 import type { Settings } from '../shared-device.js';
 import type { Driver } from '../driver.js';

@@ -1,7 +1,8 @@
 // Starts the service thread when it is first needed, and again if it dies. It is always a child of the thread that
 // created the device: a worker's child would be killed, in the middle of anything, when that worker ended.
 import { platform, startService } from '#platform';
-import { Removal, Room, Service, Status, Word, endsTables } from '../../../assembly/base/abi.js';
+import { Removal, Service, Status, Word, endsTables } from '../../../assembly/base/abi.js';
+import { Room } from '../../../assembly/pager/abi.js';
 import type { Binding } from '../binding.js';
 import type { SharedDevice } from '../shared-device.js';
 import { Driver } from '../driver.js';
