@@ -14,6 +14,18 @@ async function prepare(kernel, context) {
   return formulaFactory(structuredClone(program))({ memory, ...context });
 }
 
+/** Adds a weight for each negative cell around, so that neighbouring rows read the same cells. */
+function withNeighbours({ text, js }, { grids: [grid], rank, radius }) {
+  const terms = coordinatesOf([2 * radius + 1, 3]).map(([y, x], weight) => [
+    [...Array(rank - 2).fill(0), y - radius, x - 1],
+    weight + 1,
+  ]);
+  return {
+    text: terms.reduce((sum, [offsets, weight]) => `${sum} + ${weight} * (${grid}[${offsets}] < 0)`, text),
+    js: terms.reduce((sum, [offsets, weight]) => `r(${sum} + ${weight} * (at('${grid}', [${offsets}]) < 0))`, js),
+  };
+}
+
 test('random formulas give the scalar bits inside a box, and write nothing outside it', async () => {
   for (let seed = 0; seed < 300; seed++) {
     const random = seededRandom(seed);
@@ -21,7 +33,7 @@ test('random formulas give the scalar bits inside a box, and write nothing outsi
     const radius = rank > 3 ? 0 : random.int(3);
     const counts = Array.from(
       { length: rank },
-      (_, axis) => 1 + random.int(axis < rank - 1 ? 2 : random.pick([5, 40])),
+      (_, axis) => 1 + random.int(axis < rank - 2 ? 2 : axis < rank - 1 ? 10 : random.pick([5, 40])),
     );
     const shape = counts.map((count) => count + 2 * radius + +(rank < 4));
     const [strides, length] = [stridesOf(shape), shape.reduce((a, b) => a * b)];
@@ -29,6 +41,7 @@ test('random formulas give the scalar bits inside a box, and write nothing outsi
     const constants = new Map([['c', TYPES[seed % TYPES.length]]]);
     const scope = { grids: [...fields.keys(), 'c'], params: ['alpha'], rank, radius };
     const formulas = [...fields.keys()].map((name) => [name, randomFormula(random, scope, random.int(6))]);
+    if (rank > 1 && radius && seed % 2) formulas[0][1] = withNeighbours(formulas[0][1], scope);
     const kernel = Object.fromEntries(formulas.map(([name, { text }]) => [name, text]));
     const params = Object.values(kernel).join().includes('alpha') ? { alpha: randomNumber(random) } : {};
 

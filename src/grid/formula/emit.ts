@@ -5,10 +5,11 @@
 // Strides are compiled in, so that every neighbour is a fixed distance from one pointer.
 import type { TypedArrayClass } from '../../base/typed-arrays.js';
 import type { KernelContext } from '../kernel.js';
+import { type Band, type Instruction, bestBandOf, instructionsOf } from './band.js';
 import { Lanes } from './lanes.js';
 import { type Program, type Value, argsOf, neededFor } from './program.js';
 import { ADD, F64, F64_ADD, F64_FROM_I32, GE, I32, LE, LT, Locals, SELECT, SHL, SUB, V128 } from './wasm.js';
-import { type Code, assemble, doWhile, get, imported, int, set, when } from './wasm.js';
+import { type Code, assemble, get, imported, int, repeat, set, when } from './wasm.js';
 
 export interface Layout extends Pick<KernelContext, 'fields' | 'constants' | 'strides'> {
   /** The order of the imported globals. */
@@ -17,8 +18,8 @@ export interface Layout extends Pick<KernelContext, 'fields' | 'constants' | 'st
 
 /** How often a value changes, and so where it is computed. */
 const [ONCE, EACH_ROW, EACH_CELL] = [0, 1, 2];
-/** The inner loop is repeated until it has about this many values, and at most `MAX_UNROLL` times. */
-const UNROLLED_VALUES = 256;
+/** The inner loop is repeated until it has about this many instructions, and at most `MAX_UNROLL` times. */
+const UNROLLED_INSTRUCTIONS = 256;
 const MAX_UNROLL = 4;
 
 /** An array, and the argument that points to its cell 0. */
@@ -65,23 +66,30 @@ class Box {
     this.cell = locals.add(I32);
   }
 
-  /** Runs `row` for every row. No extent may be 0. */
-  eachRow(row: Code): Code {
-    return this.counters.reduceRight((inner, counter, axis) => {
-      const start = this.starts[axis + 1];
-      const advance = [increase(start, this.layout.strides[axis]), increase(counter, 1)];
+  /** Runs `band(rows)` over all the rows, so many at a time where it can. No extent may be 0. */
+  eachBand(rows: number, band: (rows: number) => Code): Code {
+    const walk = (axis: number): Code => {
+      if (axis === this.counters.length) return band(1);
+      const [counter, start] = [this.counters[axis], this.starts[axis + 1]];
+      const loop = (by: number, inner: Code): Code =>
+        repeat(
+          [get(counter), int(by), ADD, get(this.counts[axis]), LE],
+          [inner, increase(start, by * this.layout.strides[axis]), increase(counter, by)],
+        );
       return [
         [set(counter, int(0)), set(start, get(this.starts[axis]))],
-        doWhile([inner, advance], [get(counter), get(this.counts[axis]), LT]),
+        rows > 1 && axis === this.counters.length - 1 ? loop(rows, band(rows)) : [],
+        loop(1, walk(axis + 1)),
       ];
-    }, row);
+    };
+    return walk(0);
   }
 
-  /** The grid coordinate of `cell`, as an f64. */
-  coordinate(axis: number): Code {
+  /** The grid coordinate of `cell`, plus `offset`, as an f64. */
+  coordinate(axis: number, offset = 0): Code {
     const along =
       axis < this.counters.length ? get(this.counters[axis]) : [get(this.cell), get(this.starts[axis]), SUB];
-    return [get(this.position[axis]), along, F64_FROM_I32, F64_ADD];
+    return [get(this.position[axis]), along, int(offset), ADD, F64_FROM_I32, F64_ADD];
   }
 
   distance(offsets: readonly number[]): number {
@@ -91,89 +99,89 @@ class Box {
 
 /** The code for all the fields of one float type, which share their values. */
 class Group {
-  /** The local that holds each value that these fields need, in the program's order. */
-  readonly #locals = new Map<number, number>();
-  /** Those values, by how often they change. */
-  readonly #stages: number[][] = [[], [], []];
+  readonly #band: Band;
+  /** The local that holds each of the band's values, and how often that changes. */
+  readonly #locals: number[];
+  readonly #stages: number[] = [];
   readonly #inputs = new Map<string, Pointer>();
-  readonly #outputs: (Pointer & { readonly result: number })[];
+  readonly #outputs: Map<string, Pointer>;
 
   constructor(
     private readonly box: Box,
     private readonly lanes: Lanes,
     fields: readonly string[],
   ) {
-    const { program, locals } = box;
+    const { program, locals, counters } = box;
     const pointer = (cells: Cells, lag: number): Pointer => ({ ...cells, local: locals.add(I32), lag });
-    this.#outputs = fields.map((name) => ({
-      ...pointer(box.outputs.get(name)!, 0),
-      result: program.results.get(name)!,
-    }));
-    const results = this.#outputs.map(({ result }) => result);
-    const stageOf: number[] = [];
+    this.#band = bestBandOf(program, fields);
+    this.#outputs = new Map(fields.map((name) => [name, pointer(box.outputs.get(name)!, 0)]));
+    this.#locals = this.#band.values.map(() => locals.add(V128));
     const lags = new Map<string, number>();
-    for (const index of neededFor(program.values, results)) {
-      const value = program.values[index];
-      stageOf[index] = Math.max(ONCE, ...argsOf(value).map((arg) => stageOf[arg]));
-      if (value.op === 'position') stageOf[index] = value.axis < box.counters.length ? EACH_ROW : EACH_CELL;
+    for (const value of this.#band.values) {
+      let stage = Math.max(ONCE, ...argsOf(value).map((arg) => this.#stages[arg]));
+      if (value.op === 'position') stage = value.axis < counters.length ? EACH_ROW : EACH_CELL;
       if (value.op === 'read') {
-        stageOf[index] = EACH_CELL;
+        stage = EACH_CELL;
         lags.set(value.grid, Math.max(lags.get(value.grid) ?? 0, -box.distance(value.offsets)));
       }
-      this.#stages[stageOf[index]].push(index);
-      this.#locals.set(index, locals.add(V128));
+      this.#stages.push(stage);
     }
     for (const [name, lag] of lags) this.#inputs.set(name, pointer(box.inputs.get(name)!, lag));
   }
 
-  once(): Code {
-    return this.#compute(ONCE, 0, 0);
+  /** Only rows shorter than a vector go cell by cell. */
+  code(): Code {
+    const [{ box }, { count }] = [this, this.lanes];
+    const once = this.#stages.map((stage, index) => (stage === ONCE ? this.#compute(index, 0, 0) : []));
+    const walk = (rows: number, cells: number): Code => box.eachBand(rows, (rows) => this.#sweep(rows, cells));
+    return [once, when([get(box.counts.at(-1)!), int(count), GE], walk(this.#band.rows, count), walk(1, 1))];
   }
 
   /**
-   * A row ends with a vector that overlaps the one before, which is harmless since outputs are never read. So only a
-   * row shorter than a vector goes cell by cell, and nothing past a row is touched.
+   * Goes along so many rows, `cells` at a time. The last run overlaps the one before, so that nothing past a row is
+   * touched. That is harmless, since outputs are never read.
    */
-  row(): Code {
-    const [{ cell, locals, starts, counts }, { count }] = [this.box, this.lanes];
-    const [start, length, end] = [get(starts.at(-1)!), get(counts.at(-1)!), locals.add(I32)];
-    const lastOf = (cells: number): Code => [get(end), int(cells), SUB];
-    const unroll = Math.min(MAX_UNROLL, Math.floor(UNROLLED_VALUES / (this.#stages[EACH_CELL].length || 1)));
-    const fitsUnrolled = [get(cell), lastOf(unroll * count), LE];
-    const isUnfinished = [get(cell), get(end), LT];
-    const stayInRow = set(cell, get(cell), lastOf(count), [get(cell), lastOf(count), LT], SELECT);
-    const vectors = [
-      unroll > 1 ? when(fitsUnrolled, doWhile(this.#advance(count, unroll), fitsUnrolled)) : [],
-      when(isUnfinished, doWhile([stayInRow, this.#advance(count, 1)], isUnfinished)),
-    ];
+  #sweep(rows: number, cells: number): Code {
+    const [{ cell, locals, starts, counts }, { values }] = [this.box, this.#band];
+    const outputs = this.#band.outputs.filter(({ row }) => row < rows);
+    const results = outputs.map(({ result }) => result);
+    const known = neededFor(values, results).filter((index) => this.#stages[index] < EACH_CELL);
+    const work = instructionsOf(values, outputs, known);
+    const [start, end] = [get(starts.at(-1)!), locals.add(I32)];
+    const lastOf = (length: number): Code => [get(end), int(length), SUB];
+    const unroll = cells > 1 ? Math.min(MAX_UNROLL, Math.floor(UNROLLED_INSTRUCTIONS / work.length)) : 1;
+    const stayInRow = set(cell, get(cell), lastOf(cells), [get(cell), lastOf(cells), LT], SELECT);
     return [
-      [set(cell, start), set(end, start, length, ADD), this.#compute(EACH_ROW, 0, 0)],
-      when([length, int(count), GE], vectors, doWhile(this.#advance(1, 1), isUnfinished)),
+      [set(cell, start), set(end, start, get(counts.at(-1)!), ADD)],
+      known.map((index) => (this.#stages[index] === EACH_ROW ? this.#compute(index, 0, 0) : [])),
+      unroll > 1 ? repeat([get(cell), lastOf(unroll * cells), LE], this.#advance(work, cells, unroll)) : [],
+      repeat([get(cell), get(end), LT], [stayInRow, this.#advance(work, cells, 1)]),
     ];
   }
 
-  /** Computes and stores `times` runs of `cells` cells, and moves past them. */
-  #advance(cells: number, times: number): Code {
+  /** Does the work for `times` runs of `cells` cells, and moves past them. */
+  #advance(work: readonly Instruction[], cells: number, times: number): Code {
     const { box, lanes } = this;
     const aim = ({ type, base, local, lag }: Pointer): Code => {
       const size = type.BYTES_PER_ELEMENT;
       return set(local, get(base), int(lag * size), SUB, get(box.cell), int(Math.log2(size)), SHL, ADD);
     };
-    const run = (first: number): Code => [
-      this.#compute(EACH_CELL, cells, first),
-      this.#outputs.map(({ local, result }) => lanes.store(cells, get(local), first * lanes.bytes, this.#get(result))),
-    ];
+    const run = (first: number): Code =>
+      work.map(({ value, to }) => {
+        if (!to) return this.#compute(value, cells, first);
+        const distance = first + to.row * (box.layout.strides.at(-2) ?? 0);
+        return lanes.store(cells, get(this.#outputs.get(to.field)!.local), distance * lanes.bytes, this.#get(value));
+      });
     return [
-      [...this.#inputs.values(), ...this.#outputs].map(aim),
+      [...this.#inputs.values(), ...this.#outputs.values()].map(aim),
       Array.from({ length: times }, (_, time) => run(time * cells)),
       increase(box.cell, cells * times),
     ];
   }
 
-  /** The values of a stage, for `cells` cells that begin `first` after the box's current one. */
-  #compute(stage: number, cells: number, first: number): Code {
-    const { values } = this.box.program;
-    return this.#stages[stage].map((index) => set(this.#locals.get(index)!, this.#value(values[index], cells, first)));
+  /** A value for `cells` cells that begin `first` after the box's current one. */
+  #compute(index: number, cells: number, first: number): Code {
+    return set(this.#locals[index], this.#value(this.#band.values[index], cells, first));
   }
 
   #value(value: Value, cells: number, first: number): Code {
@@ -185,8 +193,10 @@ class Group {
         return lanes.splat(imported(box.layout.params.indexOf(value.name)));
       case 'step':
         return lanes.splat(get(box.step));
-      case 'position':
-        return cells ? lanes.ramp(box.coordinate(value.axis), first) : lanes.splat(box.coordinate(value.axis));
+      case 'position': {
+        const coordinate = box.coordinate(value.axis, value.offset);
+        return cells ? lanes.ramp(coordinate, first) : lanes.splat(coordinate);
+      }
       case 'read': {
         const { type, local, lag } = this.#inputs.get(value.grid)!;
         return lanes.load(
@@ -202,7 +212,7 @@ class Group {
   }
 
   #get(index: number): Code {
-    return get(this.#locals.get(index)!);
+    return get(this.#locals[index]);
   }
 }
 
@@ -214,6 +224,6 @@ export function emit(program: Program, layout: Layout): Uint8Array<ArrayBuffer> 
     const fields = [...layout.fields.keys()].filter((name) => layout.fields.get(name)!.BYTES_PER_ELEMENT === bytes);
     return fields.length ? [new Group(box, new Lanes(bytes), fields)] : [];
   });
-  const body = [groups.map((group) => group.once()), box.eachRow(groups.map((group) => group.row()))];
+  const body = groups.map((group) => group.code());
   return assemble(layout.params.length, box.locals, body);
 }

@@ -11,7 +11,7 @@ export type Value =
   | { readonly op: 'number'; readonly number: number }
   | { readonly op: 'param'; readonly name: string }
   | { readonly op: 'step' }
-  | { readonly op: 'position'; readonly axis: number }
+  | { readonly op: 'position'; readonly axis: number; readonly offset?: number }
   | { readonly op: 'read'; readonly grid: string; readonly offsets: readonly number[] }
   | { readonly op: Operation; readonly args: readonly number[] };
 
@@ -38,6 +38,10 @@ export function neededFor(values: readonly Value[], results: Iterable<number>): 
 export class ValueTable {
   readonly #values: Value[] = [];
   readonly #indices = new Map<string, number>();
+
+  get values(): readonly Value[] {
+    return this.#values;
+  }
 
   add(value: Value): number {
     // JSON has no infinities or NaN, and no sign for zero.

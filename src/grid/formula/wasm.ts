@@ -19,7 +19,8 @@ export const imported = (global: number): Code => [0x23, unsigned(global)];
 /** An access at a fixed distance from the address on the stack, with no promise of alignment. */
 export const access = (opcode: Code, byteOffset: number): Code => [opcode, 0, unsigned(byteOffset)];
 export const when = (condition: Code, yes: Code, no: Code = []): Code => [condition, 0x04, VOID, yes, 0x05, no, END];
-export const doWhile = (body: Code, condition: Code): Code => [0x03, VOID, body, condition, 0x0d, 0, END];
+const doWhile = (body: Code, condition: Code): Code => [0x03, VOID, body, condition, 0x0d, 0, END];
+export const repeat = (condition: Code, body: Code): Code => when(condition, doWhile(body, condition));
 
 function flatten(code: Code, bytes: number[] = []): number[] {
   if (typeof code === 'number') bytes.push(code);
