@@ -8,8 +8,8 @@ import { type Box, isSameShape, offsetOf, product, roundUp, stridesOf } from './
 import { asWords, copierOf } from './copier.js';
 import { clip, grow, readPastEdges, transferBox } from './staging.js';
 import { type Task, runTask, runTaskAsync } from './task.js';
-import { type Access, type Cut, Cuts, Lookahead, type Scratch, type Tiling } from './tiling.js';
-import { accessTo, createScratch, takeScratch, tileBytesOf } from './tiling.js';
+import { type Access, type Cut, Cuts, Lookahead, type Part, type Scratch, type Tiling } from './tiling.js';
+import { accessTo, createScratch, shareOf, takeScratch, tileBytesOf } from './tiling.js';
 
 /** One turn of the loop. Cell `origin + [i, j]` is `data[begin + i * strides[0] + j * strides[1]]`. */
 export interface Tile<View, Others = object> {
@@ -43,7 +43,7 @@ export interface WalkPlan {
   readonly box: Box;
   readonly halo: readonly number[];
   readonly boundaries: readonly Boundary[];
-  readonly part: readonly [index: number, count: number];
+  readonly part: Part;
   readonly wait: WaitOptions;
 }
 
@@ -104,7 +104,7 @@ export class TileWalk {
     const { members, halo, part, boundaries } = plan;
     const lead = (this.#lead = members[0].tiling);
     this.#cuts = new Cuts(lead, plan.box);
-    [this.#first, this.#end] = [0, 1].map((side) => Math.floor((this.#cuts.length * (part[0] + side)) / part[1]));
+    [this.#first, this.#end] = shareOf(this.#cuts.length, part);
     const padded = lead.tile.map((size, axis) => size + 2 * halo[axis]);
     this.#strides = Object.freeze(stridesOf(padded));
     this.#begin = halo.reduce((sum, reach, axis) => sum + reach * this.#strides[axis], 0);

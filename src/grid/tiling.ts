@@ -14,6 +14,8 @@ export interface Tiling<T extends TypedArray = TypedArray> {
   readonly tile: readonly number[];
   /** Its tiles come from a server, so more of them must be on their way. */
   readonly isDistant?: boolean;
+  /** Its tiles are most likely in memory. None is then fetched ahead, or zeroed to save reading it. */
+  readonly isAtHand?: boolean;
 }
 
 /** What one tile has of a box. */
@@ -141,6 +143,9 @@ export class Lookahead {
 export const accessTo = (cut: Cut, access: Access): Access =>
   access === 'overwrite' && !cut.isWhole ? 'write' : access;
 
+const setOf = (chunk: Pageable, access: Access): LeaseSet =>
+  access === 'read' ? { read: [chunk] } : access === 'write' ? { write: [chunk] } : { overwrite: [chunk] };
+
 /** Leases each tile of a box in turn. `'overwrite'` promises that `use` sets every cell of its cut. */
 export function* visit<T extends TypedArray>(
   tiling: Tiling<T>,
@@ -148,18 +153,18 @@ export function* visit<T extends TypedArray>(
   access: Access,
   use: (cut: Cut, cells: T) => void,
 ): Task {
-  const { device, array } = tiling;
+  const { device, array, isAtHand, isDistant } = tiling;
   const cuts = new Cuts(tiling, box);
   const chunksAt = (position: number): Pageable[] => {
     const cut = cuts.at(position);
     return accessTo(cut, access) === 'overwrite' ? [] : [array.chunk(cut.index)];
   };
-  const ahead = new Lookahead(device, tileBytesOf(tiling), cuts.length, chunksAt, tiling.isDistant);
+  const ahead = isAtHand ? undefined : new Lookahead(device, tileBytesOf(tiling), cuts.length, chunksAt, isDistant);
   for (let position = 0; position < cuts.length; position++) {
     const cut = cuts.at(position);
     const chunk = array.chunk(cut.index);
-    ahead.after(position);
-    const lease = yield { [accessTo(cut, access)]: [chunk] } as LeaseSet;
+    ahead?.after(position);
+    const lease = yield setOf(chunk, isAtHand && access === 'overwrite' ? 'write' : accessTo(cut, access));
     try {
       use(cut, lease.view(chunk, array.type));
     } finally {
@@ -168,14 +173,23 @@ export function* visit<T extends TypedArray>(
   }
 }
 
-/** Copies every tile to a grid with the same type and tiles. */
-export function* copyTiles(target: Tiling, source: Tiling): Task {
-  const { device, array } = source;
-  const ahead = new Lookahead(device, 2 * tileBytesOf(source), array.chunkCount, (index) => [array.chunk(index)]);
-  for (let index = 0; index < array.chunkCount; index++) {
+/** The `index`th of `count` equal shares. */
+export type Part = readonly [index: number, count: number];
+
+export const shareOf = (length: number, [index, count]: Part): [first: number, end: number] => [
+  Math.floor((length * index) / count),
+  Math.floor((length * (index + 1)) / count),
+];
+
+/** Copies tiles to a grid with the same type and tiles. */
+export function* copyTiles(target: Tiling, source: Tiling, part: Part = [0, 1]): Task {
+  const { device, array, isAtHand } = source;
+  const [first, end] = shareOf(array.chunkCount, part);
+  const ahead = new Lookahead(device, 2 * tileBytesOf(source), end, (index) => [array.chunk(index)]);
+  for (let index = first; index < end; index++) {
     const [from, to] = [array.chunk(index), target.array.chunk(index)];
-    ahead.after(index);
-    const lease = yield { read: [from], overwrite: [to] };
+    if (!isAtHand) ahead.after(index);
+    const lease = yield { read: [from], ...setOf(to, isAtHand ? 'write' : 'overwrite') };
     device.copy(lease.view(to), lease.view(from));
     lease.release();
   }

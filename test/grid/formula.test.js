@@ -61,6 +61,16 @@ function plainLoop({ formulas, options: { shape, fields, constants, params, step
   return fields;
 }
 
+test.each([1, 2, 3, 5])("an image of %i channels gives the plain loop's bits", async (channels) => {
+  const shape = [9, 21, channels];
+  const sum = ['1, 0, 0', '0, -1, 0', '-1, 2, 0'];
+  const js = sum.reduce((left, offsets) => `r(${left} + at('u', [${offsets}]))`, 'position[0]');
+  const kernel = ['position[0]', ...sum.map((offsets) => `u[${offsets}]`)].join(' + ');
+  const fields = { u: Float32Array.from({ length: 9 * 21 * channels }, seededRandom(channels)) };
+  const options = { shape, fields, kernel, boundary: 'wrap', steps: 3 };
+  expect(await advance(options)).toEqual(plainLoop({ formulas: { u: { js } }, options }));
+});
+
 describe('random formulas', () => {
   test("give the plain loop's bits", async () => {
     for (let seed = 0; seed < 44; seed++) {

@@ -18,7 +18,7 @@ export function register(program: Command): void {
     .option('--nodata <value>', "the input's mark for a missing cell, such as -9999, besides NaN and infinities")
     .option('--budget <size>', 'how much of the terrain to keep in memory', '64MiB')
     .option('--steps <count>', 'steps of erosion', '120')
-    .option('--threads <count>', 'worker threads (default: one for each core)')
+    .option('--threads <count>', 'threads (default: one for each core, unless the run is short)')
     .option('--talus <drop>', "the largest stable drop between neighbours (default: 0.7, or from the input's slopes)")
     .option('--output <file>', 'write the eroded heights as float32: .npy, .zarr, or else raw')
     .option('--image <file>', 'where to write the picture', 'terrain.png')

@@ -95,7 +95,7 @@ export async function run(options: DemoOptions): Promise<void> {
   await using device = await createDevice({ budget, debug: options.debug });
   const input = settings.input === undefined ? undefined : await openRaster(device, settings.input, settings, options);
   const [height, width] = input?.shape ?? [size, size];
-  settings.threads = Math.min(settings.threads, height);
+  settings.threads &&= Math.min(settings.threads, height);
   settings.nodata ??= input && nodataOf(input);
   using terrain = createGrid(device, Float32Array, [height, width], { name: 'terrain' });
   const format = output && formatOf(output);

@@ -1,5 +1,4 @@
 // Checks the demo's options, so that whatever can be refused is refused before the work starts.
-import { availableParallelism } from 'node:os';
 import { KiB, MiB } from '../../base/units.js';
 import { checkTargets, formatOf, pathOf, shown } from '../files.js';
 import { type RawLayout, parseRawLayout } from '../grids.js';
@@ -27,7 +26,7 @@ export interface Settings extends Pick<DemoOptions, 'input' | 'output' | 'image'
   raw?: RawLayout;
   budget: number;
   steps: number;
-  threads: number;
+  threads?: number;
   talus?: number;
   nodata?: number;
 }
@@ -75,7 +74,8 @@ export function resolveOptions(options: DemoOptions): Settings {
   const nodata = options.nodata === undefined ? undefined : parseNumber(options.nodata, '--nodata');
   if (budget < MIN_BUDGET)
     throw new Error(`A budget of ${options.budget} is too small. Use --budget ${MIN_BUDGET / KiB}KiB or more.`);
-  const wanted = options.threads === undefined ? availableParallelism() : parseCount(options.threads, '--threads', 1);
+  const threads =
+    options.threads === undefined ? undefined : Math.min(parseCount(options.threads, '--threads', 1), MAX_THREADS);
   if (output !== undefined && pathOf(output) === undefined && !formatOf(output))
     throw new Error(`--output ${shown(output)} is on a server, so it must end in .npy or .zarr.`);
   checkTargets(
@@ -85,5 +85,5 @@ export function resolveOptions(options: DemoOptions): Settings {
       ['--image', image],
     ],
   );
-  return { input, output, image, size, raw, budget, steps, threads: Math.min(wanted, MAX_THREADS), talus, nodata };
+  return { input, output, image, size, raw, budget, steps, threads, talus, nodata };
 }

@@ -1,20 +1,22 @@
 // Orders a program's work. The processor's limit is the number of vector instructions, so the aim is to have fewer.
 //
-// A *band* is a few neighbouring rows that are computed together, so that a cell which several read is loaded once.
+// A *band* is a few vectors of a few rows. They are computed together, so that what several need is computed once.
 import { type Program, type Value, ValueTable, argsOf, neededFor } from './program.js';
 
-/** A field's next value in one row of a band. */
+/** A field's next value, so many rows and cells into a band. */
 export interface Output {
   readonly field: string;
   readonly row: number;
+  readonly column: number;
   readonly result: number;
 }
 
 export interface Band {
   readonly rows: number;
-  /** Offsets and positions count from the first row. */
+  readonly columns: number;
+  /** Offsets and positions count from the first cell. */
   readonly values: readonly Value[];
-  /** Row by row. */
+  /** Down the rows first. */
   readonly outputs: readonly Output[];
 }
 
@@ -25,34 +27,43 @@ export interface Instruction {
 }
 
 const ROWS = 4;
-/** A band holds more values in registers, which it must repay. */
+/** More rows hold more values in registers, which they must repay. */
 const MIN_LOADS_SAVED = 1 / 4;
 const MAX_BAND_VALUES = 1024;
+/** Rows are so many vectors long, as far as that keeps the loop short. */
+const MAX_VECTORS = 4;
+const LOOP_VALUES = 256;
 const LOADS_PUT_OFF = 6;
 
-function bandOf({ values, results, radius }: Program, fields: readonly string[], rows: number): Band {
-  const [table, axis] = [new ValueTable(), radius.length - 2];
+function bandOf(program: Program, fields: readonly string[], rows: number, vectors: number, lanes: number): Band {
+  const [{ values, results, radius }, table] = [program, new ValueTable()];
   const resultOf = (field: string): number => results.get(field)!;
   const needed = neededFor(values, fields.map(resultOf));
-  const outputs = Array.from({ length: rows }, (_, row) => {
+  const outputs = Array.from({ length: rows * vectors }, (_, at) => {
+    const [row, column] = [at % rows, Math.floor(at / rows) * lanes];
+    const shift = (axis: number): number => [column, row][radius.length - 1 - axis] ?? 0;
     const places: number[] = [];
     const shifted = (value: Value): Value => {
-      if (row && value.op === 'read') return { ...value, offsets: value.offsets.with(axis, value.offsets[axis] + row) };
-      if (row && value.op === 'position' && value.axis === axis) return { ...value, offset: row };
+      if (value.op === 'read') return { ...value, offsets: value.offsets.map((offset, axis) => offset + shift(axis)) };
+      if (value.op === 'position') return { ...value, offset: shift(value.axis) };
       return 'args' in value ? { ...value, args: value.args.map((arg) => places[arg]) } : value;
     };
     for (const index of needed) places[index] = table.add(shifted(values[index]));
-    return fields.map((field) => ({ field, row, result: places[resultOf(field)] }));
+    return fields.map((field) => ({ field, row, column, result: places[resultOf(field)] }));
   });
-  return { rows, values: table.values, outputs: outputs.flat() };
+  return { rows, columns: vectors * lanes, values: table.values, outputs: outputs.flat() };
 }
 
-export function bestBandOf(program: Program, fields: readonly string[]): Band {
-  const single = bandOf(program, fields, 1);
-  if (program.radius.length < 2 || ROWS * single.values.length > MAX_BAND_VALUES) return single;
-  const band = bandOf(program, fields, ROWS);
+/** `lanes` is the cells in a vector. */
+export function bestBandOf(program: Program, fields: readonly string[], lanes: number): Band {
   const loadsInRow = ({ values, rows }: Band): number => values.filter(({ op }) => op === 'read').length / rows;
-  return loadsInRow(band) < (1 - MIN_LOADS_SAVED) * loadsInRow(single) ? band : single;
+  let band = bandOf(program, fields, 1, 1, lanes);
+  if (program.radius.length > 1 && ROWS * band.values.length <= MAX_BAND_VALUES) {
+    const tall = bandOf(program, fields, ROWS, 1, lanes);
+    if (loadsInRow(tall) < (1 - MIN_LOADS_SAVED) * loadsInRow(band)) band = tall;
+  }
+  const vectors = Math.min(MAX_VECTORS, Math.floor(LOOP_VALUES / band.values.length));
+  return vectors > 1 ? bandOf(program, fields, band.rows, vectors, lanes) : band;
 }
 
 /**

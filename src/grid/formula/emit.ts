@@ -18,9 +18,6 @@ export interface Layout extends Pick<KernelContext, 'fields' | 'constants' | 'st
 
 /** How often a value changes, and so where it is computed. */
 const [ONCE, EACH_ROW, EACH_CELL] = [0, 1, 2];
-/** The inner loop is repeated until it has about this many instructions, and at most `MAX_UNROLL` times. */
-const UNROLLED_INSTRUCTIONS = 256;
-const MAX_UNROLL = 4;
 
 /** An array, and the argument that points to its cell 0. */
 interface Cells {
@@ -113,7 +110,7 @@ class Group {
   ) {
     const { program, locals, counters } = box;
     const pointer = (cells: Cells, lag: number): Pointer => ({ ...cells, local: locals.add(I32), lag });
-    this.#band = bestBandOf(program, fields);
+    this.#band = bestBandOf(program, fields, lanes.count);
     this.#outputs = new Map(fields.map((name) => [name, pointer(box.outputs.get(name)!, 0)]));
     this.#locals = this.#band.values.map(() => locals.add(V128));
     const lags = new Map<string, number>();
@@ -132,59 +129,55 @@ class Group {
   /** Only rows shorter than a vector go cell by cell. */
   code(): Code {
     const [{ box }, { count }] = [this, this.lanes];
-    const once = this.#stages.map((stage, index) => (stage === ONCE ? this.#compute(index, 0, 0) : []));
+    const once = this.#stages.map((stage, index) => (stage === ONCE ? this.#compute(index, 0) : []));
     const walk = (rows: number, cells: number): Code => box.eachBand(rows, (rows) => this.#sweep(rows, cells));
     return [once, when([get(box.counts.at(-1)!), int(count), GE], walk(this.#band.rows, count), walk(1, 1))];
   }
 
   /**
-   * Goes along so many rows, `cells` at a time. The last run overlaps the one before, so that nothing past a row is
-   * touched. That is harmless, since outputs are never read.
+   * Goes along so many rows, with `cells` in a vector. The last vector overlaps the one before, so that nothing past a
+   * row is touched. That is harmless, since outputs are never read.
    */
   #sweep(rows: number, cells: number): Code {
-    const [{ cell, locals, starts, counts }, { values }] = [this.box, this.#band];
+    const [{ cell, locals, starts, counts }, { values, columns }] = [this.box, this.#band];
     const outputs = this.#band.outputs.filter(({ row }) => row < rows);
     const results = outputs.map(({ result }) => result);
     const known = neededFor(values, results).filter((index) => this.#stages[index] < EACH_CELL);
-    const work = instructionsOf(values, outputs, known);
+    const advance = (by: number): Code => {
+      const within = outputs.filter(({ column }) => column < by);
+      return [this.#work(instructionsOf(values, within, known), cells), increase(cell, by)];
+    };
     const [start, end] = [get(starts.at(-1)!), locals.add(I32)];
     const lastOf = (length: number): Code => [get(end), int(length), SUB];
-    const unroll = cells > 1 ? Math.min(MAX_UNROLL, Math.floor(UNROLLED_INSTRUCTIONS / work.length)) : 1;
     const stayInRow = set(cell, get(cell), lastOf(cells), [get(cell), lastOf(cells), LT], SELECT);
     return [
       [set(cell, start), set(end, start, get(counts.at(-1)!), ADD)],
-      known.map((index) => (this.#stages[index] === EACH_ROW ? this.#compute(index, 0, 0) : [])),
-      unroll > 1 ? repeat([get(cell), lastOf(unroll * cells), LE], this.#advance(work, cells, unroll)) : [],
-      repeat([get(cell), get(end), LT], [stayInRow, this.#advance(work, cells, 1)]),
+      known.map((index) => (this.#stages[index] === EACH_ROW ? this.#compute(index, 0) : [])),
+      cells > 1 && columns > cells ? repeat([get(cell), lastOf(columns), LE], advance(columns)) : [],
+      repeat([get(cell), get(end), LT], [stayInRow, advance(cells)]),
     ];
   }
 
-  /** Does the work for `times` runs of `cells` cells, and moves past them. */
-  #advance(work: readonly Instruction[], cells: number, times: number): Code {
+  #work(instructions: readonly Instruction[], cells: number): Code {
     const { box, lanes } = this;
     const aim = ({ type, base, local, lag }: Pointer): Code => {
       const size = type.BYTES_PER_ELEMENT;
       return set(local, get(base), int(lag * size), SUB, get(box.cell), int(Math.log2(size)), SHL, ADD);
     };
-    const run = (first: number): Code =>
-      work.map(({ value, to }) => {
-        if (!to) return this.#compute(value, cells, first);
-        const distance = first + to.row * (box.layout.strides.at(-2) ?? 0);
-        return lanes.store(cells, get(this.#outputs.get(to.field)!.local), distance * lanes.bytes, this.#get(value));
-      });
-    return [
-      [...this.#inputs.values(), ...this.#outputs.values()].map(aim),
-      Array.from({ length: times }, (_, time) => run(time * cells)),
-      increase(box.cell, cells * times),
-    ];
+    const obey = ({ value, to }: Instruction): Code => {
+      if (!to) return this.#compute(value, cells);
+      const distance = to.column + to.row * (box.layout.strides.at(-2) ?? 0);
+      return lanes.store(cells, get(this.#outputs.get(to.field)!.local), distance * lanes.bytes, this.#get(value));
+    };
+    return [[...this.#inputs.values(), ...this.#outputs.values()].map(aim), instructions.map(obey)];
   }
 
-  /** A value for `cells` cells that begin `first` after the box's current one. */
-  #compute(index: number, cells: number, first: number): Code {
-    return set(this.#locals[index], this.#value(this.#band.values[index], cells, first));
+  /** `cells` is 0 for a value that is the same all along a row. */
+  #compute(index: number, cells: number): Code {
+    return set(this.#locals[index], this.#value(this.#band.values[index], cells));
   }
 
-  #value(value: Value, cells: number, first: number): Code {
+  #value(value: Value, cells: number): Code {
     const { box, lanes } = this;
     switch (value.op) {
       case 'number':
@@ -193,18 +186,11 @@ class Group {
         return lanes.splat(imported(box.layout.params.indexOf(value.name)));
       case 'step':
         return lanes.splat(get(box.step));
-      case 'position': {
-        const coordinate = box.coordinate(value.axis, value.offset);
-        return cells ? lanes.ramp(coordinate, first) : lanes.splat(coordinate);
-      }
+      case 'position':
+        return lanes[cells ? 'ramp' : 'splat'](box.coordinate(value.axis, value.offset));
       case 'read': {
         const { type, local, lag } = this.#inputs.get(value.grid)!;
-        return lanes.load(
-          type,
-          cells,
-          get(local),
-          (lag + box.distance(value.offsets) + first) * type.BYTES_PER_ELEMENT,
-        );
+        return lanes.load(type, cells, get(local), (lag + box.distance(value.offsets)) * type.BYTES_PER_ELEMENT);
       }
       default:
         return [value.args.map((arg) => this.#get(arg)), lanes.op(value.op)];

@@ -68,9 +68,9 @@ export class Lanes {
     return [double, this.#isDouble ? [] : F32_FROM_F64, this.op('splat')];
   }
 
-  /** `start + first`, `start + first + 1` and so on, each rounded once. `start` is an f64. */
-  ramp(start: Code, first: number): Code {
-    const steps = (lane: number): Code => vector(Float64Array.of(first + lane, first + lane + 1));
+  /** `start`, `start + 1` and so on, each rounded once. `start` is an f64. */
+  ramp(start: Code): Code {
+    const steps = (lane: number): Code => vector(Float64Array.of(lane, lane + 1));
     return this.#fromDoubles(this.count, (lane) => [start, F64_SPLAT, steps(lane), simd(OPCODES.add[1])]);
   }
 

@@ -4,7 +4,8 @@ import type { KernelFactory } from '../kernel.js';
 import { runTaskAsync } from '../task.js';
 import type { Board } from './board.js';
 import { type Failure, failureOf } from './error.js';
-import { type Job, type Pass, Sweeper } from './sweeper.js';
+import type { Pass } from './problem.js';
+import { type Job, Sweeper } from './sweeper.js';
 
 /** Each call resolves once no thread is at work, to the first failure if there was one. None rejects. */
 export interface Crew {

@@ -36,7 +36,7 @@ const PASS = 100_000;
 
 const DEPTHS = [1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256];
 /** What a block's arrays may take together: a core's share of the caches. Smaller blocks lose more than they gain. */
-const BLOCK_BYTES = 768 * KiB;
+const BLOCK_BYTES = MiB;
 /** A block is at least so many radii thick, or most of what it reads would be around it. */
 const MIN_BLOCK_RADII = 8;
 /** Unless that would keep a page's main thread for too long. */
@@ -163,7 +163,7 @@ class Planner {
     const { radius } = this.demand;
     const last = extents.length - 1;
     const cells = BLOCK_BYTES / (this.#readBytes + this.#fieldBytes);
-    const longest = last ? (last > 1 ? 1536 : 6144) : cells;
+    const longest = last ? (last > 1 ? 1536 : 2048) : cells;
     const block = [...extents];
     if (mayCutRows && extents[last] > longest)
       block[last] = roundUp(extents[last] / Math.ceil(extents[last] / longest), 16);
@@ -175,6 +175,8 @@ class Planner {
         extents[axis],
         Math.max(1, share, Math.min(MIN_BLOCK_RADII * radius[axis], MAX_BLOCK_THICKNESS)),
       );
+      // Formulas compute four rows at a time.
+      if (axis === last - 1) block[axis] = roundUp(block[axis], 4);
       left /= block[axis];
     });
     return block.map((extent, axis) => (extent >= extents[axis] ? Infinity : extent));
@@ -249,7 +251,10 @@ class Planner {
     const prefetchBytes = missing ? Math.max(0, 0.6 * spare - this.tileBytes) : spare;
     const seconds = (total + copyingBack) / 1e9;
     const layout = { ring, strides, length, scratchBytes, prefetchBytes };
-    return { threads, depth, piece, slab, block, wrapsByHalo, ...layout, seconds };
+    const grain = piece.map((extent, axis) =>
+      this.#isRoomy ? 1 : extent % this.#tile[axis] ? extent : this.#tile[axis],
+    );
+    return { threads, depth, piece, grain, slab, block, wrapsByHalo, ...layout, isRoomy: this.#isRoomy, seconds };
   }
 }
 

@@ -20,7 +20,9 @@ export interface Problem {
 export interface Plan {
   readonly threads: number;
   readonly depth: number;
+  /** The largest piece, and what pieces are whole multiples of. */
   readonly piece: readonly number[];
+  readonly grain: readonly number[];
   readonly slab: number;
   /** Infinity for an axis that blocks do not cut. */
   readonly block: readonly number[];
@@ -34,8 +36,21 @@ export interface Plan {
   /** For each thread. */
   readonly scratchBytes: number;
   readonly prefetchBytes: number;
+  /** Whether all the grids fit the budget, with room to spare. */
+  readonly isRoomy: boolean;
   /** The planner's estimate for the run. */
   readonly seconds: number;
+}
+
+export interface Pass {
+  /** The side that it reads, and the one that it writes. */
+  readonly side: number;
+  readonly target: number;
+  readonly step: number;
+  /** With none, it only copies. */
+  readonly steps: number;
+  /** Whether the passes before have left all the tiles in memory. */
+  readonly isAtHand: boolean;
 }
 
 /** Arrays of a window start at different places in a page of the cache, and a kernel's vector may pass their end. */

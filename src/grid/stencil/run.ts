@@ -249,7 +249,7 @@ class Run {
       const { afterPass } = this.hooks;
       if (afterPass) await this.#lend(() => afterPass(this.#step, Object.fromEntries(this.#sides[this.#side])));
       const isTurn = every && this.#step % every.steps === 0;
-      if (isTurn && !(await this.#makeWhole())) return;
+      while (isTurn && this.#side) if (!(await this.#pass(0, 0)) && this.#trouble) return;
       const isLast = (isTurn && (await this.#lend(() => every.run(this.#step))) === false) || this.#step === last;
       // After `every.run`, which may write to the fields, and which a resumed run does not call again for this step.
       if (this.#checkpoint && (isLast || this.#checkpoint.isDue(this.#step))) {
@@ -271,7 +271,8 @@ class Run {
       crew.stop();
     };
     const timer = hireMore && setTimeout(review, Math.max(0, ALONE_MS - this.#sweptMs));
-    const failure = await crew.sweep({ side: this.#side, target, step: this.#step, steps });
+    const isAtHand = this.#plan!.isRoomy && this.#step > this.#firstStep;
+    const failure = await crew.sweep({ side: this.#side, target, step: this.#step, steps, isAtHand });
     clearTimeout(timer);
     this.#sweptMs += performance.now() - began;
     if (cellCost === undefined || failure?.code !== 'E_ABORT') this.#fail(failure);

@@ -15,12 +15,12 @@ import { type Plan, type Problem, bytesOfArray } from './problem.js';
 
 export class Window {
   /** The coordinates of the window's first cell, which each piece sets. */
-  readonly base: number[];
+  readonly base: Float64Array;
   readonly fields: readonly [even: number[], odd: number[]];
   readonly constants: number[];
   /** The box that `compute` is to do, from `low` up to `high`. */
-  readonly low: number[];
-  readonly high: number[];
+  readonly low: Float64Array;
+  readonly high: Float64Array;
   readonly #copier: Copier;
   /** For the fields, and then the constants. */
   readonly #edges: Edges[];
@@ -28,8 +28,8 @@ export class Window {
   /** Of each array, by its pointer. */
   readonly #types = new Map<number, TypedArrayClass>();
   readonly #box: KernelBox;
-  /** Where the box starts, and the cells that it reads along each axis. */
-  readonly #start: number[];
+  /** Where the box that is computed or copied starts, and the cells that it reads along each axis. */
+  readonly #start: Float64Array;
   readonly #reach: number[];
 
   constructor(
@@ -54,7 +54,8 @@ export class Window {
     this.#edges = types.map((Type) => new Edges(this.#copier, Type, problem.shape, problem.boundaries, plan.strides));
     this.#cellBytes = types.map((Type) => Type.BYTES_PER_ELEMENT);
     const zeros = (): number[] => problem.shape.map(() => 0);
-    [this.base, this.low, this.high, this.#start, this.#reach] = [zeros(), zeros(), zeros(), zeros(), zeros()];
+    [this.base, this.low, this.high, this.#start] = Array.from({ length: 4 }, () => Float64Array.from(zeros()));
+    this.#reach = zeros();
     const [now, next] = this.fields;
     this.#box = { now, next, constants: this.constants, begin: 0, counts: zeros(), position: zeros(), step: 0 };
   }
@@ -64,8 +65,10 @@ export class Window {
     const { strides, ring } = this.plan;
     const [tileStrides, size] = [stridesOf(tiling.tile), tiling.array.type.BYTES_PER_ELEMENT];
     const Type = this.#types.get(pointer)!;
+    const start = this.#start;
     return visit(tiling, box, access, ({ origin, shape, begin }, cells) => {
-      const [start, counts] = [[...origin], [...shape]];
+      const counts = shape.slice();
+      start.set(origin);
       for (let done = 0; done < shape[0]; done += counts[0], start[0] += counts[0]) {
         counts[0] = Math.min(shape[0] - done, ring - this.#slotOf(start[0]));
         const here = pointer + this.#indexOf(start) * size;
@@ -93,7 +96,7 @@ export class Window {
     return modulo(layer - this.base[0], this.plan.ring);
   }
 
-  #indexOf(cell: readonly number[]): number {
+  #indexOf(cell: Float64Array): number {
     const { strides } = this.plan;
     let index = (this.#slotOf(cell[0]) + this.problem.radius[0]) * strides[0];
     for (let axis = 1; axis < cell.length; axis++) index += (cell[axis] - this.base[axis]) * strides[axis];

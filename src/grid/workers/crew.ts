@@ -6,7 +6,8 @@ import type { KernelSource } from '../kernel-source.js';
 import type { Board } from '../stencil/board.js';
 import type { Crew } from '../stencil/crew.js';
 import { type Failure, failureOf } from '../stencil/error.js';
-import type { Job, Pass } from '../stencil/sweeper.js';
+import type { Pass } from '../stencil/problem.js';
+import type { Job } from '../stencil/sweeper.js';
 import type { Thread } from './host.js';
 import { type Answer, type Order, mapGrids } from './serve.js';
 

@@ -6,7 +6,8 @@ import type { KernelSource } from '../kernel-source.js';
 import type { Kernel, KernelModule } from '../row-kernel.js';
 import { Board } from '../stencil/board.js';
 import { type Failure, failureOf } from '../stencil/error.js';
-import { type Job, type Pass, Sweeper } from '../stencil/sweeper.js';
+import type { Pass } from '../stencil/problem.js';
+import { type Job, Sweeper } from '../stencil/sweeper.js';
 import { runTask } from '../task.js';
 import type { Tiling } from '../tiling.js';
 
