@@ -344,8 +344,10 @@ export async function runStencilWith(options: StencilOptions, hooks: StencilHook
  * Advances grids by a kernel that computes each cell from its neighbours. The result is that of the plain loop, bit for
  * bit, whatever the budget, the tiles and the threads.
  */
-export function runStencil<Fields extends Grids, Constants extends Grids, Params extends object>(
-  options: StencilOptions<Fields, Constants, Params>,
-): Promise<StencilResult> {
+export function runStencil<
+  Fields extends Grids,
+  Constants extends Grids,
+  Params extends object = Record<string, number>,
+>(options: StencilOptions<Fields, Constants, Params>): Promise<StencilResult> {
   return runStencilWith(options as unknown as StencilOptions, {});
 }

@@ -107,7 +107,7 @@ export class Sweeper {
     }
   }
 
-  /** Along each axis the pieces differ by a grain at most. The last are the longer, since the very last may be cut short. */
+  /** Pieces differ by a grain at most. The longer come last on each axis, where the grid may cut one short. */
   #takePiece(): Box | undefined {
     const [{ shape }, { grain }] = [this.job.problem, this.job.plan];
     const index = this.board.takePiece();
