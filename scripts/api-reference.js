@@ -1,11 +1,14 @@
 // Writes a page of docs/ for each entry point from the doc comments. With --check, fails if one is out of date.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { Application } from 'typedoc';
+import { Application, Converter } from 'typedoc';
 
 /** The folders of src/ that are entry points, beside the library itself. */
 const ENTRIES = ['grid', 'webgpu', 'cluster'];
+const COMMON = /^(DeviceObject|Pageable|MemoryError)\./;
 const OUT = 'build/api';
+/** A listener's priority: TypeDoc links inherited members at 0, and puts members in groups at -100. */
+const BEFORE_GROUPING = -50;
 
 const application = await Application.bootstrapWithPlugins({
   entryPoints: ['src/index.ts', ...ENTRIES.map((name) => `src/${name}/index.ts`)],
@@ -32,6 +35,13 @@ const application = await Application.bootstrapWithPlugins({
   typeDeclarationFormat: 'table',
   tableColumnSettings: { hideInherited: true, hideModifiers: true, hideOverrides: true, hideSources: true },
 });
+
+/** What all objects or all errors have is shown once. Options are easier to read whole. */
+function removeInherited({ project }) {
+  const inherited = Object.values(project.reflections).filter((member) => COMMON.test(member.inheritedFrom?.name));
+  for (const member of inherited) project.removeReflection(member);
+}
+application.converter.on(Converter.EVENT_RESOLVE_END, removeInherited, BEFORE_GROUPING);
 await application.generateOutputs(await application.convert());
 
 const pageOf = (module) => (module === 'index' ? 'api.md' : `api-${module}.md`);
@@ -48,7 +58,10 @@ for (const module of ['index', ...ENTRIES]) {
     // So do the rows of an inline type's members, if they have no comment.
     .replace(/^\| `\w+\.[^`]+` \|.*\| - \|\n/gm, '')
     .replace(/]\((\w+)\.md/g, (_, other) => `](${pageOf(other)}`)
-    .replace(/^# .*/, `# ${title}\n\nGenerated from the doc comments by \`npm run docs\`.`);
+    .replace(
+      /^# .*/,
+      `# ${title}\n\nGenerated from the doc comments by \`npm run docs\`. A type also has the members of those that it extends.`,
+    );
   const path = `docs/${pageOf(module)}`;
   if (process.argv.includes('--check'))
     assert(readFileSync(path, 'utf8') === page, `${path} is out of date: run npm run docs`);
