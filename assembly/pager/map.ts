@@ -15,8 +15,7 @@ const MAP_SLOW_PATHS = SlowPath.Removed | SlowPath.Tracing | SlowPath.HoldsWrite
 export function mapBuffer(record: usize, generation: u32): usize {
   const buffer = asRecord(record);
   if (takesSlowPath(MAP_SLOW_PATHS) || !pin(buffer.maps, buffer, generation, OPEN, DIRTY | WRITTEN)) return 0;
-  touchAsUse(buffer);
-  return buffer.pointer;
+  return use(buffer, 0);
 }
 
 /** Returns `Done`, `DoneOverBudget`, or `CountUnderflow` if it is not mapped or is dead. */
@@ -39,9 +38,23 @@ export function mapPart(record: usize, generation: u32, subresource: u32, begin:
   const resource = asRecord(record);
   if (takesSlowPath(MAP_SLOW_PATHS)) return 0;
   const memory = resource.memory;
-  if (!pinPart(resource, memory, generation, subresource, begin, end, AJAR)) return 0;
-  touchAsUse(memory);
-  return memory.pointer + <usize>resource.start;
+  // Read first: the generation checks in `pin` then prove that it was this resource's.
+  const gate = partGate(resource, subresource);
+  if (!beginPart(resource, memory, generation, AJAR)) return 0;
+  // Read only now, when its pool can no longer move it.
+  const start = resource.start;
+  if (gateHas(memory.maps, OPEN) && isOneMarkedPage(memory, start + begin, start + end)) {
+    return endPart(resource, generation, gate) ? use(memory, start) : refusePart(memory);
+  }
+  return markAndMap(resource, memory, generation, gate, start + begin, start + end);
+}
+
+/** The rest of `mapPart`. It is apart so that the usual case keeps nothing alive across a call. */
+function markAndMap(resource: Record, memory: Record, generation: u32, gate: usize, begin: u64, end: u64): usize {
+  const start = resource.start;
+  if (!gateHas(memory.maps, OPEN) && !isLoaded(memory, start, start + resource.size)) return refusePart(memory);
+  markDirty(memory, begin, end);
+  return endPart(resource, generation, gate) ? use(memory, start) : refusePart(memory);
 }
 
 export function unmapPart(record: usize, generation: u32, subresource: u32): Status {
@@ -56,11 +69,14 @@ export function unmapPart(record: usize, generation: u32, subresource: u32): Sta
 
 /** Maps bytes [begin, end) of the resource's memory once they are all loaded. Needs the lock. */
 export function pinMap(resource: Record, subresource: u32, begin: u64, end: u64): bool {
-  const start = resource.start;
-  if (isMappedByPart(resource)) {
-    return pinPart(resource, resource.memory, resource.generation, subresource, begin - start, end - start, 0);
-  }
-  return pin(resource.maps, resource, resource.generation, 0, DIRTY | WRITTEN) != 0;
+  const memory = resource.memory,
+    generation = resource.generation;
+  if (!isMappedByPart(resource)) return pin(resource.maps, resource, generation, 0, DIRTY | WRITTEN) != 0;
+  if (!beginPart(resource, memory, generation, 0)) return false;
+  markDirty(memory, begin, end);
+  if (endPart(resource, generation, partGate(resource, subresource))) return true;
+  refusePart(memory);
+  return false;
 }
 
 /** As it mostly is, for a small resource that has been mapped before. */
@@ -70,34 +86,37 @@ function isOneMarkedPage(memory: Record, begin: u64, end: u64): bool {
   return pageAt(begin) == pageAt(end - 1) && (stateOf(memory, pageAt(begin)) & marks) == marks;
 }
 
+/** Pins the memory behind a part. `endPart` or `refusePart` must follow. */
 @inline
-function pinPart(
-  resource: Record,
-  memory: Record,
-  generation: u32,
-  subresource: u32,
-  begin: u64,
-  end: u64,
-  required: u64,
-): bool {
-  // Read first: the generation checks in `pin` then prove that it was this resource's.
-  const gate = partGate(resource, subresource);
+function beginPart(resource: Record, memory: Record, generation: u32, required: u64): bool {
   if (!pin(memory.maps, resource, generation, required, 0, memory)) return false;
-  const thread = self();
-  thread.halfMapped = changetype<usize>(memory);
-  // Read only now, when its pool can no longer move it.
-  const start = resource.start;
-  const isThere = !required || gateHas(memory.maps, OPEN) || isLoaded(memory, start, start + resource.size);
-  if (isThere && !isOneMarkedPage(memory, start + begin, start + end)) markDirty(memory, start + begin, start + end);
-  const isMapped = isThere && pin(gate, resource, generation, 0, WRITTEN) != 0;
-  thread.halfMapped = 0;
-  if (isMapped) return true;
-  unpin(memory.maps);
-  afterUnpin(memory);
-  return false;
+  self().halfMapped = changetype<usize>(memory);
+  return true;
 }
 
-/** For a thread that has stopped, perhaps in `pinPart`. */
+/** From here on the part's own gate accounts for the pin. */
+@inline
+function endPart(resource: Record, generation: u32, gate: usize): bool {
+  if (!pin(gate, resource, generation, 0, WRITTEN)) return false;
+  self().halfMapped = 0;
+  return true;
+}
+
+/** Returns the pointer of byte `start` of pinned memory. */
+@inline
+function use(memory: Record, start: u64): usize {
+  const pointer = memory.pointer + <usize>start;
+  touchAsUse(memory);
+  return pointer;
+}
+
+function refusePart(memory: Record): usize {
+  undoHalfMap(self());
+  afterUnpin(memory);
+  return 0;
+}
+
+/** For a thread that has stopped, perhaps after `beginPart`. */
 @inline
 export function undoHalfMap(thread: Thread): void {
   const memory = thread.halfMapped;

@@ -70,14 +70,14 @@ export class QuickLists {
 
 /**
  * Deferring spreads allocations out, so it is only for ranges that are small, in themselves or beside what is live.
- * Above 3/4 full it is bounded by the room in one piece at the block's end. Free bytes would be no guide: deferring
+ * Above half full it is bounded by the room in one piece at the block's end. Free bytes would be no guide: deferring
  * crumbles them, and a block that went by those failed at 85% full.
  */
 function reviewLimits(block: Block): void {
   const allocator = block.allocator;
   let sizeLimit = min(max(block.usedBytes >> 5, SMALL_SIZE), MAX_DEFERRED_SIZE);
   let bytesLimit = block.size >> 3;
-  if (allocator.usedSize > block.size - (block.size >> 2)) {
+  if (allocator.usedSize > block.size >> 1) {
     const reserve = RESERVED_ALLOCATIONS * (block.usedBytes / (block.allocationCount + 1));
     const spare = <u64>max<i64>(0, block.size - allocator.usedEnd - reserve);
     sizeLimit = min(sizeLimit, spare >> 5);

@@ -5,6 +5,7 @@ import type { After } from '../../runtime/observer.js';
 import { checkInteger, checkOptions } from '../../base/checks.js';
 import type { DeviceObject } from '../../memory/device-object.js';
 import { type Lease, type LeaseSet, acquire, acquireAsync } from '../../memory/lease.js';
+import { type Steps, runAsync, runBlocking } from '../../memory/steps.js';
 import type { Heap } from '../resources/heap.js';
 import type { WaitOptions } from '../../runtime/waiting.js';
 import { MiB } from '../../base/units.js';
@@ -26,12 +27,12 @@ export interface PoolDefragmentResult {
   done: boolean;
 }
 
-/** Yields each set of heaps that it needs leased. */
 function* pass(
   pool: DeviceObject,
   options: PoolDefragmentOptions,
   call: string,
-): Generator<LeaseSet, PoolDefragmentResult, Lease> {
+  take: (set: LeaseSet) => Lease | Promise<Lease>,
+): Steps<PoolDefragmentResult, Lease> {
   const { core, results } = pool.connection;
   const { maxBytes = 16 * MiB, maxMoves = Infinity } = checkOptions('options', options, ['maxBytes', 'maxMoves']);
   if (maxBytes !== Infinity) checkInteger('maxBytes', maxBytes, 1);
@@ -69,7 +70,7 @@ function* pass(
       let lease: Lease | undefined;
       let after: After<[written: Heap[]]>;
       try {
-        lease = yield { read: [...new Set([source, target])] };
+        lease = yield take({ read: [...new Set([source, target])] });
         after = pool.connection.observer?.onUntrackedWrite();
         result.done = !hasMore(source, target, maxMoves - result.moves);
       } catch (error) {
@@ -90,29 +91,16 @@ function* pass(
 
 /** @internal */
 export function defragment(pool: DeviceObject, options: PoolDefragmentOptions): PoolDefragmentResult {
-  const steps = pass(pool, options, 'defragment');
-  for (let step = steps.next(); ;) {
-    if (step.done) return step.value;
-    try {
-      step = steps.next(acquire(pool.connection, step.value, undefined, 'defragment'));
-    } catch (error) {
-      step = steps.throw(error);
-    }
-  }
+  const call = 'defragment';
+  return runBlocking(pass(pool, options, call, (set) => acquire(pool.connection, set, undefined, call)));
 }
 
 /** @internal */
-export async function defragmentAsync(
+export function defragmentAsync(
   pool: DeviceObject,
   options: PoolDefragmentOptions,
   wait: WaitOptions,
 ): Promise<PoolDefragmentResult> {
-  const steps = pass(pool, options, 'defragmentAsync');
-  for (let step = steps.next(); ;) {
-    if (step.done) return step.value;
-    step = await acquireAsync(pool.connection, step.value, wait, 'defragmentAsync').then(
-      (lease) => steps.next(lease),
-      (error) => steps.throw(error),
-    );
-  }
+  const call = 'defragmentAsync';
+  return runAsync(pass(pool, options, call, (set) => acquireAsync(pool.connection, set, wait, call)));
 }
