@@ -144,6 +144,17 @@ test('a checkpoint of another run is refused by what differs, and nothing change
   expect(fs.readFileSync(join(path, 'zarr.json'), 'utf8')).toBe(record);
 });
 
+test('one changed cell of a large constant is noticed, and a checksum of its samples still resumes', async () => {
+  const shape = [8193, 8192];
+  const [u, wall] = [0, 1].map(() => createGrid(device, Uint8Array, shape));
+  const options = { fields: { u }, constants: { wall }, kernel: pathToFileURL(here('checkpoint-still.js')), radius: 0 };
+  fs.cpSync(here('checkpoint-v1-sampled.zarr'), path, { recursive: true });
+  expect(await run(options, 2)).toMatchObject({ resumedAt: 1 });
+  wall.scatter([12_345], Uint8Array.of(1));
+  await expect(run(options, 3)).rejects.toThrow(/the constants/);
+  for (const grid of [u, wall]) grid.destroy();
+});
+
 test('a module is known by its text, and params by all that they hold', async () => {
   const module = join(folder, 'kernel.mjs');
   const write = (k) =>

@@ -7,7 +7,7 @@ import { type GridLocation, LOCATION_OPTIONS, type LocationOptions, placeOf } fr
 import { type Place, nameOf } from '../formats/keys/store.js';
 import type { Grid } from '../grid.js';
 import { CheckpointGroup, type Saved } from './group.js';
-import { type Named, type Subject, contentsOf, identityOf } from './identity.js';
+import { type Named, type Subject, contentsOf, differenceOf, identityOf } from './identity.js';
 
 export interface CheckpointOptions extends LocationOptions {
   /** A folder, an `s3:` URL or a directory handle, which is new, empty or this run's checkpoint. */
@@ -56,10 +56,7 @@ export class Checkpoint {
       const [run, writer] = [await identityOf(subject, this.signal), crypto.randomUUID()];
       this.#saved = { step: 0, run, writer, separator: '/', chunks: {}, arrays: {} };
       if (!found?.step) return 0;
-      // Only a run with `from` has an input that is known to be unchanged.
-      const other = Object.keys(run).find(
-        (key) => run[key] !== found.run[key] && (key !== 'input' || key in found.run),
-      );
+      const other = await differenceOf(run, found.run, subject, this.signal);
       if (other) {
         const difference = `${other} ${found.run[other]}, and this one has ${run[other]}`;
         throw invalidArgument(`it is of a run with the ${difference}. Remove it, or give another path`);
@@ -72,7 +69,9 @@ export class Checkpoint {
         if (!isSameShape(grid.shape, shape) || grid.type.BYTES_PER_ELEMENT !== type.BYTES_PER_ELEMENT)
           throw new Error(`its array for '${name}' is damaged`);
       }
-      this.#saved = { ...found, writer };
+      // A checksum of samples gives way to that of all the cells.
+      const renewed = Object.entries(found.run).map(([key, text]) => [key, run[key] ?? text]);
+      this.#saved = { ...found, run: Object.fromEntries(renewed), writer };
       return found.step;
     });
   }

@@ -1,5 +1,5 @@
 // What tells one run from another, as short texts. Checkpoints store them, so a change here needs a new format version.
-import { product, showShape, stridesOf, unravel, wholeBox } from '../box.js';
+import { type Box, product, showShape, stridesOf, unravel, wholeBox } from '../box.js';
 import { asWords } from '../copier.js';
 import { bytesOf } from '../formats/cells.js';
 import { dtypeOf } from '../formats/dtype.js';
@@ -23,14 +23,14 @@ export interface Subject {
 }
 
 const MAX_TEXT_LENGTH = 400;
-/** Of a grid with more cells, only so many runs are looked at. */
-const MAX_HASHED_CELLS = 2 ** 26;
+/** Older checkpoints have a checksum of only so many runs of a grid with more cells. */
+const MAX_UNSAMPLED_CELLS = 2 ** 26;
 const SAMPLED_RUNS = 64;
 const RUN_CELLS = 4096;
 
 const hex = (word: number): string => (word >>> 0).toString(16).padStart(8, '0');
 
-export const byName = <T extends readonly [string, unknown]>(entries: readonly T[]): T[] =>
+const byName = <T extends readonly [string, unknown]>(entries: readonly T[]): T[] =>
   entries.toSorted(([a], [b]) => (a < b ? -1 : 1));
 
 async function digestOf(data: string | ArrayBufferView): Promise<string> {
@@ -74,16 +74,19 @@ function addWords(sums: Int32Array, words: Int32Array, begin: number, end: numbe
   sums.set([low, high]);
 }
 
-async function fingerprintOf(grid: Grid, signal?: AbortSignal): Promise<string> {
-  const [cells, last, gridStrides] = [product(grid.shape), grid.shape.length - 1, stridesOf(grid.shape)];
-  // Steps of the golden ratio are spread evenly, and follow no axis.
-  const sampled = Array.from({ length: SAMPLED_RUNS }, (_, run) => {
-    const origin = unravel(Math.floor(((0.5 + run * 0.6180339887498949) % 1) * cells), grid.shape);
-    const shape = origin.map((start, axis) => (axis < last ? 1 : Math.min(RUN_CELLS, grid.shape[axis] - start)));
-    return { origin, shape };
+/** Steps of the golden ratio are spread evenly, and follow no axis. */
+function samplesOf({ shape: whole }: Grid): Box[] {
+  if (product(whole) <= MAX_UNSAMPLED_CELLS) return [wholeBox(whole)];
+  return Array.from({ length: SAMPLED_RUNS }, (_, run) => {
+    const origin = unravel(Math.floor(((0.5 + run * 0.6180339887498949) % 1) * product(whole)), whole);
+    return { origin, shape: whole.map(() => 1).with(-1, Math.min(RUN_CELLS, whole.at(-1)! - origin.at(-1)!)) };
   });
+}
+
+async function fingerprintOf(grid: Grid, boxes: readonly Box[], signal?: AbortSignal): Promise<string> {
+  const [last, gridStrides] = [grid.shape.length - 1, stridesOf(grid.shape)];
   const [sums, scale] = [new Int32Array(2), grid.type.BYTES_PER_ELEMENT === 8 ? 2 : 1];
-  for (const box of cells > MAX_HASHED_CELLS ? sampled : [wholeBox(grid.shape)]) {
+  for (const box of boxes) {
     for await (const { origin, shape, strides, begin, data } of grid.tilesAsync({ ...box, access: 'read', signal })) {
       const words = asWords(data as Int32Array);
       const walk = (axis: number, at: number, place: number): void => {
@@ -100,9 +103,14 @@ async function fingerprintOf(grid: Grid, signal?: AbortSignal): Promise<string> 
 const typeOf = ([name, grid]: Named[number]): string => `${name}: ${dtypeOf(grid.type).name}`;
 
 /** The names, types and cells of grids. */
-export async function contentsOf(grids: Named, signal?: AbortSignal): Promise<string> {
+export async function contentsOf(
+  grids: Named,
+  signal?: AbortSignal,
+  boxesOf = (grid: Grid): Box[] => [wholeBox(grid.shape)],
+): Promise<string> {
   const parts: string[] = [];
-  for (const named of byName(grids)) parts.push(`${typeOf(named)} ${await fingerprintOf(named[1], signal)}`);
+  for (const [name, grid] of byName(grids))
+    parts.push(`${typeOf([name, grid])} ${await fingerprintOf(grid, boxesOf(grid), signal)}`);
   return `{${parts.join(', ')}}`;
 }
 
@@ -134,4 +142,19 @@ export async function identityOf(subject: Subject, signal?: AbortSignal): Promis
     constants: await contentsOf(constants, signal),
     ...(from.length && { input: await contentsOf(from, signal) }),
   };
+}
+
+/** The first key in which `run`, the identity of `subject`, is not that of a checkpoint. */
+export async function differenceOf(
+  run: Identity,
+  saved: Identity,
+  { constants, from }: Subject,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  for (const key of Object.keys(run)) {
+    // Only a run with `from` has an input that is known to be unchanged.
+    if (run[key] === saved[key] || (key === 'input' && !(key in saved))) continue;
+    const grids = { constants, input: from }[key];
+    if (!grids || (await contentsOf(grids, signal, samplesOf)) !== saved[key]) return key;
+  }
 }
