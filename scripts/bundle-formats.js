@@ -25,10 +25,22 @@ async function engineText(platform) {
   return (await transform(code, { minify: true, target: 'es2022' })).code;
 }
 
-const TEXTS = {
-  '#formats-engine': engineText,
-  '#zstd-binary': () => readFileSync(`${ZSTD}/dist/web/zstd.wasm`, 'base64'),
-};
+let zstdText;
+
+/** The package is built for size, and Node 20 inlines no Wasm itself. This takes a quarter off zstd's time there. */
+async function zstdBinary() {
+  const { default: binaryen } = await import('assemblyscript/binaryen');
+  const module = binaryen.readBinary(readFileSync(`${ZSTD}/dist/web/zstd.wasm`));
+  module.setFeatures(binaryen.Features.SignExt | binaryen.Features.MutableGlobals);
+  binaryen.setOptimizeLevel(3);
+  binaryen.setShrinkLevel(0);
+  binaryen.setAlwaysInlineMaxSize(60);
+  binaryen.setFlexibleInlineMaxSize(150);
+  module.runPasses(['inlining']);
+  return Buffer.from(module.emitBinary()).toString('base64');
+}
+
+const TEXTS = { '#formats-engine': engineText, '#zstd-binary': () => (zstdText ??= zstdBinary()) };
 
 export const formatParts = (platform) => ({
   name: 'format-parts',
