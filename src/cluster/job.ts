@@ -3,10 +3,10 @@ import type { Device, TypedArray } from 'resheap';
 import { type Grid, createGrid, internals, openGrid } from 'resheap/grid';
 import { type Box, modulo, product, unravel } from '../grid/box.js';
 import { blockAt } from '../grid/formats/cells.js';
-import { inParallel } from '../grid/formats/in-parallel.js';
+import { inParallel, limiter } from '../grid/formats/in-parallel.js';
 import { type Place, nameOf } from '../grid/formats/keys/store.js';
 import { spansOf, withHalo } from './blocks.js';
-import { Ledger, type Problem, documentOf, readManifest, runFolderOf } from './ledger.js';
+import { Ledger, PRECISIONS, type Problem, documentOf, readManifest, runFolderOf } from './ledger.js';
 import { isBeneath } from './locations.js';
 import type { JobData } from './queue.js';
 
@@ -19,7 +19,9 @@ export interface Permits {
 }
 
 const { placeOf } = internals;
-const READS_IN_FLIGHT = 8;
+const READS_IN_FLIGHT = 16;
+/** While one job computes, another may read or write. */
+const alone = limiter(1);
 
 function checkAllowed(place: Place, { allowed }: Permits): Place {
   if (allowed.some((root) => isBeneath(place, placeOf(root)))) return place;
@@ -42,8 +44,7 @@ async function copyBox(target: Grid, source: Grid, box: Box): Promise<void> {
     const shape = piece.map(({ count }) => count);
     const cells: TypedArray = await source.readAsync({ origin: piece.map(({ from }) => from), shape });
     const converted = source.type === target.type ? cells : Type.from(cells as Float64Array, Number);
-    // This thread may block, which spares each piece a round trip to the service thread.
-    target.write({ origin: piece.map(({ to }) => to), shape }, converted);
+    await target.writeAsync({ origin: piece.map(({ to }) => to), shape }, converted);
   });
 }
 
@@ -77,7 +78,7 @@ async function advance(
             isWritable: false,
             threads,
           });
-      const type = { float32: Float32Array, float64: Float64Array }[problem.precision[name]] ?? source.type;
+      const type = PRECISIONS[problem.precision[name]] ?? source.type;
       locals.push((grids[name] = createGrid<TypedArray>(device, type, box.shape, { name })));
       await copyBox(grids[name], source, box);
     }
@@ -91,14 +92,12 @@ async function advance(
       one === 'wrap' && block.shape[axis] < shape[axis] ? 'nearest' : one,
     );
     const frame = { origin: box.origin.map((cell, axis) => modulo(cell, shape[axis])), shape };
-    await internals.runStencilWith(
-      { fields, constants, kernel, radius, boundary, params, steps, threads },
-      { firstStep, frame },
-    );
+    const stencil = { fields, constants, kernel, radius, boundary, params, steps, threads };
+    await alone(() => internals.runStencilWith(stencil, { firstStep, frame }));
     if (!(await ledger.isOpen(round))) return;
-    const origin = block.origin.map((cell, axis) => cell - box.origin[axis]);
+    const part = { ...block, from: block.origin.map((cell, axis) => cell - box.origin[axis]) };
     for (const [name, text] of Object.entries(round < ledger.rounds ? between : last))
-      await internals.writePart(fields[name], origin, placeOfField(round, name), documentOf(text), block, { threads });
+      await internals.writeChunks(fields[name], placeOfField(round, name), documentOf(text), { threads }, part);
     await ledger.markDone(round, index);
   } finally {
     for (const grid of locals) grid.destroy();

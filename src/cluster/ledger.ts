@@ -20,8 +20,8 @@ export interface Problem {
   readonly fields: Readonly<Record<string, string>>;
   readonly constants: Readonly<Record<string, string>>;
   readonly outputs: Readonly<Record<string, string>>;
-  readonly precision: Readonly<Record<string, string>>;
-  /** A checksum of the inputs, as in a checkpoint. */
+  readonly precision: Readonly<Record<string, keyof typeof PRECISIONS>>;
+  /** It changes with the inputs' files. */
   readonly contents: string;
   readonly kernel: { formula: string | Readonly<Record<string, string>> } | { module: string; hash: string };
   readonly radius: readonly number[];
@@ -37,6 +37,8 @@ export interface Manifest extends Cutting {
   readonly between: Readonly<Record<string, string>>;
   readonly last: Readonly<Record<string, string>>;
 }
+
+export const PRECISIONS = { float32: Float32Array, float64: Float64Array };
 
 const MANIFEST = 'run.json';
 const MAX_MANIFEST_BYTES = 2 ** 24;

@@ -102,18 +102,14 @@ describe('writing in place', () => {
     expect(readFileSync(at('f.npy'))).toEqual(file(1, 4, 2, 8, 3, 9));
   });
 
-  test('two writers of different chunks keep both, and a chunk that returns to the fill value goes', async () => {
+  test('a chunk that returns to the fill value goes', async () => {
     const { directory, at } = setUp();
     writeFiles(directory, { 'zarr.json': zarrJson([6], [2]), 'c/2': Uint8Array.of(5, 5) });
-    const open = () => openGrid(device, directory, { access: 'read-write' });
-    const [first, second] = [await open(), await open()];
-    first.write({ origin: [0], shape: [1] }, Uint8Array.of(1));
-    second.write({ origin: [3] }, Uint8Array.of(2, 0, 0));
-    await Promise.all([first.close(), second.close()]);
-    expect([[...(await readAll(device, directory))], readdirSync(at('c'))]).toEqual([
-      [1, 0, 0, 2, 0, 0],
-      ['0', '1'],
-    ]);
+    const grid = await openGrid(device, directory, { access: 'read-write' });
+    grid.write({}, Uint8Array.of(1, 0, 0, 2, 0, 0));
+    await grid.close();
+    expect([...(await readAll(device, directory))]).toEqual([1, 0, 0, 2, 0, 0]);
+    expect(readdirSync(at('c'))).toEqual(['0', '1']);
   });
 
   test('a worker blocks on a grid that another thread opened, and opens one itself', async () => {
@@ -194,6 +190,19 @@ describe('nothing silent', () => {
     expect(() => opened.read({ shape: [2] })).toThrow('deleted or replaced');
     rmSync(at('a.zarr'), { recursive: true });
     expect(() => opened.read({ origin: [4] })).toThrow('deleted or replaced');
+  });
+
+  test('new attributes are no new array, but one with the same metadata is', async () => {
+    const { at } = setUp();
+    const save = (seed) => saveGrid(sampleGrid(device, [4], { seed }).grid, at('a.zarr'), { chunks: [2] });
+    await save(0);
+    const opened = await openGrid(device, at('a.zarr'), { tile: [2] });
+    const document = JSON.parse(readFileSync(at('a.zarr/zarr.json')));
+    writeFiles(at('a.zarr'), { 'zarr.json': { ...document, attributes: { unit: 'K' } } });
+    expect([...opened.read({ shape: [2] })]).toEqual([1, 2]);
+    rmSync(at('a.zarr'), { recursive: true });
+    await save(1);
+    expect(() => opened.read()).toThrow('deleted or replaced');
   });
 
   const npy = (descr, shape) => ({ x: npyBytes(`{'descr': ${descr}, 'fortran_order': False, 'shape': ${shape}, }`) });

@@ -105,6 +105,27 @@ test('a first save that was cut off can be repeated, and other keys are not repl
   await expect(saveGrid(grid, mock.url, { ...options, format: 'zarr' })).rejects.toThrow('not replaced');
 });
 
+test('an array that is replaced by one with chunks of the same size and keys is noticed at the next chunk', async () => {
+  const { mock, options } = await setUp();
+  const save = (type, seed) => {
+    mock.objects.clear();
+    const { grid } = sampleGrid(device, [6], { type, seed });
+    return saveGrid(grid, `${mock.url}/a.zarr`, { ...options, chunks: [2], compression: 'none' });
+  };
+  for (const type of [Int32Array, Float32Array]) {
+    mock.backdateMs = 5000;
+    await save(Float32Array, 0);
+    const open = (root) => openGrid(device, `${root}/a.zarr`, { ...options, tile: [2] });
+    const grids = [await open(mock.url), await open(mock.http)];
+    // On S3, a chunk that is older than the opening needs no second request.
+    mock.requests.length = 0;
+    expect([...(await grids[0].readAsync({ shape: [2] })), mock.requests.length]).toEqual([1, 2, 1]);
+    mock.backdateMs = 0;
+    await save(type, 1);
+    for (const grid of grids) await expect(grid.readAsync()).rejects.toThrow('deleted or replaced');
+  }
+});
+
 test('a .npy is read by ranges or without, and never as two versions', async () => {
   const { mock, grid, cells, options } = await setUp();
   await saveGrid(grid, `${mock.url}/a.npy`, options);

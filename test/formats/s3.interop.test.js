@@ -2,6 +2,7 @@
 import { MiB, createDevice } from 'resheap';
 import { openGrid, runStencil, s3Store, saveGrid } from 'resheap/grid';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { waves } from '../grid/checkpoint-support.js';
 import { testDevice } from '../support/devices.js';
 import { coded } from '../support/errors.js';
 import { hasSeaweed, startSeaweed } from '../support/seaweed.js';
@@ -34,6 +35,39 @@ describe.skipIf(!hasSeaweed)('SeaweedFS', () => {
       expect(digest(await readAll(device, url, options))).toBe(digest(grid.read()));
     }
     expect(await server.keys('runs/')).toHaveLength(3);
+  });
+
+  test('a checkpoint resumes after an abort with the same bits, and keeps only its last save', async () => {
+    const device = await testDevice();
+    const checkpoint = { path: `${server.url}/checkpoints/run.zarr`, everySteps: 2, ...options };
+    const [unbroken, resumed, control] = [waves(device), waves(device), new AbortController()];
+    await runStencil({ ...unbroken, steps: 9 });
+    const every = { steps: 5, run: () => control.abort() };
+    const aborted = runStencil({ ...waves(device), steps: 9, checkpoint, every, signal: control.signal });
+    await expect(aborted).rejects.toEqual(coded('E_ABORT'));
+    expect(await runStencil({ ...resumed, steps: 9, checkpoint })).toMatchObject({ resumedAt: 4, step: 9 });
+    for (const name of ['u', 'old']) expect(resumed.fields[name].read()).toEqual(unbroken.fields[name].read());
+    expect(await server.keys('checkpoints/')).toHaveLength(7);
+    await expect(runStencil({ ...resumed, params: { c: 1 }, steps: 10, checkpoint })).rejects.toThrow('the params');
+    for (const key of await server.keys('checkpoints/')) await server.request(`/${key}`, { method: 'DELETE' });
+    expect(await runStencil({ ...waves(device), steps: 2, checkpoint })).toMatchObject({ resumedAt: 0 });
+  });
+
+  test("a second writer is refused, and a killed one's claim runs out", async () => {
+    const [device, url] = [await testDevice(), `${server.url}/claimed.zarr`];
+    await saveGrid(sampleGrid(device, [4]).grid, url, options);
+    const program = `
+      import { createDevice } from 'resheap';
+      import { openGrid } from 'resheap/grid';
+      await openGrid(await createDevice(), '${url}', { access: 'read-write' });
+      process.kill(process.pid, 'SIGKILL');`;
+    await runProgram(program, server.variables);
+    expect(await server.keys('claimed.zarr/')).toHaveLength(3);
+    const open = () => openGrid(device, url, { ...options, access: 'read-write' });
+    const grid = await open();
+    await expect(open()).rejects.toEqual(coded('E_INVALIDARG', 'open for writing'));
+    await grid.close();
+    expect(await server.keys('claimed.zarr/')).toHaveLength(2);
   });
 
   test('a .npy goes up in parts', async () => {

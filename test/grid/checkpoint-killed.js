@@ -6,8 +6,14 @@ import { runStencil } from 'resheap/grid';
 import { waves } from './checkpoint-support.js';
 
 const [path, killAt] = process.argv.slice(2);
+const CHANGES = [
+  [fs, 'writeSync'],
+  [fs, 'renameSync'],
+  [fs.promises, 'unlink'],
+  [fs.promises, 'rm'],
+];
 let changes = 0;
-for (const [owner, name] of [[fs, 'writeSync'], ...['rename', 'unlink', 'rm'].map((name) => [fs.promises, name])]) {
+for (const [owner, name] of CHANGES) {
   const real = owner[name];
   owner[name] = (...args) => {
     if (++changes === Number(killAt)) process.kill(process.pid, 'SIGKILL');

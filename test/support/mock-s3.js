@@ -29,11 +29,13 @@ function listing(objects, query) {
  */
 export async function startMockS3({ delayMs = 0 } = {}) {
   const versions = new WeakMap();
+  const dates = new WeakMap();
   let lastVersion = 0;
 
   function get(bytes, range, response) {
     if (!versions.has(bytes)) versions.set(bytes, ++lastVersion);
     response.setHeader('ETag', `"${versions.get(bytes)}"`);
+    if (dates.has(bytes)) response.setHeader('Last-Modified', dates.get(bytes));
     const [, first, last] = /(\d*)-(\d+)/.exec(range) ?? [];
     if (!last) return response.end(bytes);
     const [begin, end] = first
@@ -50,6 +52,7 @@ export async function startMockS3({ delayMs = 0 } = {}) {
     const [, bucket, ...parts] = decodeURIComponent(pathname).split('/');
     const [key, body] = [parts.join('/'), await buffer(request)];
     mock.requests.push({ method, key, query, headers });
+    dates.set(body, new Date(Date.now() - mock.backdateMs).toUTCString());
     if (delayMs) await sleep(delayMs);
     if (mock.intercept?.({ method, key, query, headers }, response)) return;
     if (bucket !== 'bucket') return s3Error(response, 404, 'NoSuchBucket');
@@ -69,6 +72,8 @@ export async function startMockS3({ delayMs = 0 } = {}) {
   const mock = {
     objects: new Map(),
     requests: [],
+    /** What is put seems so much older. */
+    backdateMs: 0,
     intercept: undefined,
     url: 's3://bucket',
     http: `${endpoint}/bucket`,

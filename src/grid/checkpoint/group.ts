@@ -5,13 +5,13 @@
 // the fields at once. What follows is tidying, which the next run repeats if this one is killed.
 import type { Device } from 'resheap';
 import { invalidArgument } from '../../base/memory-error.js';
-import { unsupported } from '../formats/dtype.js';
+import { unsupported } from '../formats/errors.js';
 import { storeAt } from '../formats/keys/open.js';
-import { type KeyStore, type Place, within } from '../formats/keys/store.js';
+import { type KeyStore, type Place, isFileInTheWay, within } from '../formats/keys/store.js';
 import { newArray, openArray, publishArray } from '../formats/zarr/arrays.js';
 import { type Json, isJsonObject } from '../formats/zarr/metadata.js';
 import { readNode } from '../formats/zarr/nodes.js';
-import { writeChunks } from '../formats/zarr/save.js';
+import { writeChunks } from '../formats/zarr/write.js';
 import type { Grid } from '../grid.js';
 import type { Identity, Named } from './identity.js';
 
@@ -54,8 +54,7 @@ export class CheckpointGroup {
   /** `undefined` if the place is free. */
   async read(): Promise<Saved | undefined> {
     const store = this.#store;
-    if (store.stage && (await store.get('', { range: [0, 1] })))
-      throw invalidArgument('it is a file, and a checkpoint is a folder');
+    if (await isFileInTheWay(store)) throw invalidArgument('it is a file, and a checkpoint is a folder');
     const names = (await store.list(true)).filter((name) => !name.includes(`${RECORD}.`));
     if (!names.length) return undefined;
     // A browser makes an empty file before it writes one.
@@ -91,7 +90,9 @@ export class CheckpointGroup {
       }
       await publishArray(store.place, arrays[name]);
       if (separator === '.') await storeAt(within(store.place, 'c')).clear();
-      await store.delete((await store.list(true)).filter((key) => key !== RECORD && !key.startsWith(`c${separator}`)));
+      const isStale = (key: string): boolean =>
+        key !== RECORD && !key.startsWith(`c${separator}`) && !key.endsWith('/');
+      await store.delete((await store.list(true)).filter(isStale));
     }
     await this.#store.delete((await this.#store.list(true)).filter((name) => name.startsWith(`.${RECORD}.partial`)));
   }

@@ -1,5 +1,5 @@
 // Cells as plain bytes, outside any device.
-import { type Box, product } from '../box.js';
+import { type Box, product, stridesOf } from '../box.js';
 
 type Axes = readonly number[];
 
@@ -15,6 +15,8 @@ const MIN_VIEWED_BYTES = 128;
 /** A transpose goes in strips of so many cells, whose cache lines it then uses up. */
 const STRIP = 16;
 
+export const packed = (bytes: Uint8Array, shape: Axes): Strided => ({ bytes, begin: 0, strides: stridesOf(shape) });
+
 export function joinBytes(pieces: readonly Uint8Array[]): Uint8Array {
   if (pieces.length === 1) return pieces[0];
   const all = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0));
@@ -27,6 +29,10 @@ export const dataOf = ({ buffer, byteOffset, length }: Uint8Array): DataView =>
 
 export const bytesOf = ({ buffer, byteOffset, byteLength }: ArrayBufferView): Uint8Array =>
   new Uint8Array(buffer, byteOffset, byteLength);
+
+/** Fresh memory costs more to touch than it does to fill, so callers may offer some. */
+export const roomFor = (length: number, spare?: Uint8Array): Uint8Array =>
+  spare && spare.length >= length ? spare.subarray(0, length) : new Uint8Array(length);
 
 /** The same bytes, where a typed array of any type can start. */
 export const aligned = (bytes: Uint8Array): Uint8Array => (bytes.byteOffset % 8 ? new Uint8Array(bytes) : bytes);

@@ -1,7 +1,7 @@
 // The types of cells in files, by NumPy's names. Cells in memory are little-endian, as Wasm's are.
-import { MemoryError } from '../../base/memory-error.js';
 import { type TypedArray, type TypedArrayClass, makeView } from '../../base/typed-arrays.js';
 import { aligned, bytesOf } from './cells.js';
+import { unsupported } from './errors.js';
 
 const TYPES = {
   bool: ['b1', Uint8Array],
@@ -37,9 +37,6 @@ const KINDS: Record<string, string> = {
   m: 'durations',
   V: 'raw records',
 };
-
-/** @internal */
-export const unsupported = (message: string): MemoryError => new MemoryError('E_NOTIMPL', message);
 
 /** @internal Takes a name such as `float32`, or a type string such as `>f4`. */
 export function parseDtype(given: unknown): Dtype {

@@ -2,6 +2,8 @@
 import { MemoryError } from '../../base/memory-error.js';
 import { aborted } from '../task.js';
 
+export const unsupported = (message: string): MemoryError => new MemoryError('E_NOTIMPL', message);
+
 export const messageOf = (error: unknown): string =>
   String((error as Error | undefined)?.message ?? error).replace(/\.$/, '');
 

@@ -8,7 +8,7 @@ import type { Grid } from '../grid.js';
 import { roomOf, tileCountsOf } from '../tiling.js';
 import { growBlock } from './cells.js';
 import { type DenseLayout, inFileOrder } from './dense.js';
-import { unsupported } from './dtype.js';
+import { unsupported } from './errors.js';
 
 const MAX_RANK = 8;
 const MAX_BYTES = 2 ** 40;

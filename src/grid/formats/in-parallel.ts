@@ -24,3 +24,16 @@ export function limiter(width: number): <T>(work: () => Promise<T>) => Promise<T
     }
   };
 }
+
+/** Ends early if the signal is aborted. */
+export function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', end);
+      resolve();
+    };
+    const timer = setTimeout(end, ms);
+    signal?.addEventListener('abort', end);
+  });
+}

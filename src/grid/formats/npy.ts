@@ -3,7 +3,8 @@ import { invalidArgument } from '../../base/memory-error.js';
 import { roundUp } from '../box.js';
 import { dataOf } from './cells.js';
 import type { DenseLayout } from './dense.js';
-import { type Dtype, parseDtype, typeStringOf, unsupported } from './dtype.js';
+import { type Dtype, parseDtype, typeStringOf } from './dtype.js';
+import { unsupported } from './errors.js';
 
 export const NPY_MAGIC = '\x93NUMPY';
 /** Only a structured type has a longer header. */

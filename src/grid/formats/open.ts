@@ -5,17 +5,17 @@ import { checkTypedArrayClass } from '../../base/typed-arrays.js';
 import { checkAxes, isSameShape, product, showShape } from '../box.js';
 import { checkShape } from '../create.js';
 import type { Grid } from '../grid.js';
+import { openDecoded } from './decoded.js';
 import type { DenseLayout } from './dense.js';
-import { checkWritable, classOf, dtypeOf, unsupported } from './dtype.js';
-import { reporting } from './errors.js';
+import { checkWritable, classOf, dtypeOf } from './dtype.js';
+import { reporting, unsupported } from './errors.js';
 import { checkSize, clipTile, denseTile, gridOver, isInPlace } from './fitting.js';
 import { describeForeign } from './foreign.js';
 import { storeAt } from './keys/open.js';
 import { type GridLocation, LOCATION_OPTIONS, type LocationOptions, placeOf } from './keys/place.js';
-import { type Found, type KeyStore, type Place, isRemote, nameOf, within } from './keys/store.js';
+import { type Found, type KeyStore, type Place, isRemote, nameOf, recognizerOf, within } from './keys/store.js';
 import { MAX_HEADER_BYTES, NPY_MAGIC, latin1, parseNpy } from './npy.js';
 import { type OpenedGrid, type Opening, changedInPlace } from './opened.js';
-import { describe } from './parts.js';
 import { openArray } from './zarr/arrays.js';
 import { findNode, mayMeanMissing, readNode, refuseGroup } from './zarr/nodes.js';
 
@@ -90,10 +90,8 @@ async function openDense(
     throw unsupported('it cannot be changed in place there. Open it to read, and save a copy, or use Zarr');
   if (place.kind === 'handle' && 'size' in place.root && !canTravel(place.root))
     throw unsupported('it must be converted on another thread, where Node cannot send it. Give its path instead');
-  const tiles = { ...layout, format: 'dense', version: head.version } as const;
-  const options = await describe(device, { place, tile, layout: tiles }, opening.threads);
-  const source = { url: options.engine, options, wholeChunks: true };
-  return gridOver(device, Type, shape, tile, { name, access, source, isDistant: isRemote(place) });
+  const file = { place, tile, layout: { ...layout, format: 'dense', version: head.version } } as const;
+  return openDecoded(device, Type, shape, file, opening, [offset, end - offset]);
 }
 
 async function openAt(
@@ -112,6 +110,8 @@ async function openAt(
     const layout = { ...found, isFortran: found.isFortran && found.shape.filter((size) => size > 1).length > 1 };
     const labels = { attributes: {}, dimensionNames: undefined, fillValue: undefined };
     const grid = await openDense(device, place, layout, head, opening);
+    const isOwn = recognizerOf(store);
+    if (opening.isWritable && format === 'npy') changedInPlace.set(grid, async (other) => isOwn(other));
     return Object.assign(grid, { format, dataType: layout.dtype.name, ...labels });
   }
   async function asZarr(): Promise<OpenedGrid | undefined> {
@@ -159,8 +159,7 @@ export async function openGrid<T extends TypedArray = TypedArray>(
   // With `await`, the debug layer can see the line that opened the grid.
   return await reporting(`openGrid cannot open ${nameOf(place)}`, signal, async () => {
     if (isWritable && place.kind === 'http') throw invalidArgument('a web server can only be read');
-    const grid = await openAt(device, storeAt(place), options, { isWritable, name, tile, threads });
-    if (isWritable) changedInPlace.set(grid, nameOf(place));
+    const grid = await openAt(device, storeAt(place), options, { isWritable, name, tile, threads, signal });
     const isAsAsked =
       (!type || dtypeOf(type).name === dtypeOf(grid.type).name) && isSameShape(shape ?? grid.shape, grid.shape);
     if (isAsAsked) return grid as OpenedGrid<T>;

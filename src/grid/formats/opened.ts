@@ -1,6 +1,7 @@
 import type { TypedArray } from 'resheap';
 import type { Grid } from '../grid.js';
 import type { DataType } from './dtype.js';
+import type { KeyStore } from './keys/store.js';
 
 /** What a file says of itself. `saveGrid` carries these over to a Zarr array. */
 export interface GridFileInfo {
@@ -22,7 +23,8 @@ export interface Opening {
   readonly name?: string;
   readonly tile?: readonly number[];
   readonly threads?: number;
+  readonly signal?: AbortSignal;
 }
 
-/** @internal The location of each grid that was opened to be written. */
-export const changedInPlace = new WeakMap<Grid, string>();
+/** @internal For each grid that was opened to be written: whether a store is its file, and that is still there. */
+export const changedInPlace = new WeakMap<Grid, (store: KeyStore) => Promise<boolean>>();

@@ -4,7 +4,7 @@ import type { Store } from 'resheap';
 import { PAGE_SIZE } from '../../base/units.js';
 import { naming } from './errors.js';
 import { storeAt } from './keys/open.js';
-import { type Place, nameOf, within } from './keys/store.js';
+import { type Place, nameOf, randomName, within } from './keys/store.js';
 
 interface Batch {
   readonly key: string;
@@ -15,8 +15,7 @@ interface Batch {
 
 const DELETED_TOGETHER = 16;
 
-export const ownFolder = (place: Place): Place =>
-  within(place, `resheap-pages-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`);
+export const ownFolder = (place: Place): Place => within(place, `resheap-pages-${randomName()}`);
 
 export function pageStore(place: Place): Store {
   const store = storeAt(ownFolder(place));

@@ -5,7 +5,7 @@ import { product } from '../box.js';
 import { roomOf } from '../tiling.js';
 import { usableCores } from '../workers/crew.js';
 import { isRemote } from './keys/store.js';
-import type { Description } from './pool.js';
+import type { Description, TiledFile } from './pool.js';
 import { unitOf } from './zarr/chunks.js';
 
 const DEFAULT_THREADS = 8;
@@ -22,7 +22,7 @@ export async function engineUrl(): Promise<string> {
 
 export async function describe(
   device: Device,
-  file: Pick<Description, 'place' | 'tile' | 'layout'>,
+  file: TiledFile,
   wantedThreads = Math.min(DEFAULT_THREADS, usableCores()),
 ): Promise<Description> {
   const { place, tile, layout } = file;

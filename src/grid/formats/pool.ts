@@ -12,11 +12,14 @@ import type { Place } from './keys/store.js';
 import type { TileFile } from './tile-file.js';
 import { ZarrFile, type ZarrTiles } from './zarr/chunks.js';
 
-/** All that a thread needs to move a file's tiles. It may hold credentials. */
-export interface Description {
+export interface TiledFile {
   readonly place: Place;
   readonly tile: readonly number[];
   readonly layout: DenseTiles | ZarrTiles;
+}
+
+/** All that a thread needs to move a file's tiles. It may hold credentials. */
+export interface Description extends TiledFile {
   /** The URL of engine.ts. */
   readonly engine: string;
   readonly zstd: string | undefined;

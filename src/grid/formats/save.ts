@@ -5,6 +5,7 @@ import { product, unravel } from '../box.js';
 import { Grid } from '../grid.js';
 import { roomOf, tileCountsOf } from '../tiling.js';
 import { blockAt, bytesOf, growBlock } from './cells.js';
+import { claimsAt } from './claims/open.js';
 import { runsOf } from './dense.js';
 import { dtypeOf } from './dtype.js';
 import { reporting } from './errors.js';
@@ -13,8 +14,9 @@ import { storeAt } from './keys/open.js';
 import { type GridLocation, LOCATION_OPTIONS, type LocationOptions, placeOf } from './keys/place.js';
 import { type KeyStore, type Place, nameOf, within } from './keys/store.js';
 import { npyHeader } from './npy.js';
-import { type GridFileInfo, changedInPlace } from './opened.js';
+import { type GridFileInfo, type OpenedGrid, changedInPlace } from './opened.js';
 import { ZARR_OPTIONS, type ZarrOptions, newArray } from './zarr/arrays.js';
+import type { Json } from './zarr/metadata.js';
 import { checkReplaceable, saveZarr } from './zarr/save.js';
 
 export interface SaveGridOptions extends LocationOptions, ZarrOptions {
@@ -32,11 +34,17 @@ export interface SaveGridOptions extends LocationOptions, ZarrOptions {
 const MAX_BLOCK_BYTES = 16 * MiB;
 const MIN_BLOCK_BYTES = 256 * KiB;
 
+/** Elsewhere, a .npy is open for writing only through its own handle, which the browser locks. */
+async function checkUnclaimed({ place }: KeyStore): Promise<void> {
+  if (place.kind === 'folder') await claimsAt(place).checkFree();
+}
+
 async function saveNpy(grid: Grid, store: KeyStore, signal?: AbortSignal): Promise<void> {
   const { shape } = grid;
   const dtype = dtypeOf(grid.type);
   const header = npyHeader(dtype, shape);
   const layout = { dtype, shape, isFortran: false, offset: header.length };
+  await checkUnclaimed(store);
   const upload = await store.upload('', header.length + product(shape) * dtype.size, signal);
   try {
     await upload.write(0, header);
@@ -52,6 +60,7 @@ async function saveNpy(grid: Grid, store: KeyStore, signal?: AbortSignal): Promi
       for (const [run, at] of offsets.entries())
         await upload.write(at, cells.subarray(run * length, (run + 1) * length));
     });
+    await checkUnclaimed(store);
     signal?.throwIfAborted();
     await upload.commit();
   } catch (error) {
@@ -61,7 +70,7 @@ async function saveNpy(grid: Grid, store: KeyStore, signal?: AbortSignal): Promi
 }
 
 async function trySave(store: KeyStore, isZarr: boolean): Promise<void> {
-  if (isZarr) await checkReplaceable(store);
+  await (isZarr ? checkReplaceable(store) : checkUnclaimed(store));
   if (store.stage) return (await (isZarr ? store.stage() : store.upload('', 0))).abort();
   // Only a put shows that a server takes one. It goes beside the target, which stays as it is.
   const { path } = store.place;
@@ -83,9 +92,16 @@ function formatOf(place: Place): 'npy' | 'zarr' {
   throw invalidArgument("its name ends in neither .npy nor .zarr. Rename it, or give format: 'npy' or 'zarr'");
 }
 
+/** What the options leave out comes from the grid, and from the file that it was opened from. */
+function documentFor(grid: Grid & Partial<GridFileInfo>, options: ZarrOptions): Json {
+  const { chunks = grid.tile, attributes = grid.attributes, fillValue = grid.fillValue } = options;
+  const { dimensionNames = grid.dimensionNames } = options;
+  return newArray({ ...options, type: grid.type, shape: grid.shape, chunks, attributes, fillValue, dimensionNames });
+}
+
 /**
  * Writes a grid as a .npy file or a Zarr v3 array. It is all or nothing, and when it returns the disk or the server has
- * it. The grid must not be changed meanwhile.
+ * it. The grid must not be changed meanwhile. Saving a grid to the file that it has open for writing is a flush.
  */
 export async function saveGrid(grid: Grid, location: GridLocation, options: SaveGridOptions = {}): Promise<void> {
   if (!(grid instanceof Grid)) throw invalidArgument(`saveGrid takes a grid first, not ${show(grid)}.`);
@@ -98,26 +114,26 @@ export async function saveGrid(grid: Grid, location: GridLocation, options: Save
     ...ZARR_OPTIONS,
     ...LOCATION_OPTIONS,
   ]);
-  const { array = '', threads, signal } = options;
+  const { array = '', threads, signal, dryRun } = options;
   if (threads !== undefined) checkInteger('threads', threads, 1, 256);
   const place = within(placeOf(location, options), array);
   grid.checkUsable('saveGrid', false);
   const save = async (): Promise<void> => {
     if (place.kind === 'http') throw invalidArgument('a web server can only be read');
     const { format = formatOf(place) } = options;
-    // Changes that were still to be written would have no file to go to afterwards.
-    if (!options.dryRun && changedInPlace.get(grid) === nameOf(place)) await grid.flushAsync({ signal });
-    if (checkChoice('format', format, ['npy', 'zarr'])) {
-      const own = grid as Partial<GridFileInfo>;
-      const { chunks = grid.tile, attributes = own.attributes, fillValue = own.fillValue } = options;
-      const { dimensionNames = own.dimensionNames } = options;
-      const { type, shape } = grid;
-      const document = newArray({ ...options, type, shape, chunks, attributes, fillValue, dimensionNames });
-      return options.dryRun ? trySave(storeAt(place), true) : saveZarr(grid, storeAt(place), document, options);
+    const isZarr = checkChoice('format', format, ['npy', 'zarr']) === 1;
+    const given = ZARR_OPTIONS.find((option) => options[option] !== undefined);
+    if (given && !isZarr) throw invalidArgument(`a .npy file has no ${given}. Save it as Zarr`);
+    const store = storeAt(place);
+    // A new file would leave the grid's later writes with none to go to.
+    if ((grid as OpenedGrid).format === format && (await changedInPlace.get(grid)?.(store))) {
+      if (given)
+        throw invalidArgument(`the grid has it open for writing, so its ${given} must stay. Open it to read first`);
+      return dryRun ? undefined : grid.flushAsync({ signal });
     }
-    const unkept = ZARR_OPTIONS.find((option) => options[option] !== undefined);
-    if (unkept) throw invalidArgument(`a .npy file has no ${unkept}. Save it as Zarr`);
-    return options.dryRun ? trySave(storeAt(place), false) : saveNpy(grid, storeAt(place), signal);
+    const document = isZarr && documentFor(grid, options);
+    if (dryRun) return trySave(store, isZarr);
+    return document ? saveZarr(grid, store, document, options) : saveNpy(grid, store, signal);
   };
   await grid.whileSaving(() => reporting(`saveGrid cannot write ${nameOf(place)}`, signal, save));
 }

@@ -22,19 +22,30 @@ async function main() {
   }
   const u = await openGrid(device, root, { array: 'a.zarr', access: 'read-write' });
   await runStencil({ fields: { u }, kernel: 'u + 1', steps: 2, threads: 2 });
+  const second = await openGrid(device, root, { array: 'a.zarr', access: 'read-write' }).catch(
+    ({ message }) => message,
+  );
   await u.close();
   wrong.stencil = await wrongIn(root, { array: 'a.zarr' }, 2);
   const handle = await root.getFileHandle('a.npy', { create: true });
   await saveGrid(grid, handle);
   wrong.file = await wrongIn(await handle.getFile());
   wrong.below = await wrongIn(root, { array: 'a.npy' });
+  const path = await root.getDirectoryHandle('run.zarr', { create: true });
+  const resumedAt = [];
+  for (const steps of [3, 5]) {
+    const u = createGrid(device, Float32Array, [6, 10], { tile: [3, 10] });
+    const result = await runStencil({ fields: { u }, kernel: 'u + step', steps, checkpoint: { path, everySteps: 2 } });
+    resumedAt.push(result.resumedAt);
+    wrong.checkpoint = (await u.readAsync()).filter((cell) => cell !== 0 + 1 + 2 + 3 + 4).length;
+  }
   const served = [...(await (await openGrid(device, 'served.zarr')).readAsync())];
   const unread = await openGrid(device, 'served.zarr');
   const blocking = await Promise.resolve()
     .then(() => unread.read())
     .catch(({ message }) => message);
   await device.close();
-  return { wrong, served, blocking };
+  return { wrong, second, resumedAt, served, blocking };
 }
 
 globalThis.result = main();

@@ -4,7 +4,7 @@
 //   16 where each block starts. A block is one stream, or one for each byte of a cell; a stream starts with its length.
 import { files } from '#files';
 import { KiB } from '../../../base/units.js';
-import { dataOf, joinBytes } from '../cells.js';
+import { dataOf, joinBytes, roomFor } from '../cells.js';
 import { unpackBloscLz, unpackLz4, unpackSnappy } from './lz.js';
 import { shuffle, unshuffle, unshuffleBits } from './shuffle.js';
 import { packZstd, unpackZstd } from './zstd.js';
@@ -34,10 +34,10 @@ const FORMATS: ((input: Uint8Array, output: Uint8Array) => void | Promise<void>)
   unpackLz4,
   unpackSnappy,
   async (input, output) => setExactly(output, await files.inflate('deflate', input, output.length)),
-  (input, output) => setExactly(output, unpackZstd(input, output.length)),
+  (input, output) => setExactly(output, unpackZstd(input, output.length, output)),
 ];
 
-export async function unpackBlosc(input: Uint8Array, limit: number): Promise<Uint8Array> {
+export async function unpackBlosc(input: Uint8Array, limit: number, room?: Uint8Array): Promise<Uint8Array> {
   const data = dataOf(input);
   const wordAt = (at: number): number => {
     if (at + 4 > input.length) throw new Error('its Blosc data is cut short');
@@ -48,7 +48,7 @@ export async function unpackBlosc(input: Uint8Array, limit: number): Promise<Uin
   if (version !== VERSION || !unpack || !size || !blockBytes) throw new Error('it has no header of Blosc 1');
   if (packed !== input.length) throw new Error(`it has ${input.length} bytes, and its Blosc header says ${packed}`);
   if (length > limit) throw new Error(`it unpacks to ${length} bytes, and can have at most ${limit}`);
-  const output = new Uint8Array(length);
+  const output = roomFor(length, room);
   if (flags & Flag.Copied) return (setExactly(output, input.subarray(HEADER_BYTES)), output);
   const isShuffled = flags & Flag.Shuffled && size > 1;
   const shuffled = (isShuffled || flags & Flag.BitShuffled) && new Uint8Array(Math.min(length, blockBytes));

@@ -3,8 +3,21 @@
 
 export function shuffle(input: Uint8Array, size: number): Uint8Array {
   const [output, count] = [new Uint8Array(input), Math.floor(input.length / size)];
-  for (let byte = 0, at = 0; byte < size; byte++)
-    for (let from = byte, end = at + count; at < end; from += size) output[at++] = input[from];
+  if (size % 4 || input.byteOffset % 4) {
+    for (let byte = 0, at = 0; byte < size; byte++)
+      for (let from = byte, end = at + count; at < end; from += size) output[at++] = input[from];
+    return output;
+  }
+  const [words, step] = [new Int32Array(input.buffer, input.byteOffset, (count * size) / 4), size / 4];
+  for (let word = 0; word < step; word++) {
+    for (let from = word, at = 4 * word * count; from < words.length; from += step, at++) {
+      const cell = words[from];
+      output[at] = cell;
+      output[at + count] = cell >> 8;
+      output[at + 2 * count] = cell >> 16;
+      output[at + 3 * count] = cell >> 24;
+    }
+  }
   return output;
 }
 

@@ -2,7 +2,10 @@
 import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import { basename, dirname, join, relative, sep } from 'node:path';
-import { type KeyStore, type Place, type Staging, type Upload, partsOf, roomFor, spanOf } from './store.js';
+import { promisify } from 'node:util';
+import { MiB } from '../../../base/units.js';
+import { roomFor } from '../cells.js';
+import { type KeyStore, type Place, type Staging, type Upload, partsOf, spanOf } from './store.js';
 
 const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
 const versionOf = ({ ino, size }: fs.Stats): string => `${ino} ${size}`;
@@ -18,6 +21,8 @@ const temporaryStem = (path: string): string =>
 const temporaryFor = (path: string): string =>
   join(dirname(path), `${temporaryStem(path)}${process.pid}-${Math.random().toString(36).slice(2)}`);
 
+/** A long file goes to the disk while it is written, rather than all at its end. */
+const SYNC_BYTES = 4 * MiB;
 const REPLACED = '.replaced';
 
 /** Follows a link, makes the parent, and removes what killed processes of this host left of their saves there. */
@@ -65,17 +70,29 @@ async function beginFile(path: string, mode?: number): Promise<Upload> {
     descriptor = undefined;
     if (open !== undefined) fs.closeSync(open);
   };
+  const sync = (): Promise<void> => promisify(fs.fdatasync)(descriptor!);
+  // One that has failed stays, since the system reports a failure only once.
+  let syncing: Promise<unknown> | undefined;
+  let unsyncedBytes = 0;
   return {
     isSequential: false,
-    write: async (offset, bytes) => writeAll(descriptor!, offset, bytes),
-    async commit() {
-      await new Promise((resolve, reject) =>
-        fs.fdatasync(descriptor!, (error) => (error ? reject(error) : resolve(0))),
+    async write(offset, bytes) {
+      writeAll(descriptor!, offset, bytes);
+      if ((unsyncedBytes += bytes.length) < SYNC_BYTES || syncing) return;
+      unsyncedBytes = 0;
+      (syncing = sync()).then(
+        () => (syncing = undefined),
+        () => {},
       );
+    },
+    async commit() {
+      await syncing;
+      await sync();
       close();
-      await fs.promises.rename(temporary, path);
+      fs.renameSync(temporary, path);
     },
     async abort() {
+      await syncing?.catch(() => {});
       close();
       await remove(temporary);
     },
@@ -105,6 +122,13 @@ async function stage(given: string, rootName: string): Promise<Staging> {
     },
     abort: () => remove(root),
   };
+}
+
+async function stampsOf(path: string, key = ''): Promise<string[]> {
+  const stats = await unless(fs.promises.stat(path), 'ENOENT');
+  if (!stats?.isDirectory()) return stats ? [`${key} ${stats.size} ${stats.mtimeMs}`] : [];
+  const names = await fs.promises.readdir(path);
+  return (await Promise.all(names.map((name) => stampsOf(join(path, name), `${key}/${name}`)))).flat();
 }
 
 export function folderStore(place: Place & { kind: 'folder' }): KeyStore {
@@ -144,7 +168,7 @@ export function folderStore(place: Place & { kind: 'folder' }): KeyStore {
           count = fs.readSync(descriptor, bytes, done, Math.min(bytes.length - done, 2 ** 30), begin + done);
           if (!count) throw new Error('it was cut short while it was read');
         }
-        return { bytes, size: stats.size, version: versionOf(stats) };
+        return { bytes, size: stats.size, version: versionOf(stats), modifiedAt: stats.mtimeMs };
       } finally {
         fs.closeSync(descriptor);
       }
@@ -175,6 +199,12 @@ export function folderStore(place: Place & { kind: 'folder' }): KeyStore {
       if (stats && !stats.isFile()) throw new Error('it is not a regular file, so it is not replaced');
       const file = await beginFile(path, stats?.mode);
       return { ...file, commit: () => file.commit().then(() => syncPath(dirname(path))) };
+    },
+    stamps: () => stampsOf(root),
+    identity() {
+      const stats = fs.statSync(root, { bigint: true, throwIfNoEntry: false });
+      // An inode is soon used again.
+      return stats && `${stats.dev} ${stats.ino} ${stats.birthtimeNs}`;
     },
     patch(key, version, pieces) {
       const descriptor = fs.openSync(pathOf(key), 'r+');

@@ -1,7 +1,10 @@
 // A directory handle, a file handle or a blob. A browser writes to a copy, which replaces the file when it is closed.
-import { type KeyStore, type Place, type Upload, partsOf, spanOf } from './store.js';
+import { type Found, type GetOptions, type KeyStore, type Place, type Upload, partsOf, spanOf } from './store.js';
 
 type Directory = FileSystemDirectoryHandle;
+
+/** A `File` cannot be read once its file has been replaced. */
+const READ_TRIES = 3;
 
 const orMissing = <T>(work: Promise<T>): Promise<T | undefined> =>
   work.catch((error: Error) => (error.name === 'NotFoundError' ? undefined : Promise.reject(error)));
@@ -50,16 +53,22 @@ export function handleStore(place: Place & { kind: 'handle' }): KeyStore {
     };
   }
 
+  async function get(key: string, options: GetOptions = {}, tries = READ_TRIES): Promise<Found | undefined> {
+    const isFolder = !key && (await folderAt(place.path).catch(() => undefined));
+    if (isFolder) return undefined;
+    const blob = 'size' in root && !key ? root : await orMissing(fileAt(key).then((file) => file.getFile()));
+    if (!blob) return undefined;
+    const part = blob.slice(...spanOf(blob.size, options));
+    const version = `${blob === root || (blob as File).lastModified} ${blob.size}`;
+    return part.arrayBuffer().then(
+      (buffer) => ({ bytes: new Uint8Array(buffer), size: blob.size, version }),
+      (error: unknown) => (tries > 1 ? get(key, options, tries - 1) : Promise.reject(error)),
+    );
+  }
+
   return {
     place,
-    async get(key, options = {}) {
-      const isFolder = !key && (await folderAt(place.path).catch(() => undefined));
-      if (isFolder) return undefined;
-      const blob = 'size' in root && !key ? root : await orMissing(fileAt(key).then((file) => file.getFile()));
-      if (!blob) return undefined;
-      const bytes = new Uint8Array(await blob.slice(...spanOf(blob.size, options)).arrayBuffer());
-      return { bytes, size: blob.size, version: `${blob === root || (blob as File).lastModified} ${blob.size}` };
-    },
+    get,
     async put(key, bytes) {
       const file = await upload(key);
       await file

@@ -1,4 +1,5 @@
 // A prefix of an S3 bucket.
+import { keepingAlive } from '../../../base/event-loop.js';
 import { MiB } from '../../../base/units.js';
 import { joinBytes } from '../cells.js';
 import { type KeyStore, type Place, type Upload, type WebPlace, partsOf } from './store.js';
@@ -26,7 +27,8 @@ function withQuery(url: URL | string, query: Record<string, string>): URL {
 
 /** The server then refuses a body that was damaged on its way. */
 async function withDigest(method: string, url: URL, body: Uint8Array): Promise<WebRequest> {
-  const digest = (await (await import('../codecs/hashes.js')).createMD5()).update(body).digest('binary');
+  const { createMD5 } = await import('../codecs/hashes.js');
+  const digest = (await keepingAlive(createMD5())).update(body).digest('binary');
   return { method, url, body, headers: { 'content-md5': btoa(String.fromCharCode(...digest)) } };
 }
 
@@ -50,18 +52,37 @@ export function s3KeyStore(place: Place & WebPlace): KeyStore {
     await call({ method: 'PUT', url: urlOf(place, key), body }, signal);
   }
 
-  async function list(isShallow?: boolean): Promise<string[]> {
-    const pages: string[][] = [];
+  async function* listings(isShallow?: boolean): AsyncGenerator<string> {
     for (let next = {}; ;) {
       const query = { 'list-type': '2', prefix, ...(isShallow && { delimiter: '/' }), ...next };
       const { xml } = await call({ url: withQuery(place.url, query) });
       if (!xml.includes('</ListBucketResult>')) throw new Refusal('the server did not answer with a list of keys');
-      pages.push([...textsOf(xml, 'Key'), ...textsOf(xml, 'Prefix')]);
-      if (textsOf(xml, 'IsTruncated')[0] !== 'true') break;
+      yield xml;
+      if (textsOf(xml, 'IsTruncated')[0] !== 'true') return;
       next = { 'continuation-token': textsOf(xml, 'NextContinuationToken')[0] };
     }
+  }
+
+  async function list(isShallow?: boolean): Promise<string[]> {
+    const pages: string[][] = [];
+    for await (const xml of listings(isShallow)) pages.push([...textsOf(xml, 'Key'), ...textsOf(xml, 'Prefix')]);
     const keys = pages.flat().map((key) => (key.startsWith(prefix) ? key.slice(prefix.length) : ''));
-    return keys.filter((key) => key && (isShallow || !key.endsWith('/')));
+    const names = keys.filter((key) => key && (isShallow || !key.endsWith('/')));
+    // Some servers go on listing a folder that has been emptied.
+    return names.length && names.every((name) => name.endsWith('/')) && !(await hasKeys()) ? [] : names;
+  }
+
+  async function hasKeys(): Promise<boolean> {
+    for await (const xml of listings()) if (textsOf(xml, 'Key').some((key) => !key.endsWith('/'))) return true;
+    return false;
+  }
+
+  async function stamps(): Promise<string[]> {
+    const lines: string[] = [];
+    for await (const xml of listings())
+      for (const entry of xml.split('<Contents>').slice(1))
+        lines.push(['Key', 'Size', 'ETag'].map((tag) => textsOf(entry, tag)[0]).join(' '));
+    return lines;
   }
 
   async function deleteKeys(keys: readonly string[], signal?: AbortSignal): Promise<void> {
@@ -121,5 +142,6 @@ export function s3KeyStore(place: Place & WebPlace): KeyStore {
     };
   }
 
-  return { ...httpStore(place), put, list, upload, delete: deleteKeys, clear: async () => deleteKeys(await list()) };
+  const clear = async (): Promise<void> => deleteKeys(await list());
+  return { ...httpStore(place), put, list, stamps, upload, delete: deleteKeys, clear };
 }

@@ -47,6 +47,9 @@ export interface Found {
   readonly size: number | undefined;
   /** It differs once the value has been replaced. */
   readonly version: string;
+  /** When it was written and when it was read, in milliseconds by the store's clock, where that is known. */
+  readonly modifiedAt?: number;
+  readonly servedAt?: number;
 }
 
 /** A value that is written in pieces, and appears whole at `commit`. */
@@ -79,7 +82,10 @@ export interface KeyStore {
   /** Makes what any thread has done to these keys durable. */
   sync(keys: Iterable<string>): Promise<void>;
   upload(key: string, size: number, signal?: AbortSignal): Promise<Upload>;
-  /** Only a local folder can change a file in place, or be renamed. */
+  /** A line for the file, or for each in the folder, that changes with its contents. A web server lists nothing. */
+  stamps?(): Promise<string[]>;
+  /** Only a local folder can tell itself from one that has taken its place, change a file in place, or be renamed. */
+  identity?(): string | undefined;
   patch?(key: string, version: string, pieces: Iterable<readonly [offset: number, bytes: Uint8Array]>): void;
   stage?(): Promise<Staging>;
 }
@@ -97,7 +103,21 @@ export const within = (place: Place, key: string): Place => ({ ...place, path: [
 export const nameOf = ({ rootName, path }: Place, key = ''): string =>
   [rootName, ...path, ...(key ? [key] : [])].join('/');
 
+export const randomName = (): string => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+
 export const isRemote = ({ kind }: Place): boolean => kind === 'http' || kind === 's3';
+
+/** Returns a test for the file or folder that is in `store` now. On a local disk it follows links and renames. */
+export function recognizerOf(store: KeyStore): (other: KeyStore) => boolean {
+  const rootOf = (place: Place): unknown => ('root' in place ? place.root : place.url);
+  const [{ place }, identity] = [store, store.identity?.()];
+  if (identity) return (other) => other.identity?.() === identity;
+  return (other) => rootOf(other.place) === rootOf(place) && nameOf(other.place) === nameOf(place);
+}
+
+/** On S3, a key may have the name of a folder, and is not in its way. */
+export const isFileInTheWay = async (store: KeyStore): Promise<boolean> =>
+  Boolean(store.stage && (await store.get('', { range: [0, 1] })));
 
 /** The bytes of a value that a `get` asks for. */
 export function spanOf(size: number, { range, limit = Infinity }: GetOptions): [begin: number, end: number] {
@@ -107,6 +127,3 @@ export function spanOf(size: number, { range, limit = Infinity }: GetOptions): [
   if (end - begin > limit) throw new Error(`it has ${size} bytes, and can have at most ${limit}`);
   return [begin, end];
 }
-
-export const roomFor = (length: number, spare?: Uint8Array): Uint8Array =>
-  spare && spare.length >= length ? spare.subarray(0, length) : new Uint8Array(length);

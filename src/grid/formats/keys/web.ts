@@ -1,6 +1,7 @@
 // Requests that are tried again, and a web server as a store. No error here quotes a URL, a header or a body.
 import { MiB } from '../../../base/units.js';
 import { joinBytes } from '../cells.js';
+import { pause } from '../in-parallel.js';
 import { type Found, type GetOptions, type KeyStore, type Place, type WebPlace, partsOf, spanOf } from './store.js';
 
 const ATTEMPTS = 6;
@@ -52,18 +53,6 @@ function replyOf({ status, headers, body }: Response, onProgress: () => void): R
     return joinBytes(pieces);
   }
   return { status, headers, read, text: async () => new TextDecoder().decode(await read(0, MAX_TEXT_BYTES)) };
-}
-
-function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const end = (): void => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', end);
-      resolve();
-    };
-    const timer = setTimeout(end, ms);
-    signal?.addEventListener('abort', end);
-  });
 }
 
 async function headersFor({ headers: own, credentials, region }: WebPlace, request: WebRequest): Promise<HeadersInit> {
@@ -139,7 +128,10 @@ async function takeValue(reply: Reply, options: GetOptions): Promise<Found | und
   const { range, limit = Infinity } = options;
   const [, first, last, total] = /(?:(\d+)-(\d+)|\*)\/(\d+)?/.exec(headers.get('Content-Range') ?? '') ?? [];
   const stamp = headers.get('ETag')?.replace(/^W\//, '') ?? headers.get('Last-Modified');
-  const found = (bytes: Uint8Array, size?: number): Found => ({ bytes, size, version: `${stamp} ${size}` });
+  const [modifiedAt, servedAt] = ['Last-Modified', 'Date'].map((name) => Date.parse(headers.get(name)!) || undefined);
+  const found = (bytes: Uint8Array, size?: number): Found => {
+    return { bytes, size, version: `${stamp} ${size}`, modifiedAt, servedAt };
+  };
   const size = total ? Number(total) : undefined;
   if (range && status === 416) return found(new Uint8Array(), size);
   if (range && status === 206) {

@@ -1,4 +1,5 @@
 // What the formats need of a platform. The build chooses node.ts or browser.ts.
+import type { Claims } from '../claims/claims.js';
 import type { KeyStore, Place } from '../keys/store.js';
 
 export type Deflation = 'gzip' | 'deflate';
@@ -10,6 +11,9 @@ export interface Files {
   /** An absolute path, or in a browser a URL. */
   resolve(path: string): string | URL;
   folderStore(place: Place & { kind: 'folder' }): KeyStore;
+  claims?(path: string): Claims;
+  /** Returns a function that cancels it. */
+  onExit?(action: () => void): () => void;
   /** Throws rather than make more than `limit` bytes. */
   inflate(format: Deflation, bytes: Uint8Array, limit: number): Promise<Uint8Array>;
   deflate(format: Deflation, bytes: Uint8Array, level: number): Promise<Uint8Array>;

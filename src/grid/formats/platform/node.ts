@@ -2,6 +2,8 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Worker, workerData } from 'node:worker_threads';
 import type { Zlib } from 'node:zlib';
+import { onExit, watchExit } from '../../../runtime/platform/node/exit.js';
+import { localClaims } from '../claims/local.js';
 import { folderStore } from '../keys/folder.js';
 import { type Files, WORKER_NAME } from './files.js';
 
@@ -20,6 +22,8 @@ export const files: Files = {
   },
   resolve: (path) => resolve(path.startsWith('file:') ? fileURLToPath(path) : path),
   folderStore,
+  claims: localClaims,
+  onExit: (action) => (watchExit(), onExit(action)),
   async inflate(format, bytes, limit) {
     const { gunzipSync, inflateSync } = await import('node:zlib');
     return (format === 'gzip' ? gunzipSync : inflateSync)(bytes, {

@@ -1,23 +1,20 @@
-// Zarr arrays as grids. To fill one from many processes, and have it appear at once:
-//
-//   const document = newArray({ type, shape, chunks, compression });   // JSON, which can go in a job
-//   const grid = await openArray(device, place, document, { isWritable: true, tile: chunks });
-//   grid.write(box, cells);  await grid.close();   // each chunk is put atomically, so a job can be done twice
-//   await publishArray(place, document);           // only now does it open
+// Zarr arrays as grids, and the metadata of new ones.
 import type { Device, TypedArrayClass } from 'resheap';
 import { checkArray, checkBoolean, checkChoice, checkInteger, checkObject, show } from '../../../base/checks.js';
 import { invalidArgument } from '../../../base/memory-error.js';
 import { checkAxes, product } from '../../box.js';
-import { checkWritable, classOf, dtypeOf, unsupported, valuesOf } from '../dtype.js';
-import { checkSize, chunkTile, gridOver } from '../fitting.js';
+import { openDecoded } from '../decoded.js';
+import { checkWritable, classOf, dtypeOf, valuesOf } from '../dtype.js';
+import { unsupported } from '../errors.js';
+import { checkSize, chunkTile } from '../fitting.js';
 import { jsonBytes, parseJson } from '../json.js';
 import { storeAt } from '../keys/open.js';
-import { type Place, isRemote } from '../keys/store.js';
-import type { OpenedGrid, Opening } from '../opened.js';
-import { describe } from '../parts.js';
+import { type Place, recognizerOf } from '../keys/store.js';
+import { type OpenedGrid, type Opening, changedInPlace } from '../opened.js';
 import { type ZarrTiles, unitOf } from './chunks.js';
+import { EditionWatch, editionOf } from './edition.js';
 import { type Json, fillOf, labelsOf, parseArray } from './metadata.js';
-import { type ZarrNode, layoutOf } from './nodes.js';
+import type { ZarrNode } from './nodes.js';
 
 export interface ZarrOptions {
   /** By default the grid's tiles. */
@@ -114,27 +111,30 @@ export async function openArray(
   device: Device,
   place: Place,
   document: Json,
-  { isWritable, name, tile: given, threads }: Opening,
+  opening: Opening,
   node?: ZarrNode & { attributes?: Json },
 ): Promise<OpenedGrid> {
+  const { isWritable } = opening;
+  const store = storeAt(place);
   const array = parseArray(document);
   const { shape, dtype, fill } = array;
   const Type = classOf(dtype);
   checkSize(shape, Type.BYTES_PER_ELEMENT);
-  const opened = node && { key: node.key, version: node.version, layout: layoutOf(document) };
-  const layout: ZarrTiles = { format: 'zarr', array, isWritable, opened };
+  const edition = node && editionOf(store, node);
+  const layout: ZarrTiles = { format: 'zarr', array, isWritable, edition };
   const { chunks, chunk, sharding } = unitOf(layout);
   if (isWritable) checkWritable(dtype);
   if (isWritable && !chunk.encode)
     throw unsupported(`its codec '${chunk.name}' would not keep every value, so it can only be read. Save a copy`);
-  // A tile is written whole, so one of several chunks would undo what another process has written to the others.
+  // A tile is written whole, so a change to one chunk would have all those that share its tile written again.
   const sharing = isWritable ? 0 : product(sharding?.counts ?? []);
-  const tile = chunkTile(device, { shape, chunks, cellBytes: Type.BYTES_PER_ELEMENT, sharing }, given);
+  const tile = chunkTile(device, { shape, chunks, cellBytes: Type.BYTES_PER_ELEMENT, sharing }, opening.tile);
   const labels = labelsOf(document, node?.attributes);
-  const options = await describe(device, { place, tile, layout }, threads);
-  const source = { url: options.engine, options, wholeChunks: true };
-  const access = isWritable ? 'read-write' : 'read';
-  const grid = gridOver(device, Type, shape, tile, { name, source, access, isDistant: isRemote(place) });
+  const grid = await openDecoded(device, Type, shape, { place, tile, layout }, opening);
+  if (isWritable && edition) {
+    const [isOwn, watch] = [recognizerOf(store), new EditionWatch(store, edition, true)];
+    changedInPlace.set(grid, async (other) => isOwn(other) && watch.isCurrent());
+  }
   return Object.assign(grid, {
     format: 'zarr' as const,
     dataType: dtype.name,

@@ -1,13 +1,13 @@
 // The codecs from bytes to bytes.
 import type { IHasher } from 'hash-wasm';
 import { files } from '#files';
-import { dataOf, joinBytes } from '../cells.js';
+import { keepingAlive } from '../../../base/event-loop.js';
+import { dataOf, joinBytes, roomFor } from '../cells.js';
 import { packBlosc, unpackBlosc } from '../codecs/blosc.js';
 import { storeLz4, unpackLz4 } from '../codecs/lz.js';
 import { shuffle, unshuffle } from '../codecs/shuffle.js';
 import { packZstd, unpackZstd } from '../codecs/zstd.js';
-import { unsupported } from '../dtype.js';
-import { naming } from '../errors.js';
+import { naming, unsupported } from '../errors.js';
 import type { Deflation } from '../platform/files.js';
 import { type Codec, type Json, malformed } from './metadata.js';
 import type { Step } from './step.js';
@@ -28,7 +28,8 @@ const deflation =
   });
 
 function checksum(name: string, polynomial: number, usualPlace: string): Maker {
-  const create = async (): Promise<IHasher> => (await import('../codecs/hashes.js')).createCRC32(polynomial);
+  const create = async (): Promise<IHasher> =>
+    keepingAlive((await import('../codecs/hashes.js')).createCRC32(polynomial));
   let hasher: Promise<IHasher> | undefined;
   const sumOf = async (bytes: Uint8Array): Promise<number> =>
     parseInt((await (hasher ??= create())).init().update(bytes).digest(), 16);
@@ -42,9 +43,12 @@ function checksum(name: string, polynomial: number, usualPlace: string): Maker {
           return rest;
         throw new Error(`its ${name} checksum is wrong`);
       },
-      async encode(bytes) {
-        const sum = wordBytes(await sumOf(bytes));
-        return joinBytes(isFirst ? [sum, bytes] : [bytes, sum]);
+      async encode(bytes, room) {
+        const sum = await sumOf(bytes);
+        const output = roomFor(bytes.length + 4, room);
+        output.set(bytes, isFirst ? 4 : 0);
+        dataOf(output).setUint32(isFirst ? 0 : bytes.length, sum, true);
+        return output;
       },
     };
   };
@@ -56,18 +60,18 @@ const MAKERS: Record<string, Maker> = {
   crc32c: /* @__PURE__ */ checksum('crc32c', 0x82f63b78, 'end'),
   crc32: /* @__PURE__ */ checksum('crc32', 0xedb88320, 'start'),
   zstd: ({ level }, limit) => ({
-    decode: (bytes) => unpackZstd(bytes, limit),
-    encode: (bytes) => packZstd(bytes, levelOf(level, 0)),
+    decode: (bytes, room) => unpackZstd(bytes, limit, room),
+    encode: (bytes, room) => packZstd(bytes, levelOf(level, 0), room),
   }),
   blosc: ({ cname, clevel }, limit, cellBytes) => ({
-    decode: (bytes) => unpackBlosc(bytes, limit),
+    decode: (bytes, room) => unpackBlosc(bytes, limit, room),
     encode: (bytes) => packBlosc(bytes, cellBytes, cname === 'zstd' ? levelOf(clevel, 1) || 1 : 1),
   }),
   lz4: (_, limit) => ({
-    decode(bytes) {
+    decode(bytes, room) {
       const length = bytes.length > 4 ? dataOf(bytes).getUint32(0, true) : Infinity;
       if (length > limit) throw new Error(`its LZ4 data is damaged, or unpacks to more than ${limit} bytes`);
-      const output = new Uint8Array(length);
+      const output = roomFor(length, room);
       unpackLz4(bytes.subarray(4), output);
       return output;
     },

@@ -2,14 +2,14 @@
 import { KiB, MiB } from '../../../base/units.js';
 import { type Box, isSameShape, offsetOf, product, showShape, stridesOf, unravel } from '../../box.js';
 import { tileCountsOf } from '../../tiling.js';
-import { type Strided, blockAt, copyCells, fillCells, isFilledWith } from '../cells.js';
+import { type Strided, blockAt, copyCells, fillCells, isFilledWith, packed } from '../cells.js';
 import { classOf, widen } from '../dtype.js';
 import { naming } from '../errors.js';
 import { inParallel } from '../in-parallel.js';
 import { type Found, type KeyStore, isRemote, nameOf } from '../keys/store.js';
 import type { TileFile } from '../tile-file.js';
+import { type Edition, EditionWatch } from './edition.js';
 import { type ZarrArray, keyOf } from './metadata.js';
-import { layoutOf, readNode } from './nodes.js';
 import { compile } from './pipeline.js';
 import { type Sharding, decodeIndex, entryOf, shardingOf } from './shards.js';
 import type { Pipeline } from './step.js';
@@ -20,8 +20,8 @@ export interface ZarrTiles {
   readonly isWritable: boolean;
   /** It has no chunks yet, so there are none to delete. */
   readonly isEmpty?: boolean;
-  /** The metadata that it was opened by. */
-  readonly opened?: { readonly key: string; readonly version: string; readonly layout: string };
+  /** Of an array that has been published. */
+  readonly edition?: Edition;
 }
 
 /** What is decoded at once. A shard is written whole, but read by its chunks. */
@@ -31,8 +31,8 @@ export interface Unit {
   readonly sharding?: Sharding;
 }
 
-/** A chunk's indices, and what its bytes are to be used for. */
-type Use = (cell: readonly number[], bytes: Uint8Array | undefined) => Promise<void>;
+/** Takes a chunk's indices, and its bytes unless it is missing. */
+type Use = (cell: readonly number[], found: Found | undefined) => Promise<void>;
 
 const REQUESTS_IN_FLIGHT = 8;
 /** Chunks of a shard that are no farther apart are read together. */
@@ -56,9 +56,8 @@ export class ZarrFile implements TileFile {
   readonly #size: number;
   readonly #fill: Uint8Array;
   readonly #indexes = new Map<string, Promise<(Omit<Found, 'bytes'> & { entries: DataView }) | undefined>>();
-  /** Fresh memory costs more to touch than a chunk does to read. */
   readonly #spares: Uint8Array[] = [];
-  #version: string | undefined;
+  readonly #watch: EditionWatch | undefined;
 
   constructor(
     private readonly store: KeyStore,
@@ -69,51 +68,45 @@ export class ZarrFile implements TileFile {
     this.#unit = unitOf(tiles);
     this.#size = classOf(dtype).BYTES_PER_ELEMENT;
     this.#fill = widen(fill, dtype);
-    this.#version = tiles.opened?.version;
+    this.#watch = tiles.edition && new EditionWatch(store, tiles.edition, tiles.isWritable);
   }
 
   async read(index: number, target: Uint8Array, signal?: AbortSignal): Promise<void> {
     const { chunks, chunk, sharding } = this.#unit;
     const [box, cells] = this.#chunksOf(index);
-    let hasMissing = false;
+    const { dtype } = this.#array;
+    let isVouchedFor = true;
     if (!isSameShape(box.shape, this.tile)) target.fill(0);
-    const use: Use = async (cell, bytes) => {
-      hasMissing ||= !bytes;
-      const from = bytes
-        ? { bytes: widen(await chunk.decode(bytes), this.#array.dtype), begin: 0, strides: stridesOf(chunks) }
-        : this.#filledRow();
+    const use: Use = async (cell, found) => {
+      isVouchedFor &&= Boolean(found && this.#watch?.vouchesFor(found));
       const part = blockAt(cell, chunks, this.#array.shape);
-      copyCells(this.#inTile(target, box, part), from, part.shape, this.#size);
+      const copy = (from: Strided): void => copyCells(this.#inTile(target, box, part), from, part.shape, this.#size);
+      if (!found) return copy(this.#filledRow());
+      await this.#withSpare(async (room) => copy(packed(widen(await chunk.decode(found.bytes, room), dtype), chunks)));
     };
     const reading = sharding
       ? this.#readShards(sharding, cells, use, signal)
       : this.#each(cells, 'read', isRemote(this.store.place), async (key, cell, spare) => {
-          await use(cell, (await this.store.get(key, { limit: chunk.maxBytes, spare, signal }))?.bytes);
+          await use(cell, await this.store.get(key, { limit: chunk.maxBytes, spare, signal }));
         });
     await reading.catch(async (error: unknown) => {
       // The chunks of an array that has taken this one's place would pass for damaged.
-      if (!isRemote(this.store.place)) await this.#checkUnchanged(signal);
-      throw error;
+      throw (await this.#watch?.isCurrent(signal).catch(() => true)) === false ? this.#watch!.error() : error;
     });
-    if (hasMissing || !isRemote(this.store.place)) await this.#checkUnchanged(signal);
+    if (!isVouchedFor) await this.#watch?.check(signal);
   }
 
   async write(index: number, source: Uint8Array, signal?: AbortSignal): Promise<string[]> {
     const { chunks, chunk } = this.#unit;
     const [box, cells] = this.#chunksOf(index);
-    await this.#checkUnchanged(signal);
+    await this.#watch?.check(signal);
     await this.#each(cells, 'written', true, async (key, cell, spare) => {
       const part = blockAt(cell, chunks, this.#array.shape);
       // The tile may be changing, and a checksum must be of the bytes that are stored.
       const bytes = spare.subarray(0, product(chunks) * this.#size);
       if (!isSameShape(part.shape, chunks)) fillCells(bytes, this.#fill);
-      copyCells(
-        { bytes, begin: 0, strides: stridesOf(chunks) },
-        this.#inTile(source, box, part),
-        part.shape,
-        this.#size,
-      );
-      if (!isFilledWith(bytes, this.#fill)) await this.store.put(key, await chunk.encode!(bytes), signal);
+      copyCells(packed(bytes, chunks), this.#inTile(source, box, part), part.shape, this.#size);
+      if (!isFilledWith(bytes, this.#fill)) await this.store.put(key, await chunk.encode!(bytes, spare), signal);
       else if (!this.tiles.isEmpty) await this.store.delete([key], signal);
     });
     return cells.map((cell) => keyOf(this.#array, cell));
@@ -147,12 +140,19 @@ export class ZarrFile implements TileFile {
     isSlow: boolean,
     work: (key: string, cell: number[], spare: Uint8Array) => Promise<void>,
   ): Promise<void> {
-    return inParallel(cells.length, isSlow ? REQUESTS_IN_FLIGHT : 1, async (position) => {
+    return inParallel(cells.length, isSlow ? REQUESTS_IN_FLIGHT : 1, (position) => {
       const key = keyOf(this.#array, cells[position]);
-      const spare = this.#spares.pop() ?? new Uint8Array(product(this.#unit.chunks) * this.#size + 8);
-      await work(key, cells[position], spare).catch(naming(`chunk ${nameOf(this.store.place, key)} cannot be ${verb}`));
-      if (this.#spares.length * spare.length < MAX_KEPT_BYTES) this.#spares.push(spare);
+      return this.#withSpare((spare) => work(key, cells[position], spare)).catch((error: unknown) =>
+        naming(`chunk ${nameOf(this.store.place, key)} cannot be ${verb}`)(error),
+      );
     });
+  }
+
+  /** Lends memory for one chunk and its checksum. */
+  async #withSpare(use: (spare: Uint8Array) => Promise<void>): Promise<void> {
+    const spare = this.#spares.pop() ?? new Uint8Array(product(this.#unit.chunks) * this.#size + 8);
+    await use(spare);
+    if (this.#spares.length * spare.length < MAX_KEPT_BYTES) this.#spares.push(spare);
   }
 
   async #readShards(sharding: Sharding, cells: number[][], use: Use, signal?: AbortSignal): Promise<void> {
@@ -203,19 +203,9 @@ export class ZarrFile implements TileFile {
       const found = await this.store.get(key, { range: [first, last - first], signal });
       if (found?.version !== shard!.version) throw new Error('it has changed since its index was read');
       for (const { cell, begin, end } of runs[at])
-        await use(cell, found.bytes.subarray(begin - first, end - first)).catch(naming(`its chunk ${showShape(cell)}`));
+        await use(cell, { ...found, bytes: found.bytes.subarray(begin - first, end - first) }).catch(
+          naming(`its chunk ${showShape(cell)}`),
+        );
     });
-  }
-
-  /** Without this, an array that had been deleted or replaced would read as its fill value. */
-  async #checkUnchanged(signal?: AbortSignal): Promise<void> {
-    const { store, tiles } = this;
-    if (!tiles.opened) return;
-    const { key, layout } = tiles.opened;
-    if (!isRemote(store.place) && (await store.get(key, { range: [0, 1] }))?.version === this.#version) return;
-    const node = await readNode(store, key, signal);
-    if (!node || layoutOf(node.document) !== layout)
-      throw new Error(`${nameOf(store.place)} has been deleted or replaced since it was opened`);
-    this.#version = node.version;
   }
 }

@@ -1,7 +1,8 @@
 // The codecs of numcodecs that turn numbers into other numbers.
 import { type TypedArray, makeView } from '../../../base/typed-arrays.js';
 import { bytesOf, swapBytes } from '../cells.js';
-import { type Dtype, classOf, parseDtype, unsupported, valuesOf } from '../dtype.js';
+import { type Dtype, classOf, parseDtype, valuesOf } from '../dtype.js';
+import { unsupported } from '../errors.js';
 import { type Codec, malformed } from './metadata.js';
 import type { Step } from './step.js';
 

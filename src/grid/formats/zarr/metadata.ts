@@ -1,7 +1,8 @@
 // An array's metadata, of Zarr v2 or v3, as one form. Nothing in it is trusted.
 import { invalidArgument } from '../../../base/memory-error.js';
 import { dataOf } from '../cells.js';
-import { type Dtype, halfOf, parseDtype, unsupported } from '../dtype.js';
+import { type Dtype, halfOf, parseDtype } from '../dtype.js';
+import { unsupported } from '../errors.js';
 import { jsonText } from '../json.js';
 
 export type Json = Record<string, unknown>;

@@ -2,14 +2,16 @@
 import { invalidArgument } from '../../../base/memory-error.js';
 import { MiB } from '../../../base/units.js';
 import { messageOf, naming } from '../errors.js';
-import { jsonText, parseJson } from '../json.js';
+import { parseJson } from '../json.js';
 import { storeAt } from '../keys/open.js';
-import { type KeyStore, within } from '../keys/store.js';
+import { type Found, type KeyStore, within } from '../keys/store.js';
 import { type Json, isJsonObject, malformed } from './metadata.js';
 
 export interface ZarrNode {
   readonly key: string;
+  /** It differs once the document has been written again, even with the same text. */
   readonly version: string;
+  readonly servedAt?: number;
   readonly document: Json;
   readonly isArray: boolean;
 }
@@ -18,6 +20,8 @@ const NODE_KEYS = ['zarr.json', '.zarray', '.zgroup'];
 const MAX_DOCUMENT_BYTES = 64 * MiB;
 const MAX_LISTED = 40;
 const MAX_VISITED = 200;
+
+export const versionOf = ({ version, modifiedAt }: Found): string => `${version} ${modifiedAt}`;
 
 export async function readNode(store: KeyStore, key: string, signal?: AbortSignal): Promise<ZarrNode | undefined> {
   const found = await store.get(key, { limit: MAX_DOCUMENT_BYTES, signal }).catch(naming(`${key} cannot be read`));
@@ -31,7 +35,8 @@ export async function readNode(store: KeyStore, key: string, signal?: AbortSigna
     throw invalidArgument(`${key} is not JSON${/ at position \d+/.exec(messageOf(error)) ?? ''}`);
   }
   if (!isJsonObject(document)) malformed(key, document);
-  return { key, version: found.version, document, isArray: key === '.zarray' || document.node_type === 'array' };
+  const isArray = key === '.zarray' || document.node_type === 'array';
+  return { key, version: versionOf(found), servedAt: found.servedAt, document, isArray };
 }
 
 export async function findNode(store: KeyStore, signal?: AbortSignal): Promise<ZarrNode | undefined> {
@@ -52,10 +57,6 @@ export async function findNode(store: KeyStore, signal?: AbortSignal): Promise<Z
  */
 export const mayMeanMissing = (error: unknown): boolean =>
   /the server answered 40[03]|is a web page/.test(messageOf(error));
-
-/** What must stay as it is while an array is open. */
-export const layoutOf = (document: Json): string =>
-  jsonText({ ...document, attributes: undefined, dimension_names: undefined });
 
 async function searchArrays(store: KeyStore, signal?: AbortSignal): Promise<string[]> {
   const [arrays, groups] = [[] as string[], ['']];

@@ -1,8 +1,8 @@
 // Chains an array's codecs. It follows the size through them, so that no step can be made to take more memory than a
 // chunk needs, and a chunk of the wrong length is an error.
 import { product, stridesOf } from '../../box.js';
-import { aligned, copyCells, swapBytes } from '../cells.js';
-import { unsupported } from '../dtype.js';
+import { aligned, copyCells, packed, swapBytes } from '../cells.js';
+import { unsupported } from '../errors.js';
 import { byteCodecOf } from './byte-codecs.js';
 import { FILTERS, filterOf, unpackBits } from './filters.js';
 import { type Codec, malformed, sizesOf } from './metadata.js';
@@ -19,7 +19,7 @@ function transposeOf(given: unknown, { shape, dtype: { size } }: Cells): [Step, 
   if (!axes.every((axis) => order.includes(axis))) malformed('order', order);
   const stored = order.map((axis) => shape[axis]);
   const reorder = (to: readonly number[], from: readonly number[], sources: number[]) => (bytes: Uint8Array) => {
-    const target = { bytes: new Uint8Array(bytes.length), begin: 0, strides: stridesOf(to) };
+    const target = packed(new Uint8Array(bytes.length), to);
     const strides = sources.map((axis) => stridesOf(from)[axis]);
     copyCells(target, { bytes: aligned(bytes), begin: 0, strides }, to, size);
     return target.bytes;
@@ -41,6 +41,8 @@ export function compile(codecs: readonly Codec[], given: Cells, isV2 = false): P
   /** With the length that each decodes to, if that is fixed. */
   const steps: [Step, number | undefined][] = [];
   let cells = given;
+  /** Only the last decompressor is given the room, which is then never its input too. */
+  let roomy: Step | undefined;
   let maxBytes = product(cells.shape) * cells.dtype.size;
   let [isExact, isBytes, needsZstd] = [true, false, false];
   for (const { name: fullName, configuration } of codecs) {
@@ -74,6 +76,7 @@ export function compile(codecs: readonly Codec[], given: Cells, isV2 = false): P
       const { addedBytes, ...changes } = byteCodecOf(codec, maxBytes, cells.dtype.size);
       if (!isBytes) malformed('the first codec', name);
       step = { name, ...changes };
+      if (addedBytes === undefined) roomy ??= step;
       maxBytes = addedBytes === undefined ? packedBound(maxBytes) : maxBytes + addedBytes;
       isExact &&= addedBytes !== undefined;
       needsZstd ||= name === 'zstd' || name === 'blosc';
@@ -82,15 +85,15 @@ export function compile(codecs: readonly Codec[], given: Cells, isV2 = false): P
   }
   if (!isBytes) malformed("the 'bytes' codec", undefined);
 
-  async function decode(bytes: Uint8Array): Promise<Uint8Array> {
+  async function decode(bytes: Uint8Array, room?: Uint8Array): Promise<Uint8Array> {
     checkLength(bytes, isExact ? maxBytes : undefined, 'has');
     for (const [step, length] of steps.toReversed())
-      bytes = checkLength(await step.decode(bytes), length, 'unpacks to');
+      bytes = checkLength(await step.decode(bytes, step === roomy ? room : undefined), length, 'unpacks to');
     return aligned(bytes);
   }
 
-  async function encode(bytes: Uint8Array): Promise<Uint8Array> {
-    for (const [step] of steps) bytes = await step.encode!(bytes);
+  async function encode(bytes: Uint8Array, room?: Uint8Array): Promise<Uint8Array> {
+    for (const [step] of steps) bytes = await step.encode!(bytes, room);
     return bytes;
   }
 

@@ -1,103 +1,21 @@
 // Saves a grid as a Zarr array, all or nothing.
-import type { Lease, Pageable } from 'resheap';
 import { MemoryError, invalidArgument } from '../../../base/memory-error.js';
-import { type Box, isSameShape, product, stridesOf, unravel } from '../../box.js';
 import type { Grid } from '../../grid.js';
-import { type Task, runTaskAsync } from '../../task.js';
-import { roomOf, tileBytesOf, tileCountsOf } from '../../tiling.js';
-import { blockAt, bytesOf, copyCells } from '../cells.js';
-import { chunkTile } from '../fitting.js';
-import { inParallel } from '../in-parallel.js';
-import { storeAt } from '../keys/open.js';
-import type { KeyStore, Place } from '../keys/store.js';
-import { describe } from '../parts.js';
-import { openTiles } from '../pool.js';
+import { CLAIMS_FOLDER } from '../claims/heartbeat.js';
+import { claimsAt } from '../claims/open.js';
+import { type KeyStore, isFileInTheWay } from '../keys/store.js';
 import { publishArray } from './arrays.js';
-import { type Json, parseArray } from './metadata.js';
+import type { Json } from './metadata.js';
 import { type ZarrNode, findNode } from './nodes.js';
-
-export interface Saving {
-  readonly threads?: number;
-  readonly signal?: AbortSignal;
-}
+import { type Saving, writeChunks } from './write.js';
 
 /** Tells what a first save left unfinished from a folder of the user's. */
 const UNFINISHED = '.resheap-unfinished';
 const CHUNK_KEY = /^(c|\d+)([./]\d+)*$/;
 
-/** The bytes of a whole tile that begins with this box of the grid. */
-export async function readTile(
-  grid: Grid,
-  box: Box,
-  tile: readonly number[],
-  signal?: AbortSignal,
-): Promise<Uint8Array> {
-  const packed = bytesOf(await grid.readAsync(box, undefined, { signal }));
-  if (isSameShape(box.shape, tile)) return packed;
-  const cellBytes = grid.type.BYTES_PER_ELEMENT;
-  const to = { bytes: new Uint8Array(product(tile) * cellBytes), begin: 0, strides: stridesOf(tile) };
-  copyCells(to, { bytes: packed, begin: 0, strides: stridesOf(box.shape) }, box.shape, cellBytes);
-  return to.bytes;
-}
-
-/** Writes the chunks, and not the metadata, to a place that has none of them. */
-export async function writeChunks(
-  grid: Grid,
-  place: Place,
-  document: Json,
-  { threads, signal }: Saving,
-): Promise<void> {
-  const { device, shape, type } = grid;
-  const array = parseArray(document);
-  const cellBytes = type.BYTES_PER_ELEMENT;
-  const isLent = grid.tile.every((size, axis) => size % array.chunks[axis] === 0 || size >= shape[axis]);
-  const tile = chunkTile(
-    device,
-    { shape, chunks: array.chunks, cellBytes, sharing: 1 },
-    isLent ? grid.tile : undefined,
-  );
-  const layout = { format: 'zarr', array, isWritable: true, isEmpty: true } as const;
-  const description = await describe(device, { place, tile, layout }, threads);
-  const file = await openTiles(description);
-  const counts = tileCountsOf(shape, tile);
-  const changed: string[][] = [];
-
-  async function lend(index: number): Promise<void> {
-    const chunk = grid.array.chunk(index);
-    const lease = await runTaskAsync(device, leaseOf(chunk), { signal });
-    try {
-      changed.push(await file.write(index, bytesOf(lease.view(chunk)), signal));
-    } finally {
-      lease.release();
-    }
-  }
-
-  async function gather(index: number): Promise<void> {
-    const bytes = await readTile(grid, blockAt(unravel(index, counts), tile, shape), tile, signal);
-    changed.push(await file.write(index, bytes, signal));
-  }
-
-  // All the tiles in flight are leased at once.
-  const width = Math.max(
-    1,
-    Math.min(description.width, Math.floor(roomOf(device).free / 2 / tileBytesOf(grid.tiling))),
-  );
-  try {
-    await inParallel(product(counts), width, isLent ? lend : gather);
-  } finally {
-    file.close();
-  }
-  await storeAt(place).sync(changed.flat());
-}
-
-function* leaseOf(chunk: Pageable): Task<Lease> {
-  return yield { read: [chunk] };
-}
-
 /** Returns the array that is there, if any. */
 export async function checkReplaceable(store: KeyStore, signal?: AbortSignal): Promise<ZarrNode | undefined> {
-  if (store.stage && (await store.get('', { range: [0, 1] })))
-    throw invalidArgument('it is a file, not a Zarr array, so it is not replaced');
+  if (await isFileInTheWay(store)) throw invalidArgument('it is a file, not a Zarr array, so it is not replaced');
   const names = await store.list(true);
   // A browser makes an empty file before it writes one.
   const isUnfinished = names.includes(UNFINISHED);
@@ -106,6 +24,8 @@ export async function checkReplaceable(store: KeyStore, signal?: AbortSignal): P
         if (!isUnfinished || !(error instanceof MemoryError)) throw error;
       })
     : undefined;
+  if (node?.isArray && (store.stage || names.includes(`${CLAIMS_FOLDER}/`)))
+    await claimsAt(store.place).checkFree(signal);
   if (node ? node.isArray : isUnfinished || !names.length) return node ?? undefined;
   throw invalidArgument(`it is ${node ? 'a Zarr group' : 'a folder'} and not a Zarr array, so it is not replaced`);
 }

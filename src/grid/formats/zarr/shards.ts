@@ -2,7 +2,7 @@
 import { invalidArgument } from '../../../base/memory-error.js';
 import { MiB } from '../../../base/units.js';
 import { offsetOf, product, stridesOf, unravel } from '../../box.js';
-import { type Strided, bytesOf, copyCells, dataOf, fillCells, isFilledWith, joinBytes } from '../cells.js';
+import { type Strided, bytesOf, copyCells, dataOf, fillCells, isFilledWith, joinBytes, packed } from '../cells.js';
 import { type Dtype, parseDtype } from '../dtype.js';
 import { naming } from '../errors.js';
 import { type Codec, type Json, codecsOf, malformed, sizesOf } from './metadata.js';
@@ -67,7 +67,6 @@ export function entryOf(
 export function shardStep(sharding: Sharding, { shape, dtype: { size }, fill }: Cells): Pipeline {
   const { chunks, counts, chunk, index, isIndexFirst } = sharding;
   const [count, strides] = [product(counts), stridesOf(shape)];
-  const packed = (bytes: Uint8Array): Strided => ({ bytes, begin: 0, strides: stridesOf(chunks) });
   const inShard = (bytes: Uint8Array, position: number): Strided => {
     const origin = unravel(position, counts).map((at, axis) => at * chunks[axis]);
     return { bytes, strides, begin: offsetOf(origin, Array<number>(shape.length).fill(0), strides) };
@@ -80,7 +79,7 @@ export function shardStep(sharding: Sharding, { shape, dtype: { size }, fill }: 
     const cells = fillCells(new Uint8Array(product(shape) * size), fill);
     for (let position = 0; position < count; position++) {
       const span = entryOf(sharding, entries, position, bytes.length);
-      if (span) copyCells(inShard(cells, position), packed(await chunk.decode(copyOf(...span))), chunks, size);
+      if (span) copyCells(inShard(cells, position), packed(await chunk.decode(copyOf(...span)), chunks), chunks, size);
     }
     return cells;
   }
@@ -90,7 +89,7 @@ export function shardStep(sharding: Sharding, { shape, dtype: { size }, fill }: 
     const pieces: Uint8Array[] = [];
     for (let position = 0, end = isIndexFirst ? index.maxBytes : 0; position < count; position++) {
       const own = new Uint8Array(product(chunks) * size);
-      copyCells(packed(own), inShard(cells, position), chunks, size);
+      copyCells(packed(own, chunks), inShard(cells, position), chunks, size);
       if (isFilledWith(own, fill)) continue;
       const piece = await chunk.encode!(own);
       entries.set([BigInt(end), BigInt(piece.length)], 2 * position);

@@ -1,4 +1,5 @@
-type Change = (bytes: Uint8Array) => Uint8Array | Promise<Uint8Array>;
+/** The result may be put in `room`. For `encode`, that may hold the input. */
+type Change = (bytes: Uint8Array, room?: Uint8Array) => Uint8Array | Promise<Uint8Array>;
 
 /** One codec, or a chain of them. Either direction may spoil the bytes that it is given. */
 export interface Step {
