@@ -1,5 +1,5 @@
 // Finds the run that a submitter's options describe, or begins it.
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { type TypedArrayClass, createDevice } from 'resheap';
@@ -7,15 +7,15 @@ import { type OpenedGrid, internals, openGrid } from 'resheap/grid';
 import { checkChoice, isUrl } from '../base/checks.js';
 import { invalidArgument } from '../base/memory-error.js';
 import { checkBoundaries } from '../grid/boundary.js';
-import { checkAxes, isSameShape, showShape } from '../grid/box.js';
+import { checkAxes, isSameShape, product, showShape } from '../grid/box.js';
 import type { ZarrNode } from '../grid/formats/zarr/nodes.js';
 import { cut } from './blocks.js';
-import { Ledger, type Problem, decode, encode, readManifest, runFolderOf, textOf } from './ledger.js';
+import { Ledger, PRECISIONS, type Problem, decode, encode, readManifest, runFolderOf, textOf } from './ledger.js';
 import { hashOfModule, isBeneath, portable } from './locations.js';
 import type { ClusterOptions } from './options.js';
 
 const { placeOf, storeAt } = internals;
-const PRECISIONS = { float32: Float32Array, float64: Float64Array };
+const MAX_HASHED_CELLS = 2 ** 22;
 
 type Inputs = Record<string, OpenedGrid>;
 
@@ -28,6 +28,25 @@ function typeOf(inputs: Inputs, name: string, { precision = {} }: ClusterOptions
   if (!Object.hasOwn(precision, name)) return inputs[name].type;
   checkChoice('precision', precision[name], Object.keys(PRECISIONS));
   return PRECISIONS[precision[name]];
+}
+
+/** Lines that change with an input. One machine would take long to read a large one, so its files speak for it. */
+async function stampsOf(name: string, input: OpenedGrid, location: string): Promise<string[]> {
+  const store = storeAt(placeOf(location));
+  if (product(input.shape) > MAX_HASHED_CELLS) {
+    const isOneKey = input.format !== 'zarr' && store.place.kind === 's3';
+    if (isOneKey) return [(await store.get('', { range: [0, 1] }))!.version];
+    const stamps = await store.stamps?.().catch(() => {});
+    if (stamps) return stamps.sort();
+  }
+  return [await internals.contentsOf([[name, input]])];
+}
+
+async function contentsOf(inputs: Inputs, locations: Record<string, string>): Promise<string> {
+  const hash = createHash('sha256');
+  for (const name of Object.keys(inputs).sort())
+    for (const line of await stampsOf(name, inputs[name], locations[name])) hash.update(`${line}\n`);
+  return hash.digest('hex');
 }
 
 async function problemOf(options: ClusterOptions, inputs: Inputs): Promise<Problem> {
@@ -48,7 +67,7 @@ async function problemOf(options: ClusterOptions, inputs: Inputs): Promise<Probl
     constants: mapValues(constants, portable),
     outputs: mapValues(options.outputs, portable),
     precision,
-    contents: await internals.contentsOf(Object.entries(inputs)),
+    contents: await contentsOf(inputs, { ...options.fields, ...constants }),
     kernel: isUrl(kernel) ? { module: basename(kernel.pathname), hash: hashOfModule(kernel) } : { formula: kernel },
     radius: internals.radiusOf(options.radius, source, shape.length),
     boundaries: checkBoundaries(boundary, shape.length, [...typesOf(inputs).values()]),

@@ -13,6 +13,8 @@ export interface JobData {
   readonly id: string;
   readonly round: number;
   readonly block: number;
+  /** Each worker has a job behind this one, so its own may take a second meanwhile and leave nobody idle. */
+  readonly isEarly: boolean;
 }
 
 const CONNECT_MS = 5000;

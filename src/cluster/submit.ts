@@ -73,17 +73,20 @@ class Submitter {
       blockCount,
       manifest: { id },
     } = this.ledger;
-    const jobs = [];
-    for (let block = 0; block < blockCount && jobs.length < MAX_QUEUED; block++) {
+    const missing: number[] = [];
+    for (let block = 0; block < blockCount && missing.length < MAX_QUEUED; block++)
+      if (!done.has(block)) missing.push(block);
+    const jobOf = (block: number, position: number): Parameters<Queue<JobData>['addBulk']>[0][number] => {
+      const isEarly = missing.length - position > Math.max(2, this.workers!);
       // The queue ignores a job whose id it has.
       const opts = { ...JOB_OPTIONS, jobId: `${id}-${round}-${block}` };
-      if (!done.has(block)) jobs.push({ name: 'block', data: { version: VERSION, folder, id, round, block }, opts });
-    }
+      return { name: 'block', data: { version: VERSION, folder, id, round, block, isEarly }, opts };
+    };
     let failure: string | undefined;
     try {
       failure = await this.takeFailures(round);
-      if (failure === undefined) await this.queue.addBulk(jobs);
       this.workers = await this.queue.getWorkersCount();
+      if (failure === undefined) await this.queue.addBulk(missing.map(jobOf));
       this.reachedAt = Date.now();
     } catch (error) {
       this.workers = undefined;

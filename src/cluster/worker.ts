@@ -1,10 +1,10 @@
-// A worker: takes jobs from the queue one at a time, and has its thread do them.
+// A worker: takes jobs from the queue, and has its thread do them.
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { Worker as Thread } from 'node:worker_threads';
 import type { Job } from 'bullmq';
 import { checkArray, checkInteger, checkOptions, isUrl } from '../base/checks.js';
+import { JobThread } from './job-thread.js';
 import type { Permits } from './job.js';
 import { hashOfModule, portable } from './locations.js';
 import { type JobData, QUEUE, VERSION, connect } from './queue.js';
@@ -25,7 +25,7 @@ export interface WorkerOptions {
 }
 
 export interface ClusterWorker extends AsyncDisposable {
-  /** Hands its job back to the queue, and stops. */
+  /** Hands its jobs back to the queue, and stops. */
   close(): Promise<void>;
 }
 
@@ -53,32 +53,12 @@ export async function startWorker(options: WorkerOptions): Promise<ClusterWorker
     threads,
   };
 
-  let thread: Thread | undefined;
-  /** Resolves at the thread's next message, and rejects if it ends first. */
-  async function answer(to: Thread): Promise<void> {
-    const waiting = new AbortController();
-    const { signal } = waiting;
-    const ended = once(to, 'exit', { signal }).then(() => Promise.reject(new Error("the worker's thread ended")));
-    try {
-      await Promise.race([once(to, 'message', { signal }), ended]);
-    } catch (error) {
-      thread = undefined;
-      throw error;
-    } finally {
-      waiting.abort();
-    }
-  }
-  const start = (): Promise<void> =>
-    answer(
-      (thread = new Thread(new URL('cluster-thread.js', import.meta.url), {
-        workerData: { budget, permits },
-        execArgv: [],
-      })),
-    );
-
   const { bullmq, connection } = await connect(redis, true);
+  let thread = new JobThread({ budget, permits });
   let isClosing = false;
   async function take(job: Job<JobData>, token?: string): Promise<void> {
+    // A second job reads while the first computes, and computes while that writes.
+    worker.concurrency = job.data.isEarly ? 2 : 1;
     const began = performance.now();
     const tell = (error?: Error): void => onJob?.({ ...job.data, seconds: (performance.now() - began) / 1000, error });
     try {
@@ -86,10 +66,9 @@ export async function startWorker(options: WorkerOptions): Promise<ClusterWorker
         throw new Error(
           `a worker has resheap ${VERSION}, and the submitter ${job.data.version}. They must be the same.`,
         );
-      if (!thread && !isClosing) await start();
       if (isClosing) throw new Error('the worker is closing');
-      thread!.postMessage(job.data);
-      await answer(thread!);
+      if (thread.hasEnded) thread = new JobThread({ budget, permits });
+      await thread.run(job.data);
     } catch (error) {
       if (isClosing) await job.moveToWait(token);
       else tell(error as Error);
@@ -97,7 +76,7 @@ export async function startWorker(options: WorkerOptions): Promise<ClusterWorker
     }
     tell();
   }
-  await start().catch((error: unknown) => {
+  await thread.ready.catch((error: unknown) => {
     connection.disconnect();
     throw error;
   });
@@ -109,7 +88,7 @@ export async function startWorker(options: WorkerOptions): Promise<ClusterWorker
   async function close(): Promise<void> {
     isClosing = true;
     const closed = worker.close().catch(() => {});
-    await thread?.terminate();
+    await thread.terminate();
     // With the server gone, the job's lock runs out instead.
     await Promise.race([closed, once(AbortSignal.timeout(CLOSE_MS), 'abort').then(() => void worker.disconnect())]);
     connection.disconnect();

@@ -126,6 +126,17 @@ describe.skipIf(!hasValkey)('on two workers', () => {
     expect((await savedBits(options.outputs.u)) === (await localBits(options)).u).toBe(true);
   });
 
+  test('a large input is taken as unchanged until one of its files is', async () => {
+    const controller = new AbortController();
+    await saveRandom(at('large.zarr'), [2049, 2048], 1, { compression: 'none', checksum: false });
+    const options = heat({ fields: { u: at('large.zarr') }, steps: 50, stepsPerRound: 1, block: [2049, 2048] });
+    const aborting = { ...options, signal: controller.signal, onProgress: ({ step }) => step && controller.abort() };
+    await expect(runOnCluster(aborting)).rejects.toEqual(coded('E_ABORT'));
+    await expect(runOnCluster(aborting)).rejects.toEqual(coded('E_ABORT'));
+    writeFileSync(at('large.zarr/c/3/3'), Uint8Array.of(1), { flag: 'r+' });
+    await expect(runOnCluster(options)).rejects.toEqual(coded('E_INVALIDARG', /unfinished run/));
+  });
+
   test('a job of another version is refused', async () => {
     const connection = new Redis(valkey.url);
     const queue = new Queue('resheap', { connection });
