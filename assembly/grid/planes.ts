@@ -1,5 +1,7 @@
 // Copies and fills of three axes at a time. They keep no state, and work in whichever memory they are given.
 import { copyRows } from '../base/copy/rows';
+import { Reading } from './abi';
+import { convertRow } from './convert';
 
 /** Rows of one cell are what edges and slices across the last axis are made of. */
 @inline
@@ -16,10 +18,17 @@ export function copyPlanes(
   sourcePitch: usize,
   planes: u32,
   rows: u32,
-  rowBytes: usize,
+  cells: usize,
+  size: usize,
+  sourceSize: usize,
+  reading: Reading,
 ): void {
+  const rowBytes = cells * size;
   for (; planes; planes--, target += targetSlice, source += sourceSlice) {
-    if (rowBytes == 4) copyCells<u32>(target, targetPitch, source, sourcePitch, rows);
+    if (reading != Reading.Same) {
+      for (let row: usize = 0; row < rows; row++)
+        convertRow(target + row * targetPitch, size, source + row * sourcePitch, sourceSize, reading, cells);
+    } else if (rowBytes == 4) copyCells<u32>(target, targetPitch, source, sourcePitch, rows);
     else if (rowBytes == 8) copyCells<u64>(target, targetPitch, source, sourcePitch, rows);
     else copyRows(target, targetPitch, source, sourcePitch, rowBytes, rows);
   }

@@ -12,9 +12,9 @@ import { checkChoice, checkInteger, checkObject, checkOptions, show } from '../b
 import { MemoryError, invalidArgument } from '../base/memory-error.js';
 import { makeView } from '../base/typed-arrays.js';
 import { type Boundary, checkBoundaries } from './boundary.js';
-import { type GridBox, checkAxes, checkBox, checkReach, isSameShape, product, showShape, stridesOf } from './box.js';
+import { type GridBox, checkAxes, checkBox, checkReach, isSameShape, product, showShape } from './box.js';
+import { transferOutside } from './outside.js';
 import { type GridIndices, followRoute, routeOf } from './scattered.js';
-import { transferBox } from './staging.js';
 import { type Task, runTask, runTaskAsync } from './task.js';
 import { type Member, type Tile, TileWalk } from './tiles.js';
 import type { Tiling } from './tiling.js';
@@ -315,7 +315,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
     const replacesAll = access === 'overwrite' && isSameShape(box.shape, this.shape);
     this.checkUsable(call, access !== 'read', replacesAll);
     const cells = this.#cellsFor(data, product(box.shape), call, access === 'read');
-    yield* transferBox(this.tiling, box, { cells, begin: 0, strides: stridesOf(box.shape) }, access);
+    yield* transferOutside(this.tiling, box, cells, access);
     if (replacesAll) this.setState(GridState.Whole);
     return cells;
   }

@@ -5,16 +5,17 @@ import type { TypedArray } from '../base/typed-arrays.js';
 import { product } from './box.js';
 import { asWords } from './copier.js';
 import type { Task } from './task.js';
-import { Lookahead, type Tiling, tileBytesOf, tileCountsOf } from './tiling.js';
+import { Lookahead, type Tiling, setOf, tileBytesOf, tileCountsOf } from './tiling.js';
 
 /** Flat C-order indices of cells. */
 export type GridIndices = ArrayLike<number> | ArrayLike<bigint>;
 
-/** For each tile that is needed, a list of positions in `indices`, in their order, linked through `next`. */
+/** The cells by tile, and within a tile in the order given. */
 export interface Route {
-  readonly firsts: [tile: number, position: number][];
-  readonly next: Int32Array;
-  /** Where each cell is in its tile. */
+  /** Each tile that is needed, and where its cells end in the two lists. */
+  readonly stops: [tile: number, end: number][];
+  /** Where each cell is in `indices`, and in its tile. */
+  readonly positions: Uint32Array;
   readonly offsets: Uint32Array;
 }
 
@@ -22,18 +23,19 @@ export function routeOf({ shape, tile, array }: Tiling, indices: GridIndices, ca
   if (!Array.isArray(indices) && !(ArrayBuffer.isView(indices) && 'length' in indices))
     throw invalidArgument(`${call} takes an array or a typed array of indices, not ${show(indices)}.`);
   const [cells, counts] = [product(shape), tileCountsOf(shape, tile)];
-  const [next, offsets] = [new Int32Array(indices.length), new Uint32Array(indices.length)];
+  const [tiles, unsorted, positions, offsets] = Array.from({ length: 4 }, () => new Uint32Array(indices.length));
   // A table is quicker than a map, unless there are far more tiles than indices.
-  const firsts: number[] = array.chunkCount <= 16 * indices.length ? Array<number>(array.chunkCount) : [];
+  const places: number[] = array.chunkCount <= 16 * indices.length ? Array<number>(array.chunkCount) : [];
   const used: number[] = [];
-  for (let position = indices.length - 1; position >= 0; position--) {
+  for (let position = 0; position < indices.length; position++) {
     const given: unknown = indices[position];
     let rest = (typeof given === 'bigint' ? Number(given) : given) as number;
     if (!Number.isInteger(rest) || rest < 0 || rest >= cells)
       throw invalidArgument(
         `${call} was given the index ${show(given)}, at ${position}, but ${grid} has ${cells} cells.`,
       );
-    let [index, offset] = [0, 0];
+    let index = 0;
+    let offset = 0;
     for (let axis = shape.length - 1, tileStride = 1, cellStride = 1; axis >= 0; axis--) {
       const above = Math.floor(rest / shape[axis]);
       const cell = rest - above * shape[axis];
@@ -44,33 +46,57 @@ export function routeOf({ shape, tile, array }: Tiling, indices: GridIndices, ca
       cellStride *= tile[axis];
       rest = above;
     }
-    if (firsts[index] === undefined) used.push(index);
-    next[position] = firsts[index] ?? -1;
-    firsts[index] = position;
-    offsets[position] = offset;
+    if (places[index] === undefined) used.push(index);
+    places[index] = (places[index] ?? 0) + 1;
+    tiles[position] = index;
+    unsorted[position] = offset;
   }
-  return { firsts: used.sort((a, b) => a - b).map((index) => [index, firsts[index]]), next, offsets };
+  // A counting sort: each tile's count becomes its next free place.
+  let end = 0;
+  const stops = used
+    .sort((a, b) => a - b)
+    .map((index): Route['stops'][number] => {
+      const count = places[index];
+      places[index] = end;
+      return [index, (end += count)];
+    });
+  for (let position = 0; position < tiles.length; position++) {
+    const place = places[tiles[position]]++;
+    positions[place] = position;
+    offsets[place] = unsorted[position];
+  }
+  return { stops, positions, offsets };
+}
+
+/** `scale` is the words in a cell. */
+function moveCells(
+  to: Int32Array,
+  toCells: Uint32Array,
+  from: Int32Array,
+  fromCells: Uint32Array,
+  scale: number,
+): void {
+  for (let i = 0; i < toCells.length; i++)
+    for (let word = 0; word < scale; word++) to[toCells[i] * scale + word] = from[fromCells[i] * scale + word];
 }
 
 export function* followRoute(tiling: Tiling, route: Route, values: TypedArray, access: 'read' | 'write'): Task {
   const { device, array } = tiling;
-  const { firsts, next, offsets } = route;
-  const ahead = new Lookahead(device, tileBytesOf(tiling), firsts.length, (turn) => [array.chunk(firsts[turn][0])]);
+  const { stops } = route;
+  const ahead = new Lookahead(device, tileBytesOf(tiling), stops.length, (turn) => [array.chunk(stops[turn][0])]);
   const [outside, scale] = [asWords(values), values.BYTES_PER_ELEMENT === 8 ? 2 : 1];
-  for (const [turn, [index, first]] of firsts.entries()) {
+  for (const [turn, [index, end]] of stops.entries()) {
     const chunk = array.chunk(index);
     ahead.after(turn);
-    const lease = yield { [access]: [chunk] };
+    const lease = yield setOf(chunk, access);
     try {
-      if (values.length < next.length)
+      if (values.length < route.positions.length)
         throw invalidArgument('The array was detached or resized while the call waited.');
       const inside = asWords(lease.view(chunk, array.type));
-      for (let position = first; position >= 0; position = next[position]) {
-        for (let word = 0; word < scale; word++) {
-          if (access === 'read') outside[position * scale + word] = inside[offsets[position] * scale + word];
-          else inside[offsets[position] * scale + word] = outside[position * scale + word];
-        }
-      }
+      const first = stops[turn - 1]?.[1] ?? 0;
+      const [positions, offsets] = [route.positions.subarray(first, end), route.offsets.subarray(first, end)];
+      if (access === 'read') moveCells(outside, positions, inside, offsets, scale);
+      else moveCells(inside, offsets, outside, positions, scale);
     } finally {
       lease.release();
     }

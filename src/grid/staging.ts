@@ -1,20 +1,19 @@
-// Copies between a box of a grid and an array with strides of its own.
+// Copies between a box of a grid and an array in the device's memory, with strides and perhaps a type of its own.
+import type { TypedArrayClass } from '../base/typed-arrays.js';
 import { type Boundary, Edges } from './boundary.js';
-import { type Box, offsetOf, stridesOf } from './box.js';
-import { type Place, copierOf, copyPlace } from './copier.js';
+import { type Box, offsetOf, stridesOf, wholeBox } from './box.js';
+import { type Place, conversionOf, copierOf, copyPlace } from './copier.js';
 import type { Task } from './task.js';
-import { type Tiling, visit } from './tiling.js';
-import { invalidArgument } from '../base/memory-error.js';
+import { Cuts, type Tiling, visit } from './tiling.js';
 
 /** `place.begin` is where the box's first cell goes to, or comes from. */
 export function transferBox(tiling: Tiling, box: Box, place: Place, access: 'read' | 'overwrite'): Task {
   const strides = stridesOf(tiling.tile);
-  const { length } = place.cells;
+  const Source = conversionOf(place.cells.constructor as unknown as TypedArrayClass, tiling.array.type);
   return visit(tiling, box, access, (cut, cells) => {
-    if (place.cells.length < length) throw invalidArgument('The array was detached or resized while the call waited.');
     const inside = { cells, begin: cut.begin, strides };
     const outside = { ...place, begin: place.begin + offsetOf(cut.origin, box.origin, place.strides) };
-    if (access === 'read') copyPlace(tiling.device, outside, inside, cut.shape);
+    if (access === 'read') copyPlace(tiling.device, outside, inside, cut.shape, Source);
     else copyPlace(tiling.device, inside, outside, cut.shape);
   });
 }
@@ -42,4 +41,19 @@ export function* readPastEdges(tiling: Tiling, box: Box, place: Place, boundarie
   boundaries.forEach((boundary, axis) => {
     if (boundary !== 'wrap') edges.fill(pointer, box.origin[axis], [...box.shape], axis);
   });
+}
+
+/** Sets every cell of `target` from a grid of its shape, whose type and tiles may differ. */
+export function* copyGrid(target: Tiling, source: Tiling): Task {
+  const [strides, tiles] = [stridesOf(target.tile), new Cuts(target, wholeBox(target.shape))];
+  for (let index = 0; index < tiles.length; index++) {
+    const chunk = tiles.chunkAt(index);
+    const lease = yield { overwrite: [chunk] };
+    try {
+      const cells = lease.view(chunk, target.array.type);
+      yield* transferBox(source, tiles.at(index), { cells, begin: 0, strides }, 'read');
+    } finally {
+      lease.release();
+    }
+  }
 }

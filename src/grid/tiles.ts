@@ -183,7 +183,8 @@ export class TileWalk {
     const span = offsetOf(lastCell, cut.origin, strides) + 1;
     const views = new Map<Member, TypedArray>();
     for (const [member, cells] of this.#copies) {
-      const { tiling, access } = member;
+      // The walk has asked for these tiles already.
+      const [tiling, { access }] = [{ ...member.tiling, isAtHand: this.#ahead.isOn }, member];
       if (access === 'write') yield* transferBox(tiling, cut, { cells, begin: this.#begin, strides }, 'read');
       else if (access !== 'overwrite')
         yield* readPastEdges(tiling, grow(cut, halo), { cells, begin: 0, strides }, boundaries);

@@ -132,6 +132,10 @@ export class Lookahead {
       affordable < 3 ? 0 : Math.min(factor * MAX_TILES_AHEAD, Math.ceil(factor * affordable * PREFETCH_SHARE));
   }
 
+  get isOn(): boolean {
+    return this.#depth > 0;
+  }
+
   after(position: number): void {
     const limit = Math.min(this.end - 1, position + this.#depth);
     for (this.#horizon = Math.max(this.#horizon, position + 1); this.#horizon <= limit; this.#horizon++)
@@ -143,7 +147,7 @@ export class Lookahead {
 export const accessTo = (cut: Cut, access: Access): Access =>
   access === 'overwrite' && !cut.isWhole ? 'write' : access;
 
-const setOf = (chunk: Pageable, access: Access): LeaseSet =>
+export const setOf = (chunk: Pageable, access: Access): LeaseSet =>
   access === 'read' ? { read: [chunk] } : access === 'write' ? { write: [chunk] } : { overwrite: [chunk] };
 
 /** Leases each tile of a box in turn. `'overwrite'` promises that `use` sets every cell of its cut. */

@@ -8,7 +8,7 @@ import { hasPython, python } from '../support/python.js';
 import { seededRandom } from '../support/random.js';
 import { temporaryDirectory } from '../support/workers.js';
 import { FLOATS, TYPES, coordinatesOf, dot, firstDifference, stridesOf } from './formula-support.js';
-import { randomCells, randomFormula, randomNumber, scalarOf } from './formula-support.js';
+import { randomCells, randomFormula, randomNumber, roundTo, scalarOf } from './formula-support.js';
 
 let device;
 beforeAll(async () => void (device = await createDevice()));
@@ -60,6 +60,24 @@ function plainLoop({ formulas, options: { shape, fields, constants, params, step
   }
   return fields;
 }
+
+test.each(TYPES.map((Type) => [Type.name, Type]))('a field starts from %s, rounded once', async (_, Type) => {
+  const [shape, cells] = [[2, 3, 5, 7], randomCells(seededRandom(1), Type, 210)];
+  const given = createGrid(device, Type, shape, { tile: [2, 2, 3, 4] });
+  onTestFinished(() => given.destroy());
+  given.write({}, cells);
+  for (const Field of FLOATS) {
+    for (const steps of [0, 1]) {
+      const { u } = await advance({ shape, fields: { u: new Field(210) }, from: { u: given }, kernel: 'u', steps });
+      expect(
+        firstDifference(
+          u,
+          Field.from(cells, (cell) => roundTo(Field, cell)),
+        ),
+      ).toBeUndefined();
+    }
+  }
+});
 
 test.each([1, 2, 3, 5])("an image of %i channels gives the plain loop's bits", async (channels) => {
   const shape = [9, 21, channels];

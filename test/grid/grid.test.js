@@ -49,6 +49,29 @@ test('boxes, gathers and scatters agree with a plain array, for any type, rank a
   expect(device.stats().objectCount).toBe(0);
 });
 
+test('large boxes of small tiles agree with a plain array, however little room there is to copy them', async () => {
+  const device = await testDevice();
+  for (let seed = 0; seed < 12; seed++) {
+    const random = seededRandom(seed);
+    const [Type, rank] = [[Uint8Array, Float32Array, Float64Array][seed % 3], 2 + (seed % 4)];
+    const side = (600_000 / Type.BYTES_PER_ELEMENT) ** (1 / rank);
+    const shape = Array.from({ length: rank }, () => Math.ceil(side * (0.8 + random() / 2)));
+    const tile = shape.map((size) => Math.ceil(size / random.pick(rank > 3 ? [1, 2.2, 3.1] : [1, 3.3, 7])));
+    const [grid, model] = [createGrid(device, Type, shape, { tile }), new Type(product(shape))];
+    device.setBudget(random.pick([8, 2, 1]) * MiB);
+    const origin = shape.map((size) => random.int(size / 4));
+    const box = { origin, shape: shape.map((size, axis) => size - origin[axis] - random.int(2)) };
+    const inBox = indicesOf(box, stridesOf(shape));
+    const values = Type.from(inBox, () => 1 + random.int(250));
+    await grid[seed % 2 ? 'write' : 'writeAsync'](box, values);
+    inBox.forEach((at, i) => (model[at] = values[i]));
+    expect(bytesOf(grid.gather(Uint32Array.from(model.keys()))).equals(bytesOf(model))).toBe(true);
+    expect(bytesOf(await grid.readAsync(box)).equals(bytesOf(values))).toBe(true);
+    grid.destroy();
+  }
+  expect(device.stats().objectCount).toBe(0);
+});
+
 test('a slice across any axis pages in only the tiles that it cuts, and a gather each tile once', async () => {
   const device = await testDevice({ budget: 2 * MiB });
   const grid = createGrid(device, Float32Array, [100, 130, 150]);

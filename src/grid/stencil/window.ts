@@ -3,11 +3,10 @@
 //
 // Coordinates here are the grid's, and go on past an edge where a halo wraps around it.
 import type { Device } from 'resheap';
-import { type TypedArrayClass, makeView } from '../../base/typed-arrays.js';
+import type { TypedArrayClass } from '../../base/typed-arrays.js';
 import { Edges, fold } from '../boundary.js';
 import { type Box, modulo, stridesOf } from '../box.js';
-import { convertPlace } from '../convert.js';
-import { type Copier, copierOf } from '../copier.js';
+import { type Copier, conversionOf, copierOf } from '../copier.js';
 import type { KernelBox, KernelSignature, PreparedKernel } from '../kernel.js';
 import type { Task } from '../task.js';
 import { type Tiling, visit } from '../tiling.js';
@@ -63,8 +62,8 @@ export class Window {
   /** Copies a box between a grid and the array at `pointer`. A grid of another type is converted as it is read. */
   transfer(tiling: Tiling, box: Box, pointer: number, access: 'read' | 'overwrite'): Task {
     const { strides, ring } = this.plan;
-    const [tileStrides, size] = [stridesOf(tiling.tile), tiling.array.type.BYTES_PER_ELEMENT];
-    const Type = this.#types.get(pointer)!;
+    const [tileStrides, Type, { type }] = [stridesOf(tiling.tile), this.#types.get(pointer)!, tiling.array];
+    const [size, Source] = [Type.BYTES_PER_ELEMENT, conversionOf(Type, type)];
     const start = this.#start;
     return visit(tiling, box, access, ({ origin, shape, begin }, cells) => {
       const counts = shape.slice();
@@ -72,12 +71,8 @@ export class Window {
       for (let done = 0; done < shape[0]; done += counts[0], start[0] += counts[0]) {
         counts[0] = Math.min(shape[0] - done, ring - this.#slotOf(start[0]));
         const here = pointer + this.#indexOf(start) * size;
-        const there = cells.byteOffset + (begin + done * tileStrides[0]) * size;
-        if (Type.name !== tiling.array.type.name) {
-          const own = makeView(Type, cells.buffer, pointer, bytesOfArray(this.plan.length, Type.BYTES_PER_ELEMENT));
-          const from = { cells, begin: begin + done * tileStrides[0], strides: tileStrides };
-          convertPlace({ cells: own, begin: this.#indexOf(start), strides }, from, counts);
-        } else if (access === 'read') this.#copier.copy(here, strides, there, tileStrides, counts, size);
+        const there = cells.byteOffset + (begin + done * tileStrides[0]) * type.BYTES_PER_ELEMENT;
+        if (access === 'read') this.#copier.copy(here, strides, there, tileStrides, counts, size, Source);
         else this.#copier.copy(there, tileStrides, here, strides, counts, size);
       }
     });
