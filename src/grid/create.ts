@@ -34,7 +34,7 @@ function tilingOf<T extends TypedArray>(
   tile: readonly number[],
   isDistant?: boolean,
 ): Tiling<T> {
-  return { device, array, isDistant, shape: Object.freeze([...shape]), tile: Object.freeze([...tile]) };
+  return { device, array, isDistant, shape: [...shape], tile: [...tile] };
 }
 
 /**

@@ -72,6 +72,9 @@ const ACCESSES = ['read', 'write', 'overwrite'] as const;
 /** An array of 1 to 8 axes, stored in tiles, which may be far larger than memory. */
 export class Grid<T extends TypedArray = TypedArray> implements Disposable, AsyncDisposable {
   readonly #state: Fence;
+  /** Frozen copies for users. The library's loops read the tiling's own, since engines read frozen arrays slowly. */
+  readonly #shape: readonly number[];
+  readonly #tile: readonly number[];
   /** @internal This thread's saves and runs that need it to stay as it is, each with what a writer is told. */
   readonly readers = new Map<object, string>();
   /** This thread's async calls that are under way. */
@@ -86,6 +89,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
     state: Fence,
   ) {
     this.#state = state;
+    [this.#shape, this.#tile] = [tiling.shape, tiling.tile].map((axes) => Object.freeze([...axes]));
   }
 
   get device(): Device {
@@ -102,12 +106,12 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
 
   /** Its cells along each axis. The last axis is the fastest. */
   get shape(): readonly number[] {
-    return this.tiling.shape;
+    return this.#shape;
   }
 
   /** The shape of its tiles. */
   get tile(): readonly number[] {
-    return this.tiling.tile;
+    return this.#tile;
   }
 
   /** Its storage. Chunk `index` is tile `index`, an ordinary resource. A tile at an edge keeps the full strides. */
@@ -121,7 +125,7 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
 
   /** Send this to another thread, and give it to `attachGrid` there. */
   get handle(): GridHandle<T> {
-    const { shape, tile, isDistant } = this.tiling;
+    const [{ shape, tile }, { isDistant }] = [this, this.tiling];
     return { array: this.array.handle, state: this.#state.handle, shape, tile, ...(isDistant && { isDistant }) };
   }
 

@@ -68,21 +68,9 @@ export function routeOf({ shape, tile, array }: Tiling, indices: GridIndices, ca
   return { stops, positions, offsets };
 }
 
-/** `scale` is the words in a cell. */
-function moveCells(
-  to: Int32Array,
-  toCells: Uint32Array,
-  from: Int32Array,
-  fromCells: Uint32Array,
-  scale: number,
-): void {
-  for (let i = 0; i < toCells.length; i++)
-    for (let word = 0; word < scale; word++) to[toCells[i] * scale + word] = from[fromCells[i] * scale + word];
-}
-
 export function* followRoute(tiling: Tiling, route: Route, values: TypedArray, access: 'read' | 'write'): Task {
   const { device, array } = tiling;
-  const { stops } = route;
+  const { stops, positions, offsets } = route;
   const ahead = new Lookahead(device, tileBytesOf(tiling), stops.length, (turn) => [array.chunk(stops[turn][0])]);
   const [outside, scale] = [asWords(values), values.BYTES_PER_ELEMENT === 8 ? 2 : 1];
   for (const [turn, [index, end]] of stops.entries()) {
@@ -90,13 +78,15 @@ export function* followRoute(tiling: Tiling, route: Route, values: TypedArray, a
     ahead.after(turn);
     const lease = yield setOf(chunk, access);
     try {
-      if (values.length < route.positions.length)
+      if (values.length < positions.length)
         throw invalidArgument('The array was detached or resized while the call waited.');
       const inside = asWords(lease.view(chunk, array.type));
-      const first = stops[turn - 1]?.[1] ?? 0;
-      const [positions, offsets] = [route.positions.subarray(first, end), route.offsets.subarray(first, end)];
-      if (access === 'read') moveCells(outside, positions, inside, offsets, scale);
-      else moveCells(inside, offsets, outside, positions, scale);
+      for (let cell = stops[turn - 1]?.[1] ?? 0; cell < end; cell++) {
+        for (let word = 0; word < scale; word++) {
+          if (access === 'read') outside[positions[cell] * scale + word] = inside[offsets[cell] * scale + word];
+          else inside[offsets[cell] * scale + word] = outside[positions[cell] * scale + word];
+        }
+      }
     } finally {
       lease.release();
     }
