@@ -92,7 +92,12 @@ const DESC_KEYS = [
  * @internal For calls that create. Those that only measure take any object that has a description's keys among its own.
  */
 export function checkDescKeys<T extends ResourceDesc>(desc: T): T {
-  checkOptions<ResourceDesc, typeof DESC_KEYS>('The description', desc, DESC_KEYS);
+  // Searching the list for a buffer's usual keys would take a tenth of its creation.
+  for (const key in checkObject('The description', desc)) {
+    if (key === 'size' || key === 'heapType' || key === 'name') continue;
+    checkOptions<ResourceDesc, typeof DESC_KEYS>('The description', desc, DESC_KEYS);
+    break;
+  }
   return desc;
 }
 
