@@ -10,6 +10,8 @@ const MISSES_AHEAD: u32 = 4;
 const PAGES_AHEAD: u32 = 16;
 /** Bytes fetched early displace others, so unless the store is slow they are kept to this share of the budget. */
 const BUDGET_SHIFT = 5;
+/** A budget that holds more objects than this affords two all the same, so that a write overlaps a read. */
+const FEW_OBJECTS: u32 = 16;
 /** No more need be in flight than a thread could get through while one call lasts. */
 const PEAK_BYTES_PER_MS: f32 = 4e6;
 
@@ -35,7 +37,8 @@ export function depthAhead(object: Record, stalls: u32, eagerness: u32): u32 {
   const pages = max<u32>(1, object.pageCount);
   const affordable = segmentOf(object).budgetPages / pages;
   if (affordable < 3) return 0;
-  const least = min(max(MISSES_AHEAD, PAGES_AHEAD / pages), ((affordable - 1) >> BUDGET_SHIFT) + 1);
+  const share = max<u32>(((affordable - 1) >> BUDGET_SHIFT) + 1, affordable > FEW_OBJECTS ? 2 : 1);
+  const least = min(max(MISSES_AHEAD, PAGES_AHEAD / pages), share);
   const useful = min<f32>((load<f32>(latencyOf(object)) * PEAK_BYTES_PER_MS) / <f32>bytesOf(pages), <f32>MAX_DEPTH);
   const earned = stalls ? (<u32>2) << min<u32>(3 * stalls, 9) : 0;
   return max(min(least, eagerness), min(min(useful >= 1 ? <u32>useful : 0, earned), affordable >> 1));
