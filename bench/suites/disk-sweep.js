@@ -1,7 +1,7 @@
 // Sweeps over a file that exceeds the memory left, with a kernel that touches one float in each cache line.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { closeSync, fsyncSync, openSync, writeSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync, readSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { Worker, isMainThread, parentPort, workerData } from 'node:worker_threads';
 import { MiB, attachDevice, createDevice } from 'resheap';
@@ -32,12 +32,25 @@ async function sweepAsync(array, options) {
   return sum;
 }
 
+/** The disk's own limit: large calls through one buffer, with no kernel, and nothing kept in memory. */
+function movePlainly(file, { access, begin, end }) {
+  const descriptor = openSync(file, 'r+');
+  const floats = new Float32Array(MiB / 4);
+  for (let at = begin; at < end; at += floats.length) {
+    const bytes = 4 * Math.min(floats.length, end - at);
+    assert.equal(readSync(descriptor, floats, 0, bytes, 4 * at), bytes);
+    if (access === 'write') assert.equal(writeSync(descriptor, floats, 0, bytes, 4 * at), bytes);
+  }
+  closeSync(descriptor);
+  return 0;
+}
+
 /** Each worker takes a share of the array. */
-async function sweepOnWorkers(workers, array, { access }) {
+async function sweepOnWorkers(workers, array, options) {
   const edge = (share) =>
     Math.min(array.length, Math.round((array.chunkCount * share) / workers.length) * array.chunkLength);
   const sums = workers.map(async (worker, share) => {
-    worker.postMessage({ access, begin: edge(share), end: edge(share + 1) });
+    worker.postMessage({ ...options, begin: edge(share), end: edge(share + 1) });
     return (await once(worker, 'message'))[0];
   });
   return (await Promise.all(sums)).reduce((a, b) => a + b);
@@ -59,14 +72,14 @@ async function main() {
 
   /** Measures seconds for a pass on a new device, which ends with all that it has written in the system's hands. */
   const timer =
-    (access, run, workerCount = 0) =>
+    (access, run, workerCount = 0, isPlain = false) =>
     async () => {
       const device = await createDevice({ budget });
       const array = device.createPagedArray(Float32Array, data / 4, {
         file,
         access: access === 'read' ? 'read' : 'read-write',
       });
-      const workerData = { shared: device.share(), handle: array.handle };
+      const workerData = { shared: device.share(), handle: array.handle, plainFile: isPlain && file };
       const workers = Array.from({ length: workerCount }, () => new Worker(new URL(import.meta.url), { workerData }));
       await Promise.all(workers.map((worker) => once(worker, 'message')));
       const expected = array.read(0, new Float32Array(1))[0] + (access === 'write');
@@ -75,7 +88,7 @@ async function main() {
       device.setBudget(0);
       await device.trimAsync();
       const seconds = (performance.now() - start) / 1000;
-      assert.equal(sum, (expected * data) / 64);
+      if (!isPlain) assert.equal(sum, (expected * data) / 64);
       await device.close();
       await Promise.all(workers.map((worker) => worker.terminate()));
       // Its memory must not count against the next side.
@@ -97,8 +110,12 @@ async function main() {
       const mapped = native('mmap', access, file, data, threads);
       await diskRow(
         `${name} sweep on ${threads} threads`,
-        { atLeast },
-        { ours: timer(access, sweepOnWorkers, threads), 'C on mmap': () => mapped() / 1e9 },
+        { atLeast: { 'C on mmap': atLeast } },
+        {
+          ours: timer(access, sweepOnWorkers, threads),
+          'C on mmap': () => mapped() / 1e9,
+          'the disk alone': timer(access, sweepOnWorkers, threads, true),
+        },
       );
       await diskRow(
         `${name} sweep by chunksAsync`,
@@ -117,5 +134,7 @@ async function main() {
 if (isMainThread) await main();
 else {
   const array = (await attachDevice(workerData.shared)).open(workerData.handle);
-  parentPort.on('message', (options) => parentPort.postMessage(sweep(array, options))).postMessage('ready');
+  const { plainFile } = workerData;
+  const run = (options) => (plainFile ? movePlainly(plainFile, options) : sweep(array, options));
+  parentPort.on('message', (options) => parentPort.postMessage(run(options))).postMessage('ready');
 }

@@ -1,7 +1,8 @@
 // Read-write sweeps over more than fits, with a kernel that touches one float in each cache line.
 import assert from 'node:assert/strict';
+import { closeSync, readSync, writeSync } from 'node:fs';
 import { KiB, MiB, createDevice } from 'resheap';
-import { handWrittenCache } from '../support/hand-written-cache.js';
+import { handWrittenCache, openScratchFile } from '../support/hand-written-cache.js';
 import { row } from '../support/index.js';
 
 const WARM_UP_PASSES = 4;
@@ -54,9 +55,34 @@ async function ourSweep(defer, way, budget, chunkCount, chunkBytes) {
   return { device, sweep: () => SWEEPS[way](device, array) };
 }
 
+/**
+ * Measures ms for what no pass can do without: the kernel on every chunk, and a write and a read of each one that does
+ * not fit. At best two cores share those evenly, but the kernel has only one of them, as has an async call's I/O.
+ */
+function limitTimer(defer, budget, chunkCount, chunkBytes, isAsync) {
+  const file = openScratchFile();
+  defer(() => closeSync(file));
+  const chunks = Array.from({ length: budget / chunkBytes }, () => new Float32Array(chunkBytes / 4).fill(1));
+  const missCount = chunkCount - chunks.length;
+  const msOf = (count, action) => {
+    const start = performance.now();
+    for (let index = 0; index < count; index++) action(index);
+    return performance.now() - start;
+  };
+  const measure = () => {
+    const io =
+      msOf(missCount, (index) => writeSync(file, chunks[0], 0, chunkBytes, index * chunkBytes)) +
+      msOf(missCount, (index) => readSync(file, chunks[0], 0, chunkBytes, index * chunkBytes));
+    const computing = msOf(chunkCount, (index) => kernel(chunks[index % chunks.length]));
+    return Math.max(computing, isAsync ? io : (computing + io) / 2);
+  };
+  measure();
+  return measure;
+}
+
 function timeRow(way, ratio, budget, chunkBytes) {
   const name = `sweep time by ${way}, ${ratio}x a budget of ${budget / MiB} MiB, chunks of ${chunkBytes / KiB} KiB`;
-  return row(name, { unit: 'ms', atLeast: 3, median: true }, async (defer) => {
+  return row(name, { unit: 'ms', atLeast: { 'lru-cache + fs': 3 }, median: true }, async (defer) => {
     const chunkCount = Math.round((ratio * budget) / chunkBytes);
     const passes = budget > 512 * MiB ? 1 : 3;
     const cache = handWrittenCache(chunkBytes, budget);
@@ -70,6 +96,7 @@ function timeRow(way, ratio, budget, chunkBytes) {
     return {
       ours: await passTimer(sweep, chunkCount, passes),
       'lru-cache + fs': await passTimer(theirs, chunkCount, passes),
+      'the limit of two cores': limitTimer(defer, budget, chunkCount, chunkBytes, way === 'chunksAsync'),
     };
   });
 }

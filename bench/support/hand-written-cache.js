@@ -4,10 +4,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 
-export function handWrittenCache(chunkBytes, budget) {
+export function openScratchFile() {
   const path = join(tmpdir(), `resheap-bench-${process.pid}`);
   const file = fs.openSync(path, 'wx+');
   fs.unlinkSync(path);
+  return file;
+}
+
+export function handWrittenCache(chunkBytes, budget) {
+  const file = openScratchFile();
   const max = Math.floor(budget / chunkBytes);
   const spare = Array.from({ length: max }, () => new Float32Array(chunkBytes / 4));
   const stored = new Set();
