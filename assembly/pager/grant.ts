@@ -93,9 +93,8 @@ export function grant(request: Request): Status {
     status = raiseResidency(request);
   } else if (goal == Goal.Map) {
     const member = request.only;
-    if (!pinMap(member.resource, request.subresource, member.begin, member.end)) {
-      status = blame(Status.CountOverflow, member.resource, member.generation);
-    }
+    member.isRaised = pinMap(member.resource, request.subresource, member.begin, member.end);
+    if (!member.isRaised) status = blame(Status.CountOverflow, member.resource, member.generation);
   } else if (request.overwrites) {
     status = discardOverwritten(request);
   }

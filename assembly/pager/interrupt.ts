@@ -2,7 +2,10 @@
 //
 // The stack may be all but full, so these call nothing: they only leave word for the lock's next holder (see reap.ts).
 import { ARRIVAL, Word } from '../base/abi';
+import { tryUnpin, unpin } from '../tables/gate';
 import { orphanLock } from '../tables/lock';
+import { isMappedByPart, partGate } from '../tables/map-counts';
+import { asRecord } from '../tables/record';
 import { CellType, Request } from '../tables/request';
 import { self, selfId } from '../tables/thread';
 import { undoHalfMap } from './map';
@@ -57,4 +60,14 @@ export function abandon(request: usize): void {
     disown(request);
   }
   letGo();
+}
+
+/** Takes back a map whose caller an exception has kept from hearing of it. */
+export function undoMap(record: usize, generation: u32, subresource: u32): void {
+  const resource = asRecord(record);
+  const memory = resource.memory;
+  const isPart = isMappedByPart(resource);
+  const gate = partGate(resource, subresource);
+  if (resource.isAt(generation) && tryUnpin(gate, resource, generation) && isPart) unpin(memory.maps);
+  atomic.store<i32>(Word.Unreaped, 1);
 }

@@ -1,5 +1,5 @@
 // Clears up after threads that have died or left, or that an exception has thrown out of a call. Needs the lock.
-import { Counter, Removal, Service, ThreadRole, Word } from '../base/abi';
+import { Counter, Goal, Removal, Service, ThreadRole, Word } from '../base/abi';
 import { addToCounter, layout, shared } from '../tables/header';
 import { unpin } from '../tables/gate';
 import { Task, jobAt } from './job';
@@ -12,6 +12,7 @@ import { deriveAll } from './touched';
 import { removeDevice, signal, wakeService } from '../tables/signals';
 import { ThreadState, lastThreadId, threadAt } from '../tables/thread';
 import { owesRivals, updateRivals } from './coherence';
+import { undoMap } from './interrupt';
 import { undoHalfMap } from './map';
 import { liftSeals } from './seal';
 
@@ -30,6 +31,13 @@ function settleRivals(request: Request): void {
   if (request.stage == Stage.Granted && owesRivals(request) && request.only.isPin) updateRivals(request.only);
 }
 
+function takeMapBack(request: Request): void {
+  const member = request.first;
+  if (request.goal != Goal.Map || !member || !member.isRaised) return;
+  member.isRaised = false;
+  undoMap(changetype<usize>(member.resource), member.generation, request.subresource);
+}
+
 function closeAbandoned(): void {
   for (let index: u32 = 0; index < shared().cellHighWater; index++) {
     const request = requestAt(index);
@@ -39,6 +47,7 @@ function closeAbandoned(): void {
       if (jobAt(at).task == Task.Receive && jobAt(at).request == request) cancelJob(jobAt(at));
     }
     settleRivals(request);
+    takeMapBack(request);
     withdraw(request);
     threadAt(request.thread).blockedRequest = 0;
     returnCells(request);

@@ -41,13 +41,19 @@ export function touch(object: Record): void {
   if (!atomic.load<u32>(stateWord(object))) push(object);
 }
 
+/** It makes no call, so the stack cannot overflow between a map's pin and its return. */
 @inline
 export function touchAsUse(object: Record): void {
   object.lastUse = (clock += 2) | 1;
-  touch(object);
+  if (!atomic.load<u32>(stateWord(object))) pushInline(object);
 }
 
 function push(object: Record): void {
+  pushInline(object);
+}
+
+@inline
+function pushInline(object: Record): void {
   if (atomic.cmpxchg<u32>(stateWord(object), 0, selfId)) return;
   let top: usize;
   do {

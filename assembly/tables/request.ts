@@ -68,7 +68,7 @@ export class Member extends Cell {
   wasReached: bool;
   /** Its pin lasts until the user ends it. */
   isLeased: bool;
-  /** In a queue's request: it has added 1 to the residency count. */
+  /** It has added 1 to a count that outlives its request: a map's or, in a queue's request, the residency count. */
   isRaised: bool;
   /** Where the resource started in `memory` when `begin` and `end` were worked out. */
   start: u64;
