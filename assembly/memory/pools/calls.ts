@@ -4,10 +4,10 @@ import { fillBytes } from '../../base/copy';
 import { enter, enterFor, enterIfAlive, enterUnlessRemoved, leave } from '../../pager/enter';
 import { initPartGates, partGatesBytes } from '../../tables/map-counts';
 import { leaveCreated } from '../objects';
-import { OPEN, gateHas } from '../../tables/gate';
+import { AJAR, gateHas } from '../../tables/gate';
 import { Flag, Record, asRecord } from '../../tables/record';
 import { adopt, doomOwner, makeObject } from '../../pager/lifetime';
-import { markDirty } from '../../tables/page-table';
+import { isLoaded, markDirty } from '../../tables/page-table';
 import { EXPECTED_HEAP, self, setResult } from '../../tables/thread';
 import { freeLingering } from './lingering';
 import { appendHeap, findRoom, foundRange } from './search';
@@ -36,8 +36,8 @@ function clearStale(heap: Record, begin: u64, end: u64): u64 {
   const staleEnd = min(end, state.usedBefore);
   state.usedBefore = max(end, state.usedBefore);
   if (staleEnd <= begin) return 0;
-  if (staleEnd - begin > MAX_ZEROED_BYTES || !gateHas(heap.leases, OPEN) || Extension.hidesBytes(heap))
-    return staleEnd - begin;
+  if (staleEnd - begin > MAX_ZEROED_BYTES || Extension.hidesBytes(heap)) return staleEnd - begin;
+  if (!gateHas(heap.leases, AJAR) || !isLoaded(heap, begin, staleEnd)) return staleEnd - begin;
   markDirty(heap, begin, staleEnd);
   fillBytes(heap.pointer + <usize>begin, 0, <usize>(staleEnd - begin));
   return 0;
