@@ -76,19 +76,24 @@ async function outOfCore(title, name, size, atLeast, peers) {
 }
 
 const heatOnMmap = onMmap('HEAT_2D');
+const heatPeers = { Dask: once(held(() => dask(shapeOf('HEAT_2D')))), 'C in RAM': once(inRam('HEAT_2D')) };
+// A run has at least two passes. From 512 steps on, they are as deep as they get.
+for (const steps of [192, 512]) {
+  await outOfCore(
+    `2-D heat, a formula, ${steps} steps`,
+    'HEAT_2D',
+    { steps },
+    { 'C on mmap': 15, Dask: 8, 'C in RAM': 1.25, 'all in the budget': 0.9 },
+    { 'C on mmap': heatOnMmap, ...heatPeers, 'all in the budget': fitting('HEAT_2D', steps) },
+  );
+}
 await outOfCore(
-  '2-D heat, a formula',
-  'HEAT_2D',
-  { steps: 192 },
-  { 'C on mmap': 15, Dask: 8, 'C in RAM': 1.25, 'all in the budget': 0.9 },
-  {
-    'C on mmap': heatOnMmap,
-    Dask: held(() => dask(shapeOf('HEAT_2D'))),
-    'C in RAM': inRam('HEAT_2D'),
-    'all in the budget': fitting('HEAT_2D', 192),
-  },
+  '2-D heat, JavaScript',
+  'HEAT_2D_SCRIPT',
+  { steps: 16 },
+  { 'C on mmap': 2 },
+  { 'C on mmap': heatOnMmap, 'all in the budget': fitting('HEAT_2D_SCRIPT', 16) },
 );
-await outOfCore('2-D heat, JavaScript', 'HEAT_2D_SCRIPT', { steps: 16 }, 2, { 'C on mmap': heatOnMmap });
 await outOfCore(
   '3-D heat, 7 points',
   'HEAT_3D',

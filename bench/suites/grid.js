@@ -2,9 +2,11 @@
 import assert from 'node:assert/strict';
 import { GiB, MiB, createDevice } from 'resheap';
 import { createGrid, runStencil } from 'resheap/grid';
+import { formulaFactory } from '../../build/js/src/grid/formula/prepare.js';
+import { readFormula } from '../../build/js/src/grid/formula/read.js';
 import { product } from '../../test/grid/reference.js';
 import heat from '../support/heat-kernel.js';
-import { row } from '../support/index.js';
+import { row, timed } from '../support/index.js';
 import { HEAT_2D, HEAT_2D_SCRIPT, HEAT_3D, SPECIES_2D, WAVE_3D } from '../support/stencil-cases.js';
 import { inC, shapeOf, timeStencil } from '../support/stencil-cases.js';
 
@@ -22,6 +24,28 @@ for (const [name, stencil, steps, atLeast] of [
     'C in RAM': inC(stencil, { ...sizeOf(stencil), steps: 12 }),
   }));
 }
+
+await row('2-D heat, in memory, a longer run', { ...SPEED, rounds: 1, atLeast: 1.5 }, () => ({
+  ours: () => timeStencil(HEAT_2D, { ...sizeOf(HEAT_2D), steps: 1000 }),
+  'C in RAM': inC(HEAT_2D, { ...sizeOf(HEAT_2D), steps: 12 }),
+}));
+
+await row('2-D heat, the compiled loop alone on one thread, in the cache', SPEED, async () => {
+  const [counts, stride] = [[32, 1024], 1040];
+  const memory = new WebAssembly.Memory({ initial: 8, maximum: 8, shared: true });
+  const signature = { rank: 2, fields: new Map([['u', Float32Array]]), constants: new Map() };
+  const program = await readFormula(HEAT_2D.kernel, signature, {});
+  const compute = await formulaFactory(program)({ ...signature, memory, strides: [stride, 1], params: {} });
+  const box = { now: [0], next: [2 ** 18 + 832], constants: [], begin: stride + 4, counts, position: [0, 0], step: 0 };
+  new Float32Array(memory.buffer, 0, 2 ** 16).fill(1);
+  const ns = timed(
+    (count) => {
+      for (let i = 0; i < count; i++) compute(box);
+    },
+    () => assert.equal(new Float32Array(memory.buffer, box.next[0])[box.begin], 1),
+  );
+  return { ours: async () => (1000 * product(counts)) / (await ns()) };
+});
 
 await row('2-D heat, in memory, a formula over JavaScript', { ...SPEED, atLeast: 5 }, () => ({
   ours: () => timeStencil(HEAT_2D, { ...sizeOf(HEAT_2D), steps: 128 }),

@@ -76,15 +76,12 @@ test('a file is not flushed or closed between two steps', async () => {
   expect(await saved()).toEqual([4]);
 });
 
-test.each([
-  ['u.npy', {}],
-  ['u.zarr', { chunks: [100, 100], compression: 'none' }],
-])('a changed grid closes after it was saved over its own %s', async (name, options) => {
+test.each(['u.npy', 'u.zarr'])('a changed grid closes after it was saved over its own %s', async (name) => {
   const { device, u, pathOf, saved } = await setUp(name, 16 * MiB);
   await saveGrid(u, pathOf());
   const opened = await openGrid(device, pathOf(), { access: 'read-write' });
   await count(opened);
-  await saveGrid(opened, pathOf(), options);
+  await saveGrid(opened, pathOf());
   await opened.close();
   expect(await saved()).toEqual([4]);
 });
