@@ -37,7 +37,10 @@ async function setUp(defer) {
     u.read().map((_, cell) => (Math.imul(cell, 0x9e3779b1) >>> 8) / 2 ** 24),
   );
   await saveGrid(u, input);
+  const twin = createGrid(device, Float32Array, SHAPE);
+  twin.write({}, u.read());
   const local = rateOf(await runStencil({ fields: { u }, kernel, steps: STEPS, threads: 1 }));
+  const limit = rateOf(await runStencil({ fields: { u: twin }, kernel, steps: STEPS, threads: 2 }));
 
   const on = (count) => async () => {
     const args = [CLI, 'worker', '--redis', valkey.url, '--threads', '1'];
@@ -59,7 +62,12 @@ async function setUp(defer) {
       await Promise.all(workers.map((worker) => (worker.kill(), once(worker, 'exit'))));
     }
   };
-  return { ours: on(2), 'one worker': on(1), 'one thread, with no cluster': local };
+  return {
+    ours: on(2),
+    'one worker': on(1),
+    'one thread, with no cluster': local,
+    'the limit: two threads, with no cluster': limit,
+  };
 }
 
 if (hasValkey)

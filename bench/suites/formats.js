@@ -3,9 +3,11 @@
 import assert from 'node:assert/strict';
 import { fork, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { copyFile, open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
 import { MiB, createDevice } from 'resheap';
 import { createGrid, openGrid, runStencil, saveGrid } from 'resheap/grid';
 import { startMockS3 } from '../../test/support/mock-s3.js';
@@ -65,6 +67,67 @@ function dask(source, target, isSynced) {
   return megabytesOf(SHAPE) / Number(stdout);
 }
 
+async function synced(path, flags, write) {
+  const file = await open(path, flags);
+  await write?.(file);
+  await file.datasync();
+  await file.close();
+}
+
+/** No durable copy is quicker than this: as many files, written from memory. */
+async function diskAlone(chunk, target) {
+  let left = megabytesOf(SHAPE) / megabytesOf(TILE);
+  mkdirSync(target);
+  const began = performance.now();
+  async function lane() {
+    while (left > 0.5) await synced(join(target, String(left--)), 'wx', (file) => file.write(chunk));
+  }
+  await Promise.all(Array.from({ length: 8 }, lane));
+  const ms = performance.now() - began;
+  rmSync(target, { recursive: true });
+  return (1000 * megabytesOf(SHAPE)) / ms;
+}
+
+async function zstdAlone(packed) {
+  const workerData = { packed, bytes: 4 * TILE[0] * TILE[1], count: 60 };
+  const start = () => once(new Worker(new URL('../support/zstd-alone.js', import.meta.url), { workerData }), 'message');
+  const answers = await Promise.all(Array.from({ length: threads }, start));
+  return answers.reduce((sum, [seconds]) => sum + megabytesOf(TILE) / seconds, 0);
+}
+
+/** The two ends of a simulation, with default options, on noisy cells and shapes that no tile divides. */
+async function endsRow(directory, shape) {
+  const at = (name) => join(directory, name);
+  const timed = (work) => () =>
+    createDevice().then(async (device) => {
+      const began = performance.now();
+      await work(device);
+      const ms = performance.now() - began;
+      await device.close();
+      for (const name of ['to.npy', 'to.zarr']) rmSync(at(name), { recursive: true, force: true });
+      return ms;
+    });
+  const convert = (from, to) => timed(async (device) => saveGrid(await openGrid(device, at(from)), at(to)));
+  await row(`open a .npy of ${shape.join(' x ')} and save it as another`, { unit: 'ms', rounds: 3 }, async () => {
+    await withDevice(async (device) => {
+      const grid = createGrid(device, Float32Array, shape);
+      grid.write(
+        {},
+        grid.read().map((_, i) => Math.sin(i / 977) * (i % shape.at(-1))),
+      );
+      for (const name of ['from.npy', 'from.zarr']) await saveGrid(grid, at(name));
+    });
+    return {
+      ours: convert('from.npy', 'to.npy'),
+      'a plain copy, synced': timed(() =>
+        copyFile(at('from.npy'), at('to.npy')).then(() => synced(at('to.npy'), 'r+')),
+      ),
+      '.npy to Zarr with zstd': convert('from.npy', 'to.zarr'),
+      'Zarr with zstd to .npy': convert('from.zarr', 'to.npy'),
+    };
+  });
+}
+
 async function rows() {
   const directory = scratchDirectory();
   const [source, target] = ['source.zarr', 'target.zarr'].map((name) => join(directory, name));
@@ -85,9 +148,24 @@ async function rows() {
         rmSync(target, { recursive: true });
         return speed;
       }
-      return { ours, Dask: () => dask(source, target, false), 'Dask, then sync': () => dask(source, target, true) };
+      const chunk = readFileSync(join(source, 'c/7/13'));
+      return {
+        ours,
+        Dask: () => dask(source, target, false),
+        'Dask, then sync': () => dask(source, target, true),
+        ...(compression === 'zstd'
+          ? { 'the limit: zstd alone': () => zstdAlone(chunk) }
+          : { 'the limit: the disk alone': () => diskAlone(chunk, target) }),
+      };
     });
   }
+
+  for (const shape of [
+    [600, 700],
+    [3001, 2503],
+    [250, 401, 333],
+  ])
+    await endsRow(directory, shape);
 
   await row('sweep a Zarr array on S3, 20 ms added to each request', SPEED, async (defer) => {
     const server = fork(new URL(import.meta.url), ['serve']);
