@@ -3,7 +3,7 @@ import type { Device, TypedArray } from 'resheap';
 import { type Grid, createGrid, internals, openGrid } from 'resheap/grid';
 import { type Box, modulo, product, unravel } from '../grid/box.js';
 import { blockAt } from '../grid/formats/cells.js';
-import { inParallel, limiter } from '../grid/formats/in-parallel.js';
+import { inParallel } from '../grid/formats/in-parallel.js';
 import { type Place, nameOf } from '../grid/formats/keys/store.js';
 import { spansOf, withHalo } from './blocks.js';
 import { Ledger, PRECISIONS, type Problem, documentOf, readManifest, runFolderOf } from './ledger.js';
@@ -18,10 +18,11 @@ export interface Permits {
   readonly threads: number | undefined;
 }
 
+/** It pauses after reading, and after computing. */
+export type Stages = AsyncGenerator<void, void>;
+
 const { placeOf } = internals;
 const READS_IN_FLIGHT = 16;
-/** While one job computes, another may read or write. */
-const alone = limiter(1);
 
 function checkAllowed(place: Place, { allowed }: Permits): Place {
   if (allowed.some((root) => isBeneath(place, placeOf(root)))) return place;
@@ -44,16 +45,12 @@ async function copyBox(target: Grid, source: Grid, box: Box): Promise<void> {
     const shape = piece.map(({ count }) => count);
     const cells: TypedArray = await source.readAsync({ origin: piece.map(({ from }) => from), shape });
     const converted = source.type === target.type ? cells : Type.from(cells as Float64Array, Number);
-    await target.writeAsync({ origin: piece.map(({ to }) => to), shape }, converted);
+    // This thread may block, which spares each piece a round trip to the service thread.
+    target.write({ origin: piece.map(({ to }) => to), shape }, converted);
   });
 }
 
-async function advance(
-  device: Device,
-  ledger: Ledger,
-  { round, block: index }: JobData,
-  permits: Permits,
-): Promise<void> {
+async function* advance(device: Device, ledger: Ledger, { round, block: index }: JobData, permits: Permits): Stages {
   const { problem, between, last, block: blockShape } = ledger.manifest;
   const { shape, radius, boundaries, params } = problem;
   const { threads } = permits;
@@ -92,8 +89,12 @@ async function advance(
       one === 'wrap' && block.shape[axis] < shape[axis] ? 'nearest' : one,
     );
     const frame = { origin: box.origin.map((cell, axis) => modulo(cell, shape[axis])), shape };
-    const stencil = { fields, constants, kernel, radius, boundary, params, steps, threads };
-    await alone(() => internals.runStencilWith(stencil, { firstStep, frame }));
+    yield;
+    await internals.runStencilWith(
+      { fields, constants, kernel, radius, boundary, params, steps, threads },
+      { firstStep, frame },
+    );
+    yield;
     if (!(await ledger.isOpen(round))) return;
     const part = { ...block, from: block.origin.map((cell, axis) => cell - box.origin[axis]) };
     for (const [name, text] of Object.entries(round < ledger.rounds ? between : last))
@@ -105,7 +106,7 @@ async function advance(
 }
 
 /** A job that is done already, or whose round or run is over, does nothing. */
-export async function runJob(device: Device, job: JobData, permits: Permits): Promise<void> {
+export async function* stagesOf(device: Device, job: JobData, permits: Permits): Stages {
   checkAllowed(placeOf(job.folder), permits);
   const manifest = await readManifest(job.folder);
   // If the run is over, nobody hears of this.
@@ -118,7 +119,7 @@ export async function runJob(device: Device, job: JobData, permits: Permits): Pr
   const ledger = new Ledger(manifest);
   if (!(await ledger.isOpen(job.round)) || (await ledger.isDone(job.round, job.block))) return;
   try {
-    await advance(device, ledger, job, permits);
+    yield* advance(device, ledger, job, permits);
   } catch (error) {
     if (await ledger.isOpen(job.round)) throw error;
   }

@@ -1,20 +1,17 @@
-// The thread on which a worker computes, so that its event loop stays free to renew the jobs' locks.
+// A thread that does a worker's jobs, one stage for each message, so that the worker's event loop stays free to renew
+// their locks.
 import { parentPort, workerData } from 'node:worker_threads';
-import { createDevice } from 'resheap';
-import { runJob } from './job.js';
-import type { Order, ThreadData } from './job-thread.js';
+import { type SharedDevice, attachDevice } from 'resheap';
+import { type Permits, type Stages, stagesOf } from './job.js';
+import type { JobData } from './queue.js';
 
-const { budget, permits } = workerData as ThreadData;
-const device = await createDevice({ budget });
+const { shared, permits } = workerData as { shared: SharedDevice; permits: Permits };
+const device = await attachDevice(shared);
+let stages: Stages;
 
-parentPort!.on('message', ({ job, port }: Order) => {
-  void runJob(device, job, permits).then(
-    () => port.postMessage(undefined),
-    (error: unknown) => {
-      // This ends the thread, and the next job gets a new one with a new device.
-      if (device.removedReason) throw error;
-      port.postMessage(error instanceof Error ? error.message : String(error));
-    },
-  );
+// A failure is left unhandled, and ends this thread.
+parentPort!.on('message', (job: JobData | null) => {
+  if (job) stages = stagesOf(device, job, permits);
+  void stages.next().then(({ done }) => parentPort!.postMessage(!done));
 });
-parentPort!.postMessage('ready');
+parentPort!.postMessage(true);

@@ -1,11 +1,13 @@
-// A worker: takes jobs from the queue, and has its thread do them.
+// A worker: takes jobs from the queue, and has its threads do them.
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Job } from 'bullmq';
+import { createDevice } from 'resheap';
 import { checkArray, checkInteger, checkOptions, isUrl } from '../base/checks.js';
-import { JobThread } from './job-thread.js';
+import { limiter } from '../grid/formats/in-parallel.js';
 import type { Permits } from './job.js';
+import { Lanes } from './lanes.js';
 import { hashOfModule, portable } from './locations.js';
 import { type JobData, QUEUE, VERSION, connect } from './queue.js';
 
@@ -14,7 +16,7 @@ export interface WorkerOptions {
   redis: string;
   /** As for `createDevice`. */
   budget?: number;
-  /** For each job. By default one for each core. */
+  /** That compute. By default one for each core. */
   threads?: number;
   /** It reads and writes only beneath these paths and URLs. By default, the working directory. */
   allow?: readonly string[];
@@ -54,8 +56,13 @@ export async function startWorker(options: WorkerOptions): Promise<ClusterWorker
   };
 
   const { bullmq, connection } = await connect(redis, true);
-  let thread = new JobThread({ budget, permits });
-  let isClosing = false;
+  const closing = new AbortController();
+  const start = async (): Promise<Lanes> => new Lanes(await createDevice({ budget }), permits, closing.signal);
+  let lanes = await start().catch((error: unknown) => {
+    connection.disconnect();
+    throw error;
+  });
+  const inTurn = limiter(1);
   async function take(job: Job<JobData>, token?: string): Promise<void> {
     // A second job reads while the first computes, and computes while that writes.
     worker.concurrency = job.data.isEarly ? 2 : 1;
@@ -66,29 +73,27 @@ export async function startWorker(options: WorkerOptions): Promise<ClusterWorker
         throw new Error(
           `a worker has resheap ${VERSION}, and the submitter ${job.data.version}. They must be the same.`,
         );
-      if (isClosing) throw new Error('the worker is closing');
-      if (thread.hasEnded) thread = new JobThread({ budget, permits });
-      await thread.run(job.data);
+      await inTurn(async () => {
+        if (lanes.isSpoilt && !closing.signal.aborted) lanes = await start();
+      });
+      if (closing.signal.aborted) throw new Error('the worker is closing');
+      await lanes.run(job.data);
     } catch (error) {
-      if (isClosing) await job.moveToWait(token);
+      if (closing.signal.aborted) await job.moveToWait(token);
       else tell(error as Error);
-      throw isClosing ? new bullmq.WaitingError() : error;
+      throw closing.signal.aborted ? new bullmq.WaitingError() : error;
     }
     tell();
   }
-  await thread.ready.catch((error: unknown) => {
-    connection.disconnect();
-    throw error;
-  });
   const worker = new bullmq.Worker<JobData>(QUEUE, take, { connection, ...LOCKS, removeOnFail: { age: 3600 } });
   // These are of the connection, which mends itself, or of a job that has passed to another worker.
   worker.on('error', () => {});
   await worker.waitUntilReady();
 
   async function close(): Promise<void> {
-    isClosing = true;
+    closing.abort();
     const closed = worker.close().catch(() => {});
-    await thread.terminate();
+    await inTurn(() => lanes.close());
     // With the server gone, the job's lock runs out instead.
     await Promise.race([closed, once(AbortSignal.timeout(CLOSE_MS), 'abort').then(() => void worker.disconnect())]);
     connection.disconnect();
