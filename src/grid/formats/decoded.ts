@@ -1,24 +1,29 @@
 // The grid over a file whose tiles engine.ts decodes, and its claim if it may write.
-import type { Device, TypedArrayClass } from 'resheap';
+import type { Device, PagedArray, TypedArrayClass } from 'resheap';
 import { files } from '#files';
 import type { Grid } from '../grid.js';
 import type { Claim } from './claims/claims.js';
 import { claimsAt } from './claims/open.js';
 import { gridOver } from './fitting.js';
-import { type ByteRange, isRemote } from './keys/store.js';
+import { type ByteRange, type Place, isRemote } from './keys/store.js';
 import type { Opening } from './opened.js';
 import { describe } from './parts.js';
 import type { TiledFile } from './pool.js';
 
-/** Has `release` called when this thread ends the grid, or itself ends. `close` waits for it. */
-function releaseWith(grid: Grid, release: () => Promise<void>): void {
-  // This comes after the device's own action, which flushes.
-  const cancel = files.onExit?.(release);
-  const ended = (): Promise<void> => (cancel?.(), release());
+/** Returns what releases the claim sooner. It holds no grid, so that a device that was closed can be collected. */
+function releaseAtExit(place: Place, claim: Claim): () => Promise<void> {
+  const release = async (): Promise<void> => claimsAt(place).release(claim);
+  // No request could be finished then.
+  const cancel = place.kind === 'folder' ? files.onExit!(release) : undefined;
+  return () => (cancel?.(), release());
+}
+
+/** Has `ended` called when this thread ends the grid. `close` waits for it. */
+function afterEnd(grid: Grid, ended: () => Promise<unknown>): void {
   const { close, destroy } = grid;
   const destroyBoth = { value: (): void => (destroy.call(grid), void ended()) };
   Object.defineProperties(grid, {
-    close: { value: (): Promise<void> => close.call(grid).then(ended) },
+    close: { value: (): Promise<void> => close.call(grid).then(async () => void (await ended())) },
     destroy: destroyBoth,
     [Symbol.dispose]: destroyBoth,
   });
@@ -45,23 +50,20 @@ export async function openDecoded(
 
   const claims = claimsAt(place);
   const claim = await claims.take(range, signal);
-  const release = async (): Promise<void> => claims.release(claim);
+  let holder: PagedArray | undefined;
   try {
-    // A source is opened only for its first read. This one holds the claim from now until the device is closed.
+    // A source is opened only for its first read. This one keeps the claim from now until the device is closed.
     const source = { url, options: { place, claim } };
-    const holder = device.createPagedArray(Uint8Array, 1, { name: `${name}, its claim`, source });
-    try {
-      await holder.readAsync(0, new Uint8Array(1), { signal });
-      const grid = gridWith(claim);
-      // A claim that cannot be removed runs out.
-      releaseWith(grid, async () => void (await Promise.allSettled([release(), holder.close()])));
-      return grid;
-    } catch (error) {
-      await holder.close();
-      throw error;
-    }
+    holder = device.createPagedArray(Uint8Array, 1, { name: `${name}, its claim`, source });
+    await holder.readAsync(0, new Uint8Array(1), { signal });
+    const grid = gridWith(claim);
+    // At an exit, this comes after the flush that the grid has just asked for.
+    const release = releaseAtExit(place, claim);
+    // A claim that cannot be removed runs out.
+    afterEnd(grid, () => Promise.allSettled([release(), holder!.close()]));
+    return grid;
   } catch (error) {
-    await release().catch(() => {});
+    await Promise.allSettled([holder?.close(), claims.release(claim)]);
     throw error;
   }
 }

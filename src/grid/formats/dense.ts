@@ -1,11 +1,11 @@
 // Moves tiles to and from a .npy or raw file whose bytes are not the grid's own: in another order, or another type.
 import { type Box, product, stridesOf, unravel } from '../box.js';
 import { tileCountsOf } from '../tiling.js';
-import { type Strided, blockAt, copyCells, swapBytes } from './cells.js';
+import { type Strided, blockAt, copyCells, packed, swapBytes } from './cells.js';
 import { type Dtype, classOf, widen } from './dtype.js';
 import { naming } from './errors.js';
 import { inParallel } from './in-parallel.js';
-import { type KeyStore, isRemote, nameOf } from './keys/store.js';
+import { type KeyStore, REQUESTS_IN_FLIGHT, isRemote, nameOf } from './keys/store.js';
 import type { TileFile } from './tile-file.js';
 
 export interface DenseLayout {
@@ -20,8 +20,6 @@ export interface DenseTiles extends DenseLayout {
   readonly format: 'dense';
   readonly version: string;
 }
-
-const REQUESTS_IN_FLIGHT = 8;
 
 /** The box's cells that lie together in the file, as where each run starts there and the bytes in one. */
 export function runsOf(layout: DenseLayout, box: Box): [offsets: number[], bytes: number] {
@@ -66,14 +64,14 @@ export function denseFile(store: KeyStore, tile: readonly number[], layout: Dens
     });
     if (product(box.shape) * size < target.length) target.fill(0);
     const strides = inFileOrder(layout, stridesOf(inFileOrder(layout, box.shape)));
-    copyCells(strided(target, stridesOf(tile)), strided(widen(inByteOrder(bytes), dtype), strides), box.shape, size);
+    copyCells(packed(target, tile), strided(widen(inByteOrder(bytes), dtype), strides), box.shape, size);
   }
 
   async function write(index: number, source: Uint8Array): Promise<string[]> {
     const box = boxOf(index);
     const [offsets, length] = runsOf(layout, box);
     const [bytes, counts] = [new Uint8Array(offsets.length * length), inFileOrder(layout, box.shape)];
-    copyCells(strided(bytes, stridesOf(counts)), strided(source, inFileOrder(layout, stridesOf(tile))), counts, size);
+    copyCells(packed(bytes, counts), strided(source, inFileOrder(layout, stridesOf(tile))), counts, size);
     inByteOrder(bytes);
     const pieces = offsets.map((offset, run) => [offset, bytes.subarray(run * length, (run + 1) * length)] as const);
     store.patch!('', version, pieces);

@@ -7,7 +7,7 @@ import { digest } from '../../../runtime/platform/node/digest.js';
 import { openLiveness } from '../../../runtime/platform/node/liveness.js';
 import type { Liveness } from '../../../runtime/platform/platform.js';
 import { messageOf } from '../errors.js';
-import { type ByteRange, randomName } from '../keys/store.js';
+import type { ByteRange } from '../keys/store.js';
 import type { Claim, Claims } from './claims.js';
 
 const ALL: ByteRange = [0, Number.MAX_SAFE_INTEGER];
@@ -27,7 +27,7 @@ export function localClaims(path: string): Claims {
     const stats = fs.statSync(path, { bigint: true, throwIfNoEntry: false });
     if (!stats) return [];
     // Each is an owner of its own, since two grids of one device do not see each other's tiles either.
-    const owner = { id: randomName(), token, lifeDescriptor };
+    const owner = { id: Math.random().toString(36).slice(2), token, lifeDescriptor };
     try {
       return claimBytes(path, stats.dev, stats.ino || digest(fs.realpathSync(path)), offset, offset + length, owner);
     } catch (error) {

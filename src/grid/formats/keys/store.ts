@@ -2,7 +2,6 @@
 //
 //   place.ts   `placeOf(location, options)` checks what a user gave; `within(place, 'a/b')` goes down a folder
 //   open.ts    `storeAt(place)` gives its `KeyStore`
-//   ../zarr/arrays.ts  creates an empty Zarr array at a place, opens it to write, and publishes it
 import { invalidArgument } from '../../../base/memory-error.js';
 
 export interface S3Credentials {
@@ -89,6 +88,9 @@ export interface KeyStore {
   patch?(key: string, version: string, pieces: Iterable<readonly [offset: number, bytes: Uint8Array]>): void;
   stage?(): Promise<Staging>;
 }
+
+/** For one tile. */
+export const REQUESTS_IN_FLIGHT = 8;
 
 /** Refuses a key that would leave its folder. */
 export function partsOf(key: string): string[] {

@@ -1,17 +1,18 @@
 // Moves tiles to and from a Zarr array. A tile is one chunk or a block of them, so each is decoded once.
-import { KiB, MiB } from '../../../base/units.js';
-import { type Box, isSameShape, offsetOf, product, showShape, stridesOf, unravel } from '../../box.js';
+import { MiB } from '../../../base/units.js';
+import { type Box, isSameShape, offsetOf, product, stridesOf, unravel } from '../../box.js';
 import { tileCountsOf } from '../../tiling.js';
 import { type Strided, blockAt, copyCells, fillCells, isFilledWith, packed } from '../cells.js';
 import { classOf, widen } from '../dtype.js';
 import { naming } from '../errors.js';
 import { inParallel } from '../in-parallel.js';
-import { type Found, type KeyStore, isRemote, nameOf } from '../keys/store.js';
+import { type KeyStore, REQUESTS_IN_FLIGHT, isRemote, nameOf } from '../keys/store.js';
 import type { TileFile } from '../tile-file.js';
 import { type Edition, EditionWatch } from './edition.js';
 import { type ZarrArray, keyOf } from './metadata.js';
 import { compile } from './pipeline.js';
-import { type Sharding, decodeIndex, entryOf, shardingOf } from './shards.js';
+import { ShardReader, type UseChunk } from './shard-reader.js';
+import { type Sharding, shardingOf } from './shards.js';
 import type { Pipeline } from './step.js';
 
 export interface ZarrTiles {
@@ -31,15 +32,7 @@ export interface Unit {
   readonly sharding?: Sharding;
 }
 
-/** Takes a chunk's indices, and its bytes unless it is missing. */
-type Use = (cell: readonly number[], found: Found | undefined) => Promise<void>;
-
-const REQUESTS_IN_FLIGHT = 8;
-/** Chunks of a shard that are no farther apart are read together. */
-const MAX_GAP_BYTES = 16 * KiB;
-/** Of indexes, and of spare memory. */
-const MAX_KEPT_BYTES = 8 * MiB;
-const MAX_KEPT_INDEXES = 1024;
+const MAX_SPARE_BYTES = 8 * MiB;
 
 export function unitOf({ array, isWritable }: Pick<ZarrTiles, 'array' | 'isWritable'>): Unit {
   const { codecs, chunks, dtype, fill, version } = array;
@@ -55,7 +48,7 @@ export class ZarrFile implements TileFile {
   readonly #unit: Unit;
   readonly #size: number;
   readonly #fill: Uint8Array;
-  readonly #indexes = new Map<string, Promise<(Omit<Found, 'bytes'> & { entries: DataView }) | undefined>>();
+  readonly #shards: ShardReader | undefined;
   readonly #spares: Uint8Array[] = [];
   readonly #watch: EditionWatch | undefined;
 
@@ -66,26 +59,27 @@ export class ZarrFile implements TileFile {
   ) {
     const { dtype, fill } = (this.#array = tiles.array);
     this.#unit = unitOf(tiles);
+    this.#shards = this.#unit.sharding && new ShardReader(store, tiles.array, this.#unit.sharding);
     this.#size = classOf(dtype).BYTES_PER_ELEMENT;
     this.#fill = widen(fill, dtype);
     this.#watch = tiles.edition && new EditionWatch(store, tiles.edition, tiles.isWritable);
   }
 
   async read(index: number, target: Uint8Array, signal?: AbortSignal): Promise<void> {
-    const { chunks, chunk, sharding } = this.#unit;
+    const { chunks, chunk } = this.#unit;
     const [box, cells] = this.#chunksOf(index);
     const { dtype } = this.#array;
     let isVouchedFor = true;
     if (!isSameShape(box.shape, this.tile)) target.fill(0);
-    const use: Use = async (cell, found) => {
+    const use: UseChunk = async (cell, found) => {
       isVouchedFor &&= Boolean(found && this.#watch?.vouchesFor(found));
       const part = blockAt(cell, chunks, this.#array.shape);
       const copy = (from: Strided): void => copyCells(this.#inTile(target, box, part), from, part.shape, this.#size);
       if (!found) return copy(this.#filledRow());
       await this.#withSpare(async (room) => copy(packed(widen(await chunk.decode(found.bytes, room), dtype), chunks)));
     };
-    const reading = sharding
-      ? this.#readShards(sharding, cells, use, signal)
+    const reading = this.#shards
+      ? this.#shards.read(cells, use, signal)
       : this.#each(cells, 'read', isRemote(this.store.place), async (key, cell, spare) => {
           await use(cell, await this.store.get(key, { limit: chunk.maxBytes, spare, signal }));
         });
@@ -152,60 +146,6 @@ export class ZarrFile implements TileFile {
   async #withSpare(use: (spare: Uint8Array) => Promise<void>): Promise<void> {
     const spare = this.#spares.pop() ?? new Uint8Array(product(this.#unit.chunks) * this.#size + 8);
     await use(spare);
-    if (this.#spares.length * spare.length < MAX_KEPT_BYTES) this.#spares.push(spare);
-  }
-
-  async #readShards(sharding: Sharding, cells: number[][], use: Use, signal?: AbortSignal): Promise<void> {
-    const shards = new Map<string, number[][]>();
-    for (const cell of cells) {
-      const shard = cell.map((at, axis) => Math.floor(at / sharding.counts[axis]));
-      const key = keyOf(this.#array, shard);
-      if (!shards.get(key)?.push(cell)) shards.set(key, [cell]);
-    }
-    const keys = [...shards.keys()];
-    await inParallel(keys.length, REQUESTS_IN_FLIGHT, (at) =>
-      this.#readShard(sharding, keys[at], shards.get(keys[at])!, use, signal).catch((error: unknown) => {
-        this.#indexes.delete(keys[at]);
-        naming(`chunk ${nameOf(this.store.place, keys[at])}, a shard, cannot be read`)(error);
-      }),
-    );
-  }
-
-  async #readShard(sharding: Sharding, key: string, cells: number[][], use: Use, signal?: AbortSignal): Promise<void> {
-    const { counts, index, isIndexFirst } = sharding;
-    if (!this.#indexes.has(key)) {
-      if (this.#indexes.size > Math.min(MAX_KEPT_INDEXES, MAX_KEPT_BYTES / index.maxBytes))
-        this.#indexes.delete(this.#indexes.keys().next().value!);
-      // With no signal, since other tiles wait for it too.
-      const reading = this.store.get(key, { range: [isIndexFirst ? 0 : -index.maxBytes, index.maxBytes] });
-      this.#indexes.set(
-        key,
-        reading.then(async (found) => found && { ...found, entries: await decodeIndex(sharding, found.bytes) }),
-      );
-    }
-    const shard = await this.#indexes.get(key);
-    const present: { cell: number[]; begin: number; end: number }[] = [];
-    for (const cell of cells) {
-      const position = cell.reduce((sum, at, axis) => sum * counts[axis] + (at % counts[axis]), 0);
-      const span = shard && entryOf(sharding, shard.entries, position, shard.size);
-      if (span) present.push({ cell, begin: span[0], end: span[1] });
-      else await use(cell, undefined);
-    }
-    const runs: (typeof present)[] = [];
-    for (const entry of present.sort((a, b) => a.begin - b.begin)) {
-      // Entries that share bytes are read apart, since decoding may spoil them.
-      const gap = entry.begin - (runs.at(-1)?.at(-1)!.end ?? Infinity);
-      if (gap >= 0 && gap <= MAX_GAP_BYTES) runs.at(-1)!.push(entry);
-      else runs.push([entry]);
-    }
-    await inParallel(runs.length, REQUESTS_IN_FLIGHT, async (at) => {
-      const [first, last] = [runs[at][0].begin, runs[at].at(-1)!.end];
-      const found = await this.store.get(key, { range: [first, last - first], signal });
-      if (found?.version !== shard!.version) throw new Error('it has changed since its index was read');
-      for (const { cell, begin, end } of runs[at])
-        await use(cell, { ...found, bytes: found.bytes.subarray(begin - first, end - first) }).catch(
-          naming(`its chunk ${showShape(cell)}`),
-        );
-    });
+    if (this.#spares.length * spare.length < MAX_SPARE_BYTES) this.#spares.push(spare);
   }
 }
