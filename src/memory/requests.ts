@@ -195,7 +195,8 @@ export function completeAsync<T>(ask: Ask, finish: Finish<T>, fill?: (request: n
     request = openRequest(connection, ask.goal, Mode.Async, ask.call);
     if (fill) fill(request);
     else member = addMembers(request, ask);
-    const status = retryForRoom(connection, request, proceed(connection, request, Status.Again), true);
+    let status: Status = connection.core.advanceRequest(request);
+    if (!isDone(status)) status = retryForRoom(connection, request, proceed(connection, request, status), true);
     if (!isWaiting(status)) return end(status);
     const wait = new RequestWait(connection, request, options?.timeout !== undefined);
     const endWait = (last: Status): T => end(wait.hasGivenUp ? Status.QueuedBehindSelf : last);

@@ -126,17 +126,11 @@ function announce(pieces: Piece[], access: Access, call: string): void {
     object.connection.observer?.onTransfer(object, offset, offset + length, access, call);
 }
 
-/** Returns whether that was all: the range is empty, or the object is in memory. */
-function beginTransfer(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string): boolean {
-  object.connection.observer?.onTransfer(object, offset, offset + bytes.length, access, call);
-  if (bytes.length) return tryAtOnce(object, offset, bytes, access);
-  object.checkAlive(call);
-  return true;
-}
-
 /** The range must lie within the object. An empty one still fails if the object is gone. */
 export function transfer(object: Pageable, offset: number, bytes: Uint8Array, access: Access, call: string): void {
-  if (!beginTransfer(object, offset, bytes, access, call)) transferInSteps([[object, offset, bytes]], access, call);
+  object.connection.observer?.onTransfer(object, offset, offset + bytes.length, access, call);
+  if (!bytes.length) object.checkAlive(call);
+  else if (!tryAtOnce(object, offset, bytes, access)) transferInSteps([[object, offset, bytes]], access, call);
 }
 
 export async function transferAsync(
@@ -147,7 +141,9 @@ export async function transferAsync(
   call: string,
   options: WaitOptions = {},
 ): Promise<void> {
-  if (!beginTransfer(object, offset, bytes, access, call))
+  object.connection.observer?.onTransfer(object, offset, offset + bytes.length, access, call);
+  if (!bytes.length) object.checkAlive(call);
+  else if (!tryAtOnce(object, offset, bytes, access))
     await runAsync(stepsOf([[object, offset, bytes]], access, call, undefined, options));
 }
 
