@@ -1,41 +1,13 @@
 // Bundles the compiler's output in build/ into dist/.
-import { chmodSync, copyFileSync } from 'node:fs';
+import { chmodSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { transform } from 'esbuild';
 import { rollup } from 'rollup';
-import { dts } from 'rollup-plugin-dts';
+import { bundleDeclarations } from './bundle-declarations.js';
 import { formatParts, isBuiltIn, writeNotices } from './bundle-formats.js';
 import { finishBrowserBundles, inlinePacked } from './finish-browser.js';
 
 const COMPILED = 'build/js/src';
-
-/**
- * Lets the declarations check whichever libs a user has: each name is the platform's own type if there is one, or a
- * stand-in. A generic type is taken from its constructor, since a prototype has lost its argument.
- */
-const AMBIENT_TYPES = `/// <reference lib="es2022" />
-/// <reference lib="esnext.disposable" />
-type Ambient<Scope, Name extends string, StandIn> = Scope extends Record<Name, { prototype: infer Type }> ? Type : StandIn;
-type AbortSignal = Ambient<typeof globalThis, 'AbortSignal', { readonly aborted: boolean }>;
-type URL = Ambient<typeof globalThis, 'URL', { readonly href: string }>;
-type AmbientClass<Name extends string, StandIn> = typeof globalThis extends Record<Name, infer Class> ? Class : StandIn;
-declare const Readable: AmbientClass<'ReadableStream', new <Chunk>() => AsyncIterable<Chunk>>;
-declare const Writable: AmbientClass<'WritableStream', new <Chunk>() => { getWriter(): { write(chunk: Chunk): Promise<void>; close(): Promise<void> } }>;
-type ReadableStream<Chunk> = InstanceType<typeof Readable<Chunk>>;
-type WritableStream<Chunk> = InstanceType<typeof Writable<Chunk>>;
-declare namespace WebAssembly {
-    type Scope = typeof globalThis extends { WebAssembly: infer Found } ? Found : unknown;
-    type Memory = Ambient<Scope, 'Memory', { readonly buffer: ArrayBufferLike }>;
-}
-`;
-
-const GPU_TYPES = `type GPUDevice = Ambient<typeof globalThis, 'GPUDevice', { readonly queue: object }>;
-type GPUBuffer = Ambient<typeof globalThis, 'GPUBuffer', { readonly size: number; readonly usage: number }>;
-type GPUCommandBuffer = Ambient<typeof globalThis, 'GPUCommandBuffer', { label: string }>;
-`;
-
-/** The entry points over `resheap`, each with the further ambient types that it needs. */
-const ENTRY_POINTS = { grid: '', webgpu: GPU_TYPES };
 
 /**
  * Jest runs a CommonJS module among globals of its own: a copy of `process` that never exits, timers that may be fake
@@ -79,7 +51,8 @@ function inlineParts(platform, omitsService = false) {
     },
     async load(id) {
       if (id !== '#service-source') return null;
-      return `export default ${JSON.stringify(omitsService ? '' : (await serviceChunk(platform)).code)};`;
+      const source = omitsService ? '' : (await serviceChunk(platform)).code;
+      return `export default ${JSON.stringify((await transform(source, { minifyWhitespace: true })).code)};`;
     },
   };
 }
@@ -104,7 +77,26 @@ const requireBuiltins = {
         export const builtin = (name) => process.getBuiltinModule?.(name) ?? createRequire(process.execPath)(name);`;
     }
     if (!id.startsWith('\0node:')) return null;
-    return `import { builtin } from '\0require'; export default /* @__PURE__ */ builtin('${id.slice(1)}');`;
+    const required = `builtin('${id.slice(1)}')`;
+    // It takes a tenth of a device's start-up, and a program with one thread never needs it.
+    const value = id.endsWith('worker_threads') ? `new Proxy({}, { get: (_, key) => ${required}[key] })` : required;
+    return `import { builtin } from '\0require'; export default /* @__PURE__ */ ${value};`;
+  },
+};
+
+/**
+ * Node scans all of the library's text at each start, so the insides of functions and classes are minified. Their names
+ * stay for stack traces, lines stay short since Node prints the one that threw, and hints for bundlers stay.
+ */
+const compact = {
+  name: 'compact',
+  async renderChunk(code) {
+    const statements = this.parse(code).body.map(async ({ type, start, end }) => {
+      const text = code.slice(start, end);
+      if (!/^(Function|Class)Declaration$/.test(type) || text.includes('@vite-ignore')) return `${text}\n`;
+      return (await transform(text, { minify: true, lineLimit: 100, target: 'es2022' })).code;
+    });
+    return (await Promise.all(statements)).join('');
   },
 };
 
@@ -175,17 +167,12 @@ async function bundleEntry(name, platform) {
 }
 
 /** For Node alone. It stands on `resheap/grid` too, and has a thread's program beside it. */
-async function bundleCluster(skipStripped) {
+async function bundleCluster() {
   const plugins = [overLibrary('node', { id: 'resheap', external: true }), inlineParts('node')];
   const paths = (extension) => ({ resheap: `./index.${extension}`, 'resheap/grid': `./grid.${extension}` });
   const cjs = { ...commonJs('dist/node/cluster.cjs'), paths: paths('cjs') };
   await write('cluster/index.js', plugins, [{ file: 'dist/node/cluster.js', paths: paths('js') }, cjs]);
   await write('cluster/thread.js', plugins, { file: 'dist/node/cluster-thread.js', paths: paths('js') });
-  const types = [
-    { file: 'dist/cluster.d.ts', banner: AMBIENT_TYPES, paths: paths('js') },
-    { file: 'dist/cluster.d.cts', banner: AMBIENT_TYPES, paths: paths('cjs') },
-  ];
-  await write('cluster/index.d.ts', [dts({ tsconfig: 'tsconfig.json', respectExternal: true })], types, skipStripped);
 }
 
 export async function bundle() {
@@ -194,10 +181,10 @@ export async function bundle() {
     const outputs = (name, output) => (platform === 'node' ? [output, commonJs(`dist/node/${name}.cjs`)] : output);
     const first = platform === 'browser' ? inlineLater : requireBuiltins;
     const options = { external: (id) => isPackage(id) && !/^(\0|node:)/.test(id) };
-    const order = first && inOrderOf(service);
+    const last = platform === 'browser' ? inOrderOf(service) : compact;
     await write(
       'index.js',
-      [first, order, inlineParts(platform)],
+      [first, last, inlineParts(platform)],
       outputs('index', { dir: `dist/${platform}` }),
       options,
     );
@@ -207,33 +194,10 @@ export async function bundle() {
       outputs('debug', { file: `dist/${platform}/debug.js` }),
     );
   }
-  // Internal declarations refer to others that were stripped. None of them reaches the bundle.
-  const skipStripped = {
-    shimMissingExports: true,
-    onwarn: (warning, warn) => warning.code === 'SHIMMED_EXPORT' || warn(warning),
-  };
-  await write(
-    'index.d.ts',
-    [dts({ tsconfig: 'tsconfig.json' })],
-    { file: 'dist/index.d.ts', banner: AMBIENT_TYPES },
-    skipStripped,
-  );
-  copyFileSync('dist/index.d.ts', 'dist/index.d.cts');
+  await bundleDeclarations();
   await finishBrowserBundles(['dist/browser/index.js', 'dist/browser/debug.js'], service.code);
-  for (const [name, moreTypes] of Object.entries(ENTRY_POINTS)) {
-    for (const platform of ['node', 'browser']) await bundleEntry(name, platform);
-    const outputs = [
-      [`dist/${name}.d.ts`, './index.js'],
-      [`dist/${name}.d.cts`, './index.cjs'],
-    ].map(([file, index]) => ({ file, banner: AMBIENT_TYPES + moreTypes, paths: { resheap: index } }));
-    await write(
-      `${name}/index.d.ts`,
-      [dts({ tsconfig: 'tsconfig.json', respectExternal: true })],
-      outputs,
-      skipStripped,
-    );
-  }
-  await bundleCluster(skipStripped);
+  for (const name of ['grid', 'webgpu']) for (const platform of ['node', 'browser']) await bundleEntry(name, platform);
+  await bundleCluster();
   writeNotices();
   await write('cli/main.js', [inlineParts('node')], { dir: 'dist/cli' });
   // For web pages, workers and benchmarks. They import nothing, and their Wasm is not deflated.

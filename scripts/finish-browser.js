@@ -18,6 +18,7 @@ function pack(bytes) {
 }
 
 const wasmOf = async (id) => Buffer.from((await import(`../build/${id.slice(1)}.js`)).default, 'base64');
+const textOf = (id) => readFileSync(`build/${id.slice(1)}.wat`, 'utf8');
 
 /** For a bundle whose names stay as they are: gives it this Wasm module as the browser's `unpack` takes it. */
 export const inlinePacked = (wasmId) => ({
@@ -62,7 +63,7 @@ export async function finishBrowserBundles(files, service) {
   const declarations = readFileSync('dist/index.d.ts', 'utf8');
   const names = chooseShortNames({ programs: [...programs, service], wasmModules, declarations });
 
-  const packed = new Map(wasmIds.map((id, i) => [id, pack(shortenExports(wasmModules[i], names))]));
+  const packed = new Map(wasmIds.map((id) => [id, pack(shortenExports(textOf(id), names))]));
   // It becomes a string, which a user's minifier cannot reach.
   const source = await minifyBeside(
     await shortenCode(service, names),

@@ -63,11 +63,13 @@ export async function shortenCode(code, names, options) {
   return (await transform(code, { mangleProps, mangleCache: names, charset: 'utf8', ...options })).code;
 }
 
-export function shortenExports(bytes, names) {
-  const module = binaryen.readBinary(bytes);
+/** Takes a module's text, which names its functions by their files. In that order, similar code is deflated together. */
+export function shortenExports(text, names) {
+  const module = binaryen.parseText(text);
   module.setFeatures(binaryen.Features.Atomics | binaryen.Features.SIMD128 | binaryen.Features.BulkMemory);
-  for (const { name } of WebAssembly.Module.exports(new WebAssembly.Module(bytes))) {
-    const { value } = binaryen.getExportInfo(module.getExport(name));
+  module.runPasses(['reorder-functions-by-name', 'reorder-locals']);
+  const exports = Array.from({ length: module.getNumExports() }, (_, index) => module.getExportByIndex(index));
+  for (const { name, value } of exports.map(binaryen.getExportInfo)) {
     module.removeExport(name);
     module.addFunctionExport(value, Object.hasOwn(names, name) ? names[name] : name);
   }

@@ -2,7 +2,7 @@
 // page downloads.
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { gzipSync } from 'node:zlib';
+import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 import { inChromium } from '../support/chromium.js';
 import { row } from '../support/index.js';
@@ -22,6 +22,10 @@ for (const [names, atMost] of [['{ createDevice }', 85], ['{ createVirtualBlock 
     ours: gzipSync(await bundleOf(names), { level: 9 }).length / 1000,
   }));
 }
+
+await row('browser bundle of { createDevice }, minified, with Brotli', { unit: 'KB', rounds: 1 }, async () => ({
+  ours: brotliCompressSync(await bundleOf('{ createDevice }')).length / 1000,
+}));
 
 /** Its text runs in Node, in a page and in a worker. */
 async function timeStart(specifier) {

@@ -14,3 +14,5 @@ export async function keepingAlive<T>(work: T | PromiseLike<T>): Promise<T> {
     clearInterval(timer);
   }
 }
+
+export const delay = (ms = 0): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));

@@ -6,6 +6,7 @@
 //   can see it and the runtime closes it with its worker, so both are tried out first.
 import fs from 'node:fs';
 import { getEnvironmentData, isMainThread, setEnvironmentData } from 'node:worker_threads';
+import { delay } from '../../../base/event-loop.js';
 import { type Liveness, IMMORTAL, UNPROVEN } from '../platform.js';
 import { attempt } from './attempt.js';
 import { peek } from './descriptors.js';
@@ -42,7 +43,7 @@ async function tryOutDescriptors(path: string, token: number): Promise<void> {
   await worker.terminate();
   if (!wasSeen) throw new Error("threads cannot see each other's descriptors");
   for (const ms of TRIAL_DELAYS_MS) {
-    if (ms) await new Promise((resolve) => setTimeout(resolve, ms));
+    if (ms) await delay(ms);
     // Another thread may be given the number meanwhile, but not for this file.
     if (!isAlive(token, descriptor)) return void Atomics.store(trialRecord(), 0, 1);
   }
@@ -70,9 +71,11 @@ async function holdDescriptor(token: number, directory: string): Promise<Livenes
 export async function openLiveness(directory?: string): Promise<Liveness> {
   // Even seconds between 1982 and 2001, which every file system can store.
   const token = 4e8 + 2 * Math.floor(Math.random() * 3e8);
-  attempt(trialRecord);
-  if (isMainThread) return { token, lifeDescriptor: IMMORTAL, release() {} };
   const task = ownTask();
+  // The process's first thread needs no proof, and knowing that it is spares it the loading of `worker_threads`.
+  const isFirst = task === process.pid;
+  if (!isFirst) attempt(trialRecord);
+  if (isFirst || isMainThread) return { token, lifeDescriptor: IMMORTAL, release() {} };
   const birth = task && -task < UNPROVEN ? birthOf(process.pid, task) : undefined;
   if (typeof birth === 'number') {
     return { token: token - (token % BIRTH_MODULUS) + (birth % BIRTH_MODULUS), lifeDescriptor: -task!, release() {} };
