@@ -90,10 +90,15 @@ describe('a source on the calling thread', () => {
     expect((await contentsOfAsync(array).catch((failure) => failure)).cause).toBe(error);
   });
 
-  test("may be a Blob of Node's that cannot be cloned", async () => {
+  test.each([
+    ['as it is', (blob) => blob],
+    ['sliced', (blob) => blob.slice(0, blob.size)],
+    ['in a File', (blob) => new File([blob], 'bytes')],
+    ['behind bytes in memory', (blob) => new Blob([CONTENTS.subarray(0, -9), blob.slice(blob.size - 9)])],
+  ])('may be a blob from openAsBlob, %s', async (_, derive) => {
     const path = `${temporaryDirectory()}/bytes`;
     writeFileSync(path, CONTENTS);
-    const array = arrayOn(await testDevice(), await openAsBlob(path));
+    const array = arrayOn(await testDevice(), derive(await openAsBlob(path)));
     expect(firstDifference(await contentsOfAsync(array), CONTENTS)).toBe(-1);
   });
 });

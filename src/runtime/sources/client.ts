@@ -1,5 +1,6 @@
 // A calling thread's side of arrays' sources.
 import { MAX_THREADS, Service, Word, endsTables } from '../../../assembly/base/abi.js';
+import { delay } from '../../base/event-loop.js';
 import type { Binding } from '../binding.js';
 import type { Driver, Sources } from '../driver.js';
 import type { PageStore, UserStore } from '../platform/platform.js';
@@ -9,7 +10,7 @@ import type { Store } from '../stores/store.js';
 import { type Definition, Origin } from './definition.js';
 import { LATE_WRITE, isLiveHandle, lineName } from './lines.js';
 import { moverFor } from './mover.js';
-import { Message, Peer, answerFor } from './peer.js';
+import { type Answer, Message, Peer, answerFor } from './peer.js';
 
 const SLICE_MS = 50;
 /** After this, a definition is sent when the service thread says that it listens, or this thread waits for it. */
@@ -17,7 +18,6 @@ const MAX_START_MS = 5000;
 /** A thread that has been blocked in a call for so many slices is probably waiting for its own source. */
 const STALL_SLICES = 20;
 const REPEAT_SLICES = 4;
-const MAX_REPEATS = 8;
 const ENDED = 'the thread that ran the source has ended';
 
 interface Own {
@@ -26,9 +26,6 @@ interface Own {
   readonly store?: Store;
   /** The service thread that was last sent it. */
   epoch?: number;
-  /** Whether an earlier service thread had it too. */
-  isStale?: boolean;
-  repeats?: number;
 }
 
 export class SourceClient implements Sources {
@@ -66,7 +63,7 @@ export class SourceClient implements Sources {
     }
     if (!isSlice || !line) return;
     if (!this.blockedSlices++) queueMicrotask(() => (this.blockedSlices = 0));
-    if (!(this.blockedSlices % REPEAT_SLICES)) this.repeatDefinitions();
+    if (!(this.blockedSlices % REPEAT_SLICES)) line.repeat();
     if (this.blockedSlices % STALL_SLICES) return;
     line.tell(Message.Stall, ['its source is a function on a thread that is blocked. Use async calls on that thread']);
   }
@@ -150,19 +147,11 @@ export class SourceClient implements Sources {
   private send(handle: number, own: Own): void {
     const { epoch } = this;
     if (!epoch || own.epoch === epoch) return;
-    Object.assign(own, { epoch, isStale: !!own.epoch, repeats: 0 });
-    this.line!.tell(Message.Define, [handle, own.definition, own.isStale]);
-  }
-
-  /**
-   * A browser registers a channel some time after it is opened, and drops what is sent to it before. Only a greeting
-   * proves that it is registered, and a blocked thread hears none. The service thread keeps the first definition.
-   */
-  private repeatDefinitions(): void {
-    for (const [handle, own] of this.own) {
-      if (own.epoch === this.epoch && own.repeats!++ < MAX_REPEATS && isLiveHandle(this.binding, handle))
-        this.line!.tell(Message.Define, [handle, own.definition, own.isStale]);
-    }
+    const isStale = !!own.epoch;
+    own.epoch = epoch;
+    // The service thread keeps the first definition. A source that fails to open says so when it is used.
+    const isWanted = (): boolean => isLiveHandle(this.binding, handle);
+    this.line!.insist(Message.Define, [handle, own.definition, isStale], isWanted).catch(() => {});
   }
 
   private connect(): void {
@@ -171,16 +160,15 @@ export class SourceClient implements Sources {
     const { words, threadId } = binding;
     for (const word of [Word.LineName, Word.LineName + 4])
       Atomics.compareExchange(words, word >> 2, 0, 1 + Math.random() * (2 ** 31 - 2));
-    this.line = new Peer(lineName(binding, threadId), (message, args, signal) => {
-      if (message === Message.Hello) this.repeatDefinitions();
-      if (message !== Message.Read) return this.tend();
+    const read: Answer = (message, args, signal) => {
       const store = this.own.get(args[0])?.store;
       if (!store) throw new Error(ENDED);
       return answerFor(store, message, args, signal).catch((error: unknown) => {
         this.driver.noteFailure(error);
         throw error;
       });
-    });
+    };
+    this.line = new Peer(lineName(binding, threadId), read, () => this.tend());
     for (let seen; (seen = binding.load(Word.LinesWanted)) < threadId;)
       Atomics.compareExchange(words, Word.LinesWanted >> 2, seen, threadId);
     binding.core.signal(Word.Work);
@@ -201,7 +189,7 @@ export class SourceClient implements Sources {
     try {
       while (!this.epoch) {
         if (!this.isServed || !this.line) throw new Error(ENDED);
-        await new Promise((resolve) => setTimeout(resolve, 1));
+        await delay(1);
       }
       this.tend();
       return await this.line!.ask(message, [handle]);

@@ -1,4 +1,5 @@
 // A file on a web server, by range requests.
+import { delay } from '../../base/event-loop.js';
 import type { Store } from '../stores/store.js';
 
 const ATTEMPTS = 6;
@@ -47,7 +48,7 @@ export function httpStore(
           if (!isTransient || attempt === ATTEMPTS || signal.aborted)
             throw new Error(`${name} cannot be read: ${(cause as Error).message}`, { cause });
         }
-        await new Promise((resolve) => setTimeout(resolve, Math.min(delayMs, MAX_DELAY_MS)));
+        await delay(Math.min(delayMs, MAX_DELAY_MS));
       }
     },
   };

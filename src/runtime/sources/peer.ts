@@ -1,4 +1,7 @@
 // One end of a line between two threads, neither of which need be the other's parent.
+//
+// A channel drops what is sent before the other end listens, and a browser's listens only some time after it is opened.
+// So the end that opens last sends `Hello`, and a conversation's first question is repeated until it is answered.
 import { platform } from '#platform';
 import type { Channel } from '../platform/platform.js';
 import { describeFailure, parseFailure } from '../stores/failure-text.js';
@@ -24,25 +27,38 @@ export const enum Message {
 
 export type Answer = (message: Message, args: never[], signal: AbortSignal) => unknown;
 
+/** A thread that stays blocked never hears the answer that would end its repeats. */
+const MAX_BLIND_REPEATS = 8;
+
+interface Question {
+  settle(failure: unknown, value?: unknown): void;
+  /** Set if it may be asked again. */
+  repeat?: (isGreeted: boolean) => void;
+}
+
 export class Peer {
-  /** What settles each question that has had no answer. */
-  readonly asked = new Map<number, (failure: unknown, value?: unknown) => void>();
+  /** The questions that have had no answer. */
+  readonly asked = new Map<number, Question>();
   private readonly channel: Channel;
   private isOpen = true;
   private readonly answering = new Map<number, AbortController>();
   /** A thread that takes over a line must not take its predecessor's answers. */
   private lastId = Math.floor(Math.random() * 2 ** 50);
 
-  constructor(name: string, answer: Answer) {
+  constructor(name: string, answer: Answer, onHello?: () => void) {
     this.channel = platform.openChannel(name);
     this.channel.unref?.();
     this.channel.onmessage = ({ data }: MessageEvent<[Message, number, never[]]>): void => {
       const [message, id, args] = data;
-      if (message === Message.Reply) this.asked.get(id)?.(undefined, args[0]);
-      else if (message === Message.Fail) this.asked.get(id)?.(parseFailure(args[0]));
+      if (message === Message.Reply) this.asked.get(id)?.settle(undefined, args[0]);
+      else if (message === Message.Fail) this.asked.get(id)?.settle(parseFailure(args[0]));
       else if (message === Message.Abort) this.answering.get(id)?.abort();
       else if (message === Message.Stall) this.failAll(args[0]);
-      else void this.reply(id, (signal) => answer(message, args, signal));
+      else if (message !== Message.Hello) void this.reply(id, (signal) => answer(message, args, signal));
+      else {
+        this.repeat(true);
+        onHello?.();
+      }
     };
   }
 
@@ -57,17 +73,38 @@ export class Peer {
     return new Promise((resolve, reject) => {
       this.tell(message, args, id);
       signal?.addEventListener('abort', abort);
-      this.asked.set(id, (failure, value) => {
+      const settle: Question['settle'] = (failure, value) => {
         this.asked.delete(id);
         signal?.removeEventListener('abort', abort);
         if (failure) reject(failure);
         else resolve(value as T);
-      });
+      };
+      this.asked.set(id, { settle });
     });
   }
 
+  /** Asks what does no harm if it arrives twice. Until it is answered, it is repeated for as long as it `isWanted`. */
+  insist(message: Message, args: unknown[], isWanted = (): boolean => true): Promise<unknown> {
+    const answered = this.ask(message, args);
+    const id = this.lastId;
+    const question = this.asked.get(id);
+    let blindRepeats = 0;
+    if (question) {
+      question.repeat = (isGreeted) => {
+        if (!isWanted()) question.settle(undefined);
+        else if (isGreeted || blindRepeats++ < MAX_BLIND_REPEATS) this.tell(message, args, id);
+      };
+    }
+    return answered;
+  }
+
+  /** A blocked thread hears neither greeting nor answer, so it calls this now and then. */
+  repeat(isGreeted = false): void {
+    for (const question of this.asked.values()) question.repeat?.(isGreeted);
+  }
+
   failAll(why: string): void {
-    for (const settle of this.asked.values()) settle(new Error(why));
+    for (const { settle } of this.asked.values()) settle(new Error(why));
   }
 
   close(): void {

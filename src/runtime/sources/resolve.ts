@@ -1,5 +1,6 @@
 // Checks a paged array's `source`.
 import { platform } from '#platform';
+import { canTravel } from '../../base/blobs.js';
 import { checkBoolean, checkInteger, checkObject, checkOptions, show } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
 import { cloneOptions, moduleLocator } from '../stores/create.js';
@@ -97,11 +98,5 @@ export function resolveSource(source: Source, info: SourceInfo, workers: Started
   const blob = source as Blob;
   const end = info.offset + info.byteLength;
   if (!(blob.size >= end)) throw invalidArgument(`The source holds ${blob.size} bytes, and the array needs ${end}.`);
-  try {
-    const copy = structuredClone(blob);
-    if (copy.size === blob.size) return [[Origin.Blob, [], copy]];
-  } catch {
-    // One from Node's `openAsBlob` cannot leave its thread.
-  }
-  return [[Origin.Caller, []], blobStore(blob)];
+  return canTravel(blob) ? [[Origin.Blob, [], structuredClone(blob)]] : [[Origin.Caller, []], blobStore(blob)];
 }

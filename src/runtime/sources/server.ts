@@ -6,8 +6,9 @@ import type { PageStore } from '../platform/platform.js';
 import { describeFailure } from '../stores/failure-text.js';
 import { MIN_LOAD_TIMEOUT_MS, importOpener, openWith, within } from '../stores/guard.js';
 import type { Store } from '../stores/store.js';
-import { type SyncFileHandle, blobStore, handleStore } from './blobs.js';
+import { blobStore } from './blobs.js';
 import { type Definition, Origin } from './definition.js';
+import { type SyncFileHandle, handleStore } from './handles.js';
 import { httpStore } from './http.js';
 import { LATE_WRITE, isLiveHandle, lineName, postReply, recordOfHandle } from './lines.js';
 import { moverFor } from './mover.js';
@@ -28,13 +29,10 @@ interface Entry {
 }
 
 async function dismiss(worker: Peer): Promise<void> {
-  const ask = (message: Message): Promise<unknown> => worker.ask(message, []).catch(() => {});
+  const opened = worker.insist(Message.Open, []).catch(() => {});
+  const closed = opened.then(() => worker.ask(Message.Close, [])).catch(() => {});
   try {
-    await within(
-      MIN_LOAD_TIMEOUT_MS,
-      'closing the source',
-      ask(Message.Open).then(() => ask(Message.Close)),
-    );
+    await within(MIN_LOAD_TIMEOUT_MS, 'closing the source', closed);
   } finally {
     worker.close();
   }
@@ -152,12 +150,8 @@ export class SourceServer implements Sources {
     if (origin === Origin.Handle) return this.closeDead().then(() => handleStore(options as SyncFileHandle, info));
     if (origin === Origin.Caller) return hostedStore([sender], handle);
     const entry = this.entryOf(handle);
-    entry.workers ??= where.map((name) => {
-      // A worker that starts late has missed the question, which can only have been this one.
-      const peer: Peer = new Peer(name, () => peer.asked.forEach((_, id) => peer.tell(Message.Open, [], id)));
-      return peer;
-    });
-    await Promise.all(entry.workers.map((peer) => peer.ask(Message.Open, [])));
+    entry.workers ??= where.map((name) => new Peer(name, () => {}));
+    await Promise.all(entry.workers.map((peer) => peer.insist(Message.Open, [])));
     return hostedStore(entry.workers, handle);
   }
 

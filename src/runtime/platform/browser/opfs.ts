@@ -1,6 +1,6 @@
 // Store files in the origin private file system. The device's owner, or else the thread that opens one, holds a Web
 // Lock of the same name from before it exists until it is gone, so a file whose lock can be had is abandoned.
-import { type SyncFile, type SyncFileHandle, syncMover } from '../../sources/blobs.js';
+import { type SyncFile, type SyncFileHandle, syncMover } from '../../sources/handles.js';
 import type { PageStore } from '../platform.js';
 import { afterRelease, holdLock } from './liveness.js';
 
