@@ -34,6 +34,12 @@ export const WARNINGS: readonly DebugMessageId[] = [
   'live-lease',
 ];
 
+/**
+ * @internal A key for the options of `createFence`, by which another entry point says that the fence belongs to one of
+ * its own objects. A leak of that object is then reported once, and under the name that the user gave.
+ */
+export const INNER_PART = /* @__PURE__ */ Symbol.for('resheap.innerPart');
+
 /** One finding of the debug layer. */
 export interface DebugMessage {
   readonly id: DebugMessageId;

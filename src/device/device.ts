@@ -1,15 +1,13 @@
-import { platform } from '#platform';
-import { MAX_BATCH, MAX_COUNT, MAX_THREADS, Word } from '../../assembly/base/abi.js';
+import { Word } from '../../assembly/base/abi.js';
 import { type PagedArrayOptions, createPagedArray } from '../memory/arrays/create.js';
-import { flushAtExit } from '../memory/arrays/leaving.js';
 import { PagedArray } from '../d3d12/resources/paged-array.js';
 import { type Bytes, copy } from '../runtime/copy.js';
 import type { Connection } from '../runtime/connection.js';
 import type { Adapter, SharedDevice } from '../runtime/shared-device.js';
-import { checkOptions } from '../base/checks.js';
-import { MemoryError } from '../base/memory-error.js';
+import { INNER_PART } from '../base/debug-message.js';
+import type { MemoryError } from '../base/memory-error.js';
 import type { DeviceObject, Handle } from '../memory/device-object.js';
-import { deviceRemoved, removalReason } from '../memory/failures.js';
+import { removalReason } from '../memory/failures.js';
 import type { TypedArray, TypedArrayClass } from '../base/typed-arrays.js';
 import { type PoolOptions, createPool } from '../d3d12/pools/create.js';
 import type { Pool } from '../d3d12/pools/pool.js';
@@ -61,23 +59,10 @@ import type { ResourceDesc } from '../d3d12/texture/desc.js';
 import { type Barrier, createBarrier } from '../memory/barrier.js';
 import type { WaitOptions } from '../runtime/waiting.js';
 import { createReservedResource } from '../d3d12/tiles/reserved.js';
-import { type DeviceStats, stats, validate, whenLost } from './inspect.js';
-import { cannotShare, closeDevice, connectToNew, connectToShared, letGo, register } from './lifecycle.js';
+import { type DeviceLimits, type DeviceStats, limitsOf, stats, validate, whenLost } from './inspect.js';
+import { closeDevice, letGo, share } from './lifecycle.js';
 import { openHandle } from './open.js';
-import { type AttachOptions, type DeviceOptions, debugOf } from './options.js';
 import { printAsJson } from './printing.js';
-
-export interface DeviceLimits {
-  /** As asked for, or less if Wasm's 4 GiB have no room for it beside the tables. */
-  maxMemory: number;
-  maxObjects: number;
-  /** Threads attached at once, the library's own included. */
-  maxThreads: number;
-  /** Objects in one call. */
-  maxBatchLength: number;
-  /** The most that a map count or a residency count can reach. */
-  maxCount: number;
-}
 
 /** One shared memory, with its budget, its store and its objects. Every method is safe on every thread. */
 export class Device implements AsyncDisposable {
@@ -103,8 +88,7 @@ export class Device implements AsyncDisposable {
   }
 
   get limits(): DeviceLimits {
-    const { maxMemory, maxObjects } = this.connection.settings;
-    return { maxMemory, maxObjects, maxThreads: MAX_THREADS - 1, maxBatchLength: MAX_BATCH, maxCount: MAX_COUNT };
+    return limitsOf(this.connection);
   }
 
   /**
@@ -197,7 +181,9 @@ export class Device implements AsyncDisposable {
 
   /** Takes options, or just the initial value. */
   createFence(options: FenceOptions | FenceValue = {}): Fence {
-    return createFence(this.connection, options);
+    const fence = createFence(this.connection, options);
+    if (INNER_PART in Object(options)) this.connection.observer?.onInnerPart(fence.record);
+    return fence;
   }
 
   /**
@@ -357,19 +343,7 @@ export class Device implements AsyncDisposable {
 
   /** What another thread needs for `attachDevice`. */
   share(): SharedDevice {
-    const { connection } = this;
-    const obstacle = platform.sharingObstacle() ?? connection.holdings?.liveness.obstacle;
-    if (obstacle) throw cannotShare(obstacle);
-    if (connection.removal) throw deviceRemoved(connection);
-    // From here on other threads may need the service thread, or create arrays on files, while this one is blocked.
-    connection.needService();
-    if (connection.supervisor) {
-      flushAtExit(connection);
-      void connection.needWatcher();
-    }
-    register(connection);
-    connection.isShared = true;
-    return connection.shared;
+    return share(this.connection);
   }
 
   /** Borrows the object that a handle names: disposing of the result leaves the object alone. */
@@ -396,29 +370,4 @@ export class Device implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
-}
-
-/** The debug layer is fetched only now, and becomes the connection's observer. */
-async function withDebugLayer(device: Device, debug: NonNullable<DeviceOptions['debug']>): Promise<Device> {
-  try {
-    await (await import('./debug/index.js')).enable(device.connection, MemoryError, debug);
-    return device;
-  } catch (cause) {
-    await device.close();
-    throw cause instanceof MemoryError ? cause : new MemoryError('E_FAIL', 'The debug layer did not load.', { cause });
-  }
-}
-
-/** Creates a device. A program that is finished exits by itself, whether or not it closes it. */
-export async function createDevice(options: DeviceOptions = {}): Promise<Device> {
-  const debug = debugOf(options);
-  const device = new Device(await connectToNew(options), true);
-  return debug ? withDebugLayer(device, debug) : device;
-}
-
-/** Joins a device that another thread has shared. Attaching again on one thread is cheap. */
-export async function attachDevice(shared: SharedDevice, options: AttachOptions = {}): Promise<Device> {
-  const debug = debugOf(checkOptions('options', options, ['debug']));
-  const device = new Device(await connectToShared(shared), false);
-  return shared.debugMemory ? withDebugLayer(device, debug) : device;
 }

@@ -1,8 +1,30 @@
 // Figures about a device, and checks of it.
-import { Broken, Counter, Removal, Word } from '../../assembly/base/abi.js';
+import {
+  Broken,
+  Counter,
+  MAX_BATCH,
+  MAX_COUNT,
+  MAX_THREADS,
+  PAGE_BYTES,
+  Removal,
+  Word,
+} from '../../assembly/base/abi.js';
 import type { Connection } from '../runtime/connection.js';
+import type { FileLocator } from '../runtime/platform/platform.js';
 import { MemoryError } from '../base/memory-error.js';
 import { deviceRemoved, removalReason } from '../memory/failures.js';
+
+export interface DeviceLimits {
+  /** As asked for, or less if Wasm's 4 GiB have no room for it beside the tables. */
+  maxMemory: number;
+  maxObjects: number;
+  /** Threads attached at once, the library's own included. */
+  maxThreads: number;
+  /** Objects in one call. */
+  maxBatchLength: number;
+  /** The most that a map count or a residency count can reach. */
+  maxCount: number;
+}
 
 /** Totals over all threads since the device was created, and its present state. */
 export interface DeviceStats {
@@ -27,11 +49,16 @@ export interface DeviceStats {
   /** Bytes of objects in the device's memory, whether in use or merely kept. */
   bytesInMemory: number;
   peakBytesInMemory: number;
-  /** The pages that the store holds. In a page without isolation, the first 512 MiB of them are in ordinary memory. */
+  /** The pages that the store holds. */
   bytesInStore: number;
+  /**
+   * The ordinary memory that a browser's default store has taken beyond the budget, where it has no synchronous file:
+   * in a page without isolation, up to 512 MiB. It is used again, but given back only by `close`.
+   */
+  bytesBeyondBudget: number;
 }
 
-const STATS: Record<keyof DeviceStats, Counter> = {
+const STATS: Record<Exclude<keyof DeviceStats, 'bytesBeyondBudget'>, Counter> = {
   bytesPagedIn: Counter.BytesPagedIn,
   bytesPagedOut: Counter.BytesPagedOut,
   reads: Counter.Reads,
@@ -62,12 +89,17 @@ const PARTS: Record<Exclude<Broken, Broken.Nothing>, string> = {
 
 const LOST_POLL_MS = 250;
 
+export function limitsOf({ settings }: Connection): DeviceLimits {
+  const { maxMemory, maxObjects } = settings;
+  return { maxMemory, maxObjects, maxThreads: MAX_THREADS - 1, maxBatchLength: MAX_BATCH, maxCount: MAX_COUNT };
+}
+
 export function stats(connection: Connection): DeviceStats {
   connection.checkThreads();
   connection.core.describeDevice();
-  return Object.fromEntries(
-    Object.entries(STATS).map(([name, counter]) => [name, connection.results[counter]]),
-  ) as unknown as DeviceStats;
+  const counts = Object.entries(STATS).map(([name, counter]) => [name, connection.results[counter]]);
+  const { heapPages } = connection.settings.store as FileLocator;
+  return { ...Object.fromEntries(counts), bytesBeyondBudget: (heapPages?.[0] ?? 0) * PAGE_BYTES } as DeviceStats;
 }
 
 export function validate(connection: Connection): void {

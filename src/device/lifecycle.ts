@@ -1,8 +1,8 @@
 // How a thread comes to have a connection to a device, and how it lets go.
-import { platform } from '#platform';
+import { platform, prepareThreads } from '#platform';
 import base64 from '#wasm/core';
 import { PAGE_BYTES, Removal, ThreadRole } from '../../assembly/base/abi.js';
-import { flushBeforeClosing, flushBeforeLeaving } from '../memory/arrays/leaving.js';
+import { flushAtExit, flushBeforeClosing, flushBeforeLeaving } from '../memory/arrays/leaving.js';
 import { weighClosed } from '../runtime/ballast.js';
 import { type Core, instantiate } from '../runtime/binding.js';
 import { Connection } from '../runtime/connection.js';
@@ -56,6 +56,10 @@ async function compile(): Promise<{ module: WebAssembly.Module; ruler: Core }> {
 
 export async function connectToNew(options: DeviceOptions): Promise<Connection> {
   weighClosed();
+  // A browser's worker starts only while its parent is idle, so a thread that may block cannot put that off.
+  const startsNow = platform.dependsOnEventLoop && platform.canBlock();
+  // The watcher and the service thread load while the core is compiled.
+  if (startsNow) prepareThreads(2);
   const { module, ruler } = await (compiled ??= compile());
   const { budgets, memoryPages, isLru, ...plan } = planDevice(options, ruler.overheadPages);
   const memory = createMemory(memoryPages);
@@ -92,8 +96,6 @@ export async function connectToNew(options: DeviceOptions): Promise<Connection> 
   });
   dropped.register(connection, connection.holdings, connection);
   budgets.forEach((budget, segment) => connection.core.setBudget(segment, budget));
-  // A browser's worker starts only while its parent is idle, so a thread that may block cannot put that off.
-  const startsNow = platform.dependsOnEventLoop && connection.canBlock;
   const watching = startsNow && connection.needWatcher();
   if (store.locator.type === 'module' || (startsNow && isRemote(store.locator))) await startStore(connection);
   else if (startsNow) await connection.supervisor!.ensure()?.catch(() => {});
@@ -114,14 +116,6 @@ async function startStore(connection: Connection): Promise<void> {
   }
 }
 
-/**
- * Lets `attachDevice` on this thread find the owner's connection. Until then, a device that is dropped can be
- * collected.
- */
-export function register(connection: Connection): void {
-  if (!connections.has(connection.shared.id)) connections.set(connection.shared.id, Promise.resolve(connection));
-}
-
 /** A pool's worker attaches to one device after another, and may never close any. */
 function leaveClosedDevices(): void {
   for (const joining of connections.values()) {
@@ -131,8 +125,24 @@ function leaveClosedDevices(): void {
   }
 }
 
-export function cannotShare(obstacle: string): MemoryError {
+function cannotShare(obstacle: string): MemoryError {
   return new MemoryError('DXGI_ERROR_INVALID_CALL', `The device cannot be shared: ${obstacle}.`);
+}
+
+export function share(connection: Connection): SharedDevice {
+  const obstacle = platform.sharingObstacle() ?? connection.holdings?.liveness.obstacle;
+  if (obstacle) throw cannotShare(obstacle);
+  if (connection.removal) throw deviceRemoved(connection);
+  // From here on other threads may need the service thread, or create arrays on files, while this one is blocked.
+  connection.needService();
+  if (connection.supervisor) {
+    flushAtExit(connection);
+    void connection.needWatcher();
+  }
+  // Lets `attachDevice` on this thread find the connection. Until now, a device that was dropped could be collected.
+  if (!connections.has(connection.shared.id)) connections.set(connection.shared.id, Promise.resolve(connection));
+  connection.isShared = true;
+  return connection.shared;
 }
 
 async function joinAsGuest(shared: SharedDevice): Promise<Connection> {

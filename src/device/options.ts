@@ -3,6 +3,7 @@ import { ADDRESS_BITS, INDEX_BITS, MAX_WASM_PAGES, PAGE_BYTES } from '../../asse
 import type { Adapter, Settings } from '../runtime/shared-device.js';
 import type { DebugCallback, DebugOptions } from '../base/debug-message.js';
 import { checkBoolean, checkChoice, checkInteger, checkObject, checkOptions } from '../base/checks.js';
+import { MAX_TIMER_MS } from '../base/event-loop.js';
 import { checkBudget } from '../memory/budget.js';
 import { type FeatureOptions, resolveFeatures } from '../d3d12/resources/features.js';
 import type { StoreOptions } from '../runtime/stores/store.js';
@@ -78,7 +79,7 @@ export function planDevice(options: DeviceOptions, overheadPages: (maxObjects: n
   const { adapter = 'uma', addressBits = ADDRESS_BITS, storeTimeout = 30_000, policy = 'adaptive' } = options;
   checkChoice('adapter', adapter, ADAPTERS);
   checkInteger('addressBits', addressBits, 24, ADDRESS_BITS);
-  if (storeTimeout !== Infinity) checkInteger('storeTimeout', storeTimeout, 1, 2 ** 31 - 1);
+  if (storeTimeout !== Infinity) checkInteger('storeTimeout', storeTimeout, 1, MAX_TIMER_MS);
   const isLru = checkChoice('policy', policy, ['adaptive', 'lru']) === 1;
   const wantedWall =
     options.maxMemory === undefined ? undefined : checkInteger('maxMemory', options.maxMemory, PAGE_BYTES, 4 * GiB);

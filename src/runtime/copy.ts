@@ -1,7 +1,7 @@
 // Byte copies, each by the quickest route that its two ends allow.
 import { platform } from '#platform';
 import type { Binding } from './binding.js';
-import { show } from '../base/checks.js';
+import { hasTag, show } from '../base/checks.js';
 import { invalidArgument } from '../base/memory-error.js';
 
 /** Bytes to copy from or to: any typed array, a DataView, or a whole buffer. */
@@ -29,7 +29,7 @@ const isTraced = (value: unknown): value is Traced => !ArrayBuffer.isView(value)
 export function toBytes(what: string, value: Bytes): Uint8Array {
   if (value instanceof Uint8Array) return value;
   if (ArrayBuffer.isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
-  if (/^\[object (Shared)?ArrayBuffer]$/.test(Object.prototype.toString.call(value))) return new Uint8Array(value);
+  if (hasTag(value, 'ArrayBuffer') || hasTag(value, 'SharedArrayBuffer')) return new Uint8Array(value);
   const given = isTraced(value) ? 'a traced view: use its slice and set, or device.copy' : show(value);
   throw invalidArgument(`${what} must be a typed array, a DataView or an ArrayBuffer, not ${given}.`);
 }

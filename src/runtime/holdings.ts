@@ -1,6 +1,7 @@
 // The threads and files that one thread holds for a device. Nothing here leads back to the `Connection`, which is all
 // that the program's objects hold: so a running service thread does not keep a dropped device from being collected.
 import { Removal } from '../../assembly/base/abi.js';
+import { delay } from '../base/event-loop.js';
 import { Driver } from './driver.js';
 import type { Liveness, PageStore, ServiceThread } from './platform/platform.js';
 import { Supervisor } from './service/supervisor.js';
@@ -33,7 +34,7 @@ export class Holdings {
     binding.core.remove(Removal.Closed);
     await this.supervisor!.stop();
     // A descriptor closed under another thread's write could be some other file's by the time that the write is made.
-    for (; binding.core.isStoreInUse(); binding.checkThreads()) await new Promise((resolve) => setTimeout(resolve, 1));
+    for (; binding.core.isStoreInUse(); binding.checkThreads()) await delay(1);
   }
 
   async release(): Promise<void> {

@@ -66,6 +66,8 @@ export interface MemoryObserver {
   onCreate(call: string): void;
   /** Any object has been created. Safe to call at any point. */
   onBorn(record: number, call: string): void;
+  /** The object just born is not the user's to destroy. Safe to call at any point. */
+  onInnerPart(record: number): void;
   onCreated(object: ObservedMemory): void;
   onEvict(objects: readonly ObservedMemory[]): void;
   onDestroy(object: ObservedObject | ObservedMemory): After;

@@ -133,6 +133,7 @@ describe.each(BROWSERS)('%s', (name, launch) => {
       const { run } = await open(NOT_ISOLATED);
       await run('write', { times: 160 });
       expect(await run('storeFiles')).toHaveLength(1);
+      expect(await run('bytesBeyondBudget')).toBeGreaterThanOrEqual(2 ** 29);
       expect(await run('syncReads')).toEqual([null, failure('DXGI_ERROR_WAS_STILL_DRAWING', /readAsync/)]);
       expect(await run('check')).toEqual(INTACT);
       await run('close');

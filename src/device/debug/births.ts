@@ -5,6 +5,8 @@ import { callSiteOf } from './reporter.js';
 import { Header, LINES_BYTES, type State } from './state.js';
 
 const MAX_LINE_LENGTH = 1024;
+/** In place of a position: the library made the object, as a part of another. */
+const INNER = 2 ** 32 - 1;
 
 export class Births {
   private readonly lines: Uint16Array;
@@ -21,13 +23,25 @@ export class Births {
   note(record: number, call: string): void {
     const line = callSiteOf(call).slice(-MAX_LINE_LENGTH);
     if (!this.positions.has(line)) this.positions.set(line, this.add(line));
-    this.objects[this.state.connection.core.indexOfRecord(record)] = this.positions.get(line)!;
+    this.objects[this.indexOf(record)] = this.positions.get(line)!;
+  }
+
+  noteInnerPart(record: number): void {
+    this.objects[this.indexOf(record)] = INNER;
+  }
+
+  isInnerPart(record: number): boolean {
+    return this.objects[this.indexOf(record)] === INNER;
   }
 
   /** Undefined if the stack did not show the line, or there was no room for it. */
   lineOf(record: number): string | undefined {
-    const at = this.objects[this.state.connection.core.indexOfRecord(record)];
+    const at = this.objects[this.indexOf(record)];
     return (at && String.fromCharCode(...this.lines.subarray(at, at + this.lines[at - 1]))) || undefined;
+  }
+
+  private indexOf(record: number): number {
+    return this.state.connection.core.indexOfRecord(record);
   }
 
   private add(line: string): number {

@@ -201,6 +201,10 @@ export class Layer implements Observer {
     this.births.note(record, call);
   }
 
+  onInnerPart(record: number): void {
+    this.births.noteInnerPart(record);
+  }
+
   onCreated({ record, generation }: ObservedMemory): void {
     this.state.locked(() => this.state.tables.avoidQuarantine(record, generation));
   }

@@ -5,7 +5,7 @@ import { Trait } from '../../memory/heap-types.js';
 import type { Births } from './births.js';
 import type { State } from './state.js';
 
-/** The chunks of an array and the heaps of a pool are not the user's to destroy. */
+/** The chunks of an array, the heaps of a pool and the fence of a grid are not the user's to destroy. */
 export function reportLive(state: State, births: Births): void {
   const {
     connection: { core, results },
@@ -17,6 +17,7 @@ export function reportLive(state: State, births: Births): void {
     const generation = results[Result.Generation];
     if (!core.identifyObject(record, generation) || generation % 2 === 0) continue;
     const kind: Kind = results[ObjectField.Kind];
+    if (kind === Kind.Fence && births.isInnerPart(record)) continue;
     const hasOwnMemory = tables.memoryOf(record) === record;
     const isPart =
       hasOwnMemory && (tables.parentOf(record) !== 0 || (kind === Kind.Heap && tables.traitsOf(record) & Trait.Pooled));

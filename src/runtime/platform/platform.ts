@@ -42,6 +42,8 @@ export interface FileLocator {
   readonly isRemote: boolean;
   /** Of a remote one: its name, and a shared word that holds its `Place`. */
   readonly kept?: { readonly name: string; readonly place: Int32Array };
+  /** Of a browser's store: a word that counts the pages which it keeps in ordinary memory. */
+  readonly heapPages?: Int32Array;
 }
 
 /** Where the first service thread to page has put the store. Only a file outlives that thread. */

@@ -46,6 +46,8 @@ export async function syncReads() {
   return [await read(101 * array.chunkLength), await read(array.length - BUDGET)];
 }
 
+export const bytesBeyondBudget = () => kept.device.stats().bytesBeyondBudget;
+
 export const close = () => kept.device.close();
 
 export async function storeFiles() {

@@ -10,8 +10,8 @@ const MAX_KEPT_PAGES = 8192;
 /** Each holds one of the core's jobs, and sync calls that give up leave theirs running. */
 const MAX_ASYNC_TRANSFERS = 256;
 
-/** Transfers start on a page. */
-export function heapStore(connect?: () => Send): PageStore {
+/** Transfers start on a page. It keeps the count of its pages in `heapPages`. */
+export function heapStore(heapPages?: Int32Array, connect?: () => Send): PageStore {
   const kept = new Map<number, Uint8Array>();
   let send: Send | undefined;
   let asyncTransfers = 0;
@@ -20,6 +20,7 @@ export function heapStore(connect?: () => Send): PageStore {
     const page = kept.get(offset) ?? new Uint8Array(PAGE_BYTES);
     page.set(bytes);
     kept.set(offset, page);
+    heapPages?.fill(kept.size);
   }
 
   function writePage(offset: number, bytes: Uint8Array): void | Promise<unknown> {

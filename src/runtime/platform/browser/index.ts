@@ -23,13 +23,13 @@ export const platform: Platform = {
   isAlive,
   onExit: () => () => {},
   async createStoreFile() {
-    removeAbandonedFiles().catch(() => {});
+    setTimeout(() => removeAbandonedFiles().catch(() => {}));
     // Firefox allows one handle to a file, so where there are threads, the service thread does the I/O of all.
     const isRemote = isIsolated();
-    if (!isRemote)
-      return { locator: { type: 'file', isRemote }, store: await openStore(() => connectPageWorker(spawn)) };
-    const kept = { name: newFileName(), place: new Int32Array(new SharedArrayBuffer(4)) };
-    return { locator: { type: 'file', isRemote, kept } };
+    const newWord = (): Int32Array => new Int32Array(new (isRemote ? SharedArrayBuffer : ArrayBuffer)(4));
+    const locator = { type: 'file', isRemote, heapPages: newWord() } as const;
+    if (isRemote) return { locator: { ...locator, kept: { name: newFileName(), place: newWord() } } };
+    return { locator, store: await openStore(locator.heapPages, () => connectPageWorker(spawn)) };
   },
   keepStoreFile,
   openUserFile() {
@@ -50,4 +50,4 @@ export function isSame(a: Uint8Array, b: Uint8Array): boolean {
   return a.subarray(count * 4).every((byte, i) => byte === b[count * 4 + i]);
 }
 
-export { runService, startService } from './service-thread.js';
+export { prepareThreads, runService, startService } from './service-thread.js';

@@ -12,10 +12,30 @@ const REFUSED = 'its worker was refused. A Content-Security-Policy must allow wo
 /** Never revoked, since a worker fetches it some time after it is constructed. */
 let url: string | undefined;
 
+/** Workers that were started ahead of need, and have yet to be told what they are for. */
+const spares: Worker[] = [];
+
+function newWorker(): Worker {
+  url ??= URL.createObjectURL(new Blob([source], { type: 'text/javascript' }));
+  return new Worker(url, { type: 'module', name: 'resheap service' });
+}
+
+/** Lets so many threads load while this one does other work. A refusal is left for `spawn` to meet and report. */
+export function prepareThreads(count: number): void {
+  try {
+    while (spares.length < count) {
+      const worker = newWorker();
+      worker.onerror = () => spares.splice(0).forEach((spare) => spare.terminate());
+      spares.push(worker);
+    }
+  } catch {
+    // As above.
+  }
+}
+
 export function spawn(onRefusal: (error: WorkerRefused) => void): Worker | undefined {
   try {
-    url ??= URL.createObjectURL(new Blob([source], { type: 'text/javascript' }));
-    const worker = new Worker(url, { type: 'module', name: 'resheap service' });
+    const worker = spares.shift() ?? newWorker();
     // An error with a message was thrown by a running worker, which carries on.
     worker.onerror = (event) => event.message || onRefusal(new WorkerRefused(REFUSED));
     return worker;

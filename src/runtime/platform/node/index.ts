@@ -2,6 +2,7 @@ import { Buffer } from 'node:buffer';
 import { pathToFileURL } from 'node:url';
 import { BroadcastChannel, parentPort, workerData } from 'node:worker_threads';
 import { isUrl } from '../../../base/checks.js';
+import { MAX_TIMER_MS } from '../../../base/event-loop.js';
 import { GiB } from '../../../base/units.js';
 import type { Platform, RunService } from '../platform.js';
 import { keepClaims } from './claims.js';
@@ -35,7 +36,7 @@ export const platform: Platform = {
   openChannel: (name) => new BroadcastChannel(name),
   onGreeting(action) {
     parentPort!.once('message', (message) => action(message, () => process.exit()));
-    setInterval(() => {}, 2 ** 30);
+    setInterval(() => {}, MAX_TIMER_MS);
   },
   isAlive,
   onExit,
@@ -52,7 +53,7 @@ export const isSame = (a: Uint8Array, b: Uint8Array): boolean => Buffer.compare(
 
 export const runService: RunService = (start) => {
   // A wait on an atomic does not keep a thread alive.
-  setInterval(() => {}, 2 ** 30);
+  setInterval(() => {}, MAX_TIMER_MS);
   void start(workerData)
     .then((serve) => {
       parentPort!.postMessage('started');
@@ -60,5 +61,8 @@ export const runService: RunService = (start) => {
     })
     .then(() => process.exit());
 };
+
+/** A thread starts here whether or not its parent is idle, so none is started ahead of need. */
+export const prepareThreads: (count: number) => void = () => {};
 
 export { startService } from './service-thread.js';
