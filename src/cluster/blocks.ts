@@ -13,7 +13,7 @@ const MIN_BLOCK_CELLS = 2 ** 14;
 const MAX_CHUNK_CELLS = 2 ** 18;
 /** A round ends with its slowest job, so each worker needs several. */
 const JOBS_PER_WORKER = 8;
-/** The share of a block's cells that its halo may add, which is twice what it adds to the work. */
+/** The share of a block's cells that its halo may add. Every step computes all of them. */
 const HALO_SHARE = 1 / 4;
 
 function halveUntil(shape: readonly number[], cells: number): number[] {

@@ -5,6 +5,7 @@ import { type Box, modulo, product, unravel } from '../grid/box.js';
 import { blockAt } from '../grid/formats/cells.js';
 import { inParallel } from '../grid/formats/in-parallel.js';
 import { type Place, nameOf } from '../grid/formats/keys/store.js';
+import { Spares } from '../grid/formats/spares.js';
 import { spansOf, withHalo } from './blocks.js';
 import { Ledger, PRECISIONS, type Problem, documentOf, readManifest, runFolderOf } from './ledger.js';
 import { isBeneath } from './locations.js';
@@ -23,6 +24,7 @@ export type Stages = AsyncGenerator<void, void>;
 
 const { placeOf } = internals;
 const READS_IN_FLIGHT = 16;
+const spares = new Spares();
 
 function checkAllowed(place: Place, { allowed }: Permits): Place {
   if (allowed.some((root) => isBeneath(place, placeOf(root)))) return place;
@@ -36,17 +38,20 @@ function kernelOf({ kernel }: Problem, { modules }: Permits): string | Readonly<
   throw new Error(`the worker was not given this version of the kernel ${kernel.module}. Start it with --module.`);
 }
 
+/** The box may wrap around the grid. */
 async function copyBox(target: Grid, source: Grid, box: Box): Promise<void> {
   const spans = spansOf(box, source.shape, source.tile);
   const counts = spans.map(({ length }) => length);
-  const Type = target.type as Float64ArrayConstructor;
+  const [From, To] = [source.type, target.type] as Float64ArrayConstructor[];
   await inParallel(product(counts), READS_IN_FLIGHT, async (index) => {
     const piece = unravel(index, counts).map((at, axis) => spans[axis][at]);
     const shape = piece.map(({ count }) => count);
-    const cells: TypedArray = await source.readAsync({ origin: piece.map(({ from }) => from), shape });
-    const converted = source.type === target.type ? cells : Type.from(cells as Float64Array, Number);
-    // This thread may block, which spares each piece a round trip to the service thread.
-    target.write({ origin: piece.map(({ to }) => to), shape }, converted);
+    await spares.lend(product(shape) * From.BYTES_PER_ELEMENT, async ({ buffer }) => {
+      const cells = new From(buffer, 0, product(shape));
+      await source.readAsync({ origin: piece.map(({ from }) => from), shape }, cells);
+      // This thread may block, which spares each piece a round trip to the service thread.
+      target.write({ origin: piece.map(({ to }) => to), shape }, From === To ? cells : To.from(cells, Number));
+    });
   });
 }
 

@@ -22,7 +22,7 @@ export interface ClusterOptions {
   params?: Record<string, unknown>;
   /** The cells of one job, before its halo. By default it follows from the grid and the number of workers. */
   block?: readonly number[];
-  /** By default as many as keep the halos' work to about an eighth. */
+  /** By default as many as keep the halos' work to at most a quarter. */
   stepsPerRound?: number;
   /** Stops waiting. The same call resumes the run. */
   signal?: AbortSignal;

@@ -1,12 +1,12 @@
 // Moves tiles to and from a Zarr array. A tile is one chunk or a block of them, so each is decoded once.
-import { MiB } from '../../../base/units.js';
 import { type Box, isSameShape, offsetOf, product, stridesOf, unravel } from '../../box.js';
 import { tileCountsOf } from '../../tiling.js';
 import { type Strided, blockAt, copyCells, fillCells, isFilledWith, packed } from '../cells.js';
 import { classOf, widen } from '../dtype.js';
 import { naming } from '../errors.js';
-import { inParallel } from '../in-parallel.js';
+import { inParallel, limiter } from '../in-parallel.js';
 import { type KeyStore, REQUESTS_IN_FLIGHT, isRemote, nameOf } from '../keys/store.js';
+import { Spares } from '../spares.js';
 import type { TileFile } from '../tile-file.js';
 import { type Edition, EditionWatch } from './edition.js';
 import { type ZarrArray, keyOf } from './metadata.js';
@@ -32,8 +32,6 @@ export interface Unit {
   readonly sharding?: Sharding;
 }
 
-const MAX_SPARE_BYTES = 8 * MiB;
-
 export function unitOf({ array, isWritable }: Pick<ZarrTiles, 'array' | 'isWritable'>): Unit {
   const { codecs, chunks, dtype, fill, version } = array;
   const cells = { shape: chunks, dtype, fill };
@@ -49,7 +47,9 @@ export class ZarrFile implements TileFile {
   readonly #size: number;
   readonly #fill: Uint8Array;
   readonly #shards: ShardReader | undefined;
-  readonly #spares: Uint8Array[] = [];
+  readonly #spares = Spares.shared;
+  /** Reads of a local disk never wait, so several at once would only take more memory. */
+  readonly #inTurn: ReturnType<typeof limiter>;
   readonly #watch: EditionWatch | undefined;
 
   constructor(
@@ -60,12 +60,17 @@ export class ZarrFile implements TileFile {
     const { dtype, fill } = (this.#array = tiles.array);
     this.#unit = unitOf(tiles);
     this.#shards = this.#unit.sharding && new ShardReader(store, tiles.array, this.#unit.sharding);
+    this.#inTurn = limiter(store.place.kind === 'folder' ? 1 : Infinity);
     this.#size = classOf(dtype).BYTES_PER_ELEMENT;
     this.#fill = widen(fill, dtype);
     this.#watch = tiles.edition && new EditionWatch(store, tiles.edition, tiles.isWritable);
   }
 
-  async read(index: number, target: Uint8Array, signal?: AbortSignal): Promise<void> {
+  read(index: number, target: Uint8Array, signal?: AbortSignal): Promise<void> {
+    return this.#inTurn(() => this.#read(index, target, signal));
+  }
+
+  async #read(index: number, target: Uint8Array, signal?: AbortSignal): Promise<void> {
     const { chunks, chunk } = this.#unit;
     const [box, cells] = this.#chunksOf(index);
     const { dtype } = this.#array;
@@ -143,9 +148,7 @@ export class ZarrFile implements TileFile {
   }
 
   /** Lends memory for one chunk and its checksum. */
-  async #withSpare(use: (spare: Uint8Array) => Promise<void>): Promise<void> {
-    const spare = this.#spares.pop() ?? new Uint8Array(product(this.#unit.chunks) * this.#size + 8);
-    await use(spare);
-    if (this.#spares.length * spare.length < MAX_SPARE_BYTES) this.#spares.push(spare);
+  #withSpare(use: (spare: Uint8Array) => Promise<void>): Promise<void> {
+    return this.#spares.lend(product(this.#unit.chunks) * this.#size + 8, use);
   }
 }

@@ -12,6 +12,7 @@ import { storeAt } from '../keys/open.js';
 import type { Place } from '../keys/store.js';
 import { describe } from '../parts.js';
 import { openTiles } from '../pool.js';
+import { Spares } from '../spares.js';
 import { type Json, parseArray } from './metadata.js';
 
 export interface Saving {
@@ -65,7 +66,7 @@ export async function writeChunks(
   const first = part.origin.map((cell, axis) => -cell / tile[axis]);
   const strides = stridesOf(tileCountsOf(shape, tile));
   const changed: string[][] = [];
-  const rooms: Float32Array[] = [];
+  const spares = Spares.shared;
 
   async function lend(index: number): Promise<void> {
     const chunk = grid.array.chunk(index);
@@ -81,10 +82,11 @@ export async function writeChunks(
     const cell = unravel(index, counts);
     const box = blockAt(cell, tile, part.shape);
     const origin = box.origin.map((at, axis) => at + part.from[axis]);
-    const room = rooms.pop() ?? new (type as Float32ArrayConstructor)(product(tile));
-    const bytes = await readTile(grid, { origin, shape: box.shape }, tile, room, signal);
-    changed.push(await file.write(offsetOf(cell, first, strides), bytes, signal));
-    rooms.push(room);
+    await spares.lend(product(tile) * type.BYTES_PER_ELEMENT, async ({ buffer }) => {
+      const room = new (type as Float32ArrayConstructor)(buffer, 0, product(tile));
+      const bytes = await readTile(grid, { origin, shape: box.shape }, tile, room, signal);
+      changed.push(await file.write(offsetOf(cell, first, strides), bytes, signal));
+    });
   }
 
   // All the tiles in flight are leased at once.
