@@ -25,6 +25,7 @@ const CHECKS_PER_TURN = 8;
 const UNGUARDED: readonly (keyof Core)[] = [
   'abandon',
   'interrupt',
+  'undoMap',
   'mapBuffer',
   'mapPart',
   'unmapBuffer',
@@ -56,6 +57,7 @@ function guarded(core: Core): Core {
   // The first call of a function compiles it, for which a full stack has no room.
   interrupt();
   core.abandon(0);
+  core.undoMap(0, -1, 0);
   // The frequent calls have few arguments, and spreading those would add a fifth to their time.
   const guard = (call: (...values: unknown[]) => unknown): typeof call =>
     call.length > 3

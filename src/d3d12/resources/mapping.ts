@@ -14,10 +14,7 @@ type Mappable = Described & { pinAtOnce(subresource: number): number; unpin(subr
 export function pin(resource: Mappable, subresource: number, readRange: MaybeRange, call: string): number {
   checkMap(resource, subresource, readRange, call !== 'mapOpaque', 'map');
   const finish = beginMap(resource, subresource, readRange, call);
-  return finish(
-    resource.pinAtOnce(subresource) ||
-      complete(ask(resource, subresource, 'map'), (request, member) => endRequest(resource, request, member)),
-  );
+  return take(resource, subresource, complete, 'map', undefined, finish) as number;
 }
 
 /** As `pin`, without blocking. `show` is given the pointer at once, before any other code can unmap. */
@@ -32,11 +29,32 @@ export function pinAsync<T>(
   checkMap(resource, subresource, readRange, true, call);
   checkWaitOptions(options);
   const finish = beginMap(resource, subresource, readRange, call);
-  const pointer = resource.pinAtOnce(subresource);
-  if (pointer) return show(finish(pointer));
-  return completeAsync(ask(resource, subresource, call, options), (request, member) =>
-    show(finish(endRequest(resource, request, member))),
-  );
+  return take(resource, subresource, completeAsync, call, options, (pointer) => show(finish(pointer)));
+}
+
+/** Pins, and gives the pointer to `show`. If that throws, as it may for want of stack, the map is taken back. */
+function take<T>(
+  resource: Mappable,
+  subresource: number,
+  run: typeof completeAsync,
+  call: string,
+  options: WaitOptions | undefined,
+  show: (pointer: number) => T,
+): T | Promise<T> {
+  const { core } = resource.connection;
+  // With no request, it tries for a hit. The handler must be in the function that is handed the pointer.
+  const finish = (request: number, member: number): T | Promise<T> => {
+    const pointer = request ? core.pointerOfMember(member) : resource.pinAtOnce(subresource);
+    if (request) core.closeRequest(request);
+    else if (!pointer) return run(ask(resource, subresource, call, options), finish) as T | Promise<T>;
+    try {
+      return show(pointer);
+    } catch (error) {
+      core.undoMap(resource.record, resource.generation, subresource);
+      throw error;
+    }
+  };
+  return finish(0, 0);
 }
 
 /** Tells the observer, if there is one. Returns the map's last step, which passes the pointer on. */
@@ -63,12 +81,6 @@ function ask(resource: Described, subresource: number, call: string, options?: W
   const { offset, size } = subresourceLayoutOf(resource.desc, subresource);
   const part = [Access.Write, subresource, offset, offset + size] as const;
   return { connection: resource.connection, goal: Goal.Map, objects: [resource], call, options, part };
-}
-
-function endRequest({ connection: { core } }: Described, request: number, member: number): number {
-  const pointer = core.pointerOfMember(member);
-  core.closeRequest(request);
-  return pointer;
 }
 
 /** Where queues do not snoop the CPU's cache, every map ends by invalidating its read range. */

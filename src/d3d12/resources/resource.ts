@@ -5,7 +5,6 @@ import { type TypedArray, type TypedArrayClass, checkTypedArrayClass, makeView }
 import type { Identity } from '../../memory/device-object.js';
 import { Trait } from '../../memory/heap-types.js';
 import { Pageable } from '../../memory/pageable.js';
-import { tidy } from '../../memory/requests.js';
 import { transfer, transferAsync } from '../../memory/transfer.js';
 import type { Bytes } from '../../runtime/copy.js';
 import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
@@ -90,7 +89,13 @@ export class Resource extends Pageable {
    * textures, only those with the layout `'64kb-standard-swizzle'` show their bytes.
    */
   map(subresource = 0, readRange?: Range | null): Uint8Array {
-    return this.viewOf(this.pin(subresource, readRange, 'map'), subresource, Uint8Array);
+    const pointer = this.pin(subresource, readRange, 'map');
+    try {
+      return this.viewOf(pointer, subresource, Uint8Array);
+    } catch (error) {
+      this.connection.core.undoMap(this.record, this.generation, subresource);
+      throw error;
+    }
   }
 
   /** As `map`, with a view of this type. */
@@ -101,7 +106,7 @@ export class Resource extends Pageable {
       return this.viewOf(pointer, subresource, Type);
     } catch (error) {
       // A subclass's constructor is the user's code, and a caller that gets no view will not unmap.
-      if (this.unpin(subresource) === Status.DoneOverBudget) tidy(this.connection);
+      this.connection.core.undoMap(this.record, this.generation, subresource);
       throw error;
     }
   }
