@@ -1,5 +1,6 @@
 import type { Device, PagedArray, TypedArray, TypedArrayClass } from 'resheap';
 import { checkArray, checkInteger, checkOptions, show } from '../base/checks.js';
+import { INNER_PART } from '../base/debug-message.js';
 import { invalidArgument } from '../base/memory-error.js';
 import { checkTypedArrayClass } from '../base/typed-arrays.js';
 import { formatBytes } from '../base/units.js';
@@ -49,7 +50,8 @@ export function wrapGrid<T extends TypedArray>(
   isDistant?: boolean,
 ): Grid<T> {
   try {
-    return new Grid(tilingOf(device, array, shape, tile, isDistant), device.createFence({ name: array.name }));
+    const options = { name: array.name, [INNER_PART]: true };
+    return new Grid(tilingOf(device, array, shape, tile, isDistant), device.createFence(options));
   } catch (error) {
     array.destroy();
     throw error;

@@ -25,10 +25,11 @@ interface Backing {
   readonly isSource: boolean;
 }
 
+/** Made on first use: an error made as the module loads has V8 parse the whole bundle again. */
+let reason: Error | undefined;
 /** The reason with which a job is aborted when nobody wants it any more. */
-export const UNWANTED = /* @__PURE__ */ Object.assign(/* @__PURE__ */ new Error('The call is no longer wanted.'), {
-  name: 'AbortError',
-});
+export const unwanted = (): Error =>
+  (reason ??= Object.assign(new Error('The call is no longer wanted.'), { name: 'AbortError' }));
 const FULL = 'the store has no room. Give it a larger size';
 /** A call that starts beside so many others may have to queue behind them. */
 const CROWD = 4;
@@ -93,7 +94,7 @@ export class Driver {
       if (cancel) this.binding.core.noteLatency(job, performance.now() - start, sample);
     } catch (error) {
       // A job that ends early with no failure leaves the rest of its pages for another.
-      return cancel?.signal.reason === UNWANTED ? this.binding.core.finishJob(job, 0) : this.fail(job, error);
+      return cancel?.signal.reason === unwanted() ? this.binding.core.finishJob(job, 0) : this.fail(job, error);
     } finally {
       this.pendingCount--;
     }

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { KiB, MemoryError, createDevice } from 'resheap';
+import { createGrid } from 'resheap/grid';
 import { expect, it } from 'vitest';
 import { testDevice } from '../support/devices.js';
 import { rig } from './debug-support.js';
@@ -21,6 +22,14 @@ it.each([
   await device.close();
   expect(messages.map(({ id }) => id)).toEqual(['wide-read-range', 'live-object']);
   expect(messages.map(({ severity }) => severity)).toEqual(severities);
+});
+
+it('a leaked grid is reported once, without the fence inside it', async () => {
+  const messages = [];
+  const device = await createDevice({ debug: ({ text }) => messages.push(text) });
+  createGrid(device, Float32Array, [4, 4], { name: 'u' });
+  await device.close();
+  expect(messages).toEqual([expect.stringMatching(/array 'u'.* was alive/)]);
 });
 
 it('a leak fails close, which still closes', async () => {

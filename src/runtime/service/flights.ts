@@ -2,7 +2,7 @@
 import { Word } from '../../../assembly/base/abi.js';
 import { MAX_DEPTH, Room } from '../../../assembly/pager/abi.js';
 import type { Binding } from '../binding.js';
-import { UNWANTED, type Driver } from '../driver.js';
+import { unwanted, type Driver } from '../driver.js';
 
 /** The window starts here, grows with each call that ends while it is full, and closes again when all is quiet. */
 const FIRST_WINDOW = 24;
@@ -49,12 +49,12 @@ export class Flights {
     if (isTick && !this.count) this.window = FIRST_WINDOW;
     if (!isTick && forsaken === this.forsaken) return;
     this.forsaken = forsaken;
-    for (const [cancel, [job]] of this.jobs) if (!this.binding.core.isJobWanted(job)) cancel.abort(UNWANTED);
+    for (const [cancel, [job]] of this.jobs) if (!this.binding.core.isJobWanted(job)) cancel.abort(unwanted());
   }
 
   /** Resolves when nothing touches the frames or the files any more. */
   async end(): Promise<void> {
-    for (const cancel of this.jobs.keys()) cancel.abort(UNWANTED);
+    for (const cancel of this.jobs.keys()) cancel.abort(unwanted());
     await Promise.allSettled([...this.jobs.values()].map(([, ended]) => ended));
   }
 }
