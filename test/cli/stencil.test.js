@@ -161,6 +161,7 @@ describe('resheap stencil', () => {
       ['in.npy out.npy --constant k=group.zarr/t', /shape \[5, 4\], but IN has \[4, 5\]/],
       ['in.npy out.npy --field v=in.npy', /'v' has no formula/],
       ['in.npy out.npy --param beta=1', /No formula uses --param beta/],
+      ['in.npy out.npy --kernel heat.js', /takes a formula.*runStencil/],
       ['in.npy out.npy --boundary mirror', /--boundary takes/],
       ['in.npy out.npy --image u.png --slice 4,:', /--slice/],
       ['in.npy out.npy --checkpoint group.zarr', /not a checkpoint/],

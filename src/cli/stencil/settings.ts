@@ -61,6 +61,9 @@ function parseNamed(option: string, form: string, texts: string[] = [], taken: S
 
 function parseKernel(texts: string[], fields: string[]): Record<string, string> {
   if (texts.some((text) => !text.trim())) throw new Error('--kernel is empty.');
+  const file = texts.find((text) => /^\S+\.[cm]?[jt]s$/.test(text));
+  if (file)
+    throw new Error(`--kernel takes a formula, such as 'u + 1'. To run ${file}, call runStencil from a program.`);
   const named = texts.map((text) => (ASSIGNMENT.test(text) ? text : `u= ${text}`));
   const kernel = new Map(
     parseNamed('--kernel', 'FORMULA', named, new Set()).map(([name, text]) => [name, text.trim()]),
