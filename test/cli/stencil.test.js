@@ -141,6 +141,13 @@ describe('resheap stencil', () => {
     expect(Number(/([\d.]+) MiB in/.exec(stdout)[1]) * 2 ** 20).toBeLessThan(2.5 * cells.byteLength);
   });
 
+  it('leaves the debug layer nothing to report', async () => {
+    await saved('in.npy', Float32Array, [4, 5]);
+    const env = { ...process.env, RESHEAP_DEBUG: '1' };
+    const outcome = await stencil('in.npy out.npy --constant k=in.npy --kernel u+k', [], env);
+    expect(outcome).toMatchObject({ status: 0, stderr: '' });
+  });
+
   it('refuses each mistake in one line, before the run, and changes nothing', async () => {
     await saved('in.npy', Float32Array, [4, 5]);
     await saved('group.zarr/t', Float32Array, [5, 4]);

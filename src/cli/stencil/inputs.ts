@@ -1,6 +1,6 @@
 // Opens the inputs of `resheap stencil`, and checks the options that depend on their shape.
 import type { Device } from 'resheap';
-import type { OpenedGrid } from 'resheap/grid';
+import type { Grid, OpenedGrid } from 'resheap/grid';
 import { isSameShape, showShape } from '../../grid/box.js';
 import { shown } from '../files.js';
 import { openInput } from '../grids.js';
@@ -17,7 +17,11 @@ export function precisionOf({ type, dataType }: OpenedGrid, { precision }: Setti
   return precision ?? (type.BYTES_PER_ELEMENT <= 2 || dataType === 'float32' ? 'float32' : 'float64');
 }
 
-/** The grids end with the device. */
+/** Closing the device would end them too, but the debug layer takes that for a leak. */
+export async function closeAll(...named: Record<string, Grid>[]): Promise<void> {
+  for (const grid of new Set(named.flatMap((grids) => Object.values(grids)))) await grid.close();
+}
+
 export async function openInputs(device: Device, settings: Settings): Promise<Inputs> {
   const { raw, boundary, slice } = settings;
   const opened = new Map<string, OpenedGrid>();

@@ -6,7 +6,7 @@ import { formatOf, shown, writeWhole } from '../files.js';
 import { RAW_TYPES, saveOutput } from '../grids.js';
 import { describeFit, exitOnSignals, print, printMemory, whileSaving, withProgress } from '../terminal.js';
 import { counted } from '../words.js';
-import { type Inputs, openInputs, precisionOf } from './inputs.js';
+import { type Inputs, closeAll, openInputs, precisionOf } from './inputs.js';
 import { draw } from './picture.js';
 import type { Settings } from './settings.js';
 import { printRun } from './summary.js';
@@ -64,4 +64,5 @@ export async function run(settings: Settings): Promise<void> {
   print('Wrote', Object.values(settings.outputs).map(shown).join(', '));
   const [low, high] = picture?.range.map((value) => Number(value.toPrecision(4))) ?? [];
   if (picture) print('Drew', `${image}, from ${low} in purple to ${high} in yellow`);
+  await closeAll(fields, from, constants);
 }

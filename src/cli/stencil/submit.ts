@@ -4,7 +4,7 @@ import { type ClusterProgress, runOnCluster } from 'resheap/cluster';
 import { shown } from '../files.js';
 import { exitOnSignals, print, withProgress } from '../terminal.js';
 import { counted } from '../words.js';
-import { openInputs, precisionOf } from './inputs.js';
+import { type Inputs, closeAll, openInputs, precisionOf } from './inputs.js';
 import type { Settings } from './settings.js';
 import { printRun } from './summary.js';
 
@@ -21,13 +21,20 @@ function describe(workers: ClusterProgress['workers']): string {
   return workers ? counted(workers, 'worker') : 'no workers yet. Start some with: resheap worker --redis URL';
 }
 
+/** Returns the inputs closed, for their shape and types. */
+async function inspect(settings: Settings): Promise<Inputs> {
+  await using device = await createDevice();
+  const inputs = await openInputs(device, settings);
+  await closeAll(inputs.fields, inputs.constants);
+  return inputs;
+}
+
 export async function submit(settings: Settings, redis: string): Promise<void> {
   const { fields, constants, outputs, kernel, params, boundary, steps } = settings;
   const [, stray] = Object.entries(LOCAL_ONLY).find(([key]) => settings[key as keyof Settings] !== undefined) ?? [];
   if (stray) throw new Error(`${stray} is for a run on this machine, and does not go with --redis.`);
   exitOnSignals(' The same command resumes the run.');
-  const device = await createDevice();
-  const inputs = await openInputs(device, settings).finally(() => device.close());
+  const inputs = await inspect(settings);
   const precision = Object.fromEntries(
     Object.entries(inputs.fields).map(([name, grid]) => [name, precisionOf(grid, settings)]),
   );
