@@ -15,6 +15,7 @@ export function show(value: unknown): string {
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'function') return 'a function';
   if (value instanceof Promise) return 'a promise, which needs an await';
+  if (ArrayBuffer.isView(value)) return `an instance of ${Object.prototype.toString.call(value).slice(8, -1)}`;
   if (typeof value === 'object' && value !== null) return Array.isArray(value) ? 'an array' : 'an object';
   return String(value);
 }

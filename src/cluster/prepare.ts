@@ -119,7 +119,8 @@ async function begin(options: ClusterOptions, problem: Problem, inputs: Inputs, 
 }
 
 export async function prepare(options: ClusterOptions, workers: number): Promise<Ledger> {
-  await using device = await createDevice();
+  // It only reads, and its inputs end with it, which the debug layer would call leaks.
+  await using device = await createDevice({ debug: false });
   const inputs: Inputs = {};
   for (const [name, location] of Object.entries({ ...options.fields, ...options.constants }))
     inputs[name] = await openGrid(device, portable(location));

@@ -77,6 +77,8 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
   readonly #tile: readonly number[];
   /** @internal This thread's saves and runs that need it to stay as it is, each with what a writer is told. */
   readonly readers = new Map<object, string>();
+  /** @internal Called when this thread ends it, and never rejects. `close` waits for it. */
+  onEnd: (() => Promise<unknown>) | undefined;
   /** This thread's async calls that are under way. */
   readonly #calls = new Set<Promise<unknown>>();
   /** How often this thread has begun to advance it. */
@@ -202,17 +204,20 @@ export class Grid<T extends TypedArray = TypedArray> implements Disposable, Asyn
     this.#checkAtRest('close');
     await this.array.close();
     this.#state[Symbol.dispose]();
+    await this.onEnd?.();
   }
 
   /** Flushes, and then ends the grid for every thread. Calling it again does nothing. */
   destroy(): void {
     this.array.destroy();
     this.#state.destroy();
+    void this.onEnd?.();
   }
 
   [Symbol.dispose](): void {
     this.array[Symbol.dispose]();
     this.#state[Symbol.dispose]();
+    void this.onEnd?.();
   }
 
   [Symbol.asyncDispose](): Promise<void> {

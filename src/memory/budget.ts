@@ -42,7 +42,8 @@ export function queryVideoMemoryInfo(connection: Connection, segment: MemorySegm
 export function checkBudget(what: string, bytes: unknown, maxMemory: number): number {
   if (checkInteger(what, bytes, 0) <= maxMemory) return bytes as number;
   throw invalidArgument(
-    `${what} is ${formatBytes(bytes as number)}, which is above the maxMemory of ${formatBytes(maxMemory)}.`,
+    `${what} is ${formatBytes(bytes as number)}, which is above the maxMemory of ${formatBytes(maxMemory)}. ` +
+      'A device keeps no more than that in memory, and pages the rest: ask for less.',
   );
 }
 

@@ -1,10 +1,10 @@
 // Waits for a condition in the core, on this thread or without blocking it.
+import { onAbort } from '../base/abort.js';
 import { Status, Word, isQueued, isWaiting } from '../../assembly/base/abi.js';
 import type { Binding } from './binding.js';
 import { checkOptions, show } from '../base/checks.js';
 import { MemoryError, invalidArgument } from '../base/memory-error.js';
 import { MAX_TIMER_MS, keepingAlive } from '../base/event-loop.js';
-import { onAbort } from './abort.js';
 
 export interface WaitOptions {
   /** Milliseconds after which the call fails with `DXGI_ERROR_WAIT_TIMEOUT`. */
@@ -158,7 +158,7 @@ export class Waiter {
         if (!wait.isCommitted?.()) entry.end(entry.status);
       };
       const timer = timeout === undefined || timeout > MAX_TIMER_MS ? undefined : setTimeout(giveUp, timeout);
-      const stopListening = signal && onAbort(signal, giveUp);
+      const stopListening = onAbort(signal, giveUp);
       const entry: Deferred = {
         wait,
         waitedMs: 0,
@@ -167,7 +167,7 @@ export class Waiter {
         end: (status) => {
           if (!this.deferred.delete(entry)) return;
           clearTimeout(timer);
-          stopListening?.();
+          stopListening();
           if (entry.idleMs) this.binding.core.endIdle();
           try {
             resolve(finish(status));

@@ -1,7 +1,7 @@
 // Which frames are open or in flight, and waiting for that and all else to change.
 import type { WaitOptions } from 'resheap';
+import { onAbort } from '../base/abort.js';
 import { MemoryError } from '../base/memory-error.js';
-import { onAbort } from '../runtime/abort.js';
 import { MAX_TIMER_MS } from '../base/event-loop.js';
 import { checkWaitOptions } from '../runtime/waiting.js';
 import type { Entry } from './entry.js';
@@ -78,7 +78,7 @@ export class Timeline {
     let isLate = false;
     const wake = (): void => resume();
     const timer = timeout <= MAX_TIMER_MS ? setTimeout(() => ((isLate = true), wake()), timeout) : undefined;
-    const stopListening = signal && onAbort(signal, wake);
+    const stopListening = onAbort(signal, wake);
     this.waiters.add(wake);
     try {
       do {
@@ -90,7 +90,7 @@ export class Timeline {
     } finally {
       this.waiters.delete(wake);
       clearTimeout(timer);
-      stopListening?.();
+      stopListening();
     }
   }
 }

@@ -16,6 +16,20 @@ const setUp = () => {
   return { directory, at: (name) => join(directory, name) };
 };
 
+test('one signal serves all the chunks of a save, with no warning of a leak', async () => {
+  const { stderr, stdout } = await runProgram(`
+    import { createDevice } from 'resheap';
+    import { createGrid, saveGrid } from 'resheap/grid';
+    const device = await createDevice();
+    const grid = createGrid(device, Float32Array, [4096, 2048]);
+    for (const { data } of grid.tiles()) data.fill(1);
+    const options = { signal: new AbortController().signal, threads: 2, chunks: [256, 256] };
+    for (let i = 0; i < 3; i++) await saveGrid(grid, ${JSON.stringify(setUp().at('a.zarr'))}, options);
+    await device.close();
+    console.log('saved');`);
+  expect({ stderr, stdout }).toEqual({ stderr: '', stdout: 'saved\n' });
+});
+
 describe('round trips', () => {
   test.each([
     ['a.npy', Float64Array, [3, 131, 257], {}],

@@ -18,17 +18,6 @@ function releaseAtExit(place: Place, claim: Claim): () => Promise<void> {
   return () => (cancel?.(), release());
 }
 
-/** Has `ended` called when this thread ends the grid. `close` waits for it. */
-function afterEnd(grid: Grid, ended: () => Promise<unknown>): void {
-  const { close, destroy } = grid;
-  const destroyBoth = { value: (): void => (destroy.call(grid), void ended()) };
-  Object.defineProperties(grid, {
-    close: { value: (): Promise<void> => close.call(grid).then(async () => void (await ended())) },
-    destroy: destroyBoth,
-    [Symbol.dispose]: destroyBoth,
-  });
-}
-
 /** A writer claims `range` of the file, by default all of it. */
 export async function openDecoded(
   device: Device,
@@ -60,7 +49,7 @@ export async function openDecoded(
     // At an exit, this comes after the flush that the grid has just asked for.
     const release = releaseAtExit(place, claim);
     // A claim that cannot be removed runs out.
-    afterEnd(grid, () => Promise.allSettled([release(), holder!.close()]));
+    grid.onEnd = () => Promise.allSettled([release(), holder!.close()]);
     return grid;
   } catch (error) {
     await Promise.allSettled([holder?.close(), claims.release(claim)]);

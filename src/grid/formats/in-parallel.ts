@@ -1,3 +1,5 @@
+import { onAbort } from '../../base/abort.js';
+
 /** Calls `work` for 0 to `count`, `width` at a time. After a failure it starts no more, and waits for the others. */
 export async function inParallel(count: number, width: number, work: (index: number) => Promise<void>): Promise<void> {
   const failures: unknown[] = [];
@@ -30,10 +32,10 @@ export function pause(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const end = (): void => {
       clearTimeout(timer);
-      signal?.removeEventListener('abort', end);
+      unwatch();
       resolve();
     };
     const timer = setTimeout(end, ms);
-    signal?.addEventListener('abort', end);
+    const unwatch = onAbort(signal, end);
   });
 }

@@ -1,4 +1,5 @@
 import type { Device, Source, TypedArray, TypedArrayClass } from 'resheap';
+import { canTravel } from '../../base/blobs.js';
 import { checkChoice, checkInteger, checkOptions, show } from '../../base/checks.js';
 import { invalidArgument } from '../../base/memory-error.js';
 import { checkTypedArrayClass } from '../../base/typed-arrays.js';
@@ -51,15 +52,6 @@ function layoutOf(head: Uint8Array, { type, shape, offset, byteOrder }: OpenGrid
   if (dtype && shape) return [{ dtype, shape, isFortran: false, offset: offset ?? 0 }, 'raw'];
   if (/^\s*\{/.test(start)) throw invalidArgument("it looks like JSON. For a Zarr array, give the array's folder");
   throw invalidArgument('it is not a .npy file or a Zarr array. To open it as a raw file, give its type and shape');
-}
-
-/** In Node, a blob from `openAsBlob` cannot, nor in some versions a `File`. */
-function canTravel(blob: Blob): boolean {
-  try {
-    return structuredClone(blob).size === blob.size;
-  } catch {
-    return false;
-  }
 }
 
 async function openDense(

@@ -2,6 +2,7 @@
 // its files. It does the work itself while no worker is ready, so a small file never waits for one.
 import { files } from '#files';
 import { host } from '#workers';
+import { onAbort } from '../../base/abort.js';
 import { MiB } from '../../base/units.js';
 import type { Thread } from '../workers/host.js';
 import { loadZstd } from './codecs/zstd.js';
@@ -78,14 +79,13 @@ class Helper {
   }
 
   ask(order: Order & { call: number }, signal?: AbortSignal): Promise<string[]> {
-    const abort = (): void => this.tell({ abort: order.call });
     this.tell(order);
     clearTimeout(this.#idleTimer);
     this.thread.hold(true);
-    signal?.addEventListener('abort', abort);
+    const unwatch = onAbort(signal, () => this.tell({ abort: order.call }));
     return new Promise((resolve, reject) => {
       this.calls.set(order.call, ([, failure, keys]) => {
-        signal?.removeEventListener('abort', abort);
+        unwatch();
         if (failure) reject(Object.assign(new Error(), failure));
         else resolve(keys!);
       });

@@ -1,6 +1,7 @@
 // Runs a stencil. Passes go back and forth between the user's fields and twins of them, and never change the side that
 // they read. So one side always holds a whole step, which is copied to the fields if it is not there at the end.
 import type { Device, PagedArray } from 'resheap';
+import { onAbort } from '../../base/abort.js';
 import { invalidArgument } from '../../base/memory-error.js';
 import { checkBoundaries } from '../boundary.js';
 import { checkReach, product, showShape, wholeBox } from '../box.js';
@@ -88,8 +89,8 @@ class Run {
     const abort = (): void => this.#fail({ code: 'E_ABORT', message: 'The run was aborted.', cause: signal!.reason });
     let timer: ReturnType<typeof setInterval> | undefined;
     this.#setState(GridState.Advancing);
+    const unwatch = onAbort(signal, abort);
     try {
-      signal?.addEventListener('abort', abort);
       if (signal?.aborted) abort();
       await settle([...this.fields, ...this.constants, ...this.#sides[START]]);
       await this.#prepare().catch((error: unknown) => {
@@ -103,7 +104,7 @@ class Run {
       this.#fail(error instanceof KernelFailure ? failureOf(error) : { thrown: error });
     }
     clearInterval(timer);
-    signal?.removeEventListener('abort', abort);
+    unwatch();
     await this.#crew?.end();
     for (const array of this.#scratch) array.destroy();
     const isWhole = await this.#makeWhole();

@@ -1,4 +1,5 @@
 // A range of a paged array as a web stream of bytes. Every piece is a copy, and no lease is held between two of them.
+import { onAbort } from '../../base/abort.js';
 import { Access } from '../../../assembly/base/abi.js';
 import { type Bytes, toBytes } from '../../runtime/copy.js';
 import { checkInteger, checkOptions } from '../../base/checks.js';
@@ -9,7 +10,6 @@ import { type WaitOptions, checkWaitOptions } from '../../runtime/waiting.js';
 import { MiB } from '../../base/units.js';
 import { Lookahead } from './lookahead.js';
 import type { Chunked } from './chunks.js';
-import { onAbort } from '../../runtime/abort.js';
 
 /** `timeout` applies to each wait for the array, and not to the other end of the stream. */
 export interface ArrayStreamOptions extends WaitOptions {

@@ -3,6 +3,7 @@
 // A channel drops what is sent before the other end listens, and a browser's listens only some time after it is opened.
 // So the end that opens last sends `Hello`, and a conversation's first question is repeated until it is answered.
 import { platform } from '#platform';
+import { onAbort } from '../../base/abort.js';
 import type { Channel } from '../platform/platform.js';
 import { describeFailure, parseFailure } from '../stores/failure-text.js';
 import type { Store } from '../stores/store.js';
@@ -69,13 +70,12 @@ export class Peer {
   /** An abort is passed on, and the answer still awaited. */
   ask<T>(message: Message, args: unknown[], signal?: AbortSignal): Promise<T> {
     const id = ++this.lastId;
-    const abort = (): void => this.tell(Message.Abort, [], id);
     return new Promise((resolve, reject) => {
       this.tell(message, args, id);
-      signal?.addEventListener('abort', abort);
+      const unwatch = onAbort(signal, () => this.tell(Message.Abort, [], id));
       const settle: Question['settle'] = (failure, value) => {
         this.asked.delete(id);
-        signal?.removeEventListener('abort', abort);
+        unwatch();
         if (failure) reject(failure);
         else resolve(value as T);
       };

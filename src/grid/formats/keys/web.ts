@@ -1,4 +1,5 @@
 // Requests that are tried again, and a web server as a store. No error here quotes a URL, a header or a body.
+import { onAbort } from '../../../base/abort.js';
 import { MiB } from '../../../base/units.js';
 import { joinBytes } from '../cells.js';
 import { pause } from '../in-parallel.js';
@@ -85,7 +86,7 @@ export async function send<T>(
       timer = setTimeout(abort, place.timeoutMs);
     };
     let delayMs = FIRST_DELAY_MS * 2 ** (attempt - 1) * (0.5 + Math.random());
-    signal?.addEventListener('abort', abort);
+    const unwatch = onAbort(signal, abort);
     try {
       const response = await fetch(url, {
         method,
@@ -109,7 +110,7 @@ export async function send<T>(
       }
     } finally {
       clearTimeout(timer);
-      signal?.removeEventListener('abort', abort);
+      unwatch();
       abort();
     }
     await pause(Math.min(delayMs, MAX_DELAY_MS), signal);

@@ -6,7 +6,8 @@ function tellAll(this: AbortSignal): void {
 }
 
 /** Returns a function that cancels it. */
-export function onAbort(signal: AbortSignal, action: () => void): () => void {
+export function onAbort(signal: AbortSignal | undefined, action: () => void): () => void {
+  if (!signal) return () => {};
   const group = groups.get(signal) ?? new Set();
   groups.set(signal, group);
   if (group.add(action).size === 1) signal.addEventListener('abort', tellAll);
