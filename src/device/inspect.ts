@@ -95,7 +95,7 @@ export function limitsOf({ settings }: Connection): DeviceLimits {
 }
 
 export function stats(connection: Connection): DeviceStats {
-  connection.checkThreads();
+  connection.checkThreadsOnce();
   connection.core.describeDevice();
   const counts = Object.entries(STATS).map(([name, counter]) => [name, connection.results[counter]]);
   const { heapPages } = connection.settings.store as FileLocator;

@@ -28,7 +28,7 @@ const SEGMENTS: readonly MemorySegment[] = ['local', 'non-local'];
 export function queryVideoMemoryInfo(connection: Connection, segment: MemorySegment): VideoMemoryInfo {
   const { core, results } = connection;
   const index = checkChoice('segment', segment, SEGMENTS);
-  connection.checkThreads();
+  connection.checkThreadsOnce();
   if (core.describeSegment(index) !== Status.Done) throw deviceRemoved(connection);
   const budget = results[SegmentField.Budget];
   return {

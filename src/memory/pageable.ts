@@ -50,7 +50,7 @@ export abstract class Pageable extends DeviceObject {
   get residency(): Residency {
     const { connection } = this;
     this.checkBacked('residency');
-    connection.checkThreads();
+    connection.checkThreadsOnce();
     this.check(connection.core.describeResidency(this.record, this.generation), 'residency');
     const { results } = connection;
     const { [ObjectField.StoredBytes]: bytesInStore, [ObjectField.DirtyBytes]: dirtyBytes } = results;

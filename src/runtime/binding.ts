@@ -20,6 +20,7 @@ export type Core = Exports;
 /** A thread that cannot sleep spins for the lock, some 10 ms a round. It gives up rather than freeze for good. */
 const MAX_STALLS_WITHOUT_BLOCKING = 500;
 const CHECKS_PER_TURN = 8;
+const RECHECK_MS = 10;
 
 /** Exports that are called too often for `guarded`. Each either changes nothing, or has a handler at every call. */
 const UNGUARDED: readonly (keyof Core)[] = [
@@ -109,6 +110,8 @@ export class Binding {
   private text!: Uint16Array;
   threadId = 0;
   private checks = 0;
+  /** Until when the last check of all threads holds. 0 once the code that asked for it has ended. */
+  private checkedUntil = 0;
 
   constructor(memory: WebAssembly.Memory) {
     this.look(memory.buffer);
@@ -173,6 +176,17 @@ export class Binding {
   /** Marks the threads that have died. The next call that takes the lock releases what they held. */
   checkThreads(): void {
     for (let id = this.core.lastThreadId(); id > 0; id--) this.checkThread(id);
+  }
+
+  /**
+   * For figures, which a loop may ask for often, while each thread costs a call to the system. A program learns of a
+   * thread's end from an event, so code that runs without a break needs a fresh check only now and then.
+   */
+  checkThreadsOnce(): void {
+    if (this.core.lastThreadId() < 2 || performance.now() < this.checkedUntil) return;
+    if (!this.checkedUntil) queueMicrotask(() => (this.checkedUntil = 0));
+    this.checkThreads();
+    this.checkedUntil = performance.now() + RECHECK_MS;
   }
 
   /**

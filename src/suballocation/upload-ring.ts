@@ -22,7 +22,8 @@ interface Work {
 }
 
 /** Allocations that were retired together. `bytes` includes their padding. */
-interface Batch extends Work {
+interface Batch {
+  work: Work;
   bytes: number;
 }
 
@@ -101,7 +102,7 @@ export class UploadRing {
       const offset = this.tryAllocate(size, alignment);
       if (offset !== undefined) return offset;
       if (this.#batches.length === 0 || size > this.#size - this.#unretiredBytes) throw this.#full(size, alignment);
-      await this.#batches[0].wait();
+      await this.#batches[0].work.wait();
     }
   }
 
@@ -112,7 +113,7 @@ export class UploadRing {
   retire(until: PromiseLike<unknown> | FenceLike, value?: number | bigint): void {
     const promise = until as PromiseLike<unknown> | undefined;
     const work = typeof promise?.then === 'function' ? promisedWork(promise) : fencedWork(until as FenceLike, value);
-    if (this.#unretiredBytes > 0) this.#batches.push({ ...work, bytes: this.#unretiredBytes });
+    if (this.#unretiredBytes > 0) this.#batches.push({ work, bytes: this.#unretiredBytes });
     this.#unretiredBytes = 0;
     this.#reclaim();
   }
@@ -130,7 +131,7 @@ export class UploadRing {
   }
 
   #reclaim(): void {
-    while (this.#batches[0]?.isDone()) this.#usedBytes -= this.#batches.shift()!.bytes;
+    while (this.#batches[0]?.work.isDone()) this.#usedBytes -= this.#batches.shift()!.bytes;
     if (this.#usedBytes === 0) this.#head = 0;
   }
 
