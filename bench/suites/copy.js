@@ -19,6 +19,8 @@ function copyRow(route, size, skew, atLeast) {
       const source = (route === 'copy within' || isOutward ? first.map() : new Uint8Array(size + skew)).subarray(skew);
       const target = isOutward ? new Uint8Array(size) : second.map().subarray(0, size);
       source.set(pattern(size, 1));
+      // Its first use would also fault its pages in.
+      target.fill(0);
       const check = () => {
         assert.equal(firstDifference(target, source), -1);
         target.fill(0);

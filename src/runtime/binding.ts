@@ -222,7 +222,8 @@ export class Binding {
   }
 
   readText(at: number, length: number): string {
-    return String.fromCharCode(...this.text.subarray(at, at + length));
+    // Most texts are empty, and spreading a view is slow.
+    return length ? Reflect.apply(String.fromCharCode, null, this.text.subarray(at, at + length)) : '';
   }
 
   /** An object's name and description, or undefined if it is gone. */
