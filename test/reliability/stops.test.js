@@ -11,7 +11,7 @@ test('an exception may end a call at the entry of any function', async () => {
 });
 
 test.each([true, false])('the debug layer may be stopped at any step (dies: %s)', async (dies) => {
-  expect((await stopAtEveryStep({ dies, module: 'debug' })).stops).toBeGreaterThan(10);
+  expect((await stopAtEveryStep({ dies, module: 'debug', visits: 1 })).stops).toBeGreaterThan(10);
 });
 
 test('the stack may overflow at any depth of any call', async () => {

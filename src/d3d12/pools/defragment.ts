@@ -1,7 +1,6 @@
 // Chooses the heaps that allocations move between: each heap, fullest first, is compacted and then filled from the
 // emptiest. Bytes only ever go down or to a fuller heap, so passes come to an end.
 import { Result, Status } from '../../../assembly/base/abi.js';
-import type { After } from '../../runtime/observer.js';
 import { checkInteger, checkOptions } from '../../base/checks.js';
 import type { DeviceObject } from '../../memory/device-object.js';
 import { type Lease, type LeaseSet, acquire, acquireAsync } from '../../memory/lease.js';
@@ -59,6 +58,14 @@ function* pass(
     result.bytesMoved += results[Result.BytesMoved];
     return status === Status.Again;
   };
+  const move = (source: Heap, target: Heap): boolean => {
+    const after = pool.connection.observer?.onUntrackedWrite();
+    try {
+      return hasMore(source, target, maxMoves - result.moves);
+    } finally {
+      after?.([source, target]);
+    }
+  };
 
   for (let index = 0; index < heaps.length && result.done; index++) {
     const target = heaps[index];
@@ -68,16 +75,13 @@ function* pass(
       result.done = result.moves < maxMoves;
       if (!result.done) continue;
       let lease: Lease | undefined;
-      let after: After<[written: Heap[]]>;
       try {
         lease = yield take({ read: [...new Set([source, target])] });
-        after = pool.connection.observer?.onUntrackedWrite();
-        result.done = !hasMore(source, target, maxMoves - result.moves);
+        result.done = !move(source, target);
       } catch (error) {
         // Another thread may have emptied one of them meanwhile.
         if (!isGone(source) && !isGone(target)) throw error;
       } finally {
-        after?.([source, target]);
         lease?.release();
       }
     }
