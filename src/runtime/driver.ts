@@ -61,26 +61,26 @@ export class Driver {
   }
 
   /**
-   * Runs a job to its end. It never fails: the core takes a failure to the right caller. Only a remote store makes it
+   * Runs a job to its end. The core takes a failure of the store to the right caller. Only a remote store makes it
    * async, or one that is given `cancel`.
    */
   run(job: number, cancel?: AbortController): void | Promise<void> {
     const { core } = this.binding;
-    try {
-      for (let transfer; (transfer = core.nextTransfer(job)) !== Transfer.None;) {
-        if (transfer === Transfer.Pause) continue;
+    for (let transfer; (transfer = core.nextTransfer(job)) !== Transfer.None;) {
+      if (transfer === Transfer.Pause) continue;
+      const start = cancel ? performance.now() : 0;
+      try {
         if (transfer === Transfer.Full) throw Object.assign(new Error(FULL), { code: 'ENOSPC' });
-        const start = cancel ? performance.now() : 0;
         const pending = this.transfer(transfer === Transfer.Write ? 'write' : 'read', cancel);
         if (pending) return this.resume(job, pending, start, cancel);
-        // Those before it may have been slow only because the store had to be opened.
-        if (cancel && this.wasPending) core.noteLatency(job, performance.now() - start, Sample.Blocking);
-        this.wasPending = false;
+      } catch (error) {
+        // A full stack is no fault of the store's, nor is what the core throws. The caller's handler gives the job up.
+        needStack();
+        return this.fail(job, error);
       }
-    } catch (error) {
-      // A full stack is no fault of the store's. The caller's handler gives the job up.
-      needStack();
-      return this.fail(job, error);
+      // Those before it may have been slow only because the store had to be opened.
+      if (cancel && this.wasPending) core.noteLatency(job, performance.now() - start, Sample.Blocking);
+      this.wasPending = false;
     }
     core.finishJob(job, 0);
   }

@@ -1,5 +1,6 @@
 // The threads and files that one thread holds for a device. Nothing here leads back to the `Connection`, which is all
 // that the program's objects hold: so a running service thread does not keep a dropped device from being collected.
+import { platform } from '#platform';
 import { Removal } from '../../assembly/base/abi.js';
 import { delay } from '../base/event-loop.js';
 import { Driver } from './driver.js';
@@ -15,6 +16,7 @@ export class Holdings {
   readonly driver: Driver;
   readonly supervisor?: Supervisor;
   watcher?: ServiceThread;
+  private readonly id: string;
 
   constructor(
     shared: SharedDevice,
@@ -22,6 +24,7 @@ export class Holdings {
     isOwner: boolean,
     store?: PageStore,
   ) {
+    this.id = shared.id;
     this.binding = new Binding(shared.memory);
     this.driver = new Driver(this.binding, openLocalLocator, shared.settings.store, store);
     this.driver.sources = new SourceClient(this.binding, this.driver);
@@ -35,6 +38,7 @@ export class Holdings {
     await this.supervisor!.stop();
     // A descriptor closed under another thread's write could be some other file's by the time that the write is made.
     for (; binding.core.isStoreInUse(); binding.checkThreads()) await delay(1);
+    platform.releaseUserFilesOf?.(this.id);
   }
 
   async release(): Promise<void> {

@@ -1,6 +1,6 @@
 // Stops a second connection at each step of each scenario in turn, and checks the device from the first.
 import assert from 'node:assert/strict';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -149,6 +149,9 @@ async function forEachScenario(only, core, test) {
       };
       if (name.includes(only)) await test(trial, victim, name.includes('async'));
     }
+    await owner.close();
+    const claims = readdirSync(directory).filter((name) => name.startsWith('.resheap-'));
+    assert.deepEqual(claims, [], 'a claim outlived its device');
   } finally {
     victim.revive();
     await Promise.allSettled([victim.device.close()]);

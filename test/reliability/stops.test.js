@@ -10,6 +10,10 @@ test('an exception may end a call at the entry of any function', async () => {
   expect((await stopAtEveryStep({ dies: false })).stops).toBeGreaterThan(100);
 });
 
+test.each([true, false])('a destroy that is cut short leaves no claim past the device (dies: %s)', async (dies) => {
+  expect((await stopAtEveryStep({ dies, only: 'destroying a file array', visits: 2 })).stops).toBeGreaterThan(10);
+});
+
 test.each([true, false])('the debug layer may be stopped at any step (dies: %s)', async (dies) => {
   expect((await stopAtEveryStep({ dies, module: 'debug', visits: 1 })).stops).toBeGreaterThan(10);
 });

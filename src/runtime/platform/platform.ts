@@ -127,6 +127,8 @@ export interface Platform {
    */
   openUserFile(path: string | URL, begin: number, end: number, isWritable: boolean, owner: FileOwner): UserFile;
   releaseUserFile?(locator: FileLocator): void;
+  /** For a device that has ended. A call that was cut short may have left a file that this thread opened. */
+  releaseUserFilesOf?(deviceId: string): void;
   /** Shows other processes that the files which `list` names are still in use, for as long as this thread runs. */
   keepUserFiles?(list: () => Iterable<FileLocator>): void;
   /** Reaches another thread's file. Only a remote one may return a promise. */

@@ -76,9 +76,10 @@ function lookUp(device: string): boolean | undefined {
   return lifeDescriptor === IMMORTAL || isListed(pid, token, lifeDescriptor);
 }
 
+const list = (directory: string): string[] => attempt(() => fs.readdirSync(directory)) ?? [];
+
 /** Each other device on a board, and a range that it claims within [begin, end), if it does. */
 function* othersOn(board: string, own: string, begin: number, end: number): Generator<[string, number[] | undefined]> {
-  const list = (directory: string): string[] => attempt(() => fs.readdirSync(directory)) ?? [];
   for (const device of list(board)) {
     if (device === own || !DEVICE_NAME.test(device)) continue;
     yield [
@@ -177,6 +178,13 @@ export function releaseClaims(claims: readonly string[]): void {
     attempt(() => fs.unlinkSync(claim));
     attempt(() => fs.rmdirSync(dirname(claim)));
     attempt(() => fs.rmdirSync(dirname(dirname(claim))));
+  }
+}
+
+/** Releases all of a device's claims on the files that this thread has claimed for it. */
+export function releaseClaimsOf(id: string): void {
+  for (const directory of beating) {
+    if (directory.endsWith(`_${id}`)) releaseClaims(list(directory).map((name) => join(directory, name)));
   }
 }
 

@@ -5,7 +5,7 @@ import { isUrl } from '../../../base/checks.js';
 import { MAX_TIMER_MS } from '../../../base/event-loop.js';
 import { GiB } from '../../../base/units.js';
 import type { Platform, RunService } from '../platform.js';
-import { keepClaims } from './claims.js';
+import { keepClaims, releaseClaimsOf } from './claims.js';
 import { onExit, watchExit } from './exit.js';
 import { createStoreFile, openStoreLocator } from './files.js';
 import { isAlive, openLiveness } from './liveness.js';
@@ -43,6 +43,7 @@ export const platform: Platform = {
   createStoreFile,
   openUserFile,
   releaseUserFile,
+  releaseUserFilesOf: releaseClaimsOf,
   keepUserFiles: (list) => keepClaims(() => [...list()].flatMap((locator) => (locator as UserLocator).claims)),
   openLocator: (locator) => ('path' in locator ? openUserLocator(locator as UserLocator) : openStoreLocator(locator)),
   moduleUrl: (specifier) =>
