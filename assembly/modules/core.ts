@@ -29,7 +29,7 @@ export {
   recordOfIndex,
   setPriority,
 } from '../memory/objects';
-export { abandon, interrupt, undoMap } from '../pager/interrupt';
+export { abandon, interrupt, recoverIfStranded, undoMap } from '../pager/interrupt';
 export { nextTransfer } from '../pager/steps';
 export { allocateFromPool, createPool, describeNextHeap, expectHeap } from '../memory/pools/calls';
 export { moveAllocations } from '../memory/pools/defragment';

@@ -3,7 +3,7 @@
 // The stack may be all but full, so these call nothing: they only leave word for the lock's next holder (see reap.ts).
 import { ARRIVAL, Word } from '../base/abi';
 import { tryUnpin, unpin } from '../tables/gate';
-import { orphanLock } from '../tables/lock';
+import { holdsLock, orphanLock } from '../tables/lock';
 import { isMappedByPart, partGate } from '../tables/map-counts';
 import { asRecord } from '../tables/record';
 import { CellType, Request } from '../tables/request';
@@ -60,6 +60,13 @@ export function abandon(request: usize): void {
     disown(request);
   }
   letGo();
+}
+
+/** For a thread's event loop, where it is in no call. A handler may itself have found no room on the stack. */
+export function recoverIfStranded(): void {
+  if (!selfId || !holdsLock()) return;
+  abandon(0);
+  interrupt();
 }
 
 /** Takes back a map whose caller an exception has kept from hearing of it. */

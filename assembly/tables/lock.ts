@@ -50,10 +50,15 @@ export function unlock(): void {
   yieldPoint();
 }
 
+@inline
+export function holdsLock(): bool {
+  return (atomic.load<u32>(Word.Lock) & ~CONTENDED) == selfId;
+}
+
 /** If this thread has the lock, leaves it for the next holder to recover. */
 @inline
 export function orphanLock(): void {
-  if ((atomic.load<u32>(Word.Lock) & ~CONTENDED) != selfId) return;
+  if (!holdsLock()) return;
   atomic.store<u32>(Word.Lock, ORPHANED);
   atomic.notify(Word.Lock, 1);
 }

@@ -11,12 +11,15 @@ import { openLocalLocator } from './stores/locator.js';
 import { Binding } from './binding.js';
 import type { SharedDevice } from './shared-device.js';
 
+const STRANDED_MS = 250;
+
 export class Holdings {
   readonly binding: Binding;
   readonly driver: Driver;
   readonly supervisor?: Supervisor;
   watcher?: ServiceThread;
   private readonly id: string;
+  private readonly timer = setInterval(() => this.binding.core?.recoverIfStranded(), STRANDED_MS);
 
   constructor(
     shared: SharedDevice,
@@ -25,6 +28,7 @@ export class Holdings {
     store?: PageStore,
   ) {
     this.id = shared.id;
+    this.timer.unref?.();
     this.binding = new Binding(shared.memory);
     this.driver = new Driver(this.binding, openLocalLocator, shared.settings.store, store);
     this.driver.sources = new SourceClient(this.binding, this.driver);
@@ -42,6 +46,7 @@ export class Holdings {
   }
 
   async release(): Promise<void> {
+    clearInterval(this.timer);
     await this.driver.close();
     await this.watcher?.stop(0);
     await this.liveness.release();

@@ -177,7 +177,7 @@ export class Waiter {
         },
       };
       // The loop starts on an empty stack, where it cannot overflow.
-      if (!this.isLooping) void keepingAlive(Promise.resolve().then(() => this.loop()));
+      if (!this.isLooping) void Promise.resolve().then(() => keepingAlive(this.loop()));
       this.isLooping = true;
       this.rouse();
       this.deferred.add(entry);

@@ -138,6 +138,9 @@ async function forEachScenario(only, core, test) {
         try {
           const world = new World(owner, victim, join(directory, 'array.raw'));
           const outcome = await run(scenario(world));
+          // If a handler has overflowed too, the victim lets go from its event loop, which the owner shares here.
+          for (let waits = 0; !victim.isDead && victim.holdsLock; await sleep(10))
+            assert(waits++ < 500, 'the lock was never released');
           owner.validate();
           victim.revive();
           world.check();
@@ -187,6 +190,20 @@ export async function stopAtEveryStep({ dies, visits, only = '', module = 'core'
   });
   const missed = core.sites.filter(({ kind }, site) => kind === 'entry' && !reached.has(site)).map(({ name }) => name);
   return { stops, sites: reached.size, missed };
+}
+
+/** Throws at the first step under the lock in each scenario, with no room for any handler. Returns how often. */
+export async function strandLock(only) {
+  let stranded = 0;
+  await forEachScenario(only, { ...(await buildSteppingCore('core')), name: 'core' }, (trial, victim) =>
+    trial('with no handler', (action) => {
+      victim.onStep = () => (victim.isDead ||= victim.holdsLock) && overflow();
+      assert.throws(action, RangeError);
+      victim.onStep = victim.isDead = undefined;
+      stranded += victim.holdsLock;
+    }),
+  );
+  return stranded;
 }
 
 /** Calls `action` this many frames short of the stack's end. Returns what it returned, or its error. */
