@@ -88,6 +88,10 @@ export default typescript.config(
     files: ['src/**/*.ts', 'assembly/**/*.ts'],
     rules: {
       'import-x/no-restricted-paths': ['error', { basePath: import.meta.dirname, zones }],
+      'no-restricted-properties': [
+        'error',
+        { object: 'Number', property: 'MAX_SAFE_INTEGER', message: 'See MAX_INTEGER.' },
+      ],
       'max-len': ['error', 120, { ignoreStrings: true, ignoreTemplateLiterals: true }],
     },
   },

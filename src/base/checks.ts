@@ -20,8 +20,14 @@ export function show(value: unknown): string {
   return String(value);
 }
 
+/**
+ * Not `Number`'s own. To optimise code that reads that, V8 allocates on a background thread, which in Node 20 can
+ * deadlock or abort a process whose thread is ending.
+ */
+export const MAX_INTEGER = 2 ** 53 - 1;
+
 /** Returns `value` if it is a whole number from `min` to `max`. */
-export function checkInteger(what: string, value: unknown, min: number, max: number = Number.MAX_SAFE_INTEGER): number {
+export function checkInteger(what: string, value: unknown, min: number, max = MAX_INTEGER): number {
   if (Number.isInteger(value) && (value as number) >= min && (value as number) <= max) return value as number;
   throw invalidArgument(`${what} must be a whole number from ${min} to ${max}, not ${show(value)}.`);
 }

@@ -1,4 +1,4 @@
-import { checkInteger } from '../../base/checks.js';
+import { MAX_INTEGER, checkInteger } from '../../base/checks.js';
 import { resolveDesc, texelsOf, type ResourceDesc } from './desc.js';
 import { alignUp, blocksOfMip } from './extent.js';
 import type { Format } from './format-table.js';
@@ -79,6 +79,6 @@ export function getCopyableFootprints(
       rowSizeInBytes,
     });
   }
-  checkInteger('baseOffset', baseOffset, 0, Number.MAX_SAFE_INTEGER - totalBytes);
+  checkInteger('baseOffset', baseOffset, 0, MAX_INTEGER - totalBytes);
   return { totalBytes, subresources };
 }

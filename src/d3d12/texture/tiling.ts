@@ -1,4 +1,4 @@
-import { checkInteger } from '../../base/checks.js';
+import { MAX_INTEGER, checkInteger } from '../../base/checks.js';
 import { isTiled, refuseTexture, resolveDesc, type ResolvedResourceDesc, type ResourceDesc } from './desc.js';
 import { getFormatInfo } from './format.js';
 import { storageSizeOf, subresourceLayoutOf, textureLayoutOf, tileShapeOfPlane } from './storage.js';
@@ -46,11 +46,7 @@ export function resolveReservedDesc(desc: ResourceDesc): ResolvedResourceDesc {
  * Returns the tiles of the reserved resource with this description.
  * `subresources` holds those from `firstSubresource` on, at most `count` of them.
  */
-export function getResourceTiling(
-  desc: ResourceDesc,
-  firstSubresource = 0,
-  count = Number.MAX_SAFE_INTEGER,
-): ResourceTiling {
+export function getResourceTiling(desc: ResourceDesc, firstSubresource = 0, count = MAX_INTEGER): ResourceTiling {
   const resolved = resolveReservedDesc(desc),
     numTiles = Math.ceil(storageSizeOf(resolved) / TILE_BYTES);
   const asked = checkInteger('firstSubresource', firstSubresource, 0) + checkInteger('The subresource count', count, 0);

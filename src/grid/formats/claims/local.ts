@@ -1,6 +1,7 @@
 // On a local disk, the claims are the core's own, so that the two kinds of writer see each other.
 import * as fs from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
+import { MAX_INTEGER } from '../../../base/checks.js';
 import { invalidArgument } from '../../../base/memory-error.js';
 import { checkClaims, claimBytes, keepClaims, releaseClaims } from '../../../runtime/platform/node/claims.js';
 import { digest } from '../../../runtime/platform/node/digest.js';
@@ -10,7 +11,7 @@ import { messageOf } from '../errors.js';
 import type { ByteRange } from '../keys/store.js';
 import type { Claim, Claims } from './claims.js';
 
-const ALL: ByteRange = [0, Number.MAX_SAFE_INTEGER];
+const ALL: ByteRange = [0, MAX_INTEGER];
 
 let liveness: Promise<Liveness> | undefined;
 let kept: Set<Claim> | undefined;
