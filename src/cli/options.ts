@@ -1,5 +1,6 @@
 // Options that the commands which run stencils share. This file loads nothing, so a command's declaration may use it.
 import type { Command } from 'commander';
+import { MAX_INTEGER } from '../base/checks.js';
 
 /** The most that `runStencil` takes. */
 export const MAX_THREADS = 256;
@@ -30,10 +31,10 @@ export function declareRawOptions(command: Command, defaultType = ''): Command {
 export const optional = <T>(text: string | undefined, parse: (text: string) => T): T | undefined =>
   text === undefined ? undefined : parse(text);
 
-export function parseCount(text: string, what: string, min: number, max = Number.MAX_SAFE_INTEGER): number {
+export function parseCount(text: string, what: string, min: number, max = MAX_INTEGER): number {
   if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
   throw new Error(
-    `${what} must be a whole number from ${min}${max < Number.MAX_SAFE_INTEGER ? ` to ${max}` : ' up'}, not '${text}'.`,
+    `${what} must be a whole number from ${min}${max < MAX_INTEGER ? ` to ${max}` : ' up'}, not '${text}'.`,
   );
 }
 

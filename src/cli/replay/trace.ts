@@ -2,6 +2,7 @@
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { CsvError, parse } from 'csv-parse';
+import { MAX_INTEGER } from '../../base/checks.js';
 import { MiB } from '../../base/units.js';
 import { readInput } from '../input.js';
 import { type ColumnChoice, type Layout, cellsOf, csvOptions, findLayout } from './columns.js';
@@ -119,7 +120,7 @@ export async function readTrace(path: string, choice: ColumnChoice, objectSize?:
     const size = sizeColumn < 0 ? (objectSize ?? 1) : readSize(sizeText, delimiter);
     if (!(size >= 1)) fail(`the size must be a whole number of bytes above 0, such as 65536, not ${quote(sizeText)}`);
     if (size === requested && /^(grand )?(total|sum):?$/i.test(name)) return;
-    if ((requested += size) > Number.MAX_SAFE_INTEGER) fail('the sizes add up to more than the limit of 2^53 bytes');
+    if ((requested += size) > MAX_INTEGER) fail('the sizes add up to more than the limit of 2^53 bytes');
     ids[length++] = idOf(name, size);
     for (const doubt of doubts) doubt.see(cells, size);
   }
