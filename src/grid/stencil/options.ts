@@ -87,10 +87,6 @@ export interface StencilHooks {
    * `radius` more cells at each step, so the fields must include a halo there.
    */
   frame?: Box;
-  /** Passes end at every multiple of this. */
-  period?: number;
-  /** Awaited after each pass, with grids that hold that whole step. They are only to be read, and only meanwhile. */
-  afterPass?(step: number, fields: Grids): unknown;
 }
 
 const MAX_THREADS = 256;

@@ -244,11 +244,9 @@ class Run {
       const fewest = Math.ceil(left / this.#plan!.depth);
       // One more pass is cheaper than copying the twins back.
       const passes = this.#side === START ? fewest : Math.min(left, fewest + ((fewest + this.#side) % 2));
-      const end = Math.min(nextMultiple(this.hooks.period), nextMultiple(this.#checkpoint?.everySteps));
+      const end = nextMultiple(this.#checkpoint?.everySteps);
       const steps = Math.min(Math.ceil(left / passes), end - this.#step);
       if (!(await this.#pass(steps, this.#side === START ? 1 - (passes % 2) : 1 - this.#side))) continue;
-      const { afterPass } = this.hooks;
-      if (afterPass) await this.#lend(() => afterPass(this.#step, Object.fromEntries(this.#sides[this.#side])));
       const isTurn = every && this.#step % every.steps === 0;
       while (isTurn && this.#side) if (!(await this.#pass(0, 0)) && this.#trouble) return;
       const isLast = (isTurn && (await this.#lend(() => every.run(this.#step))) === false) || this.#step === last;
